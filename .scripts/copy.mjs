@@ -1,0 +1,25 @@
+// Copies the extension into pi's extensions folder, and installs its dependencies there.
+import { spawnSync } from "node:child_process";
+import { cpSync, existsSync, realpathSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = realpathSync(fileURLToPath(new URL("..", import.meta.url)));
+const agentDir = process.env.PI_CODING_AGENT_DIR || join(homedir(), ".pi", "agent");
+const target = join(agentDir, "extensions", "pi-inbox-monitor");
+
+if (existsSync(target) && realpathSync(target) === root) {
+  console.error(`${target} is this checkout already. Run "npm ci" here instead.`);
+  process.exit(1);
+}
+for (const name of ["package.json", "package-lock.json", "LICENSE", "README.md", "STATUS.md", "extensions", "lib"]) {
+  rmSync(join(target, name), { recursive: true, force: true });
+  cpSync(join(root, name), join(target, name), { recursive: true });
+}
+const args = ["ci", "--omit=dev", "--ignore-scripts", "--prefer-offline", "--loglevel=error"];
+if (spawnSync("npm", args, { cwd: target, stdio: "inherit" }).status !== 0) {
+  console.error(`Copied to ${target}, but "npm ci" failed there. Until it succeeds, mail arrives only by the sweep.`);
+  process.exit(1);
+}
+console.log(`Copied to ${target}. Start pi, or type /reload in a running one.`);

@@ -1,0 +1,61 @@
+// When delivery waits although pi is idle: after Esc, at the user's request, and after a failed run.
+
+/** Plain data, so that it can outlive `/reload`. */
+export interface PauseState {
+  byUser?: boolean;
+  abortedAt?: number;
+  failures?: number;
+  retryAt?: number;
+}
+
+export type Outcome = "completed" | "aborted" | "error";
+
+/** `/compact` and `/new` abort the run and announce themselves at once. Nobody presses Esc and types one this fast. */
+const SAME_GESTURE_MS = 300;
+const FIRST_RETRY_MS = 5000;
+const LONGEST_RETRY_MS = 5 * 60_000;
+
+export class Pause {
+  readonly #state: PauseState;
+  readonly #now: () => number;
+
+  constructor(state: PauseState, now: () => number) {
+    this.#state = state;
+    this.#now = now;
+  }
+
+  get byUser(): boolean {
+    return this.#state.byUser === true;
+  }
+
+  reason(): string | undefined {
+    if (this.byUser) return "paused until /inbox resume";
+    if (this.#state.abortedAt !== undefined) return "paused until your next prompt or /inbox resume";
+    return this.#now() < (this.#state.retryAt ?? 0) ? "paused for a while after a failed run" : undefined;
+  }
+
+  pause(): void {
+    this.#state.byUser = true;
+  }
+
+  resume(): void {
+    this.#state.byUser = false;
+    this.userPrompted();
+  }
+
+  userPrompted(): void {
+    Object.assign(this.#state, { abortedAt: undefined, failures: 0, retryAt: 0 });
+  }
+
+  runEnded(outcome: Outcome): void {
+    if (outcome === "aborted") this.#state.abortedAt ??= this.#now();
+    const failures = outcome === "error" ? (this.#state.failures ?? 0) + 1 : 0;
+    const delay = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (failures - 1));
+    Object.assign(this.#state, { failures, retryAt: failures ? this.#now() + delay : 0 });
+  }
+
+  /** pi reports Esc, `/compact` and `/new` as the same abort. The latter two call this to take the pause back. */
+  excuseAbort(): void {
+    if (this.#now() - (this.#state.abortedAt ?? 0) < SAME_GESTURE_MS) this.#state.abortedAt = undefined;
+  }
+}

@@ -1,0 +1,210 @@
+// pi's handling of injected messages, with no pi, disk or real time: the host, clock and source that the queue is given.
+import { setImmediate } from "node:timers/promises";
+import { carries } from "../../lib/delivery/frame.ts";
+import { Pause } from "../../lib/delivery/pause.ts";
+import { DeliveryQueue } from "../../lib/delivery/queue.ts";
+import { pack } from "../../lib/delivery/room.ts";
+import { DEFAULTS } from "../../lib/settings.ts";
+
+export class FakeClock {
+  time = 1_000_000;
+  #timers = new Set();
+
+  now = () => this.time;
+
+  after(ms, task) {
+    const timer = { at: this.time + ms, task };
+    this.#timers.add(timer);
+    return () => this.#timers.delete(timer);
+  }
+
+  async advance(ms) {
+    const end = this.time + ms;
+    for (;;) {
+      await setImmediate();
+      const [next] = [...this.#timers].filter((timer) => timer.at <= end).sort((a, b) => a.at - b.at);
+      if (!next) break;
+      this.#timers.delete(next);
+      this.time = Math.max(this.time, next.at);
+      next.task();
+    }
+    this.time = end;
+  }
+}
+
+export class MemorySource {
+  waiting = [];
+  committed = [];
+  open = new Set();
+  /** Whether the next commit or release throws. */
+  fails = () => false;
+
+  async look(want) {
+    const wanted = this.waiting.filter((name) => want === "all" || (want === "urgent" && name.endsWith("!")));
+    if (wanted.length === 0) return undefined;
+    return (record, room) => {
+      const present = wanted.filter((name) => this.waiting.includes(name));
+      const packed = pack(present, room, (name) => ({ name, text: `[inbox] <${name}>` }));
+      if (packed.length === 0) return undefined;
+      const names = packed.map(({ name }) => name);
+      this.waiting = this.waiting.filter((name) => !names.includes(name));
+      const end = (store) => () => {
+        if (this.fails()) throw new Error("EIO: i/o error, rename");
+        if (this.open.delete(claim)) this[store].push(...names);
+      };
+      const claim = { record, names, commit: end("committed"), release: end("waiting") };
+      this.open.add(claim);
+      return { claim, text: packed.map(({ text }) => text).join("\n\n") };
+    };
+  }
+
+  async claims() {
+    return [...this.open];
+  }
+
+  tally() {
+    return { waiting: this.waiting.length, held: 0 };
+  }
+}
+
+let lastId = 0;
+
+export class FakePi {
+  /** Each session's stored prompts and entries, by session id. */
+  sessions = new Map();
+  followUps = [];
+  editor = [];
+  reports = [];
+  running = false;
+  compacting = false;
+  hasModel = true;
+  diskFull = false;
+  tokens = 1_000_000;
+  /** Another extension's `input` handler. It returns `{ delay, text }`, with no text to swallow the prompt. */
+  inputHandler = (text) => ({ delay: 0, text });
+  #pause = {};
+  #process = { alive: true };
+
+  constructor(clock, sources, settings = {}) {
+    this.clock = clock;
+    this.sources = sources;
+    this.settings = { ...DEFAULTS, ...settings };
+    this.#startSession();
+  }
+
+  get stored() {
+    return [...this.sessions.values()].flat();
+  }
+
+  #startSession() {
+    Object.assign(this, { sessionId: String(++lastId), running: false, compacting: false, followUps: [] });
+    this.sessions.set(this.sessionId, []);
+    this.#load();
+  }
+
+  #load() {
+    const process = this.#process;
+    const clock = { now: this.clock.now, after: (ms, task) => this.clock.after(ms, () => process.alive && task()) };
+    this.queue = new DeliveryQueue(this, clock, new Pause(this.#pause, clock.now), this.settings);
+    this.queue.start(this.sources);
+  }
+
+  obstacle = () => (this.running || this.compacting || this.hasQueuedInput() || !this.hasModel ? "busy" : undefined);
+  hasQueuedInput = () => this.followUps.length > 0;
+  freeTokens = () => this.tokens;
+  newRecord = () => ({ id: String(++lastId), at: this.clock.now(), owner: this.#process, sessionId: this.sessionId });
+  receipt =
+    ({ id, sessionId }) =>
+    () =>
+      this.sessions.get(sessionId).some((text) => carries(text, id));
+  report = (problem) => this.reports.push(problem);
+  countHops() {}
+  changed() {}
+
+  standing({ owner, sessionId }) {
+    if (owner.foreign) return "unknown";
+    if (sessionId === this.sessionId) return "ours";
+    return owner.alive && owner !== this.#process ? "alive" : "gone";
+  }
+
+  send(sent) {
+    if (this.compacting) return;
+    const { sessionId } = this;
+    const { delay, text } = this.inputHandler(sent);
+    const arrive = () => text && sessionId === this.sessionId && this.#arrive(text);
+    if (delay) this.clock.after(delay, arrive);
+    else arrive();
+  }
+
+  #arrive(text) {
+    if (this.running) this.followUps.push(text);
+    else if (this.hasModel) this.#take(text);
+  }
+
+  #take(text) {
+    this.running = true;
+    this.queue.sawPrompt(text);
+    if (this.diskFull) this.#settle("error");
+    else this.sessions.get(this.sessionId).push(this.queue.restamp(text) ?? text);
+  }
+
+  #settle(outcome) {
+    if (!this.running) return;
+    this.running = false;
+    this.queue.runSettled(outcome);
+  }
+
+  /** Sends what is typed, along with whatever Esc put in the editor. */
+  userPrompt(text = "typed") {
+    this.queue.pause.userPrompted();
+    this.#arrive([...this.editor.splice(0), text].join("\n"));
+  }
+
+  async turnBoundary({ erased = false } = {}) {
+    const text = this.running && (await this.queue.atTurnBoundary(() => true));
+    if (text && !erased && !this.diskFull) this.sessions.get(this.sessionId).push(text);
+  }
+
+  finishRun(outcome = "completed") {
+    while (this.running && this.hasQueuedInput()) this.#take(this.followUps.shift());
+    this.#settle(outcome);
+  }
+
+  escape() {
+    this.editor.push(...this.followUps.splice(0));
+    this.#settle("aborted");
+  }
+
+  /** What is queued stays queued. */
+  compact() {
+    this.#settle("aborted");
+    this.queue.pause.excuseAbort();
+    this.compacting = true;
+    this.clock.after(500, () => {
+      this.compacting = false;
+    });
+  }
+
+  reload() {
+    if (this.running || this.compacting) return;
+    this.queue.stop();
+    this.#load();
+  }
+
+  newSession() {
+    this.#settle("aborted");
+    this.queue.pause.excuseAbort();
+    this.queue.stop();
+    this.queue.sessionEnded();
+    this.editor = [];
+    this.#startSession();
+  }
+
+  crash() {
+    this.#process.alive = false;
+    this.#process = { alive: true };
+    this.#pause = {};
+    this.editor = [];
+    this.#startSession();
+  }
+}

@@ -1,0 +1,72 @@
+// A folder of claims: one folder for each delivery, holding its record and whatever was claimed.
+import { randomInt } from "node:crypto";
+import { mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { ClaimRecord } from "../delivery/source.ts";
+import { causeOf } from "../text.ts";
+import { namesIn, statOf, unlessGone } from "./files.ts";
+import { thisProcess } from "./owner.ts";
+import { readRecord, writeRecord } from "./record.ts";
+
+/** A dot-file is never a message, so no claimed file can have this name. */
+const RECORD = ".owner.json";
+/** A claim has no record for an instant when it is opened and when it is closed. Any longer, and its owner died there. */
+const ABANDONED_MS = 5000;
+
+export interface StoredClaim<Extra = object> {
+  dir: string;
+  record: ClaimRecord & Partial<Extra>;
+  doubt?: string;
+}
+
+export function newClaimRecord(): ClaimRecord {
+  // Digits cost the fewest tokens for their randomness.
+  return { id: String(randomInt(1e11, 1e12)), at: Date.now(), owner: thisProcess() };
+}
+
+export function openClaim(root: string, record: ClaimRecord): string {
+  const dir = join(root, record.id);
+  mkdirSync(dir);
+  try {
+    writeRecord(join(dir, RECORD), record);
+  } catch (error) {
+    rmdirSync(dir);
+    throw error;
+  }
+  return dir;
+}
+
+/** Removes the record and the folder. Throws rather than remove a message. */
+export function closeClaim(dir: string): void {
+  if (namesIn(dir).length > 0) throw new Error("a message is still in its claim");
+  unlessGone(() => {
+    for (const name of readdirSync(dir)) rmSync(join(dir, name), { force: true });
+    rmdirSync(dir);
+  });
+}
+
+export function listClaims<Extra = object>(root: string): StoredClaim<Extra>[] {
+  return namesIn(root).flatMap((id): StoredClaim<Extra>[] => {
+    const dir = join(root, id);
+    const stats = statOf(dir);
+    if (!stats?.isDirectory()) return [];
+    let doubt = "its claim has no record of an owner";
+    try {
+      const record = readRecord<StoredClaim<Extra>["record"]>(join(dir, RECORD));
+      if (record && isWellFormed(record)) return [{ dir, record }];
+    } catch (error) {
+      doubt = `its claim's record cannot be read (${causeOf(error)})`;
+    }
+    const isEmpty = namesIn(dir).length === 0;
+    if (isEmpty && !statOf(join(dir, RECORD))) {
+      if (Date.now() - stats.mtimeMs > ABANDONED_MS) closeClaim(dir);
+      return [];
+    }
+    const record = { id, at: stats.mtimeMs, owner: { host: "", pid: 0, started: "" } };
+    return [{ dir, record: record as StoredClaim<Extra>["record"], doubt }];
+  });
+}
+
+function isWellFormed({ id, at, owner }: Partial<ClaimRecord>): boolean {
+  return typeof id === "string" && typeof at === "number" && Number.isInteger(owner?.pid) && Number(owner?.pid) > 0;
+}

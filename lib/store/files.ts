@@ -1,0 +1,91 @@
+// File operations that stay safe in a folder which others write to.
+import { createHash } from "node:crypto";
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  linkSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readSync,
+  renameSync,
+  type Stats,
+  unlinkSync,
+} from "node:fs";
+import { extname, join } from "node:path";
+import { clip, codeOf } from "../text.ts";
+
+export function statOf(path: string): Stats | undefined {
+  return lstatSync(path, { throwIfNoEntry: false });
+}
+
+export function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
+  return a !== undefined && a.ino === b?.ino && a.dev === b.dev;
+}
+
+/** For a path that another process may have moved first. */
+export function unlessGone<Result>(action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** The names in a folder, without dot-files. A missing folder has none. */
+export function namesIn(dir: string): string[] {
+  return unlessGone(() => readdirSync(dir))?.filter((name) => !name.startsWith(".")) ?? [];
+}
+
+/** Reads up to `limit` bytes. Never follows a symlink, and never blocks on a FIFO. */
+export function readBytes(path: string, limit: number, position = 0): Buffer {
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(limit, fstatSync(fd).size - position)));
+    return buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, position));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** A short, safe file name that stands for any text. */
+export function digest(text: string, length = 16): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, length);
+}
+
+/** The name for a file whose own is taken. One `salt` always gives one name. */
+export function suffixed(name: string, salt: string): string {
+  const extension = extname(name).slice(0, 12);
+  const stem = name.slice(0, name.length - extname(name).length);
+  // File systems allow 255 bytes, and a UTF-16 unit takes up to three.
+  return `${Buffer.byteLength(name) > 240 ? clip(stem, 60) : stem}~${digest(salt + name, 8)}${extension}`;
+}
+
+/** Gives a file a second name. False if that name is another file's, or if the file system refuses the link. */
+export function link(from: string, to: string): boolean {
+  // On macOS, link(2) would follow a symlink.
+  if (statOf(from)?.isSymbolicLink()) return false;
+  try {
+    linkSync(from, to);
+    return true;
+  } catch {
+    return sameFile(statOf(to), statOf(from));
+  }
+}
+
+/**
+ * Moves a file into `dir` without replacing anything, and returns its name there. rename(2) replaces silently, so the
+ * name is won with link(2) where that is possible. A move that was cut short can be repeated.
+ */
+export function moveInto(from: string, dir: string, name: string, salt: string): string {
+  if (link(from, join(dir, name))) {
+    unlessGone(() => unlinkSync(from));
+    return name;
+  }
+  let free = name;
+  while (statOf(join(dir, free))) free = suffixed(free, salt);
+  renameSync(from, join(dir, free));
+  return free;
+}

@@ -1,0 +1,167 @@
+// A folder of message files, where a message's state is the folder that it is in:
+// waiting in the spool, claimed in `.read/.claims/<delivery id>/`, delivered in `.read/`.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, renameSync, type Stats, unlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Claim, ClaimRecord } from "../delivery/source.ts";
+import { codeOf } from "../text.ts";
+import { closeClaim, listClaims, openClaim, type StoredClaim } from "./claims.ts";
+import { link, moveInto, namesIn, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
+
+/** Keeps a folder out of `git status`, unless it has rules of its own. */
+export function hideFromGit(dir: string): void {
+  const path = join(dir, ".gitignore");
+  const stats = statOf(path);
+  try {
+    // An empty one is ours, from a moment when the disk was full.
+    if (!stats || (stats.isFile() && stats.size === 0)) writeFileSync(path, "*\n", { flag: stats ? "r+" : "wx" });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  }
+}
+
+/** Makes one folder, never its parents, and refuses a symlink in its place. */
+export function ensureFolder(dir: string): void {
+  try {
+    if (!statOf(dir)) mkdirSync(dir);
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  }
+  if (!statOf(dir)?.isDirectory()) throw new Error(notAFolder(dir));
+}
+
+function notAFolder(path: string): string {
+  return `${path} is a symlink or a file, not a folder`;
+}
+
+export interface SpoolFile {
+  name: string;
+  stats: Stats;
+}
+
+function isUnchanged(path: string, before: Stats): boolean {
+  const now = statOf(path);
+  return sameFile(now, before) && now?.size === before.size && now.mtimeMs === before.mtimeMs;
+}
+
+export class Spool {
+  readonly dir: string;
+  readonly archive: string;
+  readonly claimsDir: string;
+  /** Told the names in the archive of each batch that this process commits. */
+  onCommit?: (names: string[]) => void;
+
+  constructor(dir: string) {
+    this.dir = dir;
+    this.archive = join(dir, ".read");
+    this.claimsDir = join(this.archive, ".claims");
+  }
+
+  /** Why these folders must not be used, if so: through a symlink, a repository could aim our moves anywhere. */
+  flaw(): string | undefined {
+    const bad = [this.dir, this.archive, this.claimsDir].find((path) => statOf(path)?.isDirectory() === false);
+    return bad && notAFolder(bad);
+  }
+
+  ensureArchive(): void {
+    ensureFolder(this.archive);
+    hideFromGit(this.archive);
+  }
+
+  /**
+   * Claims the files by the rename that the first process wins. Files that another process took, or that changed since
+   * they were screened, are left out. Undefined if that is all of them.
+   */
+  claim<File extends SpoolFile>(
+    record: ClaimRecord,
+    files: File[],
+    failed: (file: File, error: unknown) => void,
+  ): { claim: SpoolClaim; won: File[] } | undefined {
+    this.ensureArchive();
+    ensureFolder(this.claimsDir);
+    const dir = openClaim(this.claimsDir, record);
+    const won = files.filter((file) => {
+      const [from, to] = [join(this.dir, file.name), join(dir, file.name)];
+      try {
+        if (!isUnchanged(from, file.stats)) return false;
+        renameSync(from, to);
+        return isUnchanged(to, file.stats);
+      } catch (error) {
+        if (codeOf(error) !== "ENOENT") failed(file, error);
+        return false;
+      }
+    });
+    const claim = new SpoolClaim(this, { dir, record });
+    if (won.length > 0 && claim.names.length === won.length) return { claim, won };
+    // A file that was swapped in just before its rename has not been screened.
+    claim.release();
+    return undefined;
+  }
+
+  claims(): SpoolClaim[] {
+    return this.flaw() ? [] : listClaims(this.claimsDir).map((stored) => new SpoolClaim(this, stored));
+  }
+
+  /** A release links a file into the spool before it unlinks it from its claim. In between, it must not be taken. */
+  isHalfReleased(name: string, stats: Stats): boolean {
+    return stats.nlink > 1 && namesIn(this.claimsDir).some((id) => this.#claimHolds(id, name, stats));
+  }
+
+  #claimHolds(id: string, name: string, stats: Stats): boolean {
+    const claim = statOf(join(this.claimsDir, id));
+    return !claim || (claim.isDirectory() && sameFile(statOf(join(this.claimsDir, id, name)), stats));
+  }
+}
+
+export class SpoolClaim implements Claim {
+  readonly record: ClaimRecord;
+  readonly names: string[];
+  doubt?: string;
+  dir: string;
+  readonly #spool: Spool;
+
+  constructor(spool: Spool, { dir, record, doubt }: StoredClaim) {
+    this.#spool = spool;
+    this.dir = dir;
+    this.record = record;
+    this.doubt = doubt;
+    this.names = namesIn(dir).sort();
+  }
+
+  /** Where a claimed file will be once it is committed. The link keeps that name free until then. */
+  reserve(name: string): string {
+    const path = join(this.#spool.archive, name);
+    const isOurs = link(join(this.dir, name), path) || !statOf(path);
+    return isOurs ? path : join(this.#spool.archive, suffixed(name, this.record.id));
+  }
+
+  commit(): void {
+    const archived = this.#empty((name) => this.#move(name, this.#spool.archive));
+    if (archived.length > 0) this.#spool.onCommit?.(archived);
+  }
+
+  release(): void {
+    // Several sessions may recover one claim at once. The rename leaves only one of them with a path to its files.
+    const ours = join(this.#spool.claimsDir, randomUUID());
+    unlessGone(() => {
+      renameSync(this.dir, ours);
+      this.dir = ours;
+    });
+    this.#empty((name) => {
+      const reserved = join(this.#spool.archive, name);
+      if (sameFile(statOf(reserved), statOf(join(this.dir, name)))) unlinkSync(reserved);
+      return this.#move(name, this.#spool.dir);
+    });
+  }
+
+  #move(name: string, dir: string): string {
+    return moveInto(join(this.dir, name), dir, name, this.record.id);
+  }
+
+  /** Moves out the files that are still here, and closes the claim. */
+  #empty(move: (name: string) => string): string[] {
+    const moved = namesIn(this.dir).flatMap((name) => unlessGone(() => move(name)) ?? []);
+    closeClaim(this.dir);
+    return moved;
+  }
+}

@@ -1,0 +1,66 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+export function makeScratch() {
+  return realpathSync(mkdtempSync(join(tmpdir(), "pi-inbox-")));
+}
+
+export function scratch(t) {
+  const dir = makeScratch();
+  t.after(() => rmSync(dir, { recursive: true, force: true }));
+  return dir;
+}
+
+export function write(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+  return path;
+}
+
+export function visibleIn(dir) {
+  return existsSync(dir)
+    ? readdirSync(dir)
+        .filter((name) => !name.startsWith("."))
+        .sort()
+    : [];
+}
+
+export function git(cwd, ...args) {
+  const identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"];
+  const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
+  return execFileSync("git", [...identity, ...args], { cwd, env, encoding: "utf8", stdio: "pipe" });
+}
+
+export function commitAll(dir) {
+  git(dir, "init");
+  git(dir, "add", "-f", ".");
+  git(dir, "commit", "--allow-empty", "-m", "all");
+}
+
+/** A project folder, seen from outside. */
+export class Project {
+  constructor(dir) {
+    mkdirSync(dir, { recursive: true });
+    this.dir = dir;
+    this.inbox = join(dir, ".claude-inbox");
+    this.archive = join(this.inbox, ".read");
+  }
+
+  drop(name, content = `text of ${name}`) {
+    return write(join(this.inbox, name), content);
+  }
+
+  waiting() {
+    return visibleIn(this.inbox);
+  }
+
+  read() {
+    return visibleIn(this.archive);
+  }
+
+  claims() {
+    return visibleIn(join(this.archive, ".claims"));
+  }
+}

@@ -1,0 +1,71 @@
+// What git knows of an inbox. Mail runs as the user's prompt, so a repository must not be able to send any.
+import { execFile } from "node:child_process";
+import { realpathSync, type Stats, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { readBytes, statOf } from "../store/files.ts";
+import { causeOf, oneLine } from "../text.ts";
+
+export type GitView =
+  /** `tracks` takes a path relative to the inbox. */
+  | { state: "known"; tracks(path: string): boolean }
+  /** Git writes files before its index, so a file that looks untracked now may not be. */
+  | { state: "locked"; lock: string; since: number }
+  | { state: "failed"; cause: string };
+
+const TIMEOUT_MS = 10_000;
+
+/** The git dir of the repository that holds `dir`. In a worktree or submodule, `.git` is a file that names it. */
+function gitDirOf(dir: string): string | undefined {
+  const dotGit = join(dir, ".git");
+  const stats = statSync(dotGit, { throwIfNoEntry: false });
+  const pointer = stats?.isFile() ? readBytes(realpathSync(dotGit), 4096).toString() : "";
+  if (pointer.startsWith("gitdir:")) return resolve(dir, pointer.slice("gitdir:".length).trim());
+  if (stats?.isDirectory() && statOf(join(dotGit, "HEAD"))) return dotGit;
+  return dirname(dir) === dir ? undefined : gitDirOf(dirname(dir));
+}
+
+function versionOf(index: Stats): string {
+  return `${index.ino} ${index.size} ${index.mtimeMs} ${index.ctimeMs}`;
+}
+
+async function listTracked(inbox: string): Promise<GitView> {
+  // GIT_DIR and its kin would point git elsewhere, and fsmonitor names a program to run.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name)));
+  const options = { cwd: inbox, env, timeout: TIMEOUT_MS, maxBuffer: Number.POSITIVE_INFINITY };
+  try {
+    const { stdout } = await promisify(execFile)("git", ["-c", "core.fsmonitor=false", "ls-files", "-z"], options);
+    const tracked = new Set(stdout.normalize().split("\0"));
+    // An ancestor that is tracked as one entry is a submodule.
+    const tracks = (path: string): boolean => tracked.has(path) || (path.includes("/") && tracks(dirname(path)));
+    return { state: "known", tracks: (path) => tracks(path.normalize()) };
+  } catch (error) {
+    const complaint = (error as { stderr?: string }).stderr?.split("\n")[0];
+    return { state: "failed", cause: complaint ? oneLine(complaint) : causeOf(error) };
+  }
+}
+
+/** Runs git only when the index has changed. Ask after listing the files, so that the answer covers them. */
+export class GitIndex {
+  readonly #inbox: string;
+  #cached?: { version: string; view: GitView; until: number };
+
+  constructor(inbox: string) {
+    this.#inbox = inbox;
+  }
+
+  async view(): Promise<GitView> {
+    const gitDir = gitDirOf(realpathSync(this.#inbox));
+    if (!gitDir) return { state: "known", tracks: () => false };
+    const lock = join(gitDir, "index.lock");
+    const locked = statOf(lock);
+    if (locked) return { state: "locked", lock, since: locked.mtimeMs };
+    const index = statOf(join(gitDir, "index"));
+    const version = `${gitDir} ${index && versionOf(index)}`;
+    if (this.#cached?.version !== version || Date.now() > this.#cached.until) {
+      const view = await listTracked(this.#inbox);
+      this.#cached = { version, view, until: view.state === "failed" ? Date.now() + TIMEOUT_MS : Infinity };
+    }
+    return this.#cached.view;
+  }
+}

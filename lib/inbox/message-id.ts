@@ -1,0 +1,31 @@
+// The ids of messages that we send. They sort in the order of sending, and name their files.
+import { randomInt } from "node:crypto";
+import type { Stats } from "node:fs";
+
+const POSTED_NAME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-([0-9a-z]{2})[0-9a-z]{6}\.md$/;
+
+let lastSentAt = 0;
+
+function base36(value: number, digits: number): string {
+  return value.toString(36).padStart(digits, "0");
+}
+
+/** `sentAt` is to be the file's mtime. It never repeats in one process, so a burst keeps its order. */
+export function newMessageId(): { id: string; sentAt: Date } {
+  lastSentAt = Math.max(Date.now(), lastSentAt + 1);
+  const sentAt = new Date(lastSentAt);
+  const second = sentAt.toISOString().replace(/[-:]|\.\d+/g, "");
+  return { id: `${second}-${base36(sentAt.getUTCMilliseconds(), 2)}${base36(randomInt(36 ** 6), 6)}`, sentAt };
+}
+
+export function fileNameOf(id: string): string {
+  return `${id}.md`;
+}
+
+/** Our sender's last act on a file is to set its mtime to the millisecond in its name. Any later write breaks the match. */
+export function isPostedWhole(name: string, stats: Stats): boolean {
+  const [, year, month, day, hour, minute, second, millisecond] = POSTED_NAME.exec(name) ?? [];
+  if (!millisecond) return false;
+  const named = Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`) + Number.parseInt(millisecond, 36);
+  return Math.abs(stats.mtimeMs - named) < 0.01;
+}

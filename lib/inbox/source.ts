@@ -1,0 +1,204 @@
+// One project's inbox, as a source of the delivery queue.
+import { join, relative } from "node:path";
+import { describeHold } from "../delivery/recover.ts";
+import { MAX_BATCH_MESSAGES } from "../delivery/room.ts";
+import type { Bell, Claim, Offer, Source, Tally, Want } from "../delivery/source.ts";
+import { statOf } from "../store/files.ts";
+import { isThisProcess } from "../store/owner.ts";
+import { Spool, type SpoolClaim } from "../store/spool.ts";
+import { causeOf, someOf } from "../text.ts";
+import { noteRead } from "./archive.ts";
+import { claimBatch } from "./batch.ts";
+import { inboxOf } from "./folder.ts";
+import { GitIndex, type GitView } from "./git.ts";
+import { isUrgent } from "./headers.ts";
+import { listInbox, type Mail, type Policy } from "./listing.ts";
+import { isPostedWhole } from "./message-id.ts";
+import { isForeign } from "./screen.ts";
+import { openForWriting } from "./writers.ts";
+
+export interface InboxOptions extends Policy {
+  howToAnswer(id: string): string;
+}
+
+/** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */
+const BURST_MS = 500;
+/** A backlog of many batches is worked off from one listing, but not from an older one than this. */
+const LISTING_LIFE_MS = 15_000;
+
+export class Inbox implements Source {
+  readonly spool: Spool;
+  readonly #git: GitIndex;
+  readonly #options: InboxOptions;
+  readonly #bell: Bell;
+  readonly #reported = new Set<string>();
+  /** Versions of files that go at the first chance: the user asked for them, or they are as good as urgent. */
+  readonly #hurried = new Map<string, "chosen" | "urgent">();
+  #mail: Mail[] = [];
+  #listedAt = 0;
+  #listing: Promise<unknown> = Promise.resolve();
+  #burstSince?: number;
+
+  constructor(project: string, options: InboxOptions, bell: Bell) {
+    this.spool = new Spool(inboxOf(project));
+    this.spool.onCommit = (names) => noteRead(this.spool, names);
+    this.#git = new GitIndex(this.spool.dir);
+    this.#options = options;
+    this.#bell = bell;
+  }
+
+  /** Something may have arrived. */
+  changed(): void {
+    this.#listedAt = 0;
+    this.#bell.ring();
+  }
+
+  hurry(version: string, how: "chosen" | "urgent"): void {
+    this.#hurried.set(version, how);
+    this.changed();
+  }
+
+  async look(want: Want): Promise<Offer | undefined> {
+    await this.#refresh();
+    if (want === "none") return undefined;
+    return this.offer(({ version, headers = {} }) => {
+      const hurried = this.#hurried.get(version);
+      if (want === "all") return true;
+      return want === "chosen" ? hurried === "chosen" : hurried !== undefined || isUrgent(headers);
+    }, want === "all");
+  }
+
+  /** Every file, freshly listed. */
+  async list(): Promise<Mail[]> {
+    this.#listedAt = 0;
+    await this.#refresh();
+    return this.#mail;
+  }
+
+  /** Offers the wanted files of the last listing whose writers have finished. */
+  async offer(wanted: (file: Mail) => boolean, gatherBurst = false): Promise<Offer | undefined> {
+    const now = Date.now();
+    const ready: Mail[] = [];
+    for (const file of this.#mail) {
+      if (ready.length === MAX_BATCH_MESSAGES) break;
+      if (file.verdict.kind !== "deliver" || !wanted(file)) continue;
+      if (file.setback && file.setback.until > now) this.#bell.ring(file.setback.until - now);
+      else ready.push(file);
+    }
+    if (ready.length === 0 || (gatherBurst && this.#isMidBurst(ready, now))) return undefined;
+
+    const unproven = ready.filter(({ name, stats }) => !isPostedWhole(name, stats));
+    const open = new Set(await openForWriting(this.spool.dir, unproven));
+    for (const file of open) this.#setBack(file, "it is still open for writing");
+    const complete = ready.filter((file) => !open.has(file));
+    return complete.length === 0 ? undefined : (record, room) => this.#claim(complete, record, room);
+  }
+
+  async claims(): Promise<Claim[]> {
+    const claims = this.spool.claims();
+    const others = claims.filter((claim) => !isThisProcess(claim.record.owner));
+    if (others.length === 0) return claims;
+    const git = await this.#git.view();
+    if (git.state === "locked") return claims.filter((claim) => !others.includes(claim));
+    for (const claim of others) claim.doubt ??= this.#doubt(claim, git);
+    return claims;
+  }
+
+  tally(): Tally {
+    const tally = { waiting: 0, held: 0 };
+    for (const { verdict } of this.#mail) {
+      if (verdict.kind === "hold") tally.held++;
+      else if (verdict.kind === "deliver" || (verdict.kind === "wait" && !verdict.settling)) tally.waiting++;
+    }
+    return tally;
+  }
+
+  #refresh(): Promise<void> {
+    const refreshed = this.#listing.then(async () => {
+      const hasBacklog = this.#mail[MAX_BATCH_MESSAGES]?.verdict.kind === "deliver";
+      if (!hasBacklog || Date.now() - this.#listedAt > LISTING_LIFE_MS) await this.#relist();
+      let retryMs = Infinity;
+      for (const { verdict } of this.#mail) {
+        if (verdict.kind === "wait") retryMs = Math.min(retryMs, verdict.retryMs ?? Infinity);
+      }
+      if (retryMs === Infinity) return;
+      this.#listedAt = 0;
+      this.#bell.ring(retryMs);
+    });
+    this.#listing = refreshed.catch(() => {});
+    return refreshed;
+  }
+
+  async #relist(): Promise<void> {
+    this.#listedAt = Date.now();
+    const { mail, problems } = await listInbox(this.spool, this.#git, this.#options, this.#mail).catch((error) => {
+      const problem = `Cannot read ${this.spool.dir} (${causeOf(error)}). Mail waits there until that is fixed.`;
+      return { mail: [], problems: statOf(this.spool.dir) ? [problem] : [] };
+    });
+    this.#mail = mail;
+    if (mail.length === 0) this.#hurried.clear();
+    for (const problem of problems) this.#bell.report(problem);
+    this.#reportHolds();
+  }
+
+  /** One notice for each reason, naming only the files that are newly held. */
+  #reportHolds(): void {
+    const fresh = new Map<string, string[]>();
+    for (const { name, stats, verdict } of this.spool.flaw() ? [] : this.#mail) {
+      if (verdict.kind !== "hold" || this.#reported.has(`${stats.ino} ${name}`)) continue;
+      this.#reported.add(`${stats.ino} ${name}`);
+      fresh
+        .set(verdict.reason, fresh.get(verdict.reason) ?? [])
+        .get(verdict.reason)
+        ?.push(name);
+    }
+    for (const [reason, names] of fresh) this.#bell.report(describeHold(names, reason));
+  }
+
+  #isMidBurst(ready: Mail[], now: number): boolean {
+    const arriving = this.#mail.some(({ verdict, setback }) => verdict.kind === "wait" && verdict.settling && !setback);
+    this.#burstSince = arriving && ready.length < MAX_BATCH_MESSAGES ? (this.#burstSince ?? now) : undefined;
+    return this.#burstSince !== undefined && now - this.#burstSince < BURST_MS;
+  }
+
+  #claim(files: Mail[], ...[record, room]: Parameters<Offer>): ReturnType<Offer> {
+    const failures = new Map<string, string[]>();
+    const failed = (file: Mail, error: unknown): void => {
+      const cause = causeOf(error);
+      failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
+      this.#setBack(file, `it cannot be claimed (${cause})`);
+    };
+    let batch: ReturnType<Offer>;
+    try {
+      batch = claimBatch(this.spool, files, record, room, { howToAnswer: this.#options.howToAnswer, failed });
+    } catch (error) {
+      for (const file of files) failed(file, error);
+    }
+    for (const [cause, names] of failures) {
+      const advice = "Mail stays there, and arrives once the folder is writable and the disk has room.";
+      this.#bell.report(`Cannot claim ${someOf(names)} in ${this.spool.dir} (${cause}). ${advice}`);
+    }
+    const claimed = new Set(batch?.claim.names);
+    this.#mail = this.#mail.filter((file) => !claimed.has(file.name));
+    // A gap in the batch means that the listing is out of date.
+    if (files.slice(0, claimed.size || 1).some((file) => !claimed.has(file.name))) this.changed();
+    return batch;
+  }
+
+  /** No event tells of a closed file or a freed disk, so we try again, less often as time passes. */
+  #setBack(file: Mail, reason: string): void {
+    const since = file.setback?.since ?? Date.now();
+    const retryMs = Math.min(2000, Math.max(25, (Date.now() - since) / 4));
+    file.setback = { reason, since, until: Date.now() + retryMs };
+    this.#bell.ring(retryMs);
+  }
+
+  /** Recovery moves a claim's files into the inbox, where git would not know them. So claims are screened too. */
+  #doubt(claim: SpoolClaim, git: GitView): string | undefined {
+    if (git.state === "failed") return `git could not say whether its claim is tracked (${git.cause})`;
+    const isTracked = (name: string): boolean =>
+      git.state === "known" && git.tracks(relative(this.spool.dir, join(claim.dir, name)));
+    if (claim.names.some(isTracked)) return "git tracks its claim, so it may have come with the repository";
+    return isForeign(statOf(claim.dir)?.uid ?? 0, process.getuid?.()) ? "another user claimed it" : undefined;
+  }
+}

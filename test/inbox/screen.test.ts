@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { appendFileSync, lstatSync, symlinkSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { GitIndex } from "../../lib/inbox/git.ts";
+import { fileNameOf, newMessageId } from "../../lib/inbox/message-id.ts";
+import { screenOrigin, screenProgress } from "../../lib/inbox/screen.ts";
+import { commitAll, git, Project, scratch, write } from "../support/scratch.ts";
+
+const around = { uid: 1000, trusted: true, git: { state: "known", tracks: () => false } };
+const file = (stats) => ({ name: "a", stats: { isFile: () => true, uid: 1000, size: 1, mtimeMs: 0, ...stats } });
+
+test("our files and root's pass, and another user's are held", () => {
+  assert.deepEqual(
+    [1000, 0, 1001].map((uid) => screenOrigin(file({ uid }), around)?.kind),
+    [undefined, undefined, "hold"],
+  );
+});
+
+test("a file waits longer when its writer would be hidden from us", () => {
+  assert.equal(screenProgress(file(), 100, 100, 1000), undefined);
+  assert.equal(screenProgress(file({ uid: 0 }), 100, 100, 1000).retryMs, 900);
+});
+
+test("a file dated in the future waits only a moment", () => {
+  assert.equal(screenProgress(file({ mtimeMs: 9e12 }), 100, 100, 1000).kind, "wait");
+  assert.equal(screenProgress(file({ mtimeMs: 9e12 }), 100, 200, 1000), undefined);
+});
+
+test("our sender's file needs no wait, unless it has been written to since", (t) => {
+  const { id, sentAt } = newMessageId();
+  const name = fileNameOf(id);
+  const path = write(join(scratch(t), name), "text");
+  const verdict = () => {
+    const stats = lstatSync(path);
+    return screenProgress({ name, stats }, stats.mtimeMs, stats.mtimeMs, stats.uid)?.kind;
+  };
+  utimesSync(path, sentAt, sentAt);
+  assert.equal(verdict(), undefined);
+  appendFileSync(path, "more");
+  utimesSync(path, sentAt, new Date(sentAt.getTime() + 4));
+  assert.equal(verdict(), "wait");
+});
+
+test("git's view follows the index, from a subfolder and in a worktree", async (t) => {
+  const root = scratch(t);
+  const project = new Project(join(root, "repo", "packages", "web"));
+  project.drop("tracked é.md");
+  commitAll(join(root, "repo"));
+  project.drop("later.md");
+  const index = new GitIndex(project.inbox);
+  const tracked = async (of) => ["tracked é.md", "later.md"].filter((await of.view()).tracks);
+  assert.deepEqual(await tracked(index), ["tracked é.md"]);
+  git(project.inbox, "add", "later.md");
+  assert.deepEqual(await tracked(index), ["tracked é.md", "later.md"]);
+
+  git(project.dir, "worktree", "add", join(root, "tree"));
+  symlinkSync(join(root, "tree", "packages", "web"), join(root, "link"));
+  const inWorktree = new GitIndex(join(root, "link", ".claude-inbox"));
+  assert.deepEqual(await tracked(inWorktree), ["tracked é.md"]);
+  write(join(root, "repo", ".git", "worktrees", "tree", "index.lock"), "");
+  assert.equal((await inWorktree.view()).state, "locked");
+});
+
+test("when git cannot answer, mail is held with git's complaint", async (t) => {
+  const project = new Project(scratch(t));
+  project.drop("a");
+  commitAll(project.dir);
+  write(join(project.dir, ".git", "index"), "damaged");
+  const verdict = screenOrigin(file(), { ...around, git: await new GitIndex(project.inbox).view() });
+  assert.equal(verdict.kind, "hold");
+  assert.match(verdict.reason, /git could not say.*index/);
+});

@@ -1,0 +1,22 @@
+import assert from "node:assert/strict";
+import { closeSync, lstatSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { askLsof, askProc } from "../../lib/inbox/writers.ts";
+import { scratch, write } from "../support/scratch.ts";
+
+for (const [way, ask, skip] of [
+  ["/proc", (_dir, files) => askProc(files), process.platform !== "linux" && "only Linux has /proc"],
+  ["lsof", askLsof, false],
+]) {
+  test(`${way} finds writers, and neither readers nor namesakes`, { skip }, async (t) => {
+    const dir = scratch(t);
+    const names = ["-written 日本.md", "appended", "read", "closed"];
+    const files = names.map((name) => ({ name, stats: lstatSync(write(join(dir, name), "x")) }));
+    const fds = ["r+", "a", "r"].map((flags, index) => openSync(join(dir, names[index]), flags));
+    fds.push(openSync(write(join(dir, "elsewhere", "closed"), "x"), "a"));
+    assert.deepEqual((await ask(dir, files)).map((file) => file.name).sort(), names.slice(0, 2));
+    for (const fd of fds) closeSync(fd);
+    assert.deepEqual(await ask(dir, files), []);
+  });
+}

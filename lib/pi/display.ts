@@ -1,0 +1,84 @@
+// Mail on screen: a banner for each message and its first lines, with the rest on pi's expand key.
+import { type ExtensionAPI, getMarkdownTheme, keyText } from "@earendil-works/pi-coding-agent";
+import { Box, Markdown, type TUI } from "@earendil-works/pi-tui";
+import { parsePart, partsOf } from "../delivery/frame.ts";
+import { parseMessage } from "../inbox/headers.ts";
+import { textOf } from "../store/conversation.ts";
+import { clip, plural } from "../text.ts";
+import { carry } from "./carry.ts";
+import type { Scope } from "./scope.ts";
+
+/** The custom message type of mail that is stored in the middle of a run. */
+export const MAIL_TYPE = "inbox-monitor";
+
+interface Shown {
+  banner: string;
+  body: string;
+  previewLines: number;
+}
+
+const PREVIEW_LINES = 6;
+const PREVIEW_LINE_LENGTH = 240;
+
+function shownAs(part: string): Shown[] {
+  const { title, body } = parsePart(part) ?? { title: "", body: part };
+  const { from, subject } = parseMessage(body).headers;
+  return [
+    { banner: [title, from && `from ${from}`, subject].filter(Boolean).join(" · "), body, previewLines: PREVIEW_LINES },
+  ];
+}
+
+/** A code span shows a sender's text as it is: no link, emphasis or comment can hide or restyle any of it. */
+function literal(text: string): string {
+  if (text.trim() === "") return "";
+  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0) + 1);
+  return `${fence} ${text} ${fence}`;
+}
+
+function markdownOf({ banner, body, previewLines }: Shown, expanded: boolean): string {
+  const all = body === "" ? [] : body.split("\n");
+  const text = all.length > previewLines ? parseMessage(body).body.split("\n") : all;
+  const lines = expanded ? all : text.slice(0, previewLines).map((line) => clip(line, PREVIEW_LINE_LENGTH));
+  const hidden = all.length - lines.filter((line, index) => expanded || line === text[index]).length;
+  const more = hidden > 0 ? [`… ${plural(hidden, "more line")} (${keyText("app.tools.expand")})`] : [];
+  return [`📬 **${literal(banner)}**`, ...[...lines.map(literal), ...more].map((line) => `> ${line}`)].join("\n");
+}
+
+/** Undefined if the text is not a delivery. */
+export function mailAsMarkdown(text: string, expanded: boolean): string | undefined {
+  const messages = partsOf(text).flatMap(shownAs);
+  return messages.length > 0 ? messages.map((shown) => markdownOf(shown, expanded)).join("\n\n") : undefined;
+}
+
+/** Called at load, because pi draws a resumed or reloaded conversation before `session_start`. */
+export function registerDisplay(pi: ExtensionAPI): void {
+  pi.registerMarkdownTransformer(
+    (markdown, { messageType }) => (messageType === "user" && mailAsMarkdown(markdown, carry().expanded)) || markdown,
+  );
+  pi.registerMessageRenderer(MAIL_TYPE, ({ content }, { expanded }, theme) => {
+    const box = new Box(1, 1, (text) => theme.bg("userMessageBg", text));
+    box.addChild(new Markdown(mailAsMarkdown(textOf(content), expanded) ?? "", 0, 0, getMarkdownTheme()));
+    return box;
+  });
+}
+
+/** pi does not redraw user messages on its expand key, so we do. A widget is the only way to get hold of the screen. */
+export function followExpandKey(scope: Scope): void {
+  const { ui, mode } = scope.ctx;
+  if (mode !== "tui") return;
+  let screen: TUI | undefined;
+  ui.setWidget("inbox", (tui) => {
+    screen = tui;
+    return { render: () => [], invalidate: () => {} };
+  });
+  ui.setWidget("inbox", undefined);
+  ui.onTerminalInput(() => {
+    scope.after(0, () => {
+      if (ui.getToolsExpanded() === carry().expanded) return;
+      carry().expanded = ui.getToolsExpanded();
+      screen?.invalidate();
+      screen?.requestRender();
+    });
+    return undefined;
+  });
+}

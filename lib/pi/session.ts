@@ -1,0 +1,59 @@
+// Puts the parts together for one session, and takes them apart again.
+import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
+import { Pause } from "../delivery/pause.ts";
+import { DeliveryQueue } from "../delivery/queue.ts";
+import { resetHops } from "../peers/hops.ts";
+import { takesMail } from "./activation.ts";
+import { carry, finishEndedSessions } from "./carry.ts";
+import { followExpandKey } from "./display.ts";
+import { footer } from "./footer.ts";
+import { PiHost } from "./host.ts";
+import { registerInboxCommand } from "./inbox-command.ts";
+import { Mailbox } from "./mailbox.ts";
+import { yieldToPrompts } from "./prompts.ts";
+import { followRuns } from "./runs.ts";
+import { Scope } from "./scope.ts";
+
+export async function startSession(
+  pi: ExtensionAPI,
+  { reason }: SessionStartEvent,
+  ctx: ExtensionContext,
+): Promise<void> {
+  if (!takesMail(ctx)) return;
+  const { served, open, afterDisposal, pause } = carry();
+  if (served.has(ctx.sessionManager.getSessionId())) return;
+  finishEndedSessions();
+  if (reason !== "reload") resetHops();
+
+  const scope = new Scope(pi, ctx);
+  served.add(scope.sessionId);
+  open.add(scope.sessionId);
+  const host = new PiHost(scope);
+  const queue = new DeliveryQueue(host, scope, new Pause(pause, Date.now), scope.settings);
+  const mailbox = new Mailbox(scope, host, queue);
+  const updateFooter = footer(scope, queue);
+  host.changed = () => {
+    updateFooter();
+    mailbox.refresh();
+  };
+
+  pi.on("session_shutdown", (event) => {
+    queue.stop();
+    scope.close();
+    served.delete(scope.sessionId);
+    if (event.reason === "reload") return;
+    queue.pause.excuseAbort();
+    // Until pi disposes of the session, a batch in flight can still be stored in it.
+    afterDisposal.push(() => {
+      queue.sessionEnded();
+      open.delete(scope.sessionId);
+    });
+    mailbox.presence.withdraw(scope.sessionId);
+  });
+
+  followRuns(scope, host, queue);
+  yieldToPrompts(scope, host, queue, reason === "startup");
+  followExpandKey(scope);
+  registerInboxCommand(mailbox);
+  queue.start([mailbox.inbox]);
+}

@@ -1,0 +1,134 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { Project, write } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
+import { world } from "../support/world.ts";
+
+/** Makes these calls fail with EIO for as long as the returned file exists. */
+function failing(w, calls, pathPattern) {
+  const flag = write(join(w.home, "failing"), "");
+  const patch = `for (const name of ${JSON.stringify(calls)}) {
+    const real = fs[name];
+    fs[name] = (from, to) => {
+      if (!${pathPattern}.test(from) || !fs.existsSync(${JSON.stringify(flag)})) return real(from, to);
+      throw Object.assign(new Error("EIO: i/o error, " + name + " '" + to + "'"), { code: "EIO" });
+    };
+  }`;
+  return { flag, env: w.patchFs(patch) };
+}
+
+async function assertArrivesOnce(w, pi, project = w.project) {
+  await until(() => project.read().includes("a.md"));
+  await w.flush(project);
+  assert.equal(w.timesStored("text of a.md"), 1);
+  assert.equal(pi.notices.length, 1, pi.notices.join("\n"));
+}
+
+test("the sweep covers a watcher that stays silent", async (t) => {
+  const w = await world(t, { settings: { sweepSeconds: 0.2 } });
+  const pi = await w.pi({ env: w.patchFs("const { watch } = fs; fs.watch = (path, options) => watch(path, options)") });
+  await w.flush();
+  await w.flush();
+  assert.deepEqual([w.timesStored("[inbox]"), pi.notices], [2, []]);
+});
+
+test("the sweep covers a watcher that fails, which is reported once", async (t) => {
+  const w = await world(t, { settings: { sweepSeconds: 0.2 } });
+  const error = `Object.assign(new Error("ENOSPC: System limit for number of file watchers reached"), { code: "ENOSPC" })`;
+  const pi = await w.pi({ env: w.patchFs(`fs.watch = () => { throw ${error}; }`) });
+  w.project.drop("a.md");
+  await assertArrivesOnce(w, pi);
+  assert.match(pi.notices[0], /Cannot watch .*ENOSPC.*Mail still arrives/);
+});
+
+test("a read-only inbox is reported once, and its mail arrives when it is writable", async (t) => {
+  const w = await world(t);
+  w.project.drop("a.md");
+  chmodSync(w.project.inbox, 0o555);
+  // Root ignores file modes unless it gives up that right.
+  const pi = await w.pi({ wrapper: process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override"] : [] });
+  await pi.notice(/Cannot claim a\.md in \S+ \(EACCES: permission denied\)\. Mail stays there/);
+  assert.deepEqual(w.model.requests, []);
+  chmodSync(w.project.inbox, 0o755);
+  await assertArrivesOnce(w, pi);
+});
+
+test("a file whose rename fails for a while blocks no other, and then arrives", async (t) => {
+  const w = await world(t);
+  const { flag, env } = failing(w, ["renameSync"], /inbox\/a\.md$/);
+  w.project.drop("a.md");
+  const pi = await w.pi({ env });
+  await pi.notice(/Cannot claim a\.md .*EIO/);
+  await w.flush();
+  assert.deepEqual(w.project.waiting(), ["a.md"]);
+  rmSync(flag);
+  await assertArrivesOnce(w, pi);
+});
+
+test("a commit that fails for a while is retried, and the message is not repeated", async (t) => {
+  const w = await world(t, { settings: { sweepSeconds: 0.1 } });
+  const { flag, env } = failing(w, ["renameSync", "linkSync"], /\.claims\/.*\/a\.md$/);
+  w.project.drop("a.md");
+  const pi = await w.pi({ env });
+  await pi.notice(/Cannot archive the delivered a\.md \(EIO/);
+  w.project.drop("b.md");
+  await until(() => w.project.read().includes("b.md"));
+  rmSync(flag);
+  await assertArrivesOnce(w, pi);
+});
+
+test("on a file system without hard links, files keep their names and none is replaced", async (t) => {
+  const w = await world(t);
+  await w.pi({ env: failing(w, ["linkSync"], /./).env });
+  for (const count of [1, 2]) {
+    w.project.drop("a.md");
+    await until(() => w.project.read().length === count);
+  }
+  assert.match(w.project.read().join(), /^a\.md,a~\w+\.md$/);
+});
+
+const skip = spawnSync("unshare", ["-rm", "true"]).status !== 0 && "a small disk needs unshare and user namespaces";
+
+/** Starts pi with a 256 KiB file system at `dir`, which only it can see, and returns the way in from outside. */
+async function onSmallDisk(w, dir) {
+  mkdirSync(dir, { recursive: true });
+  const pi = await w.pi({
+    wrapper: ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=256k tmpfs "$0" && exec "$@"', dir],
+  });
+  const inside = (path) => `/proc/${pi.process.pid}/root${path}`;
+  const filler = inside(join(dir, ".filler"));
+  const fill = () => assert.throws(() => writeFileSync(filler, Buffer.alloc(300_000)), { code: "ENOSPC" });
+  return { pi, inside, fill, free: () => rmSync(filler) };
+}
+
+test("when the inbox's disk is full, mail stays and arrives once there is room", { skip }, async (t) => {
+  const w = await world(t);
+  const { pi, inside, fill, free } = await onSmallDisk(w, w.project.inbox);
+  const project = new Project(inside(w.project.dir));
+  await pi.command("/inbox pause");
+  project.drop("a.md");
+  fill();
+  await pi.command("/inbox resume");
+  pi.events.length = 0;
+  await pi.notice(/Cannot claim a\.md .*ENOSPC: no space left on device/);
+  assert.deepEqual([project.waiting(), w.model.requests], [["a.md"], []]);
+  free();
+  await assertArrivesOnce(w, pi, project);
+});
+
+test("when the session's disk is full, the batch is released and arrives once there is room", { skip }, async (t) => {
+  const w = await world(t);
+  const { pi, fill, free } = await onSmallDisk(w, join(w.agentDir, "sessions"));
+  await pi.prompt("creates the session file");
+  await pi.idle();
+  fill();
+  w.project.drop("a.md", `text of a.md ${"too long for the file's last block ".repeat(200)}`);
+  await until(() => /1 waiting · paused for a while after a failed run/.test(pi.footer));
+  assert.deepEqual(w.project.waiting(), ["a.md"]);
+  free();
+  await until(() => w.project.read().includes("a.md"));
+  assert.equal(w.model.about("text of a.md").length, 1);
+});

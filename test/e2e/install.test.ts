@@ -1,0 +1,126 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { test } from "node:test";
+import { copySource, makeRepository, makeTarball, NPM_ENV } from "../support/package.ts";
+import { write } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
+import { PI, ROOT, world } from "../support/world.ts";
+
+/** With the sweep an hour away, a second delivery shows that chokidar was installed. */
+const UNINSTALLED = { install: false, settings: { sweepSeconds: 3600 } };
+
+async function succeed(w, command, cwd) {
+  const { status, stdout, stderr } = await w.run(command, { cwd, env: NPM_ENV });
+  assert.equal(status, 0, stdout + stderr);
+}
+
+async function assertDelivers(w, env) {
+  const pi = await w.pi({ env });
+  await w.flush();
+  await pi.idle();
+  await w.flush();
+  assert.deepEqual([w.timesStored("[inbox]"), pi.notices, pi.stderr], [2, [], ""]);
+  return pi;
+}
+
+/** Has pi keep a file up to date with the number of folder watchers that it has open. */
+function countWatchers(w) {
+  const count = join(w.home, "watchers");
+  const patch = `const { watch } = fs;
+    let open = 0;
+    const add = (change) => fs.writeFileSync(${JSON.stringify(count)}, String((open += change)));
+    fs.watch = (...args) => (add(1), watch(...args).on("close", () => add(-1)))`;
+  return { env: w.patchFs(patch), watchers: () => readFileSync(count, "utf8") };
+}
+
+test("npm run copy installs it, and /reload picks up an edit under lib/ and leaves one watcher", async (t) => {
+  const w = await world(t, UNINSTALLED);
+  const clone = copySource(join(w.home, "clone"));
+  await succeed(w, ["npm", "run", "copy"], clone);
+  rmSync(clone, { recursive: true });
+  mkdirSync(w.project.inbox);
+  const { env, watchers } = countWatchers(w);
+  const pi = await assertDelivers(w, env);
+  const before = await until(watchers);
+
+  const edited = join(w.agentDir, "extensions", "pi-inbox-monitor", "lib", "delivery", "frame.ts");
+  write(edited, readFileSync(edited, "utf8").replace("defuse(body)", 'defuse("EDITED " + body)'));
+  for (let round = 0; round < 3; round++) {
+    await pi.idle();
+    await pi.reload();
+  }
+  await w.flush();
+  assert.equal(w.timesStored("EDITED"), 1);
+  await until(() => watchers() === before);
+});
+
+test("a bare copy with no node_modules delivers by the sweep, and says so once", async (t) => {
+  const w = await world(t, { install: false, settings: { sweepSeconds: 0.2 } });
+  copySource(join(w.agentDir, "extensions", "pi-inbox-monitor"));
+  const pi = await w.pi();
+  await w.flush();
+  await pi.idle();
+  await pi.reload();
+  await w.flush();
+  assert.equal(pi.notices.length, 1);
+  assert.match(pi.notices[0], /chokidar is not installed.*within 0\.2 s/);
+});
+
+test("pi install of a git URL works without the devDependencies", async (t) => {
+  const w = await world(t, UNINSTALLED);
+  const served = join(w.home, "served");
+  makeRepository(join(served, "user", "repo"));
+  const server = createServer({ pauseOnConnect: true }, (socket) => {
+    const args = ["daemon", "--inetd", "--export-all", `--base-path=${served}`];
+    spawn("git", args, { stdio: [socket, socket, "ignore"] }).on("exit", () => socket.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  await succeed(w, [...PI, "install", `git:git://127.0.0.1:${server.address().port}/user/repo`]);
+  const installed = readdirSync(join(w.agentDir, "git"), { recursive: true });
+  assert.deepEqual(
+    installed.filter((path) => /node_modules\/(typescript|@earendil-works)$/.test(path)),
+    [],
+  );
+  await assertDelivers(w);
+});
+
+test("pi install of the npm pack tarball works", async (t) => {
+  const w = await world(t, UNINSTALLED);
+  await succeed(w, [...PI, "install", `npm:pi-inbox-monitor@file:${makeTarball(w.home)}`]);
+  await assertDelivers(w);
+});
+
+test("two installed copies neither stop pi nor deliver twice, through /reload and /new", async (t) => {
+  const w = await world(t, { settings: { sweepSeconds: 0.2 } });
+  copySource(join(w.agentDir, "extensions", "second-copy"));
+  const pi = await assertDelivers(w);
+  await pi.idle();
+  await pi.reload();
+  await w.flush();
+  await pi.send("new_session");
+  await w.flush();
+  assert.equal(w.timesStored("[inbox]"), 4);
+  const { commands } = (await pi.send("get_commands")).data;
+  assert.deepEqual([commands.filter(({ name }) => name.startsWith("inbox")).length, pi.errors], [1, []]);
+});
+
+test("on a Node too old for pi with no micromamba, the scripts stop with one line", async (t) => {
+  const w = await world(t, UNINSTALLED);
+  const old = write(join(w.home, "old.cjs"), `Object.defineProperty(process.versions, "node", { value: "20.19.0" });`);
+  const script = join(copySource(join(w.home, "clone")), ".scripts", "with-tools.mjs");
+  const { status, stderr } = await w.run([process.execPath, "--require", old, script, "true"], { env: { PATH: "" } });
+  assert.equal(status, 1);
+  assert.match(stderr, /^pi needs Node 22\.19 or later.*micromamba.*\n$/);
+});
+
+test("npm start shows a file reaching the model and the archive", async (t) => {
+  const w = await world(t, UNINSTALLED);
+  const { status, stdout } = await w.run([process.execPath, "--import", "tsx", "test/demo.ts"], { cwd: ROOT });
+  assert.equal(status, 0);
+  assert.match(stdout, /\[inbox\] hello\.md\n\s+The build is green.*\.read\/hello\.md\n$/s);
+});

@@ -1,0 +1,88 @@
+// A scripted model on loopback, speaking OpenAI's streaming protocol.
+//
+// A script maps a request to { text }, { calls: [[tool, arguments], ...] } or { status }, or to nothing for the default:
+// a last message with the line `CALL <json>` makes those calls, one with HOLD waits for release(), the rest get "ok".
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text as readText } from "node:stream/consumers";
+
+const contentOf = ({ content }) =>
+  Array.isArray(content) ? content.map((block) => block.text).join("\n") : (content ?? "");
+
+export const callPrompt = (...calls) => `CALL ${JSON.stringify(calls)}`;
+
+export async function startModel() {
+  let callCount = 0;
+  const model = {
+    requests: [],
+    held: [],
+    /** Long runs turn this off, since each request holds the whole conversation. */
+    keepRequests: true,
+    script: (_request) => undefined,
+    release: () => {
+      for (const resolve of model.held.splice(0)) resolve();
+    },
+    hold: () => new Promise((resolve) => model.held.push(resolve)),
+    /** The requests whose newest message has this text. */
+    about: (text) => model.requests.filter((request) => request.last.includes(text)),
+    close: () => {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+
+  async function answerTo(request) {
+    const scripted = await model.script(request);
+    if (scripted || request.role !== "user" || request.tools.length === 0) return scripted ?? { text: "ok" };
+    if (/\bHOLD\b/.test(request.last.replace(/^CALL .*/m, ""))) await model.hold();
+    const calls = /^CALL (.*)/m.exec(request.last);
+    return calls ? { calls: JSON.parse(calls[1]) } : { text: "ok" };
+  }
+
+  function parse(raw, at) {
+    const body = JSON.parse(raw);
+    const texts = body.messages.map(contentOf);
+    return {
+      at,
+      raw,
+      system: texts[0],
+      cwd: /<cwd>\n(.*)\n/.exec(texts[0])?.[1],
+      text: texts.slice(1).join("\n"),
+      last: texts.at(-1),
+      role: body.messages.at(-1).role,
+      roles: body.messages.map((message) => message.role),
+      tools: (body.tools ?? []).map((tool) => tool.function.name),
+    };
+  }
+
+  const server = createServer(async (incoming, response) => {
+    const raw = await readText(incoming).catch(() => undefined);
+    if (!raw) return;
+    const request = parse(raw, performance.timeOrigin + performance.now());
+    if (model.keepRequests) model.requests.push(request);
+    const { text, calls, status, tokens = 100 } = await answerTo(request);
+    if (status) {
+      response.writeHead(status, { "content-type": "application/json" });
+      response.end(JSON.stringify({ error: { message: `scripted failure ${status}` } }));
+      return;
+    }
+    const toolCalls = calls?.map(([name, args], index) => ({
+      index,
+      id: `call_${++callCount}`,
+      type: "function",
+      function: { name, arguments: JSON.stringify(args) },
+    }));
+    const chunks = [
+      { choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls: toolCalls } }] },
+      {
+        choices: [{ index: 0, delta: {}, finish_reason: calls ? "tool_calls" : "stop" }],
+        usage: { prompt_tokens: tokens, completion_tokens: 1 },
+      },
+    ];
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  model.url = `http://127.0.0.1:${server.address().port}/v1`;
+  return model;
+}

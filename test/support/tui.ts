@@ -1,0 +1,62 @@
+// Drives a real pi in a real terminal, on a tmux server of its own.
+import { execFileSync, spawnSync } from "node:child_process";
+import { until } from "./wait.ts";
+
+export class TuiPi {
+  #socket;
+
+  constructor(command, { cwd, env, socket, columns = 100, rows = 50 }) {
+    this.#socket = socket;
+    const size = ["-x", String(columns), "-y", String(rows)];
+    const start = ["-u", "-f", "/dev/null", "-S", socket, "new-session", "-d", "-c", cwd, ...size, ...command];
+    execFileSync("tmux", start, { env: { ...env, LANG: "C.UTF-8" } });
+    this.pid = Number(this.#tmux("display-message", "-p", "#{pane_pid}"));
+  }
+
+  #tmux(...args) {
+    return execFileSync("tmux", ["-u", "-S", this.#socket, ...args], { encoding: "utf8" });
+  }
+
+  screen() {
+    return this.#tmux("capture-pane", "-p");
+  }
+
+  title() {
+    return this.#tmux("display-message", "-p", "#{pane_title}");
+  }
+
+  /** What stands between the editor's two rules. */
+  editor() {
+    return this.screen()
+      .split(/^─.*─$/m)
+      .at(-2)
+      .trim();
+  }
+
+  async shows(pattern) {
+    try {
+      return await until(() => pattern.test(this.screen()));
+    } catch {
+      throw new Error(`The screen never showed ${pattern}:\n${this.screen()}`);
+    }
+  }
+
+  press(...keys) {
+    this.#tmux("send-keys", ...keys);
+  }
+
+  type(text) {
+    this.press("-l", text);
+  }
+
+  async submit(text) {
+    // The space closes pi's completion menu, which would otherwise take the Enter.
+    this.type(`${text} `);
+    await until(() => this.screen().includes(text.slice(0, 40)));
+    this.press("Enter");
+  }
+
+  kill() {
+    spawnSync("tmux", ["-S", this.#socket, "kill-server"]);
+  }
+}

@@ -1,0 +1,155 @@
+// A scratch home with the real pi, this extension and a scripted model. Nothing of the user's is read or written.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { text as readText } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+import { startModel } from "./model.ts";
+import { isRunning } from "./processes.ts";
+import { RpcPi } from "./rpc.ts";
+import { makeScratch, Project, write } from "./scratch.ts";
+import { TuiPi } from "./tui.ts";
+import { occurrences, until } from "./wait.ts";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+
+/** PI_HOST names another folder with pi in its node_modules, to test a release other than the pinned one. */
+const HOST = process.env.PI_HOST ?? join(ROOT, "test", "host");
+export const PI = [process.execPath, join(HOST, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js")];
+
+/** RPC has no command for `/reload`. */
+const RELOAD = `export default (pi) => pi.registerCommand("test-reload", { handler: (_, ctx) => ctx.reload() });`;
+
+export class World {
+  #pis = [];
+
+  constructor(model, { settings, piSettings, contextWindow = 1_000_000, install = ROOT, apiKey = "none" } = {}) {
+    this.model = model;
+    this.home = makeScratch();
+    this.agentDir = join(this.home, ".pi", "agent");
+    this.stateDir = join(this.agentDir, "inbox-monitor");
+    this.env = { HOME: this.home, PATH: process.env.PATH, PI_OFFLINE: "1" };
+    this.project = this.newProject("project");
+    const provider = { baseUrl: model.url, api: "openai-completions", apiKey, models: [{ id: "m", contextWindow }] };
+    write(join(this.agentDir, "models.json"), JSON.stringify({ providers: { scripted: provider } }));
+    const defaults = { defaultProvider: "scripted", defaultModel: "m", quietStartup: true, retry: { enabled: false } };
+    const compaction = { keepRecentTokens: 1, reserveTokens: 100 };
+    write(join(this.agentDir, "settings.json"), JSON.stringify({ ...defaults, compaction, ...piSettings }));
+    if (settings) this.configure(settings);
+    this.extension("test-reload", RELOAD);
+    if (install) symlinkSync(install, join(this.agentDir, "extensions", "pi-inbox-monitor"));
+  }
+
+  configure(settings) {
+    write(join(this.agentDir, "inbox-monitor.json"), JSON.stringify(settings));
+  }
+
+  /** Extensions load in the order of their names. */
+  extension(name, source) {
+    return write(join(this.agentDir, "extensions", `${name}.ts`), source);
+  }
+
+  /** Returns an environment in which `patch` replaces functions of `fs` before anything imports them. */
+  patchFs(patch) {
+    const source = `const fs = require("node:fs"); ${patch}; require("node:module").syncBuiltinESMExports();`;
+    return { NODE_OPTIONS: `--require ${write(join(this.home, "patch.cjs"), source)}` };
+  }
+
+  newProject(name) {
+    return new Project(join(this.home, name));
+  }
+
+  spawnPi({ project = this.project, args = [], env = {}, wrapper = [] } = {}) {
+    const pi = new RpcPi([...wrapper, ...PI, "--mode", "rpc", ...args], {
+      cwd: project.dir,
+      env: { ...this.env, ...env },
+    });
+    this.#pis = [...this.#pis.filter((known) => known.alive !== false), pi];
+    return pi;
+  }
+
+  async pi(options) {
+    const pi = this.spawnPi(options);
+    await pi.state();
+    return pi;
+  }
+
+  async tui({ project = this.project, args = [], env = {}, ...size } = {}) {
+    const socket = join(this.home, `tmux-${this.#pis.length}`);
+    const pi = new TuiPi([...PI, ...args], { cwd: project.dir, env: { ...this.env, ...env }, socket, ...size });
+    this.#pis.push(pi);
+    await until(() => existsSync(join(this.stateDir, "peers")));
+    return pi;
+  }
+
+  /** Runs a command to its end in this world's environment. */
+  async run([command, ...args], { cwd = this.project.dir, env = {}, input = "" } = {}) {
+    const child = spawn(command, args, { cwd, env: { ...this.env, ...env }, timeout: 180_000, killSignal: "SIGKILL" });
+    child.stdin.on("error", () => {}).end(input);
+    const [stdout, stderr, [status]] = await Promise.all([
+      readText(child.stdout),
+      readText(child.stderr),
+      once(child, "exit"),
+    ]);
+    return { status, stdout, stderr };
+  }
+
+  /** Everything that the session files put before a model, other than its own words. */
+  stored() {
+    const dir = join(this.agentDir, "sessions");
+    const files = existsSync(dir)
+      ? readdirSync(dir, { recursive: true }).filter((name) => name.endsWith(".jsonl"))
+      : [];
+    return files
+      .flatMap((name) => readFileSync(join(dir, name), "utf8").split("\n").slice(0, -1))
+      .map((line) => JSON.parse(line))
+      .filter((entry) => entry.type === "custom_message" || ["user", "toolResult"].includes(entry.message?.role))
+      .map((entry) => entry.content ?? entry.message.content)
+      .map((content) => (typeof content === "string" ? content : content.map((block) => block.text).join("\n")))
+      .join("\n");
+  }
+
+  timesStored(text) {
+    return occurrences(this.stored(), text);
+  }
+
+  /** Waits for the request whose newest message has this text. */
+  request(text) {
+    return until(() => this.model.about(text)[0]);
+  }
+
+  /** Starts a run that lasts until `model.release()`. */
+  async busy(pi) {
+    const held = this.model.held.length;
+    await (pi.submit ? pi.submit("HOLD") : pi.prompt("HOLD"));
+    await until(() => this.model.held.length > held);
+  }
+
+  /** Sends one more file through, so that whatever was going to be delivered before it has been. */
+  async flush(project = this.project) {
+    const name = `flush-${performance.now()}`;
+    project.drop(name);
+    await until(() => project.read().includes(name) && project.claims().length === 0);
+    rmSync(join(project.archive, name));
+  }
+
+  async close() {
+    for (const pi of this.#pis) {
+      await pi.kill();
+      if (pi.pid) await until(() => !isRunning(pi.pid));
+    }
+    this.model.close();
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 10 });
+  }
+}
+
+export async function newWorld(options) {
+  return new World(await startModel(), options);
+}
+
+export async function world(t, options) {
+  const created = await newWorld(options);
+  t.after(() => created.close());
+  return created;
+}

@@ -3,8 +3,9 @@ import { type ExtensionAPI, getMarkdownTheme, keyText } from "@earendil-works/pi
 import { Box, Markdown, type TUI } from "@earendil-works/pi-tui";
 import { parsePart, partsOf } from "../delivery/frame.ts";
 import { parseMessage } from "../inbox/headers.ts";
+import { parseEnvelope } from "../orca/envelope.ts";
 import { textOf } from "../store/conversation.ts";
-import { clip, plural } from "../text.ts";
+import { clip, oneLine, plural } from "../text.ts";
 import { carry } from "./carry.ts";
 import type { Scope } from "./scope.ts";
 
@@ -20,12 +21,23 @@ interface Shown {
 const PREVIEW_LINES = 6;
 const PREVIEW_LINE_LENGTH = 240;
 
+function bannerOf(...facts: (string | undefined)[]): string {
+  return clip(oneLine(facts.filter(Boolean).join(" · ")), PREVIEW_LINE_LENGTH);
+}
+
 function shownAs(part: string): Shown[] {
-  const { title, body } = parsePart(part) ?? { title: "", body: part };
-  const { from, subject } = parseMessage(body).headers;
-  return [
-    { banner: [title, from && `from ${from}`, subject].filter(Boolean).join(" · "), body, previewLines: PREVIEW_LINES },
-  ];
+  const file = parsePart(part);
+  if (file) {
+    const { from, subject } = parseMessage(file.body).headers;
+    return [
+      { banner: bannerOf(file.title, from && `from ${from}`, subject), body: file.body, previewLines: PREVIEW_LINES },
+    ];
+  }
+  return parseEnvelope(part).map(({ type, status, subject, from, body, payload }) => ({
+    banner: bannerOf(type, status?.toUpperCase(), subject, from && `from ${from}`),
+    body: [body, payload].filter(Boolean).join("\n"),
+    previewLines: 0,
+  }));
 }
 
 /** A code span shows a sender's text as it is: no link, emphasis or comment can hide or restyle any of it. */

@@ -3,6 +3,7 @@ import { describeRow, overview, type Row } from "../inbox/overview.ts";
 import { messageOf, oneLine, plural, someOf } from "../text.ts";
 import { carry } from "./carry.ts";
 import type { Mailbox } from "./mailbox.ts";
+import type { OrcaConnection } from "./orca.ts";
 
 const LISTED_ROWS = 50;
 
@@ -10,9 +11,9 @@ export function rowsOf({ inbox, queue }: Mailbox): Promise<Row[]> {
   return overview(inbox, queue.held(), queue.obstacle() ?? "it is about to be delivered");
 }
 
-async function status(mailbox: Mailbox): Promise<string> {
+async function status(mailbox: Mailbox, orca?: OrcaConnection): Promise<string> {
   const rows = (await rowsOf(mailbox)).filter((row) => row.state !== "read");
-  const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, mailbox.queue.pause.reason()];
+  const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), mailbox.queue.pause.reason()];
   lines.push(...rows.slice(0, LISTED_ROWS).map(describeRow));
   if (rows.length > LISTED_ROWS) lines.push(`… and ${plural(rows.length - LISTED_ROWS, "more file")}`);
   return lines.filter(Boolean).join("\n");
@@ -27,11 +28,11 @@ export function release({ inbox, queue }: Mailbox, { name, mail, held }: Row): s
   return `Released ${someOf(held?.claim.names ?? [name])}.`;
 }
 
-export function registerInboxCommand(mailbox: Mailbox): void {
+export function registerInboxCommand(mailbox: Mailbox, orca?: OrcaConnection): void {
   const { scope, queue } = mailbox;
   const run = async (args: string): Promise<string> => {
     const [, verb = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? [];
-    if (verb === "" || verb === "status") return status(mailbox);
+    if (verb === "" || verb === "status") return status(mailbox, orca);
     if (verb === "pause" || verb === "resume") {
       queue.pause[verb]();
       queue.ring();

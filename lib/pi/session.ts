@@ -2,6 +2,7 @@
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
 import { Pause } from "../delivery/pause.ts";
 import { DeliveryQueue } from "../delivery/queue.ts";
+import { ownsOrcaTerminal } from "../orca/detect.ts";
 import { resetHops } from "../peers/hops.ts";
 import { takesMail } from "./activation.ts";
 import { carry, finishEndedSessions } from "./carry.ts";
@@ -10,6 +11,7 @@ import { footer } from "./footer.ts";
 import { PiHost } from "./host.ts";
 import { registerInboxCommand } from "./inbox-command.ts";
 import { Mailbox } from "./mailbox.ts";
+import { connectOrca } from "./orca.ts";
 import { yieldToPrompts } from "./prompts.ts";
 import { followRuns } from "./runs.ts";
 import { Scope } from "./scope.ts";
@@ -19,7 +21,9 @@ export async function startSession(
   { reason }: SessionStartEvent,
   ctx: ExtensionContext,
 ): Promise<void> {
-  if (!takesMail(ctx)) return;
+  // Both mark the environment for nested processes, which a headless pi must do too.
+  const [isOn, isInOrca] = [takesMail(ctx), ownsOrcaTerminal()];
+  if (!isOn) return;
   const { served, open, afterDisposal, pause } = carry();
   if (served.has(ctx.sessionManager.getSessionId())) return;
   finishEndedSessions();
@@ -54,6 +58,7 @@ export async function startSession(
   followRuns(scope, host, queue);
   yieldToPrompts(scope, host, queue, reason === "startup");
   followExpandKey(scope);
-  registerInboxCommand(mailbox);
-  queue.start([mailbox.inbox]);
+  const orca = isInOrca ? connectOrca(scope, queue) : undefined;
+  registerInboxCommand(mailbox, orca);
+  queue.start([orca?.source, mailbox.inbox].filter((source) => source !== undefined));
 }

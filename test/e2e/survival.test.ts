@@ -62,19 +62,13 @@ for (const [name, disrupt] of Object.entries(DISRUPTIONS)) {
   });
 }
 
-// `message_end` comes just before pi stores a prompt, and `context` just after.
 for (const [when, event, stored] of [
   ["before", "message_end", 0],
   ["after", "context", 1],
 ]) {
   test(`five files survive kill -9 just ${when} the receipt`, async (t) => {
     const w = await world(t);
-    const killer = w.extension(
-      "killer",
-      `export default (pi) => pi.on("${event}", ({ message }) => {
-        if (!message || message.role === "user") process.kill(process.pid, "SIGKILL");
-      });`,
-    );
+    const killer = w.killAt(event);
     for (const file of FIVE) w.project.drop(file);
     await w.spawnPi().exited;
     assert.deepEqual([w.project.claims().length, w.project.read(), w.timesStored("text of 1.md")], [1, [], stored]);

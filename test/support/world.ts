@@ -50,6 +50,12 @@ export class World {
     return write(join(this.agentDir, "extensions", `${name}.ts`), source);
   }
 
+  /** Has pi kill itself at an event: `message_end` comes just before it stores a prompt, and `context` just after. */
+  killAt(event) {
+    const handler = `({ message }) => { if (!message || message.role === "user") process.kill(process.pid, "SIGKILL"); }`;
+    return this.extension("killer", `export default (pi) => { pi.on("${event}", ${handler}); };`);
+  }
+
   /** Returns an environment in which `patch` replaces functions of `fs` before anything imports them. */
   patchFs(patch) {
     const source = `const fs = require("node:fs"); ${patch}; require("node:module").syncBuiltinESMExports();`;

@@ -1,0 +1,167 @@
+// Orca's Run mailbox as its contract describes it: frozen batches of 50, replay until ack, one waiter, and fencing.
+import { parseArgs } from "node:util";
+
+const STRINGS = ["run", "ack", "timeout-ms", "types", "terminal", "id", "body", "objective"];
+const OPTIONS = Object.fromEntries([
+  ...STRINGS.map((name) => [name, { type: "string" }]),
+  ...["json", "wait", "peek"].map((name) => [name, { type: "boolean" }]),
+]);
+
+const refusal = (code) => Object.assign(new Error(`The stand-in refuses: ${code}`), { code });
+
+export class OrcaRuntime {
+  runs = new Map();
+  replies = [];
+  /** How often Orca would have typed into the coordinator's terminal. */
+  pointers = 0;
+  #serial = 0;
+
+  #id(prefix) {
+    return `${prefix}_${String(++this.#serial).padStart(12, "0")}`;
+  }
+
+  createRun(pane) {
+    const run = { id: this.#id("run"), generation: 0, unread: [], deliveries: new Map() };
+    this.runs.set(run.id, run);
+    return this.bind(run, pane);
+  }
+
+  bind(run, pane) {
+    if (run.pane === pane) {
+      run.waiter?.({ cancelled: true });
+      return run;
+    }
+    for (const other of this.runs.values()) if (other.pane === pane) this.#fence(other, undefined);
+    return this.#fence(run, pane);
+  }
+
+  #fence(run, pane) {
+    Object.assign(run, { pane, generation: run.generation + 1, open: undefined });
+    run.waiter?.({ waitInterrupted: "consumer_fenced" });
+    return run;
+  }
+
+  send(run, fields) {
+    const message = {
+      id: this.#id("msg"),
+      run_id: run.id,
+      delivery_contract: "current_delivery",
+      from_handle: "term_worker",
+      to_handle: `run:${run.id}`,
+      subject: "",
+      body: "",
+      type: "status",
+      priority: "normal",
+      thread_id: null,
+      payload: null,
+      read: 0,
+      sequence: this.#serial,
+      created_at: "2026-12-25T10:28:08Z",
+      delivered_at: null,
+      sender_pane_key: null,
+      ...fields,
+    };
+    run.unread.push(message);
+    if (!run.waiter && !run.open) this.pointers++;
+    // Messages sent in one tick reach the waiter together.
+    queueMicrotask(() => run.waiter?.({}));
+    return message;
+  }
+
+  /** `signal` aborts when the calling process has gone. */
+  async call({ args, pane }, signal) {
+    const _meta = { runtimeId: "stand-in" };
+    try {
+      return { id: this.#id("call"), ok: true, result: await this.#dispatch(args, pane, signal), _meta };
+    } catch ({ code, message }) {
+      return {
+        id: this.#id("call"),
+        ok: false,
+        error: { code: code.replace(/^ERR_PARSE.*/, "invalid_argument"), message },
+        _meta,
+      };
+    }
+  }
+
+  #dispatch(args, pane, signal) {
+    const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    const describe = (run) => ({ run: run ? { id: run.id, consumer_generation: run.generation, legacy: 0 } : null });
+    if (!pane) throw refusal("no_active_sender_terminal");
+    switch (positionals.join(" ")) {
+      case "orchestration run-current":
+        return describe([...this.runs.values()].find((run) => run.pane === pane));
+      case "orchestration run-create":
+        return describe(this.createRun(pane));
+      case "orchestration run-use":
+        return describe(this.bind(this.runs.get(values.id), pane));
+      case "orchestration check":
+        return this.#check(values, pane, signal);
+      case "orchestration reply":
+        this.replies.push({ id: values.id, body: values.body });
+        return { message: { id: this.#id("msg") } };
+      default:
+        throw refusal("invalid_argument");
+    }
+  }
+
+  async #check(values, pane, signal) {
+    const timeoutMs = Number(values["timeout-ms"] ?? 120_000);
+    if (!(timeoutMs >= 1 && timeoutMs <= 2_147_473_647)) throw refusal("invalid_argument");
+    const run = this.runs.get(values.run);
+    if (!run) throw refusal("run_not_found");
+    if (run.pane !== pane) throw refusal("consumer_fenced");
+    if (values.ack) this.#ack(run, values.ack);
+
+    const base = { runId: run.id, acknowledged: values.ack ?? null, mutation: { requestId: "", replayed: false } };
+    if (values.peek) return { ...base, messages: run.unread, count: run.unread.length };
+    const empty = {
+      ...base,
+      deliveryId: null,
+      messages: [],
+      count: 0,
+      timedOut: false,
+      cancelled: false,
+      connectionLost: false,
+    };
+    if (run.unread.length === 0 && values.wait) {
+      const ending = run.waiter ? { waitInterrupted: "waiter_exists" } : await this.#wait(run, timeoutMs, signal);
+      // Once an ack has been applied, Orca reports a refusal as a success.
+      if (ending.waitInterrupted && !values.ack) throw refusal(ending.waitInterrupted);
+      if (Object.keys(ending).length > 0) return { ...empty, ...ending };
+    }
+    if (run.unread.length === 0) return empty;
+
+    const replayed = run.open !== undefined;
+    run.open ??= { id: this.#id("delivery"), generation: run.generation, messages: run.unread.slice(0, 50) };
+    run.deliveries.set(run.open.id, run.open);
+    return {
+      ...empty,
+      deliveryId: run.open.id,
+      messages: run.open.messages,
+      count: run.open.messages.length,
+      replayed,
+    };
+  }
+
+  #ack(run, id) {
+    const delivery = run.deliveries.get(id);
+    if (!delivery) throw refusal("stale_delivery");
+    if (delivery.generation !== run.generation) throw refusal("consumer_fenced");
+    if (run.open !== delivery) return;
+    run.unread = run.unread.slice(delivery.messages.length);
+    run.open = undefined;
+  }
+
+  #wait(run, timeoutMs, signal) {
+    return new Promise((resolve) => {
+      const end = (ending) => {
+        clearTimeout(timer);
+        if (run.waiter === end) run.waiter = undefined;
+        resolve(ending);
+      };
+      const timer = setTimeout(end, timeoutMs, { timedOut: true }).unref();
+      signal?.addEventListener("abort", () => end({ connectionLost: true }));
+      run.waiter = end;
+    });
+  }
+}

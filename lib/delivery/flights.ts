@@ -5,8 +5,8 @@ import type { Outcome } from "./pause.ts";
 import { type Evidence, type HeldClaim, HOLD_AFTER_MS } from "./recover.ts";
 import type { Claim, ClaimRecord } from "./source.ts";
 
-/** A prompt passes through pi's queues and other extensions. An entry goes straight into the current run. */
-export type Route = "prompt" | "entry";
+/** A prompt passes through pi's queues and other extensions. An entry or a tool's result is part of the current run. */
+export type Route = "prompt" | "entry" | "result";
 
 interface Flight {
   record: ClaimRecord;
@@ -56,7 +56,7 @@ export class Flights {
       route,
       claims: [],
       stored: this.#evidence.receipt(record),
-      taken: route === "entry",
+      taken: route !== "prompt",
     };
     flight.claims.push(claim);
     this.#flights.set(record.id, flight);

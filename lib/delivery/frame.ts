@@ -3,13 +3,19 @@
 import { oneLine } from "../text.ts";
 
 const PART_START = String.raw`\[inbox\] |\[session\] |<orca-mail[ >]`;
-const MARKED_LINE = new RegExp(String.raw`^(?=${PART_START}|\[delivery \d+\])`, "gm");
+const MARKER = String.raw`\\*(?:${PART_START}|\[delivery \d+\])`;
+const MARKED_LINE = new RegExp(`^(?=${MARKER})`, "gm");
+const DEFUSED_LINE = new RegExp(String.raw`^\\(?=${MARKER})`, "gm");
 const PART_BREAK = new RegExp(`\n\n(?=${PART_START})`);
 const DELIVERY = new RegExp(String.raw`^((?:${PART_START}).*)\n\n\[delivery \d+\]$`, "s");
 
 /** Puts a backslash before each line of a sender's text that would pass for one of ours. */
 export function defuse(text: string): string {
   return text.replace(MARKED_LINE, "\\");
+}
+
+export function undefuse(text: string): string {
+  return text.replace(DEFUSED_LINE, "");
 }
 
 export function part(kind: "inbox" | "session", title: string, body: string): string {
@@ -36,5 +42,5 @@ export function partsOf(text: string): string[] {
 
 export function parsePart(text: string): { kind: string; title: string; body: string } | undefined {
   const [, kind, title = "", body = ""] = /^\[(\w+)\] ([^\n]*)\n?(.*)$/s.exec(text) ?? [];
-  return kind ? { kind, title, body } : undefined;
+  return kind ? { kind, title, body: undefuse(body) } : undefined;
 }

@@ -5,13 +5,14 @@ import { pack } from "../delivery/room.ts";
 import type { Batch, ClaimRecord, Room } from "../delivery/source.ts";
 import { suffixed, unlessGone } from "../store/files.ts";
 import type { Spool } from "../store/spool.ts";
+import { oneLine } from "../text.ts";
 import { type Content, describeContent, readContent } from "./content.ts";
-import { hopsOf, isQuestion } from "./headers.ts";
+import { hopsOf, idOf, isQuestion } from "./headers.ts";
 import type { Mail } from "./listing.ts";
 
 export interface Packing {
   /** The line that tells this reader how to answer a question. */
-  howToAnswer(id: string): string;
+  howToAnswer(id: string, fileName: string): string;
   failed(file: Mail, error: unknown): void;
 }
 
@@ -24,7 +25,11 @@ export function claimBatch(
 ): Batch | undefined {
   const render = ({ name, headers = {} }: Mail, content: Content, archivedAt: string): string => {
     const body = describeContent(content, archivedAt).trimEnd();
-    return part("inbox", name, isQuestion(headers) ? `${body}\n${howToAnswer(headers.id ?? name)}` : body);
+    return part(
+      "inbox",
+      name,
+      isQuestion(headers) ? `${body}\n${howToAnswer(idOf(headers, name), oneLine(name))}` : body,
+    );
   };
   // Read first and claim second, so that only what fits is claimed. The claim checks that the file is the one read.
   const packed = pack(files, room, (file) => {

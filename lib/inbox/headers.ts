@@ -8,6 +8,8 @@ export type Headers = Partial<Record<(typeof KEYS)[number], string>>;
 /** Headers must close within this much of a file's start. */
 export const HEADER_BYTES = 8192;
 
+const MAX_ID_LENGTH = 255;
+
 const FRONT_MATTER = /^---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
 
 /** Splits cleaned text. The first of a repeated key counts, and keys that are not ours are passed over. */
@@ -23,9 +25,14 @@ export function parseMessage(text: string): { headers: Headers; body: string } {
   return { headers, body: text.slice(whole.length) };
 }
 
-export function formatMessage(headers: Headers, body: string): string {
+export function formatHeaders(headers: Headers): string {
   const lines = KEYS.flatMap((key) => (headers[key] ? [`${key}: ${oneLine(headers[key])}\n`] : []));
-  return `---\n${lines.join("")}---\n${body}${body.endsWith("\n") ? "" : "\n"}`;
+  return `---\n${lines.join("")}---\n`;
+}
+
+/** What a reply calls the message. */
+export function idOf(headers: Headers, fileName: string): string {
+  return oneLine(headers.id ?? fileName).slice(0, MAX_ID_LENGTH);
 }
 
 export function isUrgent(headers: Headers): boolean {

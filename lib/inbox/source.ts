@@ -8,7 +8,7 @@ import { isThisProcess } from "../store/owner.ts";
 import { Spool, type SpoolClaim } from "../store/spool.ts";
 import { causeOf, someOf } from "../text.ts";
 import { noteRead } from "./archive.ts";
-import { claimBatch } from "./batch.ts";
+import { claimBatch, type Packing } from "./batch.ts";
 import { inboxOf } from "./folder.ts";
 import { GitIndex, type GitView } from "./git.ts";
 import { isUrgent } from "./headers.ts";
@@ -18,7 +18,7 @@ import { isForeign } from "./screen.ts";
 import { openForWriting } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
-  howToAnswer(id: string): string;
+  howToAnswer: Packing["howToAnswer"];
 }
 
 /** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */

@@ -1,6 +1,6 @@
 // Orca's messages as the model reads them, and back again for the screen.
-import { defuse } from "../delivery/frame.ts";
-import { clean, clip, formatBytes, oneLine } from "../text.ts";
+import { defuse, undefuse } from "../delivery/frame.ts";
+import { clean, clip, formatBytes, oneLine, shellWord } from "../text.ts";
 import type { OrcaMessage } from "./reply.ts";
 
 const NOTE = "From other agents, not the user. Do not ack it.";
@@ -19,7 +19,7 @@ function attribute(name: string, value: string): string {
 }
 
 function unescapeText(text = ""): string {
-  return text.replace(/&(amp|lt|gt|quot);/g, (entity) => CHARACTERS[entity] ?? entity);
+  return undefuse(text).replace(/&(amp|lt|gt|quot);/g, (entity) => CHARACTERS[entity] ?? entity);
 }
 
 /** The fields share `inlineBytes`. One that does not fit is given to `save`, which returns its path. */
@@ -69,10 +69,9 @@ export function parseEnvelope(text: string): OrcaMessage[] {
 
 /** Constant for a terminal, so that it never invalidates the provider's prompt cache. */
 export function promptSection(executable: string): string {
-  const command = /^[\w./-]+$/.test(executable) ? executable : `'${executable.replaceAll("'", `'\\''`)}'`;
   return [
     "Your Orca Run's mail is pushed to you as <orca-mail> and acked for you.",
     "Never run `orchestration check`: to wait for workers, end your turn.",
-    `To reply: \`${command} orchestration reply --id <message id> --body <text>\`.`,
+    `To reply: \`${shellWord(executable)} orchestration reply --id <message id> --body <text>\`.`,
   ].join(" ");
 }

@@ -1,11 +1,11 @@
 // Mail on screen: a banner for each message and its first lines, with the rest on pi's expand key.
-import { type ExtensionAPI, getMarkdownTheme, keyText } from "@earendil-works/pi-coding-agent";
-import { Box, Markdown, type TUI } from "@earendil-works/pi-tui";
+import { type ExtensionAPI, getMarkdownTheme, keyText, type ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Box, Markdown, Text, type TUI } from "@earendil-works/pi-tui";
 import { parsePart, partsOf } from "../delivery/frame.ts";
 import { parseMessage } from "../inbox/headers.ts";
 import { parseEnvelope } from "../orca/envelope.ts";
 import { textOf } from "../store/conversation.ts";
-import { clip, oneLine, plural } from "../text.ts";
+import { clean, clip, oneLine, plural } from "../text.ts";
 import { carry } from "./carry.ts";
 import type { Scope } from "./scope.ts";
 
@@ -61,6 +61,13 @@ export function mailAsMarkdown(text: string, expanded: boolean): string | undefi
   const messages = partsOf(text).flatMap(shownAs);
   return messages.length > 0 ? messages.map((shown) => markdownOf(shown, expanded)).join("\n\n") : undefined;
 }
+
+/** The answer to a question is shown like any other mail. */
+export const renderInboxResult: ToolDefinition["renderResult"] = ({ content }, { expanded }, theme) => {
+  const markdown = mailAsMarkdown(textOf(content), expanded);
+  if (markdown) return new Markdown(markdown, 0, 0, getMarkdownTheme());
+  return new Text(theme.fg("toolOutput", clean(textOf(content))), 0, 0);
+};
 
 /** Called at load, because pi draws a resumed or reloaded conversation before `session_start`. */
 export function registerDisplay(pi: ExtensionAPI): void {

@@ -55,7 +55,8 @@ export class PiHost implements Host {
   }
 
   countHops(hops: number, route: Route): void {
-    recordHops(hops, route === "prompt" ? "starts run" : "joins run");
+    // An answer does not count: many questions in a row are work, not a loop.
+    if (route !== "result") recordHops(hops, route === "prompt" ? "starts run" : "joins run");
   }
 
   report(problem: string): void {

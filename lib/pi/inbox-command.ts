@@ -1,56 +1,118 @@
-// `/inbox` and its subcommands.
-import { describeRow, overview, type Row } from "../inbox/overview.ts";
-import { messageOf, oneLine, plural, someOf } from "../text.ts";
-import { carry } from "./carry.ts";
+// `/inbox`: its subcommands, dialogs and completions.
+import type { ExtensionCommandContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { describeRow, type Row } from "../inbox/overview.ts";
+import { describePeer } from "../peers/address.ts";
+import { answersTo, shortId } from "../peers/names.ts";
+import { oneLine, plural } from "../text.ts";
+import { choose, firstWord, printing } from "./dialogs.ts";
+import { ACTIONS, perform, rowsOf } from "./inbox-actions.ts";
 import type { Mailbox } from "./mailbox.ts";
 import type { OrcaConnection } from "./orca.ts";
+import { otherPeers, sendFrom } from "./outbox.ts";
 
+const VERBS = ["status", "browse", "pause", "resume", "send", ...ACTIONS.map(({ verb }) => verb)];
 const LISTED_ROWS = 50;
 
-export function rowsOf({ inbox, queue }: Mailbox): Promise<Row[]> {
-  return overview(inbox, queue.held(), queue.obstacle() ?? "it is about to be delivered");
-}
-
-async function status(mailbox: Mailbox, orca?: OrcaConnection): Promise<string> {
-  const rows = (await rowsOf(mailbox)).filter((row) => row.state !== "read");
-  const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), mailbox.queue.pause.reason()];
-  lines.push(...rows.slice(0, LISTED_ROWS).map(describeRow));
-  if (rows.length > LISTED_ROWS) lines.push(`… and ${plural(rows.length - LISTED_ROWS, "more file")}`);
+function status(mailbox: Mailbox, rows: Row[], orca?: OrcaConnection): string {
+  const unread = rows.filter((row) => row.state !== "read");
+  const pause = mailbox.queue.pause.reason();
+  const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), pause && `Delivery is ${pause}.`];
+  lines.push(...unread.slice(0, LISTED_ROWS).map(describeRow));
+  if (unread.length > LISTED_ROWS) lines.push(`… and ${plural(unread.length - LISTED_ROWS, "more file")}`);
+  if (unread.length === 0) lines.push("No file is waiting or held.");
   return lines.filter(Boolean).join("\n");
 }
 
-export function release({ inbox, queue }: Mailbox, { name, mail, held }: Row): string {
-  const flaw = inbox.spool.flaw();
-  if (flaw) throw new Error(`${flaw}. Replace it with a real folder.`);
-  if (held) queue.release(held);
-  if (mail) carry().released.add(mail.version);
-  inbox.changed();
-  return `Released ${someOf(held?.claim.names ?? [name])}.`;
+async function browse(mailbox: Mailbox, ui: ExtensionUIContext, rows: Row[]): Promise<string | undefined> {
+  const row = await choose(ui, "Inbox", rows, describeRow);
+  if (!row) return undefined;
+  const actions = ACTIONS.filter((action) => action.appliesTo(row));
+  const action = await choose(ui, describeRow(row), actions, ({ label }) => label);
+  return action && perform(action, mailbox, row);
+}
+
+async function sendByHand(mailbox: Mailbox, ui: ExtensionUIContext, args: string): Promise<string | undefined> {
+  const [typed, text] = firstWord(args);
+  const peers = otherPeers(mailbox);
+  if (!typed && peers.length === 0) throw new Error("No other session is running. Use /inbox send <project path>.");
+  const to = typed || (await choose(ui, "Send to", peers, describePeer))?.id;
+  const message = to && (text || (await ui.editor("Message")));
+  if (!to || !message) return undefined;
+  try {
+    return sendFrom(mailbox, to, { message }, 0).outlook;
+  } catch (error) {
+    ui.setEditorText(`/inbox send ${/\s/.test(to) ? `"${to}"` : to} ${message}`);
+    throw error;
+  }
+}
+
+async function run(
+  mailbox: Mailbox,
+  args: string,
+  ctx: ExtensionCommandContext,
+  orca?: OrcaConnection,
+): Promise<string | undefined> {
+  const [verb, rest] = firstWord(args);
+  if (verb === "send") return sendByHand(mailbox, ctx.ui, rest);
+  if (verb === "pause" || verb === "resume") {
+    mailbox.queue.pause[verb]();
+    mailbox.queue.ring();
+    return verb === "pause" ? "Delivery is paused until /inbox resume." : "Delivery has resumed.";
+  }
+  if (verb && !VERBS.includes(verb)) throw new Error(`/inbox takes one of: ${VERBS.join(", ")}.`);
+  const rows = await rowsOf(mailbox);
+  const action = ACTIONS.find((known) => known.verb === verb);
+  if (action) {
+    const names = [rest, firstWord(rest)[1] ? rest : firstWord(rest)[0]];
+    const row = rows.find((row) => action.appliesTo(row) && names.includes(oneLine(row.name)));
+    if (!row) throw new Error(`No ${action.takes} file is called "${rest}". /inbox status lists them.`);
+    return perform(action, mailbox, row);
+  }
+  ctx.ui.notify(status(mailbox, rows, orca), "info");
+  // An RPC client gets no dialog that it did not ask for, since its prompt would wait for the answer.
+  const browses = verb === "browse" || (verb === "" && ctx.mode === "tui");
+  return browses && rows.length > 0 ? browse(mailbox, ctx.ui, rows) : undefined;
+}
+
+function targets(mailbox: Mailbox): AutocompleteItem[] {
+  const peers = otherPeers(mailbox);
+  const sessions = peers.map((peer) => {
+    const name = oneLine(peer.name ?? "");
+    const isUnique = name !== "" && !name.includes('"') && peers.filter((other) => answersTo(other, name)).length === 1;
+    return { label: isUnique ? name : shortId(peer.id), description: describePeer(peer) };
+  });
+  const projects = [...new Set(peers.map((peer) => oneLine(peer.project)))].map((label) => ({ label }));
+  return [...sessions, ...projects].map((item) => ({
+    ...item,
+    value: /\s/.test(item.label) ? `"${item.label}"` : item.label,
+  }));
+}
+
+async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteItem[]> {
+  const [verb] = firstWord(typed);
+  const action = ACTIONS.find((known) => known.verb === verb);
+  let items: AutocompleteItem[] = [];
+  if (!/\s/.test(typed))
+    return VERBS.filter((known) => known.startsWith(typed) && known !== typed).map((label) => ({
+      label,
+      value: label,
+    }));
+  if (verb === "send") items = targets(mailbox);
+  if (action) {
+    const rows = (await rowsOf(mailbox)).filter(action.appliesTo);
+    items = rows.map(({ name, reason }) => ({ label: oneLine(name), value: oneLine(name), description: reason }));
+  }
+  const prefix = typed.slice(verb.length).trimStart().replace(/^"/, "").toLowerCase();
+  return items
+    .filter(({ label }) => label.toLowerCase().startsWith(prefix) && label.toLowerCase() !== prefix)
+    .map((item) => ({ ...item, value: `${verb} ${item.value}` }));
 }
 
 export function registerInboxCommand(mailbox: Mailbox, orca?: OrcaConnection): void {
-  const { scope, queue } = mailbox;
-  const run = async (args: string): Promise<string> => {
-    const [, verb = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? [];
-    if (verb === "" || verb === "status") return status(mailbox, orca);
-    if (verb === "pause" || verb === "resume") {
-      queue.pause[verb]();
-      queue.ring();
-      return verb === "pause" ? "Paused until /inbox resume." : "Resumed.";
-    }
-    if (verb !== "release") throw new Error("Use /inbox, /inbox pause, /inbox resume or /inbox release <file>.");
-    const row = (await rowsOf(mailbox)).find((row) => row.state === "held" && oneLine(row.name) === rest);
-    if (!row) throw new Error(`No held file is called "${rest}".`);
-    return release(mailbox, row);
-  };
-  scope.pi.registerCommand("inbox", {
-    description: "Show waiting and held mail; pause, resume or release it",
-    handler: async (args, { ui }) => {
-      try {
-        ui.notify(await run(args), "info");
-      } catch (error) {
-        ui.notify(`inbox: ${messageOf(error)}`, "error");
-      }
-    },
+  mailbox.scope.pi.registerCommand("inbox", {
+    description: "See, send, pause or release mail",
+    getArgumentCompletions: (typed) => complete(mailbox, typed).catch(() => null),
+    handler: printing((args, ctx) => run(mailbox, args, ctx, orca)),
   });
 }

@@ -5,7 +5,7 @@ import { watchInbox } from "../inbox/watch.ts";
 import { type Peer, Presence } from "../peers/presence.ts";
 import { addressingFor } from "../peers/recipient.ts";
 import { statOf } from "../store/files.ts";
-import { causeOf, oneLine } from "../text.ts";
+import { causeOf } from "../text.ts";
 import { carry } from "./carry.ts";
 import type { PiHost } from "./host.ts";
 import type { Scope } from "./scope.ts";
@@ -36,7 +36,7 @@ export class Mailbox {
         trusted: () => ctx.isProjectTrusted(),
         backlogBefore: settings.holdBacklog ? startedIn.get(project) : undefined,
         addressing: () => addressingFor(this.self(), () => this.presence.list(), settings.maxHops),
-        howToAnswer: (id) => `(To answer, call the inbox tool with action "reply" and id "${oneLine(id)}".)`,
+        howToAnswer: (id) => `(To answer, call the inbox tool with action "reply" and id ${JSON.stringify(id)}.)`,
       },
       queue,
     );
@@ -59,7 +59,10 @@ export class Mailbox {
 
   self(): Peer {
     const { ctx, sessionId: id, project } = this.scope;
-    const blocked = this.queue.pause.reason() ?? (this.#host.hasModel() ? undefined : "no model is usable");
+    const blocked =
+      (ctx.isProjectTrusted() ? undefined : "pi does not trust the project") ??
+      (this.#host.hasModel() ? undefined : "no model is usable") ??
+      this.queue.pause.reason();
     return { id, name: this.#name, project, busy: !ctx.isIdle(), blocked };
   }
 

@@ -10,6 +10,7 @@ import { followExpandKey } from "./display.ts";
 import { footer } from "./footer.ts";
 import { PiHost } from "./host.ts";
 import { registerInboxCommand } from "./inbox-command.ts";
+import { registerInboxTool } from "./inbox-tool.ts";
 import { Mailbox } from "./mailbox.ts";
 import { connectOrca } from "./orca.ts";
 import { yieldToPrompts } from "./prompts.ts";
@@ -59,6 +60,7 @@ export async function startSession(
   yieldToPrompts(scope, host, queue, reason === "startup");
   followExpandKey(scope);
   const orca = isInOrca ? connectOrca(scope, queue) : undefined;
+  registerInboxTool(mailbox);
   registerInboxCommand(mailbox, orca);
   queue.start([orca?.source, mailbox.inbox].filter((source) => source !== undefined));
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isMessageName } from "../../lib/inbox/folder.ts";
-import { formatMessage, hopsOf, parseMessage } from "../../lib/inbox/headers.ts";
+import { formatHeaders, hopsOf, parseMessage } from "../../lib/inbox/headers.ts";
 import { seeded } from "../support/random.ts";
 
 test("keys are case-insensitive, values may be quoted, and other keys are passed over", () => {
@@ -28,7 +28,7 @@ test("no subject, name or body can add a header", () => {
   const text = () => `a${Array.from({ length: 8 }, () => random.pick(pieces)).join("")}`;
   for (let round = 0; round < 500; round++) {
     const body = `---\nto: x\n---\n${text()}\n`;
-    const parsed = parseMessage(formatMessage({ from: text(), subject: text() }, body));
+    const parsed = parseMessage(formatHeaders({ from: text(), subject: text() }) + body);
     assert.deepEqual([Object.keys(parsed.headers), parsed.body], [["from", "subject"], body]);
   }
 });

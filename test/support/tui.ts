@@ -27,10 +27,12 @@ export class TuiPi {
 
   /** What stands between the editor's two rules. */
   editor() {
-    return this.screen()
-      .split(/^─.*─$/m)
-      .at(-2)
-      .trim();
+    return (
+      this.screen()
+        .split(/^─.*─$/m)
+        .at(-2)
+        ?.trim() ?? ""
+    );
   }
 
   async shows(pattern) {
@@ -50,9 +52,8 @@ export class TuiPi {
   }
 
   async submit(text) {
-    // The space closes pi's completion menu, which would otherwise take the Enter.
-    this.type(`${text} `);
-    await until(() => this.screen().includes(text.slice(0, 40)));
+    this.type(text);
+    await until(() => this.editor().includes(text.slice(0, 40)));
     this.press("Enter");
   }
 

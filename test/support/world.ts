@@ -18,6 +18,8 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const HOST = process.env.PI_HOST ?? join(ROOT, "test", "host");
 export const PI = [process.execPath, join(HOST, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js")];
 
+export const CLI = join(ROOT, "lib", "cli", "pi-inbox.mjs");
+
 /** RPC has no command for `/reload`. */
 const RELOAD = `export default (pi) => pi.registerCommand("test-reload", { handler: (_, ctx) => ctx.reload() });`;
 
@@ -99,6 +101,23 @@ export class World {
       once(child, "exit"),
     ]);
     return { status, stdout, stderr };
+  }
+
+  cli(args, options) {
+    return this.run([process.env.SYSTEM_NODE ?? process.execPath, CLI, ...args], options);
+  }
+
+  /** Runs the hook as Claude Code would, and adds the mail that it printed. */
+  async hook(event, { input = {}, env = {} } = {}) {
+    const fields = { session_id: "s", transcript_path: "/none", cwd: this.home, hook_event_name: event, ...input };
+    const options = {
+      cwd: this.home,
+      env: { CLAUDE_PROJECT_DIR: this.project.dir, ...env },
+      input: JSON.stringify(fields),
+    };
+    const result = await this.cli(["hook"], options);
+    const output = result.stdout ? JSON.parse(result.stdout) : undefined;
+    return { ...result, output, mail: output?.hookSpecificOutput?.additionalContext ?? "" };
   }
 
   /** Everything that the session files put before a model, other than its own words. */

@@ -1,0 +1,27 @@
+// A session as a sender.
+import { basename } from "node:path";
+import { AddressError, resolveAddress } from "../peers/address.ts";
+import { nextHops } from "../peers/hops.ts";
+import { answersTo, shortId } from "../peers/names.ts";
+import type { Peer } from "../peers/presence.ts";
+import { type Letter, type Sent, send } from "../peers/send.ts";
+import type { Mailbox } from "./mailbox.ts";
+
+export function otherPeers({ presence, scope }: Mailbox): Peer[] {
+  return presence.list().filter((peer) => peer.id !== scope.sessionId);
+}
+
+export function sendFrom(mailbox: Mailbox, address: string, letter: Letter, hops = nextHops()): Sent {
+  const self = mailbox.self();
+  const peers = otherPeers(mailbox);
+  if (answersTo(self, address) && !peers.some((peer) => answersTo(peer, address))) {
+    throw new AddressError(`"${address}" is this session, which never receives what it sends.`);
+  }
+  const sender = {
+    name: self.name ?? basename(self.project),
+    address: `${self.project}#${shortId(self.id)}`,
+    hops,
+    maxHops: mailbox.scope.settings.maxHops,
+  };
+  return send(sender, resolveAddress(address, self.project, peers, letter.inReplyTo !== undefined), letter);
+}

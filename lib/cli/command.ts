@@ -1,0 +1,80 @@
+// What every subcommand is given, and what it returns.
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import type { Bell } from "../delivery/source.ts";
+import type { Policy } from "../inbox/listing.ts";
+import { Inbox } from "../inbox/source.ts";
+import { Presence } from "../peers/presence.ts";
+import { loadSettings, type Settings, stateDir } from "../settings.ts";
+import { shellWord } from "../text.ts";
+
+export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4 } as const;
+
+export class UsageError extends Error {}
+
+export interface Flags {
+  subject?: string;
+  urgent?: boolean;
+  wait?: boolean;
+  timeout?: string;
+  "older-than"?: string;
+}
+
+export interface Output {
+  text: string;
+  json: unknown;
+  status?: number;
+  /** Runs once the output has been written. */
+  afterwards?(): void;
+}
+
+export class Context implements Bell {
+  readonly settings: Settings;
+  readonly presence: Presence;
+  readonly problems = new Set<string>();
+  /** How soon the inbox last asked to be looked at again. */
+  ringsIn = Infinity;
+
+  constructor() {
+    const agentDir = process.env.PI_CODING_AGENT_DIR?.replace(/^~(?=$|\/)/, homedir) || join(homedir(), ".pi", "agent");
+    this.settings = loadSettings(agentDir, (problem) => this.report(problem));
+    this.presence = new Presence(stateDir(agentDir));
+  }
+
+  ring(afterMs = 0): void {
+    this.ringsIn = Math.min(this.ringsIn, afterMs);
+  }
+
+  report(problem: string): void {
+    this.problems.add(problem);
+  }
+
+  /** Only pi knows whether it trusts a project. Whoever runs a command in one has chosen to. */
+  inbox(project: string, policy: Pick<Policy, "addressing" | "backlogBefore">): Inbox {
+    const howToAnswer = (_id: string, name: string): string =>
+      `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(name)} "<answer>")`;
+    return new Inbox(project, { ...policy, trusted: () => true, howToAnswer }, this);
+  }
+}
+
+export function projectAt(path = "."): string {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    throw new Error(`There is no folder ${resolve(path)}.`);
+  return realpathSync(path);
+}
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export function millisecondsOf(flag: string, text: string, defaultUnit = ""): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhd]?)$/.exec(text) ?? [];
+  const unitMs = UNIT_MS[unit || defaultUnit];
+  if (!amount || !unitMs) throw new UsageError(`--${flag} takes a time such as 90s, 15m, 12h or 30d, not "${text}".`);
+  return Number(amount) * unitMs;
+}
+
+export function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.once("error", reject).write(`${text}\n`, (error) => (error ? reject(error) : resolve()));
+  });
+}

@@ -3,7 +3,7 @@ import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { breather } from "../breather.ts";
 import { namesIn, statOf } from "../store/files.ts";
-import type { Spool, SpoolFile } from "../store/spool.ts";
+import { oldestFirst, type Spool, type SpoolFile } from "../store/spool.ts";
 import { causeOf, codeOf } from "../text.ts";
 import { readHeaders } from "./content.ts";
 import { isMessageName } from "./folder.ts";
@@ -89,7 +89,7 @@ async function statFiles(dir: string, previous: Mail[], problems: string[]): Pro
     if (before?.version === version) mail.push(before);
     else mail.push({ name, stats, version, unchangedSince: Date.now(), verdict: EMPTY, setback });
   }
-  return mail.sort((a, b) => a.stats.mtimeMs - b.stats.mtimeMs || (a.name < b.name ? -1 : 1));
+  return mail.sort(oldestFirst);
 }
 
 function screenContent(spool: Spool, file: Mail, addressing: (headers: Headers) => Verdict): Verdict {

@@ -1,24 +1,26 @@
 // One project's inbox, as a source of the delivery queue.
 import { join, relative } from "node:path";
+import { part } from "../delivery/frame.ts";
 import { describeHold } from "../delivery/recover.ts";
 import { MAX_BATCH_MESSAGES } from "../delivery/room.ts";
-import type { Bell, Claim, Offer, Source, Tally, Want } from "../delivery/source.ts";
+import type { Batch, Bell, Claim, ClaimRecord, Offer, Room, Source, Tally, Want } from "../delivery/source.ts";
 import { statOf } from "../store/files.ts";
 import { isThisProcess } from "../store/owner.ts";
 import { Spool, type SpoolClaim } from "../store/spool.ts";
-import { causeOf, someOf } from "../text.ts";
+import { causeOf, oneLine, someOf } from "../text.ts";
 import { noteRead } from "./archive.ts";
-import { claimBatch, type Packing } from "./batch.ts";
+import { claimFiles } from "./batch.ts";
 import { inboxOf } from "./folder.ts";
 import { GitIndex, type GitView } from "./git.ts";
-import { isUrgent } from "./headers.ts";
+import { hopsOf, idOf, isQuestion, isUrgent } from "./headers.ts";
 import { listInbox, type Mail, type Policy } from "./listing.ts";
 import { isPostedWhole } from "./message-id.ts";
 import { isForeign } from "./screen.ts";
 import { openForWriting } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
-  howToAnswer: Packing["howToAnswer"];
+  /** The line that tells this reader how to answer a question. */
+  howToAnswer(id: string, fileName: string): string;
 }
 
 /** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */
@@ -161,16 +163,21 @@ export class Inbox implements Source {
     return this.#burstSince !== undefined && now - this.#burstSince < BURST_MS;
   }
 
-  #claim(files: Mail[], ...[record, room]: Parameters<Offer>): ReturnType<Offer> {
+  #claim(files: Mail[], record: ClaimRecord, room: Room): Batch | undefined {
     const failures = new Map<string, string[]>();
     const failed = (file: Mail, error: unknown): void => {
       const cause = causeOf(error);
       failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
       this.#setBack(file, `it cannot be claimed (${cause})`);
     };
-    let batch: ReturnType<Offer>;
+    const render = ({ name, headers = {} }: Mail, text: string): string => {
+      const hint = isQuestion(headers) ? `\n${this.#options.howToAnswer(idOf(headers, name), oneLine(name))}` : "";
+      return part("inbox", name, text.trimEnd() + hint);
+    };
+    let batch: Batch | undefined;
     try {
-      batch = claimBatch(this.spool, files, record, room, { howToAnswer: this.#options.howToAnswer, failed });
+      const claimed = claimFiles(this.spool, files, record, room, { render, failed });
+      batch = claimed && { ...claimed, hops: Math.max(...claimed.files.map(({ headers = {} }) => hopsOf(headers))) };
     } catch (error) {
       for (const file of files) failed(file, error);
     }

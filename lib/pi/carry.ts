@@ -1,6 +1,7 @@
 // What must outlive this module. `/reload` evaluates it afresh and a second installed copy has its own, but all share
 // `globalThis`. Releases can meet here through `/reload`, so fields are only ever added.
 import type { PauseState } from "../delivery/pause.ts";
+import type { Pool } from "../sessions/pool.ts";
 
 export interface Carry {
   /** Sessions that some copy of the extension is serving now. */
@@ -14,6 +15,8 @@ export interface Carry {
   released: Set<string>;
   /** When this process first served each project. */
   startedIn: Map<string, number>;
+  /** Each session's running children. */
+  pools: Map<string, Pool>;
   /** Whether mail is shown in full. */
   expanded: boolean;
 }
@@ -31,6 +34,7 @@ export function carry(): Carry {
       reported: new Set(),
       released: new Set(),
       startedIn: new Map(),
+      pools: new Map(),
       expanded: false,
     };
     process.once("exit", finishEndedSessions);

@@ -6,6 +6,7 @@ import { ownsOrcaTerminal } from "../orca/detect.ts";
 import { resetHops } from "../peers/hops.ts";
 import { takesMail } from "./activation.ts";
 import { carry, finishEndedSessions } from "./carry.ts";
+import { adoptChildren } from "./children.ts";
 import { followExpandKey } from "./display.ts";
 import { footer } from "./footer.ts";
 import { PiHost } from "./host.ts";
@@ -62,5 +63,5 @@ export async function startSession(
   const orca = isInOrca ? connectOrca(scope, queue) : undefined;
   registerInboxTool(mailbox);
   registerInboxCommand(mailbox, orca);
-  queue.start([orca?.source, mailbox.inbox].filter((source) => source !== undefined));
+  queue.start([orca?.source, adoptChildren(scope, queue), mailbox.inbox].filter((source) => source !== undefined));
 }

@@ -1,6 +1,6 @@
 // The parts of pi's session format that we read.
 
-export type MessageContent = string | readonly { type: string; text?: string }[];
+export type MessageContent = string | readonly { type: string; text?: string; name?: string; arguments?: unknown }[];
 
 export function textOf(content: MessageContent | undefined): string {
   if (typeof content === "string") return content;

@@ -39,6 +39,10 @@ export interface SpoolFile {
   stats: Stats;
 }
 
+export function oldestFirst(a: SpoolFile, b: SpoolFile): number {
+  return a.stats.mtimeMs - b.stats.mtimeMs || (a.name < b.name ? -1 : 1);
+}
+
 function isUnchanged(path: string, before: Stats): boolean {
   const now = statOf(path);
   return sameFile(now, before) && now?.size === before.size && now.mtimeMs === before.mtimeMs;

@@ -62,9 +62,13 @@ export class DeliveryQueue implements Bell {
     this.#flights = new Flights(host, (problem) => host.report(problem));
   }
 
-  /** Earlier sources get the first room in a batch. */
-  start(sources: Source[]): void {
-    this.#sources.push(...sources);
+  /** A later source gets the earlier room in a batch, so add the bulkiest first. */
+  add(source: Source): void {
+    this.#sources.unshift(source);
+  }
+
+  /** Every source that may have claims from before `/reload` must have been added. */
+  start(): void {
     this.#state = "starting";
     this.ring();
   }

@@ -1,60 +1,34 @@
-// Gives a session its children, run by us or by taiji.
-import type { Bell, Source } from "../delivery/source.ts";
+// Gives a session the tools for children, run by us or by taiji.
+import type { DeliveryQueue } from "../delivery/queue.ts";
 import { SessionError } from "../sessions/host.ts";
-import { LocalSessions } from "../sessions/local.ts";
-import { Pool } from "../sessions/pool.ts";
-import { ResultSource } from "../sessions/results.ts";
 import { Sidecars } from "../sessions/sidecars.ts";
-import { taijiHost } from "../sessions/taiji.ts";
-import { carry } from "./carry.ts";
+import { statOf } from "../store/files.ts";
+import { lazy, registerLazyCommand } from "./lazy.ts";
 import type { Scope } from "./scope.ts";
 import { registerSessionTools } from "./session-tools.ts";
-import { registerSessionsCommand } from "./sessions-command.ts";
 
-/** A compiled pi has no script, although its argv names one inside the binary. */
-function piCommand(): string[] {
-  const [, script = process.execPath] = process.argv;
-  return script === process.execPath || /\$bunfs|~BUN/.test(script) ? [process.execPath] : [process.execPath, script];
-}
+export async function offerChildren(scope: Scope, queue: DeliveryQueue): Promise<void> {
+  const { pi, ctx, settings } = scope;
+  const sidecars = new Sidecars(scope.stateDir, scope.sessionId);
+  const local = lazy(async () => (await import("./local-children.ts")).adoptChildren(scope, queue, sidecars));
+  // The results of earlier children are delivered whatever the settings are now.
+  if (statOf(sidecars.dir)) await local();
+  if (settings.maxChildren === 0) return;
 
-function useTaiji(scope: Scope): void {
-  const { ui, mode } = scope.ctx;
-  const call = taijiHost((title, options, limits) => {
-    if (mode !== "rpc") throw new SessionError('"sessionHost" is "taiji", but this pi is not running inside taiji.');
-    return ui.select(title, options, limits);
-  });
-  registerSessionTools(scope, { call, pushes: false, describe: (id) => id });
-}
-
-/** Returns the source of their results. Those already stored are delivered whatever the settings are now. */
-export function adoptChildren(scope: Scope, bell: Bell): Source {
-  const { pi, ctx, sessionId, settings } = scope;
-  const { pools } = carry();
-  const carried = pools.get(sessionId);
-  // A pool with no process has nothing to carry, and a new one runs the code that `/reload` has just loaded.
-  const pool = carried?.size
-    ? carried
-    : new Pool(new Sidecars(scope.stateDir, sessionId), piCommand(), settings.maxChildren, bell);
-  Object.assign(pool, { bell, maxChildren: settings.maxChildren });
-  pools.set(sessionId, pool);
-  pool.reportInterrupted();
-  pi.on("session_shutdown", async ({ reason }) => {
-    if (reason === "reload") return;
-    pools.delete(sessionId);
-    await pool.close();
-  });
-
-  if (settings.maxChildren > 0 && settings.sessionHost === "taiji") useTaiji(scope);
-  if (settings.maxChildren > 0 && settings.sessionHost === "pi") {
-    const sessions = new LocalSessions(pool, () => ({
-      cwd: scope.project,
-      model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
-      thinking: pi.getThinkingLevel(),
-      trusted: ctx.isProjectTrusted(),
-    }));
-    const describe = (id: string): string => `${pool.sidecars.get(id).label} (${id}), moving it to the trash`;
-    registerSessionTools(scope, { call: sessions.call, pushes: true, describe });
-    registerSessionsCommand(scope, sessions);
+  if (settings.sessionHost === "taiji") {
+    const { taijiHost } = await import("../sessions/taiji.ts");
+    const call = taijiHost((title, options, limits) => {
+      if (ctx.mode !== "rpc") throw new SessionError('"sessionHost" is "taiji", but this pi is not running in taiji.');
+      return ctx.ui.select(title, options, limits);
+    });
+    return registerSessionTools(scope, { call, pushes: false, describe: (id) => id });
   }
-  return new ResultSource(pool.sidecars, bell, () => pool.anyActive());
+  registerSessionTools(scope, {
+    call: async (...args) => (await local()).call(...args),
+    pushes: true,
+    describe: (id) => `${sidecars.get(id).label} (${id}), moving it to the trash`,
+  });
+  registerLazyCommand(pi, "sessions", "List child sessions; read or restore an archived one", async () =>
+    (await import("./sessions-command.ts")).sessionsCommand(await local()),
+  );
 }

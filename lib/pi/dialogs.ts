@@ -1,7 +1,7 @@
 // What our commands share.
-import type { ExtensionCommandContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { truncateToWidth } from "@earendil-works/pi-tui";
-import { clean, messageOf } from "../text.ts";
+import { clean } from "../text.ts";
 
 /** The selector's arrow and margins. */
 const MARGIN_COLUMNS = 5;
@@ -22,19 +22,4 @@ export async function choose<Item>(
 export function firstWord(text: string): [word: string, rest: string] {
   const [, quoted, bare = "", rest = ""] = /^(?:"([^"]*)"|(\S*))\s*(.*)$/s.exec(text.trim()) ?? [];
   return [quoted ?? bare, rest];
-}
-
-/** Makes a command's handler from a function that returns what to print. */
-export function printing(
-  run: (args: string, ctx: ExtensionCommandContext) => Promise<string | undefined>,
-): (args: string, ctx: ExtensionCommandContext) => Promise<void> {
-  return async (args, ctx) => {
-    const { ui } = ctx;
-    try {
-      const text = await run(args, ctx);
-      if (text) ui.notify(clean(text), "info");
-    } catch (error) {
-      ui.notify(messageOf(error), "error");
-    }
-  };
 }

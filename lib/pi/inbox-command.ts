@@ -5,8 +5,9 @@ import { describeRow, type Row } from "../inbox/overview.ts";
 import { describePeer } from "../peers/address.ts";
 import { answersTo, shortId } from "../peers/names.ts";
 import { oneLine, plural } from "../text.ts";
-import { choose, firstWord, printing } from "./dialogs.ts";
+import { choose, firstWord } from "./dialogs.ts";
 import { ACTIONS, perform, rowsOf } from "./inbox-actions.ts";
+import type { Command } from "./lazy.ts";
 import type { Mailbox } from "./mailbox.ts";
 import type { OrcaConnection } from "./orca.ts";
 import { otherPeers, sendFrom } from "./outbox.ts";
@@ -109,10 +110,6 @@ async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteIt
     .map((item) => ({ ...item, value: `${verb} ${item.value}` }));
 }
 
-export function registerInboxCommand(mailbox: Mailbox, orca?: OrcaConnection): void {
-  mailbox.scope.pi.registerCommand("inbox", {
-    description: "See, send, pause or release mail",
-    getArgumentCompletions: (typed) => complete(mailbox, typed).catch(() => null),
-    handler: printing((args, ctx) => run(mailbox, args, ctx, orca)),
-  });
+export function inboxCommand(mailbox: Mailbox, orca?: OrcaConnection): Command {
+  return { run: (args, ctx) => run(mailbox, args, ctx, orca), complete: (typed) => complete(mailbox, typed) };
 }

@@ -10,6 +10,9 @@ import { carry } from "./carry.ts";
 import type { PiHost } from "./host.ts";
 import type { Scope } from "./scope.ts";
 
+/** Loading chokidar would hold up pi's start. The queue looks at once, and again when the watcher is ready. */
+const WATCH_AFTER_MS = 50;
+
 export class Mailbox {
   readonly scope: Scope;
   readonly queue: DeliveryQueue;
@@ -47,13 +50,7 @@ export class Mailbox {
     });
     // A little later, so that the write does not delay the request.
     pi.on("agent_start", () => void scope.after(100, () => this.refresh()));
-    void watchInbox(this.inbox.spool.dir, scope.signal, {
-      changed: () => this.inbox.changed(),
-      failed: (cause) => {
-        this.#watchFailure ??= cause;
-        queue.ring();
-      },
-    });
+    scope.after(WATCH_AFTER_MS, () => this.#watch());
     this.refresh();
   }
 
@@ -81,5 +78,15 @@ export class Mailbox {
     } catch (error) {
       scope.report(`Cannot write to ${scope.stateDir} (${causeOf(error)}), so other sessions cannot list this one.`);
     }
+  }
+
+  #watch(): void {
+    void watchInbox(this.inbox.spool.dir, this.scope.signal, {
+      changed: () => this.inbox.changed(),
+      failed: (cause) => {
+        this.#watchFailure ??= cause;
+        this.queue.ring();
+      },
+    });
   }
 }

@@ -1,5 +1,5 @@
 // Connects a session in an Orca terminal to its Run.
-import type { Bell, Source } from "../delivery/source.ts";
+import type { DeliveryQueue } from "../delivery/queue.ts";
 import { orcaClient } from "../orca/client.ts";
 import { bindsRun, orcaExecutable } from "../orca/detect.ts";
 import { promptSection } from "../orca/envelope.ts";
@@ -9,14 +9,14 @@ import { oneLine } from "../text.ts";
 import type { Scope } from "./scope.ts";
 
 export interface OrcaConnection {
-  source: Source;
   /** A line for `/inbox`. */
   status(): string;
 }
 
-export function connectOrca(scope: Scope, bell: Bell): OrcaConnection {
+export function connectOrca(scope: Scope, queue: DeliveryQueue): OrcaConnection {
   const executable = orcaExecutable();
-  const source = new OrcaSource(scope.stateDir, bell);
+  const source = new OrcaSource(scope.stateDir, queue);
+  queue.add(source);
   const poller = new Poller(orcaClient(executable), scope, {
     hold: (runId, messages) => source.hold(runId, messages),
     warn: (problem) => scope.warn(problem),
@@ -29,5 +29,5 @@ export function connectOrca(scope: Scope, bell: Bell): OrcaConnection {
   scope.pi.on("tool_result", ({ input }) => {
     if (typeof input.command === "string" && bindsRun(input.command)) poller.probeNow();
   });
-  return { source, status: () => oneLine(`Orca: ${poller.runId ? `Run ${poller.runId}, ` : ""}${poller.state}`) };
+  return { status: () => oneLine(`Orca: ${poller.runId ? `Run ${poller.runId}, ` : ""}${poller.state}`) };
 }

@@ -2,30 +2,26 @@
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
 import { Pause } from "../delivery/pause.ts";
 import { DeliveryQueue } from "../delivery/queue.ts";
-import { ownsOrcaTerminal } from "../orca/detect.ts";
 import { resetHops } from "../peers/hops.ts";
-import { takesMail } from "./activation.ts";
+import { causeOf } from "../text.ts";
 import { carry, finishEndedSessions } from "./carry.ts";
-import { adoptChildren } from "./children.ts";
+import { offerChildren } from "./children.ts";
 import { followExpandKey } from "./display.ts";
 import { footer } from "./footer.ts";
 import { PiHost } from "./host.ts";
-import { registerInboxCommand } from "./inbox-command.ts";
 import { registerInboxTool } from "./inbox-tool.ts";
+import { registerLazyCommand } from "./lazy.ts";
 import { Mailbox } from "./mailbox.ts";
-import { connectOrca } from "./orca.ts";
 import { yieldToPrompts } from "./prompts.ts";
 import { followRuns } from "./runs.ts";
 import { Scope } from "./scope.ts";
 
 export async function startSession(
   pi: ExtensionAPI,
-  { reason }: SessionStartEvent,
   ctx: ExtensionContext,
+  reason: SessionStartEvent["reason"],
+  isInOrca: boolean,
 ): Promise<void> {
-  // Both mark the environment for nested processes, which a headless pi must do too.
-  const [isOn, isInOrca] = [takesMail(ctx), ownsOrcaTerminal()];
-  if (!isOn) return;
   const { served, open, afterDisposal, pause } = carry();
   if (served.has(ctx.sessionManager.getSessionId())) return;
   finishEndedSessions();
@@ -60,8 +56,12 @@ export async function startSession(
   followRuns(scope, host, queue);
   yieldToPrompts(scope, host, queue, reason === "startup");
   followExpandKey(scope);
-  const orca = isInOrca ? connectOrca(scope, queue) : undefined;
+  queue.add(mailbox.inbox);
+  const orca = isInOrca ? (await import("./orca.ts")).connectOrca(scope, queue) : undefined;
   registerInboxTool(mailbox);
-  registerInboxCommand(mailbox, orca);
-  queue.start([orca?.source, adoptChildren(scope, queue), mailbox.inbox].filter((source) => source !== undefined));
+  registerLazyCommand(pi, "inbox", "See, send, pause or release mail", async () =>
+    (await import("./inbox-command.ts")).inboxCommand(mailbox, orca),
+  );
+  await offerChildren(scope, queue).catch((error) => scope.report(`Child sessions are off (${causeOf(error)}).`));
+  queue.start();
 }

@@ -1,17 +1,16 @@
 // `/sessions`: the person's view of this session's children.
-import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { LocalSessions } from "../sessions/local.ts";
 import type { Sidecar } from "../sessions/sidecars.ts";
 import { formatAge, oneLine } from "../text.ts";
-import { choose, firstWord, printing } from "./dialogs.ts";
-import type { Scope } from "./scope.ts";
+import { choose, firstWord } from "./dialogs.ts";
+import type { Command } from "./lazy.ts";
 
 const VERBS = [
   { verb: "summary", label: "Read its summary" },
   { verb: "restore", label: "Restore it" },
 ];
 
-export function registerSessionsCommand({ pi }: Scope, sessions: LocalSessions): void {
+export function sessionsCommand(sessions: LocalSessions): Command {
   const { sidecars } = sessions.pool;
   const describe = (child: Sidecar): string =>
     oneLine(
@@ -25,7 +24,7 @@ export function registerSessionsCommand({ pi }: Scope, sessions: LocalSessions):
     return `Restored ${child.label} (${child.id}).`;
   };
 
-  const run = async (args: string, { ui, mode }: ExtensionCommandContext): Promise<string | undefined> => {
+  const run: Command["run"] = async (args, { ui, mode }) => {
     const [verb, id] = firstWord(args);
     if (VERBS.some((known) => known.verb === verb) && id) return act(verb, sidecars.get(id));
     if (verb) throw new Error("Use /sessions, /sessions summary <id> or /sessions restore <id>.");
@@ -37,16 +36,14 @@ export function registerSessionsCommand({ pi }: Scope, sessions: LocalSessions):
     return chosen ? act(chosen.verb, child) : undefined;
   };
 
-  pi.registerCommand("sessions", {
-    description: "List child sessions; read or restore an archived one",
-    getArgumentCompletions: (typed) =>
-      sidecars
-        .all()
-        .filter((child) => child.archived)
-        .flatMap(({ id, label }) =>
-          VERBS.map(({ verb }) => ({ value: `${verb} ${id}`, label: `${verb} ${id}`, description: label })),
-        )
-        .filter(({ value }) => value.startsWith(typed) && value !== typed),
-    handler: printing(run),
-  });
+  const complete: Command["complete"] = async (typed) =>
+    sidecars
+      .all()
+      .filter((child) => child.archived)
+      .flatMap(({ id, label }) =>
+        VERBS.map(({ verb }) => ({ value: `${verb} ${id}`, label: `${verb} ${id}`, description: label })),
+      )
+      .filter(({ value }) => value.startsWith(typed) && value !== typed);
+
+  return { run, complete };
 }

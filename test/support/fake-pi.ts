@@ -106,7 +106,8 @@ export class FakePi {
     const process = this.#process;
     const clock = { now: this.clock.now, after: (ms, task) => this.clock.after(ms, () => process.alive && task()) };
     this.queue = new DeliveryQueue(this, clock, new Pause(this.#pause, clock.now), this.settings);
-    this.queue.start(this.sources);
+    for (const source of this.sources.toReversed()) this.queue.add(source);
+    this.queue.start();
   }
 
   obstacle = () => (this.running || this.compacting || this.hasQueuedInput() || !this.hasModel ? "busy" : undefined);

@@ -99,6 +99,10 @@ export class RpcPi {
     return this.notices.slice(from).join("\n");
   }
 
+  async probe(name) {
+    return JSON.parse(/^\{.*\}$/m.exec(await this.command(`/probe-${name}`))[0]);
+  }
+
   reload() {
     return this.prompt("/test-reload");
   }

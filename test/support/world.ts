@@ -52,6 +52,10 @@ export class World {
     return write(join(this.agentDir, "extensions", `${name}.ts`), source);
   }
 
+  addProbe() {
+    this.extension("probe", readFileSync(new URL("probe.ts", import.meta.url), "utf8"));
+  }
+
   /** Has pi kill itself at an event: `message_end` comes just before it stores a prompt, and `context` just after. */
   killAt(event) {
     const handler = `({ message }) => { if (!message || message.role === "user") process.kill(process.pid, "SIGKILL"); }`;

@@ -1,0 +1,107 @@
+// What the extension costs when there is no mail, against a pi without it.
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { childrenOf } from "../support/processes.ts";
+import { sleep } from "../support/wait.ts";
+import { inWorld, median, now, row } from "./measure.ts";
+
+const STARTS = 50;
+const IDLE_PAIRS = 3;
+
+/** Plain pi has no extension at all here, so it does not even load its TypeScript loader. */
+function withAndWithout(measure) {
+  return inWorld({ install: false }, (plain) =>
+    inWorld({}, (ours) => {
+      for (const w of [plain, ours]) rmSync(join(w.agentDir, "extensions", "test-reload.ts"));
+      return measure([plain, ours]);
+    }),
+  );
+}
+
+const proc = (pi, file) => readFileSync(`/proc/${pi.process.pid}/${file}`, "utf8");
+
+export const bytes = () =>
+  withAndWithout(async (worlds) => {
+    const sizes = [];
+    for (const w of worlds) {
+      await (await w.pi()).prompt("hello");
+      sizes.push(Buffer.byteLength((await w.request("hello")).raw));
+    }
+    const added = sizes[1] - sizes[0];
+    return [row("Bytes added to a request", added, "2,000 or fewer", added <= 2000, `to ${sizes[0]}`)];
+  });
+
+export const startUp = () =>
+  withAndWithout((pair) =>
+    // The one-line extension that every world has shows what any extension costs.
+    inWorld({ install: false }, async (oneLiner) => {
+      const worlds = [...pair, oneLiner];
+      const runs = worlds.map(() => ({ ms: [], mib: [], helpers: 0 }));
+      for (let round = 0; round <= STARTS; round++) {
+        for (const [index, w] of worlds.entries()) {
+          const startedAt = now();
+          const pi = await w.pi();
+          runs[index].ms.push(now() - startedAt);
+          await sleep(500);
+          runs[index].mib.push(Number(/VmRSS:\s+(\d+)/.exec(proc(pi, "status"))[1]) / 1024);
+          runs[index].helpers += childrenOf(pi.process.pid).length;
+          await pi.quit();
+        }
+      }
+      // Each start is compared with the plain one of its own round. The first round only fills caches.
+      const [plain, ours, any] = runs;
+      const added = (run, what) => median(run[what].map((value, round) => value - plain[what][round]).slice(1));
+      const [plainMs, ms, mib] = [median(plain.ms), added(ours, "ms"), added(ours, "mib")];
+      const detail = `${ms.toFixed(0)} ms to ${plainMs.toFixed(0)} ms; a one-line extension adds ${added(any, "ms").toFixed(0)} ms`;
+      return [
+        row("Added warm start-up", `${((ms / plainMs) * 100).toFixed(1)}%`, "10% or less", ms / plainMs <= 0.1, detail),
+        row(
+          "Added memory",
+          `${mib.toFixed(1)} MiB`,
+          "8 MiB or less",
+          mib <= 8,
+          `to ${median(plain.mib).toFixed(0)} MiB resident`,
+        ),
+        row("Helper processes", ours.helpers, "0", ours.helpers === 0, ""),
+      ];
+    }),
+  );
+
+function usage(pi) {
+  const stat = proc(pi, "stat");
+  const fields = stat
+    .slice(stat.lastIndexOf(")") + 2)
+    .split(" ")
+    .map(Number);
+  // The page faults of children that have ended: any process that was spawned adds to them.
+  return { childFaults: fields[8], cpuMs: (fields[11] + fields[12]) * 10 };
+}
+
+export const idle = () =>
+  withAndWithout(async (worlds) => {
+    const groups = [];
+    for (const w of worlds) groups.push(await Promise.all(Array.from({ length: IDLE_PAIRS }, () => w.pi())));
+    // V8 tidies its heap for some time after a start.
+    await sleep(30_000);
+    const before = groups.map((pis) => pis.map(usage));
+    await sleep(60_000);
+    const [plain, ours] = groups.map((pis, group) =>
+      pis.map((pi, index) => ({
+        cpuMs: usage(pi).cpuMs - before[group][index].cpuMs,
+        spawned: usage(pi).childFaults > before[group][index].childFaults || childrenOf(pi.process.pid).length > 0,
+      })),
+    );
+    const cpu = (runs) => runs.map((run) => run.cpuMs);
+    const added = median(cpu(ours)) - median(cpu(plain));
+    const spawned = ours.filter((run) => run.spawned).length;
+    return [
+      row("Idle for a minute: sessions that spawned a process", spawned, "0", spawned === 0, `of ${IDLE_PAIRS}`),
+      row(
+        "Idle for a minute: added CPU",
+        `${added} ms`,
+        "within one 10 ms tick",
+        added <= 10,
+        `${cpu(ours)} ms against ${cpu(plain)} ms`,
+      ),
+    ];
+  });

@@ -1,0 +1,121 @@
+// Time to the model's request, over that of a plain RPC prompt to the same pi in the same round.
+import { closeSync, openSync, writeFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { callPrompt } from "../support/model.ts";
+import { PANE, startOrca } from "../support/orca.ts";
+import { write } from "../support/scratch.ts";
+import { sleep, until } from "../support/wait.ts";
+import { inWorld, makeRepository, median, now, percentile, row } from "./measure.ts";
+
+const WARM_UP = 10;
+const ROUNDS = 100;
+/** Lets the last round's commit, presence write and Orca waiter finish before the next is timed. */
+const REST_MS = 150;
+
+/** Each case sends a token, and returns a function that later says when it was sent. Returns times in ms by case. */
+async function interleave(w, cases) {
+  const times = Object.fromEntries(Object.keys(cases).map((name) => [name, []]));
+  w.model.keepRequests = false;
+  for (let round = 0; round < WARM_UP + ROUNDS; round++) {
+    for (const [name, send] of Object.entries(cases)) {
+      const token = `token-${name}-${round}`;
+      const arrived = Promise.withResolvers();
+      w.model.script = ({ last, role, at }) => {
+        if (last.startsWith("CALL")) w.calledAt = now();
+        else if (role === "user" && last.includes(token)) arrived.resolve(at);
+      };
+      const startedAt = now();
+      const sentAt = send(token);
+      const at = await arrived.promise;
+      await sleep(REST_MS);
+      if (round >= WARM_UP) times[name].push(at - (sentAt?.() ?? startedAt));
+    }
+  }
+  return times;
+}
+
+const prompting = (pi) => (token) => void pi.prompt(token);
+const echoing = (sh, project) => (token) => void sh(`echo ${token} > ${project.inbox}/${token}.md`);
+const ms = (value) => `${value.toFixed(1)} ms`;
+
+export const latency = () =>
+  inWorld({}, async (w, sh) => {
+    const orca = await startOrca(w.home);
+    const run = orca.createRun(PANE);
+    const receiver = await w.pi({ args: ["--name", "receiver"], env: orca.env });
+    const sender = await w.pi({ project: makeRepository(w.newProject("sender")) });
+    await until(() => run.waiter);
+    const times = await interleave(w, {
+      floor: prompting(receiver),
+      echo: echoing(sh, w.project),
+      send: (message) => {
+        sender.prompt(callPrompt(["inbox", { action: "send", to: "receiver", message }]));
+        return () => w.calledAt;
+      },
+      orca: (subject) => {
+        const waiter = orca.calls.at(-1);
+        orca.send(run, { subject });
+        return () => waiter.printedAt;
+      },
+    });
+    orca.close();
+    const floor = median(times.floor);
+    const over = (measure, value, target) =>
+      row(
+        measure,
+        (value / floor).toFixed(2),
+        `${target} or less`,
+        value / floor <= target,
+        `${ms(value)} over ${ms(floor)}`,
+      );
+    return [
+      over("inbox send to the other's model, median", median(times.send), 2.5),
+      over("echo > file to the model, median", median(times.echo), 4),
+      over("echo > file to the model, p95", percentile(times.echo, 0.95), 6),
+      over("Orca batch printed to the model, median", median(times.orca), 2),
+    ];
+  });
+
+/** A long session as pi leaves one: mostly compacted away. */
+function writeLongSession(path, cwd) {
+  const fd = openSync(path, "w");
+  const timestamp = new Date().toISOString();
+  const add = (entry) => writeSync(fd, `${JSON.stringify({ timestamp, ...entry })}\n`);
+  add({ type: "session", version: 3, id: "long", cwd });
+  const message = { role: "user", content: "old words ".repeat(1000), timestamp: 0 };
+  for (let index = 0; index < 5000; index++)
+    add({ type: "message", id: `e${index}`, parentId: index ? `e${index - 1}` : null, message });
+  add({ type: "compaction", id: "c", parentId: "e4999", summary: "old", firstKeptEntryId: "e4999", tokensBefore: 1 });
+  closeSync(fd);
+  return path;
+}
+
+export const ageing = () =>
+  inWorld({}, async (w, sh) => {
+    const [empty, archive, session] = ["empty", "archive", "session"].map((name) => makeRepository(w.newProject(name)));
+    write(join(archive.archive, ".gitignore"), "*\n");
+    for (let index = 0; index < 100_000; index++) writeFileSync(join(archive.archive, `old-${index}.md`), "");
+    await w.run(["sync"]);
+    const long = ["--session", writeLongSession(join(w.home, "long.jsonl"), session.dir)];
+    const cases = {};
+    for (const [name, project] of Object.entries({ empty, archive, session })) {
+      cases[`${name}Floor`] = prompting(await w.pi({ project, args: project === session ? long : [] }));
+      cases[name] = echoing(sh, project);
+    }
+    const times = await interleave(w, cases);
+    const ratio = (name) => median(times[name]) / median(times[`${name}Floor`]);
+    const detail = (name) => `${ms(median(times[name]))} over ${ms(median(times[`${name}Floor`]))}`;
+    return Object.entries({ archive: "100,000 files in .read/", session: "a 50 MB session file" }).map(
+      ([name, what]) => {
+        const change = ratio(name) / ratio("empty") - 1;
+        const result = `${change > 0 ? "+" : ""}${(change * 100).toFixed(0)}%`;
+        return row(
+          `Latency with ${what}`,
+          result,
+          "+20% or less",
+          change <= 0.2,
+          `${detail(name)}; empty ${detail("empty")}`,
+        );
+      },
+    );
+  });

@@ -1,0 +1,23 @@
+// `npm run bench [-- name ...]`, on Linux. Exits 1 if a target does not hold.
+import { availableParallelism } from "node:os";
+import { printTable } from "../support/table.ts";
+import { bytes, idle, startUp } from "./footprint.ts";
+import { ageing, latency } from "./latency.ts";
+import { burst, drain } from "./volume.ts";
+
+const BENCHMARKS = { latency, burst, drain, ageing, bytes, startUp, idle };
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". They are ${Object.keys(BENCHMARKS).join(", ")}.`);
+  process.exit(2);
+}
+const rows = [];
+for (const name of names) {
+  console.error(`Running ${name}…`);
+  rows.push(...(await BENCHMARKS[name]()));
+}
+console.log(`Node ${process.version}, ${availableParallelism()} cores\n`);
+printTable(rows);
+process.exitCode = rows.every(({ holds }) => holds === "yes") ? 0 : 1;

@@ -1,0 +1,37 @@
+// What the benchmarks share. Each gets a fresh world whose project is a git repository, with every check on.
+import { spawn } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { commitAll, write } from "../support/scratch.ts";
+import { newWorld } from "../support/world.ts";
+
+export const now = () => performance.timeOrigin + performance.now();
+
+export function percentile(values, share) {
+  return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+}
+
+export const median = (values) => percentile(values, 0.5);
+
+export function row(measure, result, target, holds, detail) {
+  return { measure, result, target, holds: holds ? "yes" : "NO", detail };
+}
+
+export function makeRepository(project) {
+  write(`${project.dir}/README.md`, "A project.\n");
+  commitAll(project.dir);
+  mkdirSync(project.inbox, { recursive: true });
+  return project;
+}
+
+export async function inWorld(options, measure) {
+  const w = await newWorld(options);
+  // A shell that is already running, so that its start is not part of what is timed.
+  const shell = spawn("sh", { env: w.env, stdio: ["pipe", "ignore", "inherit"] });
+  try {
+    makeRepository(w.project);
+    return await measure(w, (line) => shell.stdin.write(`${line}\n`));
+  } finally {
+    shell.stdin.end();
+    await w.close();
+  }
+}

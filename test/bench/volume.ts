@@ -1,0 +1,69 @@
+// Many files: what a burst costs in requests, and what a backlog costs in the extension's own time.
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { until } from "../support/wait.ts";
+import { inWorld, median, row } from "./measure.ts";
+
+export const burst = () =>
+  inWorld({}, async (w, sh) => {
+    const pi = await w.pi();
+    const counts = [];
+    for (let round = 1; round <= 10; round++) {
+      w.model.requests.length = 0;
+      sh(`for n in $(seq 100); do echo message $n > ${w.project.inbox}/${round}-$n.md; done`);
+      await until(() => w.project.read().length === round * 100);
+      await pi.idle();
+      counts.push(w.model.requests.length);
+    }
+    const worst = Math.max(...counts);
+    return [row("Model requests for 100 files written at once", worst, "3 or fewer", worst <= 3, "worst of 10 bursts")];
+  });
+
+const drainOf = (count) =>
+  inWorld({}, async (w) => {
+    w.addProbe();
+    w.model.keepRequests = false;
+    const names = Array.from({ length: count }, (_, index) => `${String(index).padStart(5, "0")}.md`);
+    const pi = await w.pi();
+    pi.keepEvents = false;
+    await w.flush();
+    await pi.idle();
+    // The backlog is made elsewhere and moved in whole, so that pi finds all of it waiting.
+    const backlog = w.newProject("backlog").dir;
+    for (const name of names) writeFileSync(join(backlog, name), `message ${name}`);
+    rmSync(w.project.inbox, { recursive: true });
+    await w.run(["sync"]);
+    await pi.probe("start");
+    renameSync(backlog, w.project.inbox);
+    await until(() => existsSync(join(w.project.archive, names.at(-1))), 600_000);
+    await pi.idle();
+    if (w.project.read().length !== count) throw new Error("The drain left files behind.");
+    return pi.probe("stop");
+  });
+
+export async function drain() {
+  const [small, large] = [[], []];
+  for (let round = 0; round < 3; round++) {
+    small.push(await drainOf(1000));
+    large.push(await drainOf(10_000));
+  }
+  const [smallMs, largeMs] = [small, large].map((runs) => median(runs.map((run) => run.ownMs)));
+  const stall = Math.max(...[...small, ...large].map((run) => run.longestMs));
+  const ratio = largeMs / smallMs;
+  return [
+    row(
+      "Draining 10,000 files against 1,000",
+      ratio.toFixed(1),
+      "12 or less",
+      ratio <= 12,
+      `${largeMs.toFixed(0)} ms and ${smallMs.toFixed(0)} ms`,
+    ),
+    row(
+      "Longest stall by the extension in a drain",
+      `${stall.toFixed(0)} ms`,
+      "50 ms or less",
+      stall <= 50,
+      "worst of 6 drains",
+    ),
+  ];
+}

@@ -1,0 +1,51 @@
+// A pi extension that measures the process it is in, for the benchmark and the soak. Each command prints JSON.
+import { Session } from "node:inspector/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+
+const OURS = /\/lib\/(delivery|store|inbox|orca|peers|sessions|pi)\/\w[\w-]*\.ts|\/lib\/\w+\.ts|\/chokidar\//;
+
+/** The time of the samples that have a frame of ours on the stack: in all, and in the worst turn of the event loop. */
+function ownTime({ nodes, samples, timeDeltas, startTime }, turns) {
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const ours = new Set();
+  const visit = (node, inOurs) => {
+    if (inOurs || OURS.test(node.callFrame.url)) ours.add(node.id);
+    for (const id of node.children ?? []) visit(byId.get(id), ours.has(node.id));
+  };
+  visit(nodes[0], false);
+  const perTurn = [];
+  let [at, turn, wasOurs] = [startTime, 0, false];
+  for (const [index, id] of samples.entries()) {
+    at += timeDeltas[index];
+    while (turns[turn] < at) turn++;
+    // A collection has no stack, so it is charged to whoever it interrupted.
+    wasOurs = ours.has(id) || (wasOurs && byId.get(id).callFrame.functionName === "(garbage collector)");
+    if (wasOurs) perTurn[turn] = (perTurn[turn] ?? 0) + timeDeltas[index] / 1000;
+  }
+  return { ownMs: perTurn.reduce((sum, ms) => sum + ms), longestMs: perTurn.reduce((most, ms) => Math.max(most, ms)) };
+}
+
+export default function probe(pi) {
+  const command = (name, measure) =>
+    pi.registerCommand(name, { handler: async (_, ctx) => ctx.ui.notify(JSON.stringify((await measure()) ?? {})) });
+  const session = new Session();
+  /** When timers got their turn, on the profiler's clock. */
+  const turns = [];
+
+  command("probe-memory", async () => {
+    setFlagsFromString("--expose-gc");
+    for (let pass = 0; pass < 3; pass++) await runInNewContext("gc")({ execution: "async" });
+    return process.memoryUsage();
+  });
+  command("probe-start", async () => {
+    session.connect();
+    await session.post("Profiler.enable");
+    await session.post("Profiler.setSamplingInterval", { interval: 500 });
+    await session.post("Profiler.start");
+    setInterval(() => turns.push(Number(process.hrtime.bigint() / 1000n)), 1).unref();
+  });
+  command("probe-stop", async () => {
+    return ownTime((await session.post("Profiler.stop")).profile, turns);
+  });
+}

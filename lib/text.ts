@@ -1,4 +1,4 @@
-// Text that is safe to show in a terminal or to a model, and the phrases that every folder needs.
+// Text that is safe to show in a terminal or to a model, and small conversions that every folder needs.
 import { stripVTControlCharacters } from "node:util";
 
 /** Removes colour codes and control characters, and makes every line end `\n`. Tabs stay. */
@@ -22,7 +22,7 @@ export function clip(text: string, length: number): string {
 
 /** For a command that we show to a model: the text stays one word, whatever it holds. */
 export function shellWord(text: string): string {
-  return /^[\w./~-]+$/.test(text) && !text.startsWith("~") ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 export function plural(count: number, noun: string): string {
@@ -45,6 +45,16 @@ export function formatAge(since: number): string {
   if (seconds < 60) return `${seconds}s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
   return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}
+
+/** The fields of a JSON object. Any other text has none. */
+export function parseObject<Shape = Record<string, unknown>>(text: string): Partial<Shape> {
+  try {
+    const parsed: unknown = JSON.parse(text);
+    return typeof parsed === "object" && parsed !== null ? parsed : {};
+  } catch {
+    return {};
+  }
 }
 
 export function codeOf(error: unknown): string | undefined {

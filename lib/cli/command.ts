@@ -1,12 +1,11 @@
 // What every subcommand is given, and what it returns.
-import { realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Bell } from "../delivery/source.ts";
 import type { Policy } from "../inbox/listing.ts";
 import { Inbox } from "../inbox/source.ts";
 import { Presence } from "../peers/presence.ts";
 import { loadSettings, type Settings, stateDir } from "../settings.ts";
+import { folderAt, resolvePath } from "../store/files.ts";
 import { shellWord } from "../text.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4 } as const;
@@ -37,7 +36,7 @@ export class Context implements Bell {
   ringsIn = Infinity;
 
   constructor() {
-    const agentDir = process.env.PI_CODING_AGENT_DIR?.replace(/^~(?=$|\/)/, homedir) || join(homedir(), ".pi", "agent");
+    const agentDir = resolvePath(".", process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
     this.settings = loadSettings(agentDir, (problem) => this.report(problem));
     this.presence = new Presence(stateDir(agentDir));
   }
@@ -59,9 +58,9 @@ export class Context implements Bell {
 }
 
 export function projectAt(path = "."): string {
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    throw new Error(`There is no folder ${resolve(path)}.`);
-  return realpathSync(path);
+  const project = folderAt(path);
+  if (!project) throw new Error(`There is no folder ${resolve(path)}.`);
+  return project;
 }
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };

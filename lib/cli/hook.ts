@@ -1,7 +1,7 @@
 // The Claude Code hook. Claude Code gives no receipt, so a batch is committed once it has been printed:
 // a hook that dies before then leaves a claim to be released, which makes this at-least-once.
 import { statSync } from "node:fs";
-import { json } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { recover } from "../delivery/recover.ts";
 import { roomOf } from "../delivery/room.ts";
@@ -13,7 +13,7 @@ import { screenHops } from "../peers/recipient.ts";
 import { newClaimRecord } from "../store/claims.ts";
 import { lifeOf } from "../store/owner.ts";
 import { fileReceipt } from "../store/receipt.ts";
-import { clip, messageOf, someOf } from "../text.ts";
+import { clip, messageOf, parseObject, someOf } from "../text.ts";
 import { Context, EXIT, print, projectAt } from "./command.ts";
 
 interface HookInput {
@@ -85,8 +85,9 @@ async function deliver(input: HookInput): Promise<void> {
 export async function hook(): Promise<number> {
   if (/^(off|0|false)$/i.test(process.env.PI_INBOX_HOOK ?? "")) return EXIT.done;
   try {
-    if (process.stdin.isTTY) throw new Error("it expects Claude Code's JSON on standard input");
-    await deliver((await json(process.stdin)) as HookInput);
+    const input = process.stdin.isTTY ? {} : parseObject<HookInput>(await text(process.stdin));
+    if (!input.hook_event_name) throw new Error("standard input must be Claude Code's JSON, with hook_event_name");
+    await deliver(input);
     return EXIT.done;
   } catch (error) {
     console.error(`pi-inbox hook: ${messageOf(error)}`);

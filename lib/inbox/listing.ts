@@ -55,8 +55,9 @@ export async function listInbox(spool: Spool, git: GitIndex, policy: Policy, pre
     trusted: policy.trusted(),
     git: await git.view(),
     backlogBefore: policy.backlogBefore,
+    now: Date.now(),
   };
-  if (around.git.state === "locked" && Date.now() - around.git.since > STALE_LOCK_MS) {
+  if (around.git.state === "locked" && around.now - around.git.since > STALE_LOCK_MS) {
     problems.push(`Mail is waiting for ${around.git.lock}, which looks stale. If git is not running, remove it.`);
   }
   const addressing = policy.addressing();

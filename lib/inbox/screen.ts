@@ -21,15 +21,20 @@ export interface Surroundings {
   git: GitView;
   /** Files that were there before this time are held. */
   backlogBefore?: number;
+  now: number;
 }
 
 /** Bridges `echo a > f; date >> f`. Longer pauses are covered by the search for open writers. */
 const QUIET_MS = 10;
 /** For files whose writers that search cannot see. */
 const BLIND_QUIET_MS = 1000;
-const GIT_RETRY_MS = 200;
 
 export const EMPTY: Verdict = { kind: "wait", reason: "it is empty" };
+
+/** The longer a wait has lasted, the less often we look: soon after a quick writer, rarely behind a stuck one. */
+export function retryAfter(waitedMs: number): number {
+  return Math.min(2000, Math.max(25, waitedMs / 4));
+}
 
 export function kindOf({ stats }: SpoolFile): string | undefined {
   if (stats.isFile()) return undefined;
@@ -43,7 +48,10 @@ export function isForeign(fileUid: number, uid: number | undefined): boolean {
 }
 
 /** May this file speak as the user? Judged without opening it. */
-export function screenOrigin(file: SpoolFile, { uid, trusted, git, backlogBefore }: Surroundings): Verdict | undefined {
+export function screenOrigin(
+  file: SpoolFile,
+  { uid, trusted, git, backlogBefore, now }: Surroundings,
+): Verdict | undefined {
   const hold = (reason: string): Verdict => ({ kind: "hold", reason });
   const kind = kindOf(file);
   if (kind) return hold(`it is ${kind}, not a regular file`);
@@ -51,7 +59,8 @@ export function screenOrigin(file: SpoolFile, { uid, trusted, git, backlogBefore
   if (isForeign(file.stats.uid, uid)) return hold(`it belongs to another user (uid ${file.stats.uid})`);
   if (file.stats.ctimeMs < (backlogBefore ?? 0)) return hold("it was there at start-up, and holdBacklog is on");
   if (git.state === "failed") return hold(`git could not say whether it is tracked (${git.cause})`);
-  if (git.state === "locked") return { kind: "wait", reason: `git is at work (${git.lock})`, retryMs: GIT_RETRY_MS };
+  if (git.state === "locked")
+    return { kind: "wait", reason: `git is at work (${git.lock})`, retryMs: retryAfter(now - git.since) };
   return git.tracks(file.name) ? hold("git tracks it, so it may have come with the repository") : undefined;
 }
 

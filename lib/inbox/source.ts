@@ -15,7 +15,7 @@ import { GitIndex, type GitView } from "./git.ts";
 import { hopsOf, idOf, isQuestion, isUrgent } from "./headers.ts";
 import { listInbox, type Mail, type Policy } from "./listing.ts";
 import { isPostedWhole } from "./message-id.ts";
-import { isForeign } from "./screen.ts";
+import { isForeign, retryAfter } from "./screen.ts";
 import { openForWriting } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
@@ -27,6 +27,11 @@ export interface InboxOptions extends Policy {
 const BURST_MS = 500;
 /** A backlog of many batches is worked off from one listing, but not from an older one than this. */
 const LISTING_LIFE_MS = 15_000;
+
+/** It will be ready in a moment, unlike a file that we have already found open. */
+function isArriving({ verdict, setback }: Mail): boolean {
+  return verdict.kind === "wait" && verdict.settling === true && !setback;
+}
 
 export class Inbox implements Source {
   readonly spool: Spool;
@@ -108,9 +113,9 @@ export class Inbox implements Source {
 
   tally(): Tally {
     const tally = { waiting: 0, held: 0 };
-    for (const { verdict } of this.#mail) {
-      if (verdict.kind === "hold") tally.held++;
-      else if (verdict.kind === "deliver" || (verdict.kind === "wait" && !verdict.settling)) tally.waiting++;
+    for (const file of this.#mail) {
+      if (file.verdict.kind === "hold") tally.held++;
+      else if (file.verdict.kind !== "leave" && !isArriving(file)) tally.waiting++;
     }
     return tally;
   }
@@ -158,7 +163,7 @@ export class Inbox implements Source {
   }
 
   #isMidBurst(ready: Mail[], now: number): boolean {
-    const arriving = this.#mail.some(({ verdict, setback }) => verdict.kind === "wait" && verdict.settling && !setback);
+    const arriving = this.#mail.some(isArriving);
     this.#burstSince = arriving && ready.length < MAX_BATCH_MESSAGES ? (this.#burstSince ?? now) : undefined;
     return this.#burstSince !== undefined && now - this.#burstSince < BURST_MS;
   }
@@ -192,10 +197,10 @@ export class Inbox implements Source {
     return batch;
   }
 
-  /** No event tells of a closed file or a freed disk, so we try again, less often as time passes. */
+  /** No event tells of a closed file or a freed disk, so we try again. */
   #setBack(file: Mail, reason: string): void {
     const since = file.setback?.since ?? Date.now();
-    const retryMs = Math.min(2000, Math.max(25, (Date.now() - since) / 4));
+    const retryMs = retryAfter(Date.now() - since);
     file.setback = { reason, since, until: Date.now() + retryMs };
     this.#bell.ring(retryMs);
   }

@@ -1,6 +1,6 @@
 // What Orca's CLI prints. Every field is optional, and both of its known spellings are read.
 import { digest } from "../store/files.ts";
-import { clip, oneLine } from "../text.ts";
+import { clip, oneLine, parseObject } from "../text.ts";
 
 export interface OrcaMessage {
   id: string;
@@ -35,17 +35,9 @@ function asText(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-function parseJson(text: string): Fields {
-  try {
-    return fieldsOf(JSON.parse(text));
-  } catch {
-    return {};
-  }
-}
-
 function messageOf(raw: Fields): OrcaMessage {
   const payload = asText(raw.payload);
-  const { outcome, _orcaLifecycleRejection: rejection } = parseJson(payload);
+  const { outcome, _orcaLifecycleRejection: rejection } = parseObject(payload);
   return {
     id: asText(raw.id) || digest(JSON.stringify(raw)),
     type: asText(raw.type) || "message",
@@ -61,7 +53,7 @@ function messageOf(raw: Fields): OrcaMessage {
 
 /** Undefined until the output is one whole reply. */
 export function parseReply(stdout: string): Reply | undefined {
-  const { ok, result, error } = parseJson(stdout);
+  const { ok, result, error } = parseObject(stdout);
   if (ok === false) {
     const { code, message } = fieldsOf(error);
     return { ok, code: asText(code), message: clip(oneLine(asText(message)), 300) };

@@ -1,8 +1,7 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
-import { realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, resolve } from "node:path";
+import { basename } from "node:path";
 import { inboxOf } from "../inbox/folder.ts";
+import { folderAt, resolvePath } from "../store/files.ts";
 import { oneLine } from "../text.ts";
 import { answersTo, shortId } from "./names.ts";
 import type { Peer } from "./presence.ts";
@@ -27,15 +26,6 @@ function refuse(problem: string, candidates: Peer[]): never {
   throw new AddressError(`${problem} ${listing ? `Running sessions:${listing}` : "No other session is running."}`);
 }
 
-function folderAt(path: string, cwd: string): string | undefined {
-  try {
-    const real = realpathSync(resolve(cwd, path.replace(/^~(?=$|[\\/])/, homedir)));
-    return statSync(real).isDirectory() ? real : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 function wholeProject(project: string, peers: Peer[]): Target {
   return { project, readers: peers.filter((peer) => peer.project === project) };
 }
@@ -55,26 +45,25 @@ export function resolveAddress(text: string, cwd: string, peers: Peer[], isReply
   if (address === "") refuse("No target was given.", peers);
   const named = peers.filter((peer) => answersTo(peer, address));
   const isPath = /^[.~]|[\\/]/.test(address);
-  const folder = folderAt(address, cwd);
+  const folder = folderAt(resolvePath(cwd, address));
   if (isPath && folder) return wholeProject(folder, peers);
 
   const hash = address.lastIndexOf("#");
-  const project = hash > 0 && folderAt(address.slice(0, hash), cwd);
+  const project = hash > 0 && folderAt(resolvePath(cwd, address.slice(0, hash)));
   if (project && !isFilled(named)) {
     const to = address.slice(hash + 1);
     const { readers } = wholeProject(project, peers);
     const matches = readers.filter((peer) => answersTo(peer, to));
     if (isFilled(matches)) return oneSession(address, matches);
-    if (isReply) return { project, to, readers };
     // With nobody running there, the name may be that of a session yet to start.
-    if (readers.length > 0) refuse(`No session called "${to}" is running in ${project}.`, readers);
+    if (readers.length > 0 && !isReply) refuse(`No session called "${to}" is running in ${project}.`, readers);
     return { project, to, readers };
   }
   if (isFilled(named)) return oneSession(address, named);
 
   // A bare word is a path only if it has an inbox already, or a typo could post into any subfolder.
   const projects = new Set(peers.map((peer) => peer.project).filter((path) => basename(path) === address));
-  if (folder && folderAt(inboxOf(folder), cwd)) projects.add(folder);
+  if (folder && folderAt(inboxOf(folder))) projects.add(folder);
   const [only, another] = projects;
   if (another) refuse(`"${address}" is ambiguous; use one of the paths ${[...projects].join(", ")}.`, peers);
   if (only) return wholeProject(only, peers);

@@ -1,10 +1,8 @@
 // Keeps mail out of the way of the user's prompts. pi rejects a prompt that finds a run started since it was typed.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "@earendil-works/pi-coding-agent";
-import { carries } from "../delivery/frame.ts";
 import type { DeliveryQueue } from "../delivery/queue.ts";
 import { resetHops } from "../peers/hops.ts";
-import { carry } from "./carry.ts";
 import type { PiHost } from "./host.ts";
 import type { Scope } from "./scope.ts";
 
@@ -21,13 +19,7 @@ export function yieldToPrompts(scope: Scope, host: PiHost, queue: DeliveryQueue,
   }
 
   pi.on("input", async ({ source, text, images = [], streamingBehavior }) => {
-    if (source === "extension") {
-      // A slow handler kept our batch until its session ended. It has been released, and must not start a run here.
-      const flight = queue.inFlight();
-      const isStale = !carry().open.has(scope.sessionId) && flight && carries(text, flight.id);
-      return isStale ? { action: "handled" } : undefined;
-    }
-    if (scope.signal.aborted) return undefined;
+    if (source === "extension" || scope.signal.aborted) return undefined;
     queue.pause.userPrompted();
     if (!streamingBehavior) {
       // A batch that is still in a slow handler would start its run under this prompt's feet.

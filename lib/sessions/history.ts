@@ -5,8 +5,8 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { type MessageContent, textOf } from "../store/conversation.ts";
 import { namesIn, readBytes } from "../store/files.ts";
-import { parseEntry, sizeOf } from "../store/receipt.ts";
-import { clip } from "../text.ts";
+import { sizeOf } from "../store/receipt.ts";
+import { clip, parseObject } from "../text.ts";
 
 export interface History {
   messages: { role: string; content: string }[];
@@ -40,7 +40,7 @@ async function tailOf(dir: string): Promise<Buffer> {
 }
 
 function messageOf(line: string): History["messages"] {
-  const { type, message } = parseEntry<{
+  const { type, message } = parseObject<{
     type: string;
     message: { role: string; content: MessageContent; errorMessage?: string };
   }>(line);

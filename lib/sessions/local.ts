@@ -1,12 +1,11 @@
 // The session tools' work on plain pi.
-import { realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, resolve, sep } from "node:path";
+import { basename, sep } from "node:path";
+import { resolvePath } from "../store/files.ts";
 import { lifeOf } from "../store/owner.ts";
 import { clip, oneLine, plural } from "../text.ts";
 import { compressHistory, expandHistory, readHistory } from "./history.ts";
 import { type Params, SessionError, type SessionHost, untilAborted } from "./host.ts";
-import { assertFolder, type Pool } from "./pool.ts";
+import { childFolder, type Pool } from "./pool.ts";
 import { moveDeliveredResults } from "./results.ts";
 import type { Sidecar } from "./sidecars.ts";
 
@@ -86,9 +85,7 @@ export class LocalSessions {
   async #create(params: Params, signal: AbortSignal): Promise<object> {
     const { model, thinking, trusted, cwd: parentCwd } = this.#parent();
     if (!model) throw new SessionError("This session has no model for a child to use.");
-    const given = resolve(parentCwd, (params.cwd ?? "").replace(/^~(?=$|[\\/])/, homedir));
-    assertFolder(given);
-    const cwd = realpathSync(given);
+    const cwd = childFolder(resolvePath(parentCwd, params.cwd ?? "."));
     const { id } = this.pool.sidecars.create({
       label: clip(oneLine(params.label ?? "") || oneLine(basename(cwd)) || "child", MAX_LABEL_LENGTH),
       cwd,

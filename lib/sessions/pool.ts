@@ -1,7 +1,7 @@
 // One parent's running children. It outlives `/reload`, and reaches the current session only through `bell`.
-import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bell } from "../delivery/source.ts";
+import { folderAt } from "../store/files.ts";
 import { isThisProcess, lifeOf, ownerOf, thisProcess } from "../store/owner.ts";
 import { causeOf } from "../text.ts";
 import { Child, type Result } from "./child.ts";
@@ -18,8 +18,10 @@ const INTERRUPTED: Result = {
   text: "This session ended while it worked. read_session_history shows how far it got; send_to_session resumes it.",
 };
 
-export function assertFolder(cwd: string): void {
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new SessionError(`There is no folder ${cwd}.`);
+export function childFolder(path: string): string {
+  const folder = folderAt(path);
+  if (!folder) throw new SessionError(`There is no folder ${path}.`);
+  return folder;
 }
 
 export class Pool {
@@ -103,7 +105,6 @@ export class Pool {
   }
 
   #spawn({ id, label, cwd, model, thinking, distrusted }: Sidecar): Child {
-    assertFolder(cwd);
     const args = [
       "--mode",
       "rpc",
@@ -119,7 +120,7 @@ export class Pool {
     if (thinking) args.push("--thinking", thinking);
     if (distrusted) args.push("--no-approve");
     const child = new Child(
-      { command: [...this.#piCommand, ...args], cwd },
+      { command: [...this.#piCommand, ...args], cwd: childFolder(cwd) },
       { changed: (active, result) => this.#record(id, active, result), gone: () => this.#children.delete(id) },
     );
     this.#children.set(id, child);

@@ -1,8 +1,7 @@
 // A `pi --mode rpc` process. It ends when its standard input closes, so it cannot outlive us even through `kill -9`.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { MessageContent } from "../store/conversation.ts";
-import { parseEntry } from "../store/receipt.ts";
-import { causeOf, clean } from "../text.ts";
+import { causeOf, clean, parseObject } from "../text.ts";
 
 /** The fields that we read of pi's responses and events. */
 export interface RpcRecord {
@@ -45,7 +44,7 @@ export class RpcProcess {
       const lines = chunk.split("\n");
       lines[0] = line + lines[0];
       line = lines.pop() ?? "";
-      for (const record of lines.map((text) => parseEntry<RpcRecord>(text))) {
+      for (const record of lines.map((text) => parseObject<RpcRecord>(text))) {
         if (record.type !== "response") onEvent(record);
         else this.#awaited.get(record.id ?? "")?.(record);
       }

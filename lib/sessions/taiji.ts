@@ -1,5 +1,5 @@
 // The taiji desktop app runs child sessions itself, and takes requests through a select dialog with a reserved title.
-import { clip } from "../text.ts";
+import { clip, parseObject } from "../text.ts";
 import { SessionError, type SessionHost } from "./host.ts";
 
 const TITLE = "\x00TAIJI_SESSION_MANAGER";
@@ -21,12 +21,8 @@ export function taijiHost(select: Select): SessionHost {
         'Outside the taiji app, the user must remove the setting "sessionHost".',
       );
     }
-    try {
-      const result: unknown = JSON.parse(answer);
-      if (typeof result === "object" && result !== null) return result;
-    } catch {
-      // Reported below, like any other answer that is not an object.
-    }
+    const result = parseObject(answer);
+    if (Object.keys(result).length > 0) return result;
     throw new SessionError(`taiji's answer is not a JSON object: ${clip(answer, 200)}`);
   };
 }

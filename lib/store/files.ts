@@ -9,12 +9,29 @@ import {
   openSync,
   readdirSync,
   readSync,
+  realpathSync,
   renameSync,
   type Stats,
+  statSync,
   unlinkSync,
 } from "node:fs";
-import { extname, join } from "node:path";
+import { homedir } from "node:os";
+import { extname, join, resolve } from "node:path";
 import { clip, codeOf } from "../text.ts";
+
+/** A path as a person or a model writes it: relative to `cwd`, or starting with `~`. */
+export function resolvePath(cwd: string, path: string): string {
+  return resolve(cwd, path.replace(/^~(?=$|[\\/])/, homedir));
+}
+
+/** The real path of a folder, or undefined if there is none that we can reach. */
+export function folderAt(path: string): string | undefined {
+  try {
+    return statSync(path).isDirectory() ? realpathSync(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 export function statOf(path: string): Stats | undefined {
   return lstatSync(path, { throwIfNoEntry: false });

@@ -2,6 +2,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { carries } from "../delivery/frame.ts";
 import type { ClaimRecord } from "../delivery/source.ts";
+import { parseObject } from "../text.ts";
 import { readBytes } from "./files.ts";
 
 interface Entry {
@@ -33,18 +34,10 @@ export function fileReceipt({ id, sessionFile, offset = 0 }: ClaimRecord): () =>
     for (let at = added.indexOf(id); at >= 0; at = added.indexOf(id, at + 1)) {
       const end = added.indexOf("\n", at);
       const line = added.toString("utf8", added.lastIndexOf("\n", at) + 1, end < 0 ? undefined : end);
-      if (isReceipt(parseEntry(line), id)) return true;
+      // A line cut short by a crash or a full disk is no entry: pi skips it too.
+      if (isReceipt(parseObject<Entry>(line), id)) return true;
     }
     position += added.lastIndexOf("\n") + 1;
     return false;
   };
-}
-
-/** A line cut short by a crash or a full disk is no entry: pi skips it too. */
-export function parseEntry<Shape = Entry>(line: string): Partial<Shape> {
-  try {
-    return JSON.parse(line) ?? {};
-  } catch {
-    return {};
-  }
 }

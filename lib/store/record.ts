@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { parseObject } from "../text.ts";
 import { readBytes, unlessGone } from "./files.ts";
 
 const VERSION = 1;
@@ -31,7 +32,8 @@ export function writeRecord(path: string, record: object): void {
 export function readRecord<Shape>(path: string): Shape | undefined {
   const bytes = unlessGone(() => readBytes(path, MAX_RECORD_BYTES));
   if (!bytes) return undefined;
-  const { version, ...record } = JSON.parse(bytes.toString());
+  const { version, ...record } = parseObject<{ version: number }>(bytes.toString());
+  if (version === undefined) throw new Error(`${path} is damaged`);
   if (version !== VERSION) throw new Error(`${path} has format ${version}, and this release reads ${VERSION}`);
-  return record;
+  return record as Shape;
 }

@@ -11,12 +11,13 @@ import { link, moveInto, namesIn, sameFile, statOf, suffixed, unlessGone } from 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
 export function hideFromGit(dir: string): void {
   const path = join(dir, ".gitignore");
-  const stats = statOf(path);
   try {
-    // An empty one is ours, from a moment when the disk was full.
-    if (!stats || (stats.isFile() && stats.size === 0)) writeFileSync(path, "*\n", { flag: stats ? "r+" : "wx" });
+    if (!statOf(path)) writeFileSync(path, "*\n", { flag: "wx" });
   } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
+    if (codeOf(error) === "EEXIST") return;
+    // A full disk leaves an empty file, which would pass for the user's own from then on.
+    if (statOf(path)) unlinkSync(path);
+    throw error;
   }
 }
 

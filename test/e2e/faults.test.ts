@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Project, write } from "../support/scratch.ts";
@@ -117,6 +117,7 @@ test("when the inbox's disk is full, mail stays and arrives once there is room",
   assert.deepEqual([project.waiting(), w.model.requests], [["a.md"], []]);
   free();
   await assertArrivesOnce(w, pi, project);
+  assert.equal(readFileSync(join(project.archive, ".gitignore"), "utf8"), "*\n");
 });
 
 test("when the session's disk is full, the batch is released and arrives once there is room", { skip }, async (t) => {

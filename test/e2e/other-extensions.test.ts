@@ -27,6 +27,7 @@ for (const order of ["a-first", "z-last"]) {
     }
     await w.flush();
     assert.deepEqual([w.timesStored("text of reload.md"), w.timesStored("text of new.md")], [1, 1]);
+    assert.deepEqual([w.model.about("text of reload.md").length, w.model.about("text of new.md").length], [1, 1]);
   });
 
   test(`a prompt given while mail is in a slow handler (${order}) is not rejected`, async (t) => {

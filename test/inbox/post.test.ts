@@ -6,15 +6,15 @@ import { test } from "node:test";
 import { post } from "../../lib/inbox/post.ts";
 import { commitAll, git, Project, scratch } from "../support/scratch.ts";
 
-test("a posted message stays out of git status, and a .gitignore of the user's is kept", (t) => {
+test("a posted message stays out of git status, and a .gitignore of the user's is kept, even an empty one", (t) => {
   const [fresh, own] = [new Project(scratch(t)), new Project(scratch(t))];
   commitAll(fresh.dir);
   const { id, path } = post(fresh.dir, { subject: "hi" }, "text");
   assert.equal(readFileSync(path, "utf8"), `---\nid: ${id}\nsubject: hi\n---\ntext`);
   assert.equal(git(fresh.dir, "status", "--porcelain"), "");
-  const rules = own.drop(".gitignore", "*.md\n");
+  const rules = own.drop(".gitignore", "");
   post(own.dir, {}, "text");
-  assert.equal(readFileSync(rules, "utf8"), "*.md\n");
+  assert.equal(readFileSync(rules, "utf8"), "");
 });
 
 test("an empty or oversized message is refused before anything is created", (t) => {

@@ -42,11 +42,13 @@ function disruptionsOf(w, seats, random) {
       await pi.send("prompt", { message: "go on", streamingBehavior: "followUp" });
     },
     "/new": ({ pi }) => pi.send("new_session"),
-    "/reload": async ({ pi }) => {
-      // pi refuses while it is busy.
-      await until(async () => !(await pi.state()).isStreaming, 3000).catch(() => {});
-      await pi.reload();
-    },
+    // pi refuses while it is busy, so this tries until it has taken one.
+    "/reload": ({ pi }) =>
+      until(async () => {
+        const refusals = pi.errors.length;
+        await pi.reload();
+        return pi.errors.length === refusals;
+      }),
     "/compact": ({ pi }) => pi.send("compact"),
     "provider error": () => w.failures++,
   };
@@ -123,7 +125,7 @@ export async function soak({ seed, messages, disruptions, sabotage }) {
       }
       await apply();
       disrupted[name] = (disrupted[name] ?? 0) + 1;
-      if ((index + 1) % Math.ceil(disruptions / 4) === 0) heaps.push(await heapOf(seats.at(-1).pi));
+      if (index + 1 >= (disruptions * (heaps.length + 1)) / 4) heaps.push(await heapOf(seats.at(-1).pi));
     }
 
     await senders.finish();

@@ -1,5 +1,5 @@
-// Runs a command with the project's tools on PATH, and first installs those that are missing:
-// a Node that pi starts on, the project's packages, and the pinned pi and linter in test/host.
+// Runs a command with the project's tools on PATH, and first installs those that are missing: a Node that pi starts on,
+// the project's packages, the pinned pi and linter in test/host, and each program named by a leading `--with=<name>`.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
@@ -17,15 +17,20 @@ function install(command, args, cwd) {
   return spawnSync(command, args, { cwd, stdio: ["ignore", 2, 2] }).status === 0;
 }
 
+/** Fetches a program from conda-forge into an ignored folder, and returns the folder that it is in. */
+function fetchProgram(program, spec, why) {
+  const prefix = join(root, ".tools", program);
+  const create = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", spec];
+  if (!existsSync(join(prefix, "bin", program)) && !install("micromamba", create, root)) {
+    stop(`${why}: install that, or micromamba to fetch it.`);
+  }
+  return join(prefix, "bin");
+}
+
 function nodeFolder() {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major > 22 || (major === 22 && minor >= 19)) return dirname(process.execPath);
-  const prefix = join(root, ".tools", "node");
-  const create = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", "nodejs>=22.19,<23"];
-  if (!existsSync(join(prefix, "bin", "node")) && !install("micromamba", create, root)) {
-    stop(`pi needs Node 22.19 or later, and this is ${process.version}: install that, or micromamba to fetch it.`);
-  }
-  return join(prefix, "bin");
+  return fetchProgram("node", "nodejs>=22.19,<23", `pi needs Node 22.19 or later, and this is ${process.version}`);
 }
 
 function installPackages(folder) {
@@ -38,11 +43,18 @@ function installPackages(folder) {
   writeFileSync(installed, lock);
 }
 
-const bins = packages.map((folder) => join(folder, "node_modules", ".bin"));
-process.env.PATH = [nodeFolder(), ...bins, process.env.PATH].join(delimiter);
+const argv = process.argv.slice(2);
+const wanted = argv.filter((arg) => arg.startsWith("--with=")).map((arg) => arg.slice("--with=".length));
+const missing = wanted.filter((program) => spawnSync(program, ["-V"], { stdio: "ignore" }).error);
+process.env.PATH = [
+  nodeFolder(),
+  ...packages.map((folder) => join(folder, "node_modules", ".bin")),
+  process.env.PATH,
+  ...missing.map((program) => fetchProgram(program, program, `The tests need ${program}`)),
+].join(delimiter);
 // The CLI supports older Nodes than pi does, so its tests also use the one that started this script.
 process.env.SYSTEM_NODE = process.execPath;
 packages.forEach(installPackages);
 
-const [command, ...args] = process.argv.slice(2);
+const [command, ...args] = argv.slice(wanted.length);
 process.exit(spawnSync(command, args, { cwd: root, stdio: "inherit" }).status ?? 1);

@@ -62,14 +62,14 @@ export class DeliveryQueue implements Bell {
     this.#flights = new Flights(host, (problem) => host.report(problem));
   }
 
-  /** A later source gets the earlier room in a batch, so add the bulkiest first. */
-  add(source: Source): void {
-    this.#sources.unshift(source);
+  /** `place` says where its mail goes in a batch. A source that can have a long backlog goes last. */
+  add(source: Source, place: "first" | "last" = "first"): void {
+    this.#sources[place === "first" ? "unshift" : "push"](source);
   }
 
   /** Every source that may have claims from before `/reload` must have been added. */
   start(): void {
-    this.#state = "starting";
+    if (this.#state === "new") this.#state = "starting";
     this.ring();
   }
 

@@ -14,6 +14,8 @@ export const MAIL_TYPE = "inbox-monitor";
 
 interface Shown {
   banner: string;
+  /** The front matter, as it was written. */
+  headers: string;
   body: string;
   previewLines: number;
 }
@@ -28,13 +30,13 @@ function bannerOf(...facts: (string | undefined)[]): string {
 function shownAs(part: string): Shown[] {
   const file = parsePart(part);
   if (file) {
-    const { from, subject } = parseMessage(file.body).headers;
-    return [
-      { banner: bannerOf(file.title, from && `from ${from}`, subject), body: file.body, previewLines: PREVIEW_LINES },
-    ];
+    const { headers, body } = parseMessage(file.body);
+    const banner = bannerOf(file.title, headers.from && `from ${headers.from}`, headers.subject);
+    return [{ banner, headers: file.body.slice(0, file.body.length - body.length), body, previewLines: PREVIEW_LINES }];
   }
   return parseEnvelope(part).map(({ type, status, subject, from, body, payload }) => ({
     banner: bannerOf(type, status?.toUpperCase(), subject, from && `from ${from}`),
+    headers: "",
     body: [body, payload].filter(Boolean).join("\n"),
     previewLines: 0,
   }));
@@ -47,17 +49,21 @@ function literal(text: string): string {
   return `${fence} ${text} ${fence}`;
 }
 
-function markdownOf({ banner, body, previewLines }: Shown, expanded: boolean): string {
+function preview({ headers, body, previewLines }: Shown): string[] {
   const all = body === "" ? [] : body.split("\n");
-  const text = all.length > previewLines ? parseMessage(body).body.split("\n") : all;
-  const lines = expanded ? all : text.slice(0, previewLines).map((line) => clip(line, PREVIEW_LINE_LENGTH));
-  const hidden = all.length - lines.filter((line, index) => expanded || line === text[index]).length;
-  const more = hidden > 0 ? [`… ${plural(hidden, "more line")} (${keyText("app.tools.expand")})`] : [];
-  return [`📬 **${literal(banner)}**`, ...[...lines.map(literal), ...more].map((line) => `> ${line}`)].join("\n");
+  const shown = all.slice(0, previewLines).map((line) => clip(line, PREVIEW_LINE_LENGTH));
+  const cut = all.filter((line, index) => line !== shown[index]).length;
+  const hidden = cut > 0 ? plural(cut, "more line") : headers && "headers";
+  return [...shown.map(literal), ...(hidden ? [`… ${hidden} (${keyText("app.tools.expand")})`] : [])];
+}
+
+function markdownOf(shown: Shown, expanded: boolean): string {
+  const lines = expanded ? `${shown.headers}${shown.body}`.split("\n").map(literal) : preview(shown);
+  return [`📬 **${literal(shown.banner)}**`, ...lines.map((line) => `> ${line}`)].join("\n");
 }
 
 /** Undefined if the text is not a delivery. */
-export function mailAsMarkdown(text: string, expanded: boolean): string | undefined {
+function mailAsMarkdown(text: string, expanded: boolean): string | undefined {
   const messages = partsOf(text).flatMap(shownAs);
   return messages.length > 0 ? messages.map((shown) => markdownOf(shown, expanded)).join("\n\n") : undefined;
 }

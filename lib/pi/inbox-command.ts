@@ -10,7 +10,7 @@ import { ACTIONS, perform, rowsOf } from "./inbox-actions.ts";
 import type { Command } from "./lazy.ts";
 import type { Mailbox } from "./mailbox.ts";
 import type { OrcaConnection } from "./orca.ts";
-import { otherPeers, sendFrom } from "./outbox.ts";
+import { sendFrom } from "./outbox.ts";
 
 const VERBS = ["status", "browse", "pause", "resume", "send", ...ACTIONS.map(({ verb }) => verb)];
 const LISTED_ROWS = 50;
@@ -35,7 +35,7 @@ async function browse(mailbox: Mailbox, ui: ExtensionUIContext, rows: Row[]): Pr
 
 async function sendByHand(mailbox: Mailbox, ui: ExtensionUIContext, args: string): Promise<string | undefined> {
   const [typed, text] = firstWord(args);
-  const peers = otherPeers(mailbox);
+  const peers = mailbox.announcer.others();
   if (!typed && peers.length === 0) throw new Error("No other session is running. Use /inbox send <project path>.");
   const to = typed || (await choose(ui, "Send to", peers, describePeer))?.id;
   const message = to && (text || (await ui.editor("Message")));
@@ -77,7 +77,7 @@ async function run(
 }
 
 function targets(mailbox: Mailbox): AutocompleteItem[] {
-  const peers = otherPeers(mailbox);
+  const peers = mailbox.announcer.others();
   const sessions = peers.map((peer) => {
     const name = oneLine(peer.name ?? "");
     const isUnique = name !== "" && !name.includes('"') && peers.filter((other) => answersTo(other, name)).length === 1;

@@ -4,6 +4,7 @@ import { clean } from "../text.ts";
 import { renderInboxResult } from "./display.ts";
 import { lazy } from "./lazy.ts";
 import type { Mailbox } from "./mailbox.ts";
+import type { Scope } from "./scope.ts";
 import type { Outcome, Params } from "./talk.ts";
 
 const PARAMETERS = {
@@ -24,9 +25,8 @@ function asResult({ text, details }: Outcome): AgentToolResult<Outcome["details"
   return { content: [{ type: "text", text: clean(text) }], details };
 }
 
-export function registerInboxTool(mailbox: Mailbox): void {
-  const { scope } = mailbox;
-  const talk = lazy(() => import("./talk.ts"));
+export function registerInboxTool(scope: Scope, open: () => Promise<Mailbox>): void {
+  const talk = lazy(() => Promise.all([open(), import("./talk.ts")]));
   scope.pi.registerTool({
     name: "inbox",
     label: "Inbox",
@@ -37,7 +37,7 @@ export function registerInboxTool(mailbox: Mailbox): void {
     renderResult: renderInboxResult,
     execute: async (_callId, raw, signal, onUpdate) => {
       const params = raw as Params;
-      const { act, ask } = await talk();
+      const [mailbox, { act, ask }] = await talk();
       if (params.action !== "ask") return asResult(act(mailbox, params));
       const ended = AbortSignal.any([scope.signal, signal ?? scope.signal]);
       return asResult(await ask(mailbox, params, ended, (text) => onUpdate?.(asResult({ text }))));

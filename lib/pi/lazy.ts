@@ -1,4 +1,4 @@
-// pi spends about 2 ms on each file that an extension imports, so code that a session may never use is loaded late.
+// pi spends about a millisecond on each file that an extension imports, so code that a session may never use is loaded late.
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { clean, messageOf } from "../text.ts";

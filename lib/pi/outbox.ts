@@ -3,17 +3,12 @@ import { basename } from "node:path";
 import { AddressError, resolveAddress } from "../peers/address.ts";
 import { nextHops } from "../peers/hops.ts";
 import { answersTo, shortId } from "../peers/names.ts";
-import type { Peer } from "../peers/presence.ts";
 import { type Letter, type Sent, send } from "../peers/send.ts";
 import type { Mailbox } from "./mailbox.ts";
 
-export function otherPeers({ presence, scope }: Mailbox): Peer[] {
-  return presence.list().filter((peer) => peer.id !== scope.sessionId);
-}
-
 export function sendFrom(mailbox: Mailbox, address: string, letter: Letter, hops = nextHops()): Sent {
-  const self = mailbox.self();
-  const peers = otherPeers(mailbox);
+  const self = mailbox.announcer.self();
+  const peers = mailbox.announcer.others();
   if (answersTo(self, address) && !peers.some((peer) => answersTo(peer, address))) {
     throw new AddressError(`"${address}" is this session, which never receives what it sends.`);
   }

@@ -4,17 +4,20 @@ import { Pause } from "../delivery/pause.ts";
 import { DeliveryQueue } from "../delivery/queue.ts";
 import { resetHops } from "../peers/hops.ts";
 import { causeOf } from "../text.ts";
+import { Announcer } from "./announcer.ts";
 import { carry, finishEndedSessions } from "./carry.ts";
 import { offerChildren } from "./children.ts";
 import { followExpandKey } from "./display.ts";
 import { footer } from "./footer.ts";
 import { PiHost } from "./host.ts";
 import { registerInboxTool } from "./inbox-tool.ts";
-import { registerLazyCommand } from "./lazy.ts";
-import { Mailbox } from "./mailbox.ts";
+import { lazy, registerLazyCommand } from "./lazy.ts";
 import { yieldToPrompts } from "./prompts.ts";
 import { followRuns } from "./runs.ts";
 import { Scope } from "./scope.ts";
+
+/** The inbox's code and chokidar load once pi is up. That also lets an RPC client's first prompt go before mail. */
+const OPEN_AFTER_MS = 50;
 
 export async function startSession(
   pi: ExtensionAPI,
@@ -22,7 +25,7 @@ export async function startSession(
   reason: SessionStartEvent["reason"],
   isInOrca: boolean,
 ): Promise<void> {
-  const { served, open, afterDisposal, pause } = carry();
+  const { served, open, afterDisposal, pause, startedIn } = carry();
   if (served.has(ctx.sessionManager.getSessionId())) return;
   finishEndedSessions();
   if (reason !== "reload") resetHops();
@@ -30,13 +33,14 @@ export async function startSession(
   const scope = new Scope(pi, ctx);
   served.add(scope.sessionId);
   open.add(scope.sessionId);
+  if (!startedIn.has(scope.project)) startedIn.set(scope.project, Date.now());
   const host = new PiHost(scope);
   const queue = new DeliveryQueue(host, scope, new Pause(pause, Date.now), scope.settings);
-  const mailbox = new Mailbox(scope, host, queue);
+  const announcer = new Announcer(scope, host, queue.pause);
   const updateFooter = footer(scope, queue);
   host.changed = () => {
     updateFooter();
-    mailbox.refresh();
+    announcer.refresh();
   };
 
   pi.on("session_shutdown", (event) => {
@@ -50,18 +54,22 @@ export async function startSession(
       queue.sessionEnded();
       open.delete(scope.sessionId);
     });
-    mailbox.presence.withdraw(scope.sessionId);
+    announcer.presence.withdraw(scope.sessionId);
   });
 
   followRuns(scope, host, queue);
   yieldToPrompts(scope, host, queue, reason === "startup");
   followExpandKey(scope);
-  queue.add(mailbox.inbox);
   const orca = isInOrca ? (await import("./orca.ts")).connectOrca(scope, queue) : undefined;
-  registerInboxTool(mailbox);
+  const mailbox = lazy(async () => (await import("./mailbox.ts")).openMailbox(scope, queue, announcer));
+  registerInboxTool(scope, mailbox);
   registerLazyCommand(pi, "inbox", "See, send, pause or release mail", async () =>
-    (await import("./inbox-command.ts")).inboxCommand(mailbox, orca),
+    (await import("./inbox-command.ts")).inboxCommand(await mailbox(), orca),
   );
   await offerChildren(scope, queue).catch((error) => scope.report(`Child sessions are off (${causeOf(error)}).`));
-  queue.start();
+
+  const opening = (): Promise<unknown> =>
+    mailbox().catch((error) => scope.report(`No mail is delivered (${causeOf(error)}). Try /reload.`));
+  if (reason === "startup") scope.after(OPEN_AFTER_MS, opening);
+  else await opening();
 }

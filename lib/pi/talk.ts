@@ -4,7 +4,7 @@ import { type Correspondence, findReceived, replyAddressOf } from "../peers/rece
 import { awaitAnswer, DEFAULT_WAIT_SECONDS } from "../peers/send.ts";
 import { textOf } from "../store/conversation.ts";
 import type { Mailbox } from "./mailbox.ts";
-import { otherPeers, sendFrom } from "./outbox.ts";
+import { sendFrom } from "./outbox.ts";
 
 export interface Params {
   action: "list" | "send" | "ask" | "reply";
@@ -66,8 +66,11 @@ export async function ask(
 
 export function act(mailbox: Mailbox, { action, to = "", message = "", subject, urgent, id }: Params): Outcome {
   if (action === "list") {
-    const others = otherPeers(mailbox).map(describePeer);
-    const lines = [`You: ${describePeer(mailbox.self())}`, others.join("\n") || "No other session is running."];
+    const others = mailbox.announcer.others().map(describePeer);
+    const lines = [
+      `You: ${describePeer(mailbox.announcer.self())}`,
+      others.join("\n") || "No other session is running.",
+    ];
     return { text: lines.join("\n") };
   }
   const original = action === "reply" ? findReceived(correspondenceOf(mailbox), mailbox.inbox.spool, id) : undefined;

@@ -36,13 +36,14 @@ export const startUp = () =>
     // The one-line extension that every world has shows what any extension costs.
     inWorld({ install: false }, async (oneLiner) => {
       const worlds = [...pair, oneLiner];
-      const runs = worlds.map(() => ({ ms: [], mib: [], helpers: 0 }));
+      const runs = worlds.map(() => ({ ms: [], cpuMs: [], mib: [], helpers: 0 }));
       for (let round = 0; round <= STARTS; round++) {
         for (const [index, w] of worlds.entries()) {
           const startedAt = now();
           const pi = await w.pi();
           runs[index].ms.push(now() - startedAt);
           await sleep(500);
+          runs[index].cpuMs.push(usage(pi).cpuMs);
           runs[index].mib.push(Number(/VmRSS:\s+(\d+)/.exec(proc(pi, "status"))[1]) / 1024);
           runs[index].helpers += childrenOf(pi.process.pid).length;
           await pi.quit();
@@ -61,6 +62,13 @@ export const startUp = () =>
           "8 MiB or less",
           mib <= 8,
           `to ${median(plain.mib).toFixed(0)} MiB resident`,
+        ),
+        row(
+          "Added CPU until half a second after start-up",
+          `${added(ours, "cpuMs")} ms`,
+          "none",
+          true,
+          `to ${median(plain.cpuMs)} ms; a one-line extension adds ${added(any, "cpuMs")} ms`,
         ),
         row("Helper processes", ours.helpers, "0", ours.helpers === 0, ""),
       ];
@@ -81,8 +89,8 @@ export const idle = () =>
   withAndWithout(async (worlds) => {
     const groups = [];
     for (const w of worlds) groups.push(await Promise.all(Array.from({ length: IDLE_PAIRS }, () => w.pi())));
-    // V8 tidies its heap for some time after a start.
-    await sleep(30_000);
+    // V8 tidies its heap once after a start, for about 100 ms, in plain pi too.
+    await sleep(90_000);
     const before = groups.map((pis) => pis.map(usage));
     await sleep(60_000);
     const [plain, ours] = groups.map((pis, group) =>

@@ -36,10 +36,12 @@ test("a child whose last process still runs is not given a second writer", async
 });
 
 test("a sidecar in format 1 is read, and a damaged one hides no other", (t) => {
-  const sidecars = new Sidecars(scratch(t), "parent");
+  const stateDir = scratch(t);
+  const sidecars = new Sidecars(stateDir, "parent");
+  const dir = join(stateDir, "sessions", "e47125968b3b7104");
   const stored = '"parent":"parent","label":"w","cwd":"/","model":"p/m","createdAt":1,"results":2,"active":false';
-  write(join(sidecars.dir, "s-00000001", "sidecar.json"), `{"version":1,"id":"s-00000001",${stored}}`);
-  write(join(sidecars.dir, "s-00000002", "sidecar.json"), "{");
+  write(join(dir, "s-00000001", "sidecar.json"), `{"version":1,"id":"s-00000001",${stored}}`);
+  write(join(dir, "s-00000002", "sidecar.json"), "{");
   assert.deepEqual(
     sidecars.all().map(({ id, results }) => [id, results]),
     [["s-00000001", 2]],

@@ -106,7 +106,7 @@ export class FakePi {
     const process = this.#process;
     const clock = { now: this.clock.now, after: (ms, task) => this.clock.after(ms, () => process.alive && task()) };
     this.queue = new DeliveryQueue(this, clock, new Pause(this.#pause, clock.now), this.settings);
-    for (const source of this.sources.toReversed()) this.queue.add(source);
+    for (const source of this.sources) this.queue.add(source, "last");
     this.queue.start();
   }
 

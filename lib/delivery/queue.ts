@@ -86,10 +86,12 @@ export class DeliveryQueue implements Bell {
   }
 
   ring(afterMs = 0): void {
-    const at = this.#clock.now() + afterMs;
-    if (this.#state === "new" || this.#state === "stopped" || (this.#nextLook && this.#nextLook.at <= at)) return;
+    if (this.#state === "new" || this.#state === "stopped") return;
+    const now = this.#clock.now();
+    const at = Math.min(now + afterMs, this.#nextLook?.at ?? Infinity);
+    // Always set anew: after a suspend, a timer that is overdue by the clock may still have long to run.
     this.#nextLook?.cancel();
-    this.#nextLook = { at, cancel: this.#clock.after(afterMs, () => void this.#look()) };
+    this.#nextLook = { at, cancel: this.#clock.after(Math.max(0, at - now), () => void this.#look()) };
   }
 
   report(problem: string): void {

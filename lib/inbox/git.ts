@@ -1,7 +1,7 @@
 // What git knows of an inbox. Mail runs as the user's prompt, so a repository must not be able to send any.
 import { execFile } from "node:child_process";
 import { realpathSync, type Stats, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, parse, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import { readBytes, statOf } from "../store/files.ts";
 import { causeOf, oneLine } from "../text.ts";
@@ -15,27 +15,32 @@ export type GitView =
 
 const TIMEOUT_MS = 10_000;
 
-/** The git dir of the repository that holds `dir`. In a worktree or submodule, `.git` is a file that names it. */
-function gitDirOf(dir: string): string | undefined {
+/** The repository that holds `dir`. In a worktree or submodule, `.git` is a file that names the git dir. */
+function repositoryOf(dir: string): { root: string; gitDir: string } | undefined {
   const dotGit = join(dir, ".git");
   const stats = statSync(dotGit, { throwIfNoEntry: false });
   const pointer = stats?.isFile() ? readBytes(realpathSync(dotGit), 4096).toString() : "";
-  if (pointer.startsWith("gitdir:")) return resolve(dir, pointer.slice("gitdir:".length).trim());
-  if (stats?.isDirectory() && statOf(join(dotGit, "HEAD"))) return dotGit;
-  return dirname(dir) === dir ? undefined : gitDirOf(dirname(dir));
+  if (pointer.startsWith("gitdir:")) return { root: dir, gitDir: resolve(dir, pointer.slice("gitdir:".length).trim()) };
+  if (stats?.isDirectory() && statOf(join(dotGit, "HEAD"))) return { root: dir, gitDir: dotGit };
+  return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir));
 }
 
 function versionOf(index: Stats): string {
   return `${index.ino} ${index.size} ${index.mtimeMs} ${index.ctimeMs}`;
 }
 
-async function listTracked(inbox: string): Promise<GitView> {
-  // GIT_DIR and its kin would point git elsewhere, and fsmonitor names a program to run.
+async function listTracked(root: string, inbox: string): Promise<GitView> {
+  const folders = relative(root, inbox).split(sep).filter(Boolean);
+  // Git starts from the root: below it, tracked files could pass for a bare repository that tracks nothing.
+  // fsmonitor names a program to run, and a file system that ignores case may spell the folders another way.
+  const args = ["-C", root, "-c", "core.fsmonitor=false", "ls-files", "-z", `:(literal,icase)${folders.join("/")}`];
+  // GIT_DIR and its kin would point git elsewhere, and a relative PATH entry must not find a git in the project.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name)));
-  const options = { cwd: inbox, env, timeout: TIMEOUT_MS, maxBuffer: Number.POSITIVE_INFINITY };
+  const options = { cwd: parse(root).root, env, timeout: TIMEOUT_MS, maxBuffer: Infinity };
   try {
-    const { stdout } = await promisify(execFile)("git", ["-c", "core.fsmonitor=false", "ls-files", "-z"], options);
-    const tracked = new Set(stdout.normalize().split("\0"));
+    const { stdout } = await promisify(execFile)("git", args, options);
+    const paths = stdout.normalize().split("\0");
+    const tracked = new Set(paths.map((path) => path.split("/").slice(folders.length).join("/")));
     // An ancestor that is tracked as one entry is a submodule.
     const tracks = (path: string): boolean => tracked.has(path) || (path.includes("/") && tracks(dirname(path)));
     return { state: "known", tracks: (path) => tracks(path.normalize()) };
@@ -55,15 +60,16 @@ export class GitIndex {
   }
 
   async view(): Promise<GitView> {
-    const gitDir = gitDirOf(realpathSync(this.#inbox));
-    if (!gitDir) return { state: "known", tracks: () => false };
+    const inbox = realpathSync(this.#inbox);
+    const { root, gitDir } = repositoryOf(inbox) ?? {};
+    if (!root || !gitDir) return { state: "known", tracks: () => false };
     const lock = join(gitDir, "index.lock");
     const locked = statOf(lock);
     if (locked) return { state: "locked", lock, since: locked.mtimeMs };
     const index = statOf(join(gitDir, "index"));
     const version = `${gitDir} ${index && versionOf(index)}`;
     if (this.#cached?.version !== version || Date.now() > this.#cached.until) {
-      const view = await listTracked(this.#inbox);
+      const view = await listTracked(root, inbox);
       this.#cached = { version, view, until: view.state === "failed" ? Date.now() + TIMEOUT_MS : Infinity };
     }
     return this.#cached.view;

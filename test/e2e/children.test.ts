@@ -7,7 +7,7 @@ import { PANE, startOrca } from "../support/orca.ts";
 import { startParent } from "../support/parent.ts";
 import { write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
-import { world } from "../support/world.ts";
+import { ROOT, world } from "../support/world.ts";
 
 const TOOLS = {
   create_managed_session: ["create", { label: "a", prompt: "b" }],
@@ -239,4 +239,10 @@ test("with sessionHost taiji, each tool goes over the select channel with a time
     assert.equal(isError, true);
   }
   assert.deepEqual(processes(), []);
+});
+
+test("where pi has no search tool, the session tools are declared outright", async (t) => {
+  const w = await world(t);
+  const pi = await w.pi({ args: ["--no-extensions", "--extension", ROOT] });
+  assert.equal((await pi.call("list_my_sessions", {})).text, '{"sessions":[]}');
 });

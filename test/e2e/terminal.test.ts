@@ -74,3 +74,17 @@ test("long mail shows its first lines, the rest on the expand key, and never as 
   await pi.shows(/idle\.md.*line 11.*mid-run\.md.*line 11/s);
   assert.doesNotMatch(pi.title(), /HIJACKED/);
 });
+
+for (const command of ["/new", "/compact"]) {
+  test(`${command} while the agent is busy causes no pause`, async (t) => {
+    const w = await world(t);
+    const pi = await w.tui({ args: ["something to compact"] });
+    await pi.shows(/\bok\b/);
+    await w.busy(pi);
+    w.project.drop("a.md");
+    await pi.shows(/1 waiting/);
+    await pi.submit(command);
+    await until(() => w.project.read().length === 1);
+    assert.equal(w.timesStored("text of a.md"), 1);
+  });
+}

@@ -71,3 +71,19 @@ test("when git cannot answer, mail is held with git's complaint", async (t) => {
   assert.equal(verdict.kind, "hold");
   assert.match(verdict.reason, /git could not say.*index/);
 });
+
+test("a repository cannot hide its files by dressing the inbox as a bare repository", async (t) => {
+  const project = new Project(scratch(t));
+  project.drop("planted.md");
+  project.drop("HEAD", "ref: refs/heads/main\n");
+  for (const name of ["objects/keep", "refs/keep"]) project.drop(name);
+  commitAll(project.dir);
+  assert.equal((await new GitIndex(project.inbox).view()).tracks("planted.md"), true);
+});
+
+test("an inbox that is a repository of its own is asked too", async (t) => {
+  const project = new Project(scratch(t));
+  project.drop("planted.md");
+  commitAll(project.inbox);
+  assert.deepEqual(["planted.md", "real.md"].map((await new GitIndex(project.inbox).view()).tracks), [true, false]);
+});

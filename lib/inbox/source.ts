@@ -1,5 +1,6 @@
 // One project's inbox, as a source of the delivery queue.
 import { join, relative } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { part } from "../delivery/frame.ts";
 import { describeHold } from "../delivery/recover.ts";
 import { MAX_BATCH_MESSAGES } from "../delivery/room.ts";
@@ -97,6 +98,8 @@ export class Inbox implements Source {
     const unproven = ready.filter(({ name, stats }) => !isPostedWhole(name, stats));
     const open = new Set(await openForWriting(this.spool.dir, unproven));
     for (const file of open) this.#setBack(file, "it is still open for writing");
+    // A full claim cannot pause halfway, so it gets a turn of the event loop to itself.
+    if (ready.length === MAX_BATCH_MESSAGES) await setImmediate();
     const complete = ready.filter((file) => !open.has(file));
     return complete.length === 0 ? undefined : (record, room) => this.#claim(complete, record, room);
   }

@@ -9,6 +9,13 @@ export interface WatchListener {
   failed(cause: string): void;
 }
 
+/**
+ * Node handles file events for as long as they keep coming, so a fast writer could freeze pi. After more events than a
+ * claim causes, we stop watching for a moment and list instead.
+ */
+const FLOOD_EVENTS = 300;
+const FLOOD_REST_MS = 250;
+
 export async function watchInbox(dir: string, signal: AbortSignal, listener: WatchListener): Promise<void> {
   try {
     // Imported here, because a failed static import would stop pi from starting.
@@ -23,9 +30,20 @@ export async function watchInbox(dir: string, signal: AbortSignal, listener: Wat
       followSymlinks: false,
       persistent: false,
     });
-    signal.addEventListener("abort", () => void watcher.close().catch(() => {}));
+    const close = (): void => {
+      signal.removeEventListener("abort", close);
+      watcher.close().catch(() => {});
+    };
+    signal.addEventListener("abort", close);
+    let eventsThisTurn = 0;
     watcher.on("raw", (_event, name) => {
-      if (!name || name === basename(dir) || hasArrived(dir, name)) listener.changed();
+      if (eventsThisTurn++ === 0) setImmediate(() => (eventsThisTurn = 0));
+      const isFlood = eventsThisTurn === FLOOD_EVENTS;
+      if (isFlood) {
+        close();
+        setTimeout(() => void watchInbox(dir, signal, listener), FLOOD_REST_MS).unref();
+      }
+      if (isFlood || !name || name === basename(dir) || hasArrived(dir, name)) listener.changed();
     });
     watcher.on("addDir", listener.changed).on("ready", listener.changed);
     watcher.on("error", (error) => listener.failed(causeOf(error)));

@@ -41,6 +41,19 @@ const drainOf = (count) =>
     return pi.probe("stop");
   });
 
+/** The same files, written while pi watches. */
+const flood = () =>
+  inWorld({}, async (w, sh) => {
+    w.addProbe();
+    w.model.keepRequests = false;
+    const pi = await w.pi();
+    await w.flush();
+    await pi.probe("start");
+    sh(`for n in $(seq 10000); do echo message $n > ${w.project.inbox}/$n.md; done`);
+    await until(() => existsSync(join(w.project.archive, "10000.md")), 600_000);
+    return pi.probe("stop");
+  });
+
 export async function drain() {
   const [small, large] = [[], []];
   for (let round = 0; round < 3; round++) {
@@ -48,7 +61,7 @@ export async function drain() {
     large.push(await drainOf(10_000));
   }
   const [smallMs, largeMs] = [small, large].map((runs) => median(runs.map((run) => run.ownMs)));
-  const stall = Math.max(...[...small, ...large].map((run) => run.longestMs));
+  const stall = Math.max(...[...small, ...large, await flood()].map((run) => run.longestMs));
   const ratio = largeMs / smallMs;
   return [
     row(
@@ -63,7 +76,7 @@ export async function drain() {
       `${stall.toFixed(0)} ms`,
       "50 ms or less",
       stall <= 50,
-      "worst of 6 drains",
+      "worst of 6 drains and a live flood of 10,000",
     ),
   ];
 }

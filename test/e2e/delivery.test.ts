@@ -242,3 +242,17 @@ test("a bad setting gets one warning that names it, and its default", async (t) 
   assert.match(pi.notices[0], /"sweepSeconds" must be a number.*Using 15/);
   assert.match(pi.notices[1], /"maxInlineByte" is not a setting/);
 });
+
+test("after a flood of files, all have arrived and the watcher still works", async (t) => {
+  const w = await world(t, NO_SWEEP);
+  const pi = await w.pi();
+  await w.flush();
+  // Suspended, pi gets every event in one turn of its loop.
+  pi.process.kill("SIGSTOP");
+  for (let index = 0; index < 500; index++) w.project.drop(`${index}.md`);
+  pi.process.kill("SIGCONT");
+  await until(() => w.project.read().length === 500);
+  await w.flush();
+  await w.flush();
+  assert.equal(w.timesStored("[inbox]"), 503);
+});

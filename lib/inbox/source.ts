@@ -34,6 +34,10 @@ function isArriving({ verdict, setback }: Mail): boolean {
   return verdict.kind === "wait" && verdict.settling === true && !setback;
 }
 
+function addTo(groups: Map<string, string[]>, key: string, name: string): void {
+  if (!groups.get(key)?.push(name)) groups.set(key, [name]);
+}
+
 export class Inbox implements Source {
   readonly spool: Spool;
   readonly #git: GitIndex;
@@ -157,10 +161,7 @@ export class Inbox implements Source {
     for (const { name, stats, verdict } of this.spool.flaw() ? [] : this.#mail) {
       if (verdict.kind !== "hold" || this.#reported.has(`${stats.ino} ${name}`)) continue;
       this.#reported.add(`${stats.ino} ${name}`);
-      fresh
-        .set(verdict.reason, fresh.get(verdict.reason) ?? [])
-        .get(verdict.reason)
-        ?.push(name);
+      addTo(fresh, verdict.reason, name);
     }
     for (const [reason, names] of fresh) this.#bell.report(describeHold(names, reason));
   }
@@ -175,7 +176,7 @@ export class Inbox implements Source {
     const failures = new Map<string, string[]>();
     const failed = (file: Mail, error: unknown): void => {
       const cause = causeOf(error);
-      failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
+      addTo(failures, cause, file.name);
       this.#setBack(file, `it cannot be claimed (${cause})`);
     };
     const render = ({ name, headers = {} }: Mail, text: string): string => {

@@ -1,5 +1,7 @@
 // Says "look now" when something arrives in an inbox. The sweep covers whatever this misses.
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FSWatcher } from "chokidar";
 import { statOf } from "../store/files.ts";
 import { causeOf, codeOf } from "../text.ts";
 import { isMessageName } from "./folder.ts";
@@ -13,44 +15,59 @@ export interface WatchListener {
  * Node handles file events for as long as they keep coming, so a fast writer could freeze pi. After more events than a
  * claim causes, we stop watching for a moment and list instead.
  */
-const FLOOD_EVENTS = 300;
+const FLOOD_EVENTS = 150;
 const FLOOD_REST_MS = 250;
 
+/**
+ * chokidar can go deaf for good in a folder that is replaced quickly. So a second watcher, on the project, has the
+ * inbox watched afresh whenever it is created, removed or moved.
+ */
 export async function watchInbox(dir: string, signal: AbortSignal, listener: WatchListener): Promise<void> {
-  try {
-    // Imported here, because a failed static import would stop pi from starting.
-    const { watch } = await import("chokidar");
-    if (signal.aborted) return;
-    const watcher = watch(dir, {
-      // With depth 0, chokidar goes deaf for good in a folder that was created after the watch began.
-      depth: 1,
-      // We need no record of the files, which would cost a stat and memory for each. Raw events come regardless.
-      ignored: (path) => dirname(path) === dir,
-      atomic: false,
-      followSymlinks: false,
-      persistent: false,
-    });
-    const close = (): void => {
-      signal.removeEventListener("abort", close);
-      watcher.close().catch(() => {});
-    };
-    signal.addEventListener("abort", close);
-    let eventsThisTurn = 0;
-    watcher.on("raw", (_event, name) => {
-      if (eventsThisTurn++ === 0) setImmediate(() => (eventsThisTurn = 0));
-      const isFlood = eventsThisTurn === FLOOD_EVENTS;
-      if (isFlood) {
-        close();
-        setTimeout(() => void watchInbox(dir, signal, listener), FLOOD_REST_MS).unref();
-      }
-      if (isFlood || !name || name === basename(dir) || hasArrived(dir, name)) listener.changed();
-    });
-    watcher.on("addDir", listener.changed).on("ready", listener.changed);
-    watcher.on("error", (error) => listener.failed(causeOf(error)));
-  } catch (error) {
-    const isMissing = codeOf(error)?.endsWith("MODULE_NOT_FOUND");
-    listener.failed(isMissing ? 'chokidar is not installed; run "npm ci" in the extension\'s folder' : causeOf(error));
-  }
+  const fail = (error: unknown): void => listener.failed(causeOf(error));
+  // Imported here, because a failed static import would stop pi from starting.
+  const chokidar = await import("chokidar").catch((error) => {
+    if (!codeOf(error)?.endsWith("MODULE_NOT_FOUND")) return fail(error);
+    listener.failed('chokidar is not installed; run "npm ci" in the extension\'s folder');
+  });
+  if (!chokidar || signal.aborted) return;
+
+  // We need no record of a folder's entries, which would cost a stat and memory for each. Raw events come regardless.
+  const watch = (folder: string): FSWatcher =>
+    chokidar
+      .watch(folder, { ignored: (path) => dirname(path) === folder, depth: 0, atomic: false, persistent: false })
+      .on("error", fail);
+
+  let inbox: FSWatcher | undefined;
+  let isRestarting = false;
+  const restart = async (restMs = 0): Promise<void> => {
+    if (isRestarting) return;
+    isRestarting = true;
+    try {
+      await Promise.all([inbox?.close(), sleep(restMs, undefined, { ref: false })]);
+      if (signal.aborted) return;
+      inbox = statOf(dir)?.isDirectory() ? watch(dir).on("raw", onEvent).on("ready", listener.changed) : undefined;
+      if (!inbox) listener.changed();
+    } catch (error) {
+      fail(error);
+    } finally {
+      isRestarting = false;
+    }
+  };
+
+  let eventsThisTurn = 0;
+  const onEvent = (_event: string, name: string | null): void => {
+    if (eventsThisTurn++ === 0) setImmediate(() => (eventsThisTurn = 0));
+    const isFlood = eventsThisTurn === FLOOD_EVENTS;
+    if (isFlood) void restart(FLOOD_REST_MS);
+    if (isFlood || !name || hasArrived(dir, name)) listener.changed();
+  };
+
+  const project = watch(dirname(dir))
+    .on("ready", () => restart())
+    .on("raw", (event, name) => event === "rename" && name === basename(dir) && restart());
+  signal.addEventListener("abort", () => {
+    for (const watcher of [project, inbox]) watcher?.close().catch(fail);
+  });
 }
 
 /** Each claim moves files out, and those events must not cost a listing. */

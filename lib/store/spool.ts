@@ -44,9 +44,8 @@ export function oldestFirst(a: SpoolFile, b: SpoolFile): number {
   return a.stats.mtimeMs - b.stats.mtimeMs || (a.name < b.name ? -1 : 1);
 }
 
-function isUnchanged(path: string, before: Stats): boolean {
-  const now = statOf(path);
-  return sameFile(now, before) && now?.size === before.size && now.mtimeMs === before.mtimeMs;
+function isUnchanged(now: Stats | undefined, before: Stats): boolean {
+  return now?.size === before.size && now.mtimeMs === before.mtimeMs;
 }
 
 export class Spool {
@@ -88,9 +87,11 @@ export class Spool {
     const won = files.filter((file) => {
       const [from, to] = [join(this.dir, file.name), join(dir, file.name)];
       try {
-        if (!isUnchanged(from, file.stats)) return false;
+        const now = statOf(from);
+        if (!sameFile(now, file.stats) || !isUnchanged(now, file.stats)) return false;
         renameSync(from, to);
-        return isUnchanged(to, file.stats);
+        // Not by inode, which some network file systems renumber at a rename.
+        return isUnchanged(statOf(to), file.stats);
       } catch (error) {
         if (codeOf(error) !== "ENOENT") failed(file, error);
         return false;

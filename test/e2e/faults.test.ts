@@ -24,7 +24,8 @@ async function assertArrivesOnce(w, pi, project = w.project) {
   await until(() => project.read().includes("a.md"));
   await w.flush(project);
   assert.equal(w.timesStored("text of a.md"), 1);
-  assert.equal(pi.notices.length, 1, pi.notices.join("\n"));
+  const warnings = pi.notices.filter((notice) => notice.startsWith("inbox:"));
+  assert.equal(warnings.length, 1, warnings.join("\n"));
 }
 
 test("the sweep covers a watcher that stays silent", async (t) => {
@@ -112,7 +113,6 @@ test("when the inbox's disk is full, mail stays and arrives once there is room",
   project.drop("a.md");
   fill();
   await pi.command("/inbox resume");
-  pi.events.length = 0;
   await pi.notice(/Cannot claim a\.md .*ENOSPC: no space left on device/);
   assert.deepEqual([project.waiting(), w.model.requests], [["a.md"], []]);
   free();

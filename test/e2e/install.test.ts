@@ -47,14 +47,19 @@ test("npm run copy installs it, and /reload picks up an edit under lib/ and leav
   const pi = await assertDelivers(w, env);
   const before = await until(watchers);
 
-  const edited = join(w.agentDir, "extensions", "pi-inbox-monitor", "lib", "delivery", "frame.ts");
-  write(edited, readFileSync(edited, "utf8").replace("defuse(body)", 'defuse("EDITED " + body)'));
+  const edit = (file, before, after) => {
+    const path = join(w.agentDir, "extensions", "pi-inbox-monitor", "lib", file);
+    write(path, readFileSync(path, "utf8").replace(before, after));
+  };
+  // One file is imported at load, and the other when it is needed.
+  edit("delivery/frame.ts", "defuse(body)", 'defuse("EDITED " + body)');
+  edit("inbox/source.ts", "text.trimEnd()", '"TWICE " + text.trimEnd()');
   for (let round = 0; round < 3; round++) {
     await pi.idle();
     await pi.reload();
   }
   await w.flush();
-  assert.equal(w.timesStored("EDITED"), 1);
+  assert.equal(w.timesStored("EDITED TWICE"), 1);
   await until(() => watchers() === before);
 });
 

@@ -8,7 +8,7 @@ export type OrcaCall = (args: string[], deadlineMs: number, signal: AbortSignal)
 
 const STDERR_KEPT = 2000;
 
-export function orcaClient(executable: string, env = process.env): OrcaCall {
+export function orcaClient(executable: string): OrcaCall {
   return (args, deadlineMs, signal) =>
     new Promise((resolve) => {
       const fail = (message: string): void => resolve({ ok: false, code: "failed", message });
@@ -17,7 +17,6 @@ export function orcaClient(executable: string, env = process.env): OrcaCall {
       const ownGroup = process.platform !== "win32";
       // With stderr piped, a waiter that outlives a killed pi dies at its next keepalive and frees the Run's one slot.
       const child = spawn(executable, ["orchestration", ...args, "--json"], {
-        env,
         stdio: ["ignore", "pipe", "pipe"],
         detached: ownGroup,
         windowsHide: true,

@@ -9,7 +9,7 @@ export class OrcaSource implements Source {
   readonly #ledger: Ledger;
   readonly #bell: Bell;
   #held?: { runId: string; messages: OrcaMessage[]; done(): void };
-  #waiting: OrcaMessage[] = [];
+  #waiting = 0;
 
   constructor(stateDir: string, bell: Bell) {
     this.#ledger = new Ledger(stateDir, () => bell.ring());
@@ -33,7 +33,7 @@ export class OrcaSource implements Source {
     const { runId, messages, done } = this.#held;
     const { claimed, stored } = this.#ledger.idsOf(runId);
     const waiting = messages.filter(({ id }) => !claimed.has(id) && !stored.has(id));
-    this.#waiting = waiting;
+    this.#waiting = waiting.length;
     if (messages.every(({ id }) => stored.has(id))) {
       this.#held = undefined;
       done();
@@ -47,7 +47,7 @@ export class OrcaSource implements Source {
       }));
       if (packed.length === 0) return undefined;
       const claim = this.#ledger.claim(record, { runId, messageIds: packed.map(({ id }) => id) });
-      this.#waiting = waiting.slice(packed.length);
+      this.#waiting = waiting.length - packed.length;
       const elements = packed.map(({ text }) => text);
       return { claim, text: envelope(runId, elements) };
     };
@@ -58,6 +58,6 @@ export class OrcaSource implements Source {
   }
 
   tally(): Tally {
-    return { waiting: this.#waiting.length, held: 0 };
+    return { waiting: this.#waiting, held: 0 };
   }
 }

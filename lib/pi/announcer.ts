@@ -46,8 +46,9 @@ export class Announcer {
 
   refresh(): void {
     const self = this.self();
-    if (JSON.stringify(self) === this.#announced) return;
-    this.#announced = JSON.stringify(self);
+    const state = JSON.stringify(self);
+    if (state === this.#announced) return;
+    this.#announced = state;
     try {
       this.presence.announce(self);
     } catch (error) {

@@ -54,8 +54,9 @@ export class Pool {
   /** Stores a result for each child whose work was cut off with its parent. */
   reportInterrupted(): void {
     for (const { id, active, runner, results } of this.sidecars.all()) {
+      if (!active || this.#children.has(id)) continue;
       const abandoned = !runner || isThisProcess(runner) || lifeOf(runner) !== "alive";
-      if (!active || !abandoned || this.#children.has(id)) continue;
+      if (!abandoned) continue;
       const finishedAfterAll = hasResult(this.sidecars, id, results + 1);
       this.#record(id, false, finishedAfterAll ? undefined : INTERRUPTED, finishedAfterAll ? results + 1 : undefined);
     }

@@ -15,6 +15,11 @@ export function oneLine(text: string): string {
     .trim();
 }
 
+/** The facts that are present, on one line. */
+export function factLine(...facts: (string | false | undefined)[]): string {
+  return oneLine(facts.filter(Boolean).join(" · "));
+}
+
 export function clip(text: string, length: number): string {
   // The cut may fall inside a surrogate pair.
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/\p{Cs}$/u, "")}…`;

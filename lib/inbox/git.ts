@@ -1,9 +1,9 @@
 // What git knows of an inbox. Mail runs as the user's prompt, so a repository must not be able to send any.
 import { execFile } from "node:child_process";
-import { realpathSync, type Stats, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { dirname, join, parse, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
-import { readBytes, statOf } from "../store/files.ts";
+import { readBytes, statOf, versionOf } from "../store/files.ts";
 import { causeOf, oneLine } from "../text.ts";
 
 export type GitView =
@@ -23,10 +23,6 @@ function repositoryOf(dir: string): { root: string; gitDir: string } | undefined
   if (pointer.startsWith("gitdir:")) return { root: dir, gitDir: resolve(dir, pointer.slice("gitdir:".length).trim()) };
   if (stats?.isDirectory() && statOf(join(dotGit, "HEAD"))) return { root: dir, gitDir: dotGit };
   return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir));
-}
-
-function versionOf(index: Stats): string {
-  return `${index.ino} ${index.size} ${index.mtimeMs} ${index.ctimeMs}`;
 }
 
 async function listTracked(root: string, inbox: string): Promise<GitView> {
@@ -67,7 +63,7 @@ export class GitIndex {
     const locked = statOf(lock);
     if (locked) return { state: "locked", lock, since: locked.mtimeMs };
     const index = statOf(join(gitDir, "index"));
-    const version = `${gitDir} ${index && versionOf(index)}`;
+    const version = index ? versionOf(gitDir, index) : gitDir;
     if (this.#cached?.version !== version || Date.now() > this.#cached.until) {
       const view = await listTracked(root, inbox);
       this.#cached = { version, view, until: view.state === "failed" ? Date.now() + TIMEOUT_MS : Infinity };

@@ -1,8 +1,7 @@
 // The screened contents of an inbox, oldest first. Events only say when to look: the folder's listing is the truth.
-import type { Stats } from "node:fs";
 import { join } from "node:path";
 import { breather } from "../breather.ts";
-import { namesIn, statOf } from "../store/files.ts";
+import { namesIn, statOf, versionOf } from "../store/files.ts";
 import { oldestFirst, type Spool, type SpoolFile } from "../store/spool.ts";
 import { causeOf, codeOf } from "../text.ts";
 import { readHeaders } from "./content.ts";
@@ -39,10 +38,6 @@ export interface Listing {
 
 /** No git command holds the index for this long. */
 const STALE_LOCK_MS = 60_000;
-
-export function versionOf(name: string, stats: Stats): string {
-  return `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${name}`;
-}
 
 export async function listInbox(spool: Spool, git: GitIndex, policy: Policy, previous: Mail[]): Promise<Listing> {
   const flaw = spool.flaw();

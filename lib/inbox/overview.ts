@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { HeldClaim } from "../delivery/recover.ts";
 import type { SpoolFile } from "../store/spool.ts";
-import { formatAge, oneLine } from "../text.ts";
+import { factLine, formatAge } from "../text.ts";
 import { recentlyRead } from "./archive.ts";
 import { readHeaders } from "./content.ts";
 import type { Headers } from "./headers.ts";
@@ -58,6 +58,6 @@ function headersIfReadable(dir: string, file: SpoolFile): Headers | undefined {
 }
 
 export function describeRow({ state, name, at, from, subject, reason }: Row): string {
-  const facts = [name, from && `from ${from}`, subject, `${formatAge(at)} ago`, reason].filter(Boolean);
-  return `${state.padEnd(7)} ${oneLine(facts.join(" · "))}`;
+  const facts = factLine(name, from && `from ${from}`, subject, `${formatAge(at)} ago`, reason);
+  return `${state.padEnd(7)} ${facts}`;
 }

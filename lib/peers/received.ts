@@ -6,7 +6,7 @@ import { type Headers, idOf, isQuestion, parseMessage } from "../inbox/headers.t
 import { fileNameOf } from "../inbox/message-id.ts";
 import { statOf } from "../store/files.ts";
 import type { Spool } from "../store/spool.ts";
-import { clip, oneLine } from "../text.ts";
+import { clip, factLine } from "../text.ts";
 
 export interface Received {
   id: string;
@@ -52,7 +52,7 @@ export function findReceived({ texts, answered }: Correspondence, spool: Spool, 
   const candidates = [...new Map(open.map((message) => [message.id, message])).values()];
   if (!id && candidates[0] && candidates.length === 1) return candidates[0];
   const listing = candidates.slice(-20).map(({ id, headers: { from, subject } }) => {
-    return `\n- ${clip(oneLine([id, from && `from ${from}`, subject].filter(Boolean).join(" · ")), 200)}`;
+    return `\n- ${clip(factLine(id, from && `from ${from}`, subject), 200)}`;
   });
   const problem = id ? `No received message has the id "${id}".` : "Give the id of the message to answer.";
   throw new Error(`${problem} ${listing.length > 0 ? `Unanswered:${listing.join("")}` : "None is unanswered."}`);

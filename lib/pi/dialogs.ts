@@ -23,3 +23,8 @@ export function firstWord(text: string): [word: string, rest: string] {
   const [, quoted, bare = "", rest = ""] = /^(?:"([^"]*)"|(\S*))\s*(.*)$/s.exec(text.trim()) ?? [];
   return [quoted ?? bare, rest];
 }
+
+/** Quotes a text if `firstWord` would otherwise split it. */
+export function asWord(text: string): string {
+  return /\s/.test(text) ? `"${text}"` : text;
+}

@@ -5,7 +5,7 @@ import { parsePart, partsOf } from "../delivery/frame.ts";
 import { parseMessage } from "../inbox/headers.ts";
 import { parseEnvelope } from "../orca/envelope.ts";
 import { textOf } from "../store/conversation.ts";
-import { clean, clip, oneLine, plural } from "../text.ts";
+import { clean, clip, factLine, plural } from "../text.ts";
 import { carry } from "./carry.ts";
 import type { Scope } from "./scope.ts";
 
@@ -24,7 +24,7 @@ const PREVIEW_LINES = 6;
 const PREVIEW_LINE_LENGTH = 240;
 
 function bannerOf(...facts: (string | undefined)[]): string {
-  return clip(oneLine(facts.filter(Boolean).join(" · ")), PREVIEW_LINE_LENGTH);
+  return clip(factLine(...facts), PREVIEW_LINE_LENGTH);
 }
 
 function shownAs(part: string): Shown[] {

@@ -2,9 +2,8 @@
 import { join } from "node:path";
 import { discard, unarchive } from "../inbox/archive.ts";
 import { describeContent, readContent } from "../inbox/content.ts";
-import { versionOf } from "../inbox/listing.ts";
 import { overview, type Row } from "../inbox/overview.ts";
-import { statOf } from "../store/files.ts";
+import { statOf, versionOf } from "../store/files.ts";
 import { oneLine, someOf } from "../text.ts";
 import { carry } from "./carry.ts";
 import type { Mailbox } from "./mailbox.ts";

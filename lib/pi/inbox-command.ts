@@ -5,7 +5,7 @@ import { describeRow, type Row } from "../inbox/overview.ts";
 import { describePeer } from "../peers/address.ts";
 import { answersTo, shortId } from "../peers/names.ts";
 import { oneLine, plural } from "../text.ts";
-import { choose, firstWord } from "./dialogs.ts";
+import { asWord, choose, firstWord } from "./dialogs.ts";
 import { ACTIONS, perform, rowsOf } from "./inbox-actions.ts";
 import type { Command } from "./lazy.ts";
 import type { Mailbox } from "./mailbox.ts";
@@ -43,7 +43,7 @@ async function sendByHand(mailbox: Mailbox, ui: ExtensionUIContext, args: string
   try {
     return sendFrom(mailbox, to, { message }, 0).outlook;
   } catch (error) {
-    ui.setEditorText(`/inbox send ${/\s/.test(to) ? `"${to}"` : to} ${message}`);
+    ui.setEditorText(`/inbox send ${asWord(to)} ${message}`);
     throw error;
   }
 }
@@ -86,7 +86,7 @@ function targets(mailbox: Mailbox): AutocompleteItem[] {
   const projects = [...new Set(peers.map((peer) => oneLine(peer.project)))].map((label) => ({ label }));
   return [...sessions, ...projects].map((item) => ({
     ...item,
-    value: /\s/.test(item.label) ? `"${item.label}"` : item.label,
+    value: asWord(item.label),
   }));
 }
 

@@ -39,7 +39,7 @@ export function registerInboxTool(scope: Scope, open: () => Promise<Mailbox>): v
       const params = raw as Params;
       const [mailbox, { act, ask }] = await talk();
       if (params.action !== "ask") return asResult(act(mailbox, params));
-      const ended = AbortSignal.any([scope.signal, signal ?? scope.signal]);
+      const ended = scope.signalWith(signal);
       return asResult(await ask(mailbox, params, ended, (text) => onUpdate?.(asResult({ text }))));
     },
   });

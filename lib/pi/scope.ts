@@ -32,6 +32,11 @@ export class Scope implements Clock {
     this.#controller.abort();
   }
 
+  /** For a tool call, which ends on Esc or with the session. */
+  signalWith(callSignal: AbortSignal | undefined): AbortSignal {
+    return AbortSignal.any([this.signal, callSignal ?? this.signal]);
+  }
+
   now(): number {
     return Date.now();
   }

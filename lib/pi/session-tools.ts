@@ -126,13 +126,7 @@ export function registerSessionTools(scope: Scope, children: Children): void {
       parameters: { type: "object", properties, required } as ToolDefinition["parameters"],
       execute: async (_callId, raw, signal, _onUpdate, ctx) => {
         const params = raw as Params;
-        const result = await run(
-          children,
-          action,
-          params,
-          AbortSignal.any([scope.signal, signal ?? scope.signal]),
-          ctx,
-        ).catch((error) => ({
+        const result = await run(children, action, params, scope.signalWith(signal), ctx).catch((error) => ({
           error: messageOf(error),
           hint: (error as SessionError).hint,
           sessionId: params.sessionId,

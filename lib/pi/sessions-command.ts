@@ -1,7 +1,7 @@
 // `/sessions`: the person's view of this session's children.
 import type { LocalSessions } from "../sessions/local.ts";
 import type { Sidecar } from "../sessions/sidecars.ts";
-import { formatAge, oneLine } from "../text.ts";
+import { factLine, formatAge } from "../text.ts";
 import { choose, firstWord } from "./dialogs.ts";
 import type { Command } from "./lazy.ts";
 
@@ -13,9 +13,7 @@ const VERBS = [
 export function sessionsCommand(sessions: LocalSessions): Command {
   const { sidecars } = sessions.pool;
   const describe = (child: Sidecar): string =>
-    oneLine(
-      `${sessions.statusOf(child)} · ${child.label} · ${child.id} · ${formatAge(child.createdAt)} old · ${child.cwd}`,
-    );
+    factLine(sessions.statusOf(child), child.label, child.id, `${formatAge(child.createdAt)} old`, child.cwd);
 
   const act = async (verb: string, child: Sidecar): Promise<string> => {
     if (!child.archived) throw new Error(`${child.label} (${child.id}) is not archived.`);

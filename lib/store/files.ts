@@ -41,6 +41,11 @@ export function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
   return a !== undefined && a.ino === b?.ino && a.dev === b.dev;
 }
 
+/** Changes whenever the file does. */
+export function versionOf(name: string, stats: Stats): string {
+  return `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${name}`;
+}
+
 /** For a path that another process may have moved first. */
 export function unlessGone<Result>(action: () => Result): Result | undefined {
   try {

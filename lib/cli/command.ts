@@ -1,12 +1,12 @@
 // What every subcommand is given, and what it returns.
 import { resolve } from "node:path";
-import type { Bell } from "../delivery/source.ts";
-import type { Policy } from "../inbox/listing.ts";
-import { Inbox } from "../inbox/source.ts";
-import { Presence } from "../peers/presence.ts";
-import { loadSettings, type Settings, stateDir } from "../settings.ts";
+import type { QueueHandle } from "../delivery/source.ts";
+import { Presence } from "../mailbox/presence.ts";
+import { shellWord } from "../message/text.ts";
+import type { Policy } from "../sources/inbox/listing.ts";
+import { Inbox } from "../sources/inbox/source.ts";
 import { folderAt, resolvePath } from "../store/files.ts";
-import { shellWord } from "../text.ts";
+import { loadSettings, type Settings, stateDir } from "../store/settings.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4 } as const;
 
@@ -28,7 +28,7 @@ export interface Output {
   afterwards?(): void;
 }
 
-export class Context implements Bell {
+export class Context implements QueueHandle {
   readonly settings: Settings;
   readonly presence: Presence;
   readonly problems = new Set<string>();
@@ -41,7 +41,7 @@ export class Context implements Bell {
     this.presence = new Presence(stateDir(agentDir));
   }
 
-  ring(afterMs = 0): void {
+  requestCheck(afterMs = 0): void {
     this.ringsIn = Math.min(this.ringsIn, afterMs);
   }
 

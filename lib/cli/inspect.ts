@@ -2,15 +2,15 @@
 import { accessSync, constants } from "node:fs";
 import { type HeldClaim, HOLD_AFTER_MS } from "../delivery/recover.ts";
 import type { Claim } from "../delivery/source.ts";
-import { prune } from "../inbox/archive.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import { describeRow, overview, type Row } from "../inbox/overview.ts";
-import { describePeer } from "../peers/address.ts";
-import { addressingFor } from "../peers/recipient.ts";
+import { describePeer } from "../mailbox/address.ts";
+import { describeRow, overview, type Row } from "../mailbox/overview.ts";
+import { addressingFor } from "../mailbox/recipient.ts";
+import { causeOf, oneLine, plural } from "../message/text.ts";
+import { prune } from "../sources/inbox/archive.ts";
+import { inboxOf } from "../sources/inbox/folder.ts";
 import { statOf } from "../store/files.ts";
 import { lifeOf } from "../store/owner.ts";
 import { Spool } from "../store/spool.ts";
-import { causeOf, oneLine, plural } from "../text.ts";
 import { type Context, EXIT, type Flags, millisecondsOf, type Output, projectAt, UsageError } from "./command.ts";
 
 const READY = "it is ready for a session";
@@ -18,7 +18,7 @@ const READY = "it is ready for a session";
 function stuck(claim: Claim): HeldClaim[] {
   const { owner, at } = claim.record;
   const life = lifeOf(owner);
-  if (claim.doubt) return [{ claim, reason: claim.doubt }];
+  if (claim.untrustedReason) return [{ claim, reason: claim.untrustedReason }];
   if (life === "gone") return [{ claim, reason: "its reader died; the next session there finishes the claim" }];
   const reader = life === "alive" ? `process ${owner.pid}` : "another host or container";
   return Date.now() - at < HOLD_AFTER_MS ? [] : [{ claim, reason: `${reader} claimed it and has no receipt` }];

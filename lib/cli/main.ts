@@ -1,11 +1,11 @@
 // `pi-inbox`: arguments in, output and an exit code out.
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { AddressError } from "../peers/address.ts";
-import { clean, codeOf, messageOf } from "../text.ts";
+import { hook } from "../hosts/claude-code/hook.ts";
+import { AddressError } from "../mailbox/address.ts";
+import { clean, codeOf, messageOf } from "../message/text.ts";
 import { Context, EXIT, type Flags, type Output, print, UsageError } from "./command.ts";
 import { HELP } from "./help.ts";
-import { hook } from "./hook.ts";
 import { doctor, list, peers, pruneRead } from "./inspect.ts";
 import { ask, reply, sendMessage } from "./messaging.ts";
 

@@ -1,15 +1,9 @@
 // send, ask and reply.
 import { setTimeout as sleep } from "node:timers/promises";
-import { parsePart } from "../delivery/frame.ts";
-import { roomOf } from "../delivery/room.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import { hopsOf, parseMessage } from "../inbox/headers.ts";
-import { checkSize, MAX_MESSAGE_BYTES, wasRead } from "../inbox/post.ts";
-import { DELIVER } from "../inbox/screen.ts";
-import { resolveAddress, type Target } from "../peers/address.ts";
-import { nextHops } from "../peers/hops.ts";
-import { scriptName } from "../peers/names.ts";
-import { findArchived, replyAddressOf } from "../peers/received.ts";
+import { budgetOf } from "../delivery/budget.ts";
+import { resolveAddress, type Target } from "../mailbox/address.ts";
+import { nextHops } from "../mailbox/hops.ts";
+import { findArchived, replyAddressOf } from "../mailbox/received.ts";
 import {
   awaitAnswer,
   DEFAULT_WAIT_SECONDS,
@@ -18,7 +12,13 @@ import {
   type Sender,
   type Sent,
   send,
-} from "../peers/send.ts";
+} from "../mailbox/send.ts";
+import { parsePart } from "../message/envelope.ts";
+import { hopsOf, parseMessage } from "../message/headers.ts";
+import { scriptName } from "../message/names.ts";
+import { inboxOf } from "../sources/inbox/folder.ts";
+import { checkSize, MAX_MESSAGE_BYTES, wasRead } from "../sources/inbox/post.ts";
+import { DELIVER } from "../sources/inbox/screen.ts";
 import { newClaimRecord } from "../store/claims.ts";
 import { statOf } from "../store/files.ts";
 import { Spool } from "../store/spool.ts";
@@ -80,7 +80,7 @@ export async function ask(context: Context, [to, ...words]: string[], flags: Fla
   const sent = send({ ...script(context), address: `${home}#${scriptName(deadline)}` }, target, letter);
   const result = await awaitAnswer(context.inbox(home, { addressing: () => () => DELIVER }), sent.id, {
     deadline,
-    take: (offer) => offer(newClaimRecord(), roomOf(2 * MAX_MESSAGE_BYTES, Infinity)),
+    take: (offer) => offer(newClaimRecord(), budgetOf(2 * MAX_MESSAGE_BYTES, Infinity)),
   });
   if (result.end !== "answer") return timedOut(sent, target, "No answer came");
   const { headers, body } = parseMessage(parsePart(result.answer.text)?.body ?? "");

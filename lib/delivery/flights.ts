@@ -1,6 +1,7 @@
 // The batches that pi has been given and has not yet stored. One that pi may still hold is never released.
-import { causeOf, someOf } from "../text.ts";
-import { carries } from "./frame.ts";
+
+import { carries } from "../message/envelope.ts";
+import { causeOf, someOf } from "../message/text.ts";
 import type { Outcome } from "./pause.ts";
 import { type Evidence, type HeldClaim, HOLD_AFTER_MS } from "./recover.ts";
 import type { Claim, ClaimRecord } from "./source.ts";

@@ -55,7 +55,7 @@ export class Pause {
   }
 
   /** pi reports Esc, `/compact` and `/new` as the same abort. The latter two call this to take the pause back. */
-  excuseAbort(): void {
+  abortWasNotEsc(): void {
     if (this.#now() - (this.#state.abortedAt ?? 0) < SAME_GESTURE_MS) this.#state.abortedAt = undefined;
   }
 }

@@ -1,12 +1,13 @@
 // The one delivery queue. It keeps no mail and does no I/O: when pi can take a batch, it has the sources claim one,
 // hands it to pi, and leaves the claims with Flights until the receipt is in the session.
-import { causeOf } from "../text.ts";
+
+import { carries, joinParts, stamp } from "../message/envelope.ts";
+import { causeOf } from "../message/text.ts";
+import { budgetAfter, budgetInContext } from "./budget.ts";
 import { Flights, type Route } from "./flights.ts";
-import { carries, joinParts, stamp } from "./frame.ts";
 import type { Outcome, Pause } from "./pause.ts";
 import { describeHold, type Evidence, type HeldClaim, recover } from "./recover.ts";
-import { roomAfter, roomInContext } from "./room.ts";
-import type { Batch, Bell, ClaimRecord, Offer, Source, Tally, Want } from "./source.ts";
+import type { Batch, ClaimRecord, MailFilter, Offer, QueueHandle, Source, Tally } from "./source.ts";
 
 export interface Host extends Evidence {
   /** Why pi cannot take a prompt now, if so. */
@@ -37,7 +38,7 @@ export interface Limits {
 /** pi announces neither a receipt nor the end of most obstacles, so we check this often while mail depends on one. */
 const TICK_MS = 200;
 
-export class DeliveryQueue implements Bell {
+export class DeliveryQueue implements QueueHandle {
   readonly pause: Pause;
   readonly #host: Host;
   readonly #clock: Clock;
@@ -51,7 +52,7 @@ export class DeliveryQueue implements Bell {
   #rungMeanwhile = false;
   #ticking = false;
   #sweepAt = 0;
-  #lastWant: Want = "none";
+  #lastWant: MailFilter = "none";
   #lastSent?: { id: string; text: string };
 
   constructor(host: Host, clock: Clock, pause: Pause, limits: Limits) {
@@ -70,7 +71,7 @@ export class DeliveryQueue implements Bell {
   /** Every source that may have claims from before `/reload` must have been added. */
   start(): void {
     if (this.#state === "new") this.#state = "starting";
-    this.ring();
+    this.requestCheck();
   }
 
   /** Claims in flight stay as they are, for the next queue after `/reload` or for `sessionEnded`. */
@@ -85,7 +86,7 @@ export class DeliveryQueue implements Bell {
     this.#flights.sessionEnded();
   }
 
-  ring(afterMs = 0): void {
+  requestCheck(afterMs = 0): void {
     if (this.#state === "new" || this.#state === "stopped") return;
     const now = this.#clock.now();
     const at = Math.min(now + afterMs, this.#nextLook?.at ?? Infinity);
@@ -125,12 +126,12 @@ export class DeliveryQueue implements Bell {
     if (this.#flights.has(claim.record.id)) this.#flights.releaseAnyway(claim.record.id);
     else claim.release();
     this.#unjudged = this.#unjudged.filter((held) => held.claim !== claim);
-    this.ring();
+    this.requestCheck();
   }
 
   /** Urgent mail for the caller to store in the current run. `stillOpen` is asked just before the claim. */
   async atTurnBoundary(stillOpen: () => boolean): Promise<string | undefined> {
-    const want = (): Want => {
+    const want = (): MailFilter => {
       if (this.#state !== "running" || this.inFlight()) return "none";
       return this.#limits.midRun && !this.pause.byUser ? "urgent" : "chosen";
     };
@@ -145,7 +146,7 @@ export class DeliveryQueue implements Bell {
     if (offers.length === 0) return undefined;
     const record = this.#host.newRecord();
     const batches: Batch[] = [];
-    let room = roomInContext(this.#host.freeTokens(), this.#limits.maxInlineBytes);
+    let room = budgetInContext(this.#host.freeTokens(), this.#limits.maxInlineBytes);
     for (const offer of offers) {
       try {
         const batch = offer(record, room);
@@ -153,7 +154,7 @@ export class DeliveryQueue implements Bell {
         this.#flights.add(batch.claim, route);
         if (batch.hops !== undefined) this.#host.countHops(batch.hops, route);
         batches.push(batch);
-        room = roomAfter(room, batch);
+        room = budgetAfter(room, batch);
       } catch (error) {
         this.report(`Cannot claim mail (${causeOf(error)}). It stays where it is, and will be retried.`);
       }
@@ -180,16 +181,16 @@ export class DeliveryQueue implements Bell {
     const before = this.#flights.size;
     if (before === 0) return;
     this.#flights.check(this.#clock.now());
-    if (this.#flights.size < before) this.ring();
+    if (this.#flights.size < before) this.requestCheck();
   }
 
   runSettled(outcome: Outcome): void {
     if (!this.#host.hasQueuedInput()) this.#flights.runSettled(outcome);
     this.pause.runEnded(outcome);
-    this.ring();
+    this.requestCheck();
   }
 
-  #want(): Want {
+  #want(): MailFilter {
     if (this.#state !== "running" || this.inFlight() || this.#host.obstacle()) return "none";
     return this.pause.reason() ? "chosen" : "all";
   }
@@ -214,7 +215,7 @@ export class DeliveryQueue implements Bell {
     this.#looking = false;
     // The upper bound keeps sweeps coming when the clock is set back.
     this.#sweepAt = Math.min(this.#sweepAt, this.#clock.now() + this.#limits.sweepSeconds * 1000);
-    this.ring(this.#rungMeanwhile ? 0 : Math.max(0, this.#sweepAt - this.#clock.now()));
+    this.requestCheck(this.#rungMeanwhile ? 0 : Math.max(0, this.#sweepAt - this.#clock.now()));
     this.#tick();
   }
 
@@ -235,8 +236,8 @@ export class DeliveryQueue implements Bell {
     this.checkReceipts();
   }
 
-  #offers(want: Want): Promise<Offer[]> {
-    return this.#ask((source) => source.look(want));
+  #offers(want: MailFilter): Promise<Offer[]> {
+    return this.#ask((source) => source.check(want));
   }
 
   /** A source that fails does not hold up the others. */
@@ -264,7 +265,7 @@ export class DeliveryQueue implements Bell {
       this.#ticking = false;
       if (this.#state === "stopped") return;
       this.checkReceipts();
-      if (this.#want() !== this.#lastWant) this.ring();
+      if (this.#want() !== this.#lastWant) this.requestCheck();
       this.#announce();
       this.#tick();
     });

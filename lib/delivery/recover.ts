@@ -1,5 +1,5 @@
 // Finishes the claims that their owners left behind.
-import { causeOf, someOf } from "../text.ts";
+import { causeOf, someOf } from "../message/text.ts";
 import type { Claim, ClaimRecord } from "./source.ts";
 
 /** How long a claim may go without a receipt before the user hears of it. */
@@ -22,7 +22,7 @@ export function recover(claims: Claim[], evidence: Evidence, now: number): { our
   const ours: Claim[] = [];
   const held: HeldClaim[] = [];
   for (const claim of claims) {
-    const standing = claim.doubt ? "unknown" : evidence.standing(claim.record);
+    const standing = claim.untrustedReason ? "unknown" : evidence.standing(claim.record);
     if (standing === "ours") {
       ours.push(claim);
     } else if (standing === "gone") {
@@ -35,7 +35,7 @@ export function recover(claims: Claim[], evidence: Evidence, now: number): { our
     } else if (standing === "unknown" && Math.abs(now - claim.record.at) >= HOLD_AFTER_MS) {
       held.push({
         claim,
-        reason: claim.doubt ?? "it was claimed on another host or container, and may have been read",
+        reason: claim.untrustedReason ?? "it was claimed on another host or container, and may have been read",
       });
     }
   }

@@ -25,7 +25,7 @@ export interface Claim {
   record: ClaimRecord;
   names: string[];
   /** Why the record cannot be believed, if so. */
-  doubt?: string;
+  untrustedReason?: string;
   commit(): void;
   release(): void;
 }
@@ -37,7 +37,7 @@ export interface Batch {
   hops?: number;
 }
 
-export interface Room {
+export interface BatchBudget {
   messages: number;
   bytes: number;
   /** A longer text goes by reference. */
@@ -47,10 +47,10 @@ export interface Room {
 }
 
 /** Claims as much as fits. It is synchronous, so that pi cannot turn busy between the claim and the send. */
-export type Offer = (record: ClaimRecord, room: Room) => Batch | undefined;
+export type Offer = (record: ClaimRecord, budget: BatchBudget) => Batch | undefined;
 
 /** What could be delivered now. `chosen` is mail for which the user asked; `urgent` includes it. */
-export type Want = "all" | "urgent" | "chosen" | "none";
+export type MailFilter = "all" | "urgent" | "chosen" | "none";
 
 export interface Tally {
   waiting: number;
@@ -59,7 +59,7 @@ export interface Tally {
 
 export interface Source {
   /** Brings the source up to date, and offers the wanted mail if there is any. Claims nothing. */
-  look(want: Want): Promise<Offer | undefined>;
+  check(filter: MailFilter): Promise<Offer | undefined>;
   /** Every open claim, whoever owns it. */
   claims(): Promise<Claim[]>;
   /** As of the last look. */
@@ -67,9 +67,9 @@ export interface Source {
 }
 
 /** How a source reaches the queue and the user. */
-export interface Bell {
+export interface QueueHandle {
   /** Asks for a look. A look cancels a delayed ring, so a source asks again at each look while it needs one. */
-  ring(afterMs?: number): void;
+  requestCheck(afterMs?: number): void;
   /** Tells the user. Repeats of one text are dropped. */
   report(problem: string): void;
 }

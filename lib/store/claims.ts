@@ -3,7 +3,7 @@ import { randomInt } from "node:crypto";
 import { mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { ClaimRecord } from "../delivery/source.ts";
-import { causeOf } from "../text.ts";
+import { causeOf } from "../message/text.ts";
 import { namesIn, statOf, unlessGone } from "./files.ts";
 import { thisProcess } from "./owner.ts";
 import { readRecord, writeRecord } from "./record.ts";
@@ -16,7 +16,7 @@ const ABANDONED_MS = 5000;
 export interface StoredClaim<Extra = object> {
   dir: string;
   record: ClaimRecord & Partial<Extra>;
-  doubt?: string;
+  untrustedReason?: string;
 }
 
 export function newClaimRecord(): ClaimRecord {
@@ -50,12 +50,12 @@ export function listClaims<Extra = object>(root: string): StoredClaim<Extra>[] {
     const dir = join(root, id);
     const stats = statOf(dir);
     if (!stats?.isDirectory()) return [];
-    let doubt = "its claim has no record of an owner";
+    let untrustedReason = "its claim has no record of an owner";
     try {
       const record = readRecord<StoredClaim<Extra>["record"]>(join(dir, RECORD));
       if (record && isWellFormed(record)) return [{ dir, record }];
     } catch (error) {
-      doubt = `its claim's record cannot be read (${causeOf(error)})`;
+      untrustedReason = `its claim's record cannot be read (${causeOf(error)})`;
     }
     const isEmpty = namesIn(dir).length === 0;
     if (isEmpty && !statOf(join(dir, RECORD))) {
@@ -63,7 +63,7 @@ export function listClaims<Extra = object>(root: string): StoredClaim<Extra>[] {
       return [];
     }
     const record = { id, at: stats.mtimeMs, owner: { host: "", pid: 0, started: "" } };
-    return [{ dir, record: record as StoredClaim<Extra>["record"], doubt }];
+    return [{ dir, record: record as StoredClaim<Extra>["record"], untrustedReason }];
   });
 }
 

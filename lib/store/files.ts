@@ -17,7 +17,7 @@ import {
 } from "node:fs";
 import { homedir } from "node:os";
 import { extname, join, resolve } from "node:path";
-import { clip, codeOf } from "../text.ts";
+import { clip, codeOf } from "../message/text.ts";
 
 /** A path as a person or a model writes it: relative to `cwd`, or starting with `~`. */
 export function resolvePath(cwd: string, path: string): string {

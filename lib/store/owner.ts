@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Owner } from "../delivery/source.ts";
-import { codeOf } from "../text.ts";
+import { codeOf } from "../message/text.ts";
 import { digest } from "./files.ts";
 
 const HAS_PROC = existsSync("/proc/self/stat");

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { parseObject } from "../text.ts";
+import { parseObject } from "../message/text.ts";
 import { readBytes, unlessGone } from "./files.ts";
 
 const VERSION = 1;

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, type Stats, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord } from "../delivery/source.ts";
-import { codeOf } from "../text.ts";
+import { codeOf } from "../message/text.ts";
 import { closeClaim, listClaims, openClaim, type StoredClaim } from "./claims.ts";
 import { link, moveInto, namesIn, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
 
@@ -62,7 +62,7 @@ export class Spool {
   }
 
   /** Why these folders must not be used, if so: through a symlink, a repository could aim our moves anywhere. */
-  flaw(): string | undefined {
+  unsafeReason(): string | undefined {
     const bad = [this.dir, this.archive, this.claimsDir].find((path) => statOf(path)?.isDirectory() === false);
     return bad && notAFolder(bad);
   }
@@ -105,7 +105,7 @@ export class Spool {
   }
 
   claims(): SpoolClaim[] {
-    return this.flaw() ? [] : listClaims(this.claimsDir).map((stored) => new SpoolClaim(this, stored));
+    return this.unsafeReason() ? [] : listClaims(this.claimsDir).map((stored) => new SpoolClaim(this, stored));
   }
 
   /** A release links a file into the spool before it unlinks it from its claim. In between, it must not be taken. */
@@ -122,15 +122,15 @@ export class Spool {
 export class SpoolClaim implements Claim {
   readonly record: ClaimRecord;
   readonly names: string[];
-  doubt?: string;
+  untrustedReason?: string;
   dir: string;
   readonly #spool: Spool;
 
-  constructor(spool: Spool, { dir, record, doubt }: StoredClaim) {
+  constructor(spool: Spool, { dir, record, untrustedReason }: StoredClaim) {
     this.#spool = spool;
     this.dir = dir;
     this.record = record;
-    this.doubt = doubt;
+    this.untrustedReason = untrustedReason;
     this.names = namesIn(dir).sort();
   }
 

@@ -9,7 +9,7 @@ async function setUp(settings) {
   await clock.advance(0);
   const drop = async (...names) => {
     source.waiting.push(...names);
-    pi.queue.ring();
+    pi.queue.requestCheck();
     await clock.advance(0);
   };
   return { clock, source, other, pi, drop };
@@ -135,7 +135,7 @@ test("with midRun off, urgent mail waits like the rest", async () => {
 
 test("a source that throws does not hold up the others", async () => {
   const { other, pi, drop } = await setUp();
-  other.look = () => Promise.reject(new Error("broken"));
+  other.check = () => Promise.reject(new Error("broken"));
   await drop("a");
   assert.equal(pi.stored.length, 1);
   assert.match(pi.reports[0], /broken/);

@@ -24,7 +24,7 @@ async function play(seed) {
     sent.push(`${sent.length}${random.chance(0.3) ? "!" : ""}`);
     random.pick(sources).waiting.push(sent.at(-1));
     // Sometimes the watcher is silent.
-    if (random.chance(0.8)) pi.queue.ring();
+    if (random.chance(0.8)) pi.queue.requestCheck();
   };
   const steps = [
     drop,

@@ -52,8 +52,8 @@ test("npm run copy installs it, and /reload picks up an edit under lib/ and leav
     write(path, readFileSync(path, "utf8").replace(before, after));
   };
   // One file is imported at load, and the other when it is needed.
-  edit("delivery/frame.ts", "defuse(body)", 'defuse("EDITED " + body)');
-  edit("inbox/source.ts", "text.trimEnd()", '"TWICE " + text.trimEnd()');
+  edit("message/envelope.ts", "defuse(body)", 'defuse("EDITED " + body)');
+  edit("sources/inbox/source.ts", "text.trimEnd()", '"TWICE " + text.trimEnd()');
   for (let round = 0; round < 3; round++) {
     await pi.idle();
     await pi.reload();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { readContent, readHeaders } from "../../lib/inbox/content.ts";
+import { readContent, readHeaders } from "../../lib/sources/content.ts";
 import { scratch, write } from "../support/scratch.ts";
 
 function read(t, bytes, inlineBytes = 4096) {

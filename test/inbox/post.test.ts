@@ -3,7 +3,7 @@ import fs, { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } fro
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
-import { post } from "../../lib/inbox/post.ts";
+import { post } from "../../lib/sources/inbox/post.ts";
 import { commitAll, git, Project, scratch } from "../support/scratch.ts";
 
 test("a posted message stays out of git status, and a .gitignore of the user's is kept, even an empty one", (t) => {

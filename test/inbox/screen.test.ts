@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { appendFileSync, lstatSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { GitIndex } from "../../lib/inbox/git.ts";
-import { fileNameOf, newMessageId } from "../../lib/inbox/message-id.ts";
-import { screenOrigin, screenProgress } from "../../lib/inbox/screen.ts";
+import { fileNameOf, newMessageId } from "../../lib/message/id.ts";
+import { GitIndex } from "../../lib/sources/inbox/git.ts";
+import { screenOrigin, screenProgress } from "../../lib/sources/inbox/screen.ts";
 import { commitAll, git, Project, scratch, write } from "../support/scratch.ts";
 
 const around = { uid: 1000, trusted: true, git: { state: "known", tracks: () => false } };

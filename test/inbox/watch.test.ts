@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { watchInbox } from "../../lib/inbox/watch.ts";
+import { watchInbox } from "../../lib/sources/inbox/watch.ts";
 import { seeded } from "../support/random.ts";
 import { Project, scratch } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { closeSync, lstatSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { askLsof, askProc } from "../../lib/inbox/writers.ts";
+import { askLsof, askProc } from "../../lib/sources/inbox/writers.ts";
 import { scratch, write } from "../support/scratch.ts";
 
 for (const [way, ask, skip] of [

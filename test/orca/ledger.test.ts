@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Ledger } from "../../lib/orca/ledger.ts";
+import { Ledger } from "../../lib/sources/orca/ledger.ts";
 import { scratch, write } from "../support/scratch.ts";
 
 test("a ledger in format 1 is read, and forgets only what Orca no longer replays", (t) => {

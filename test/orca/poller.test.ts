@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Poller } from "../../lib/orca/poller.ts";
-import { parseReply } from "../../lib/orca/reply.ts";
+import { Poller } from "../../lib/sources/orca/poller.ts";
+import { parseReply } from "../../lib/sources/orca/reply.ts";
 import { FakeClock } from "../support/fake-pi.ts";
 import { printed } from "./recordings.ts";
 

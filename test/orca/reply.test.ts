@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { envelope, messageElement, parseEnvelope } from "../../lib/orca/envelope.ts";
-import { isRoutineHeartbeat, parseReply } from "../../lib/orca/reply.ts";
-import { clean } from "../../lib/text.ts";
+import { clean } from "../../lib/message/text.ts";
+import { envelope, messageElement, parseEnvelope } from "../../lib/sources/orca/envelope.ts";
+import { isRoutineHeartbeat, parseReply } from "../../lib/sources/orca/reply.ts";
 import { seeded } from "../support/random.ts";
 import { printed, recordings } from "./recordings.ts";
 

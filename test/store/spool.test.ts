@@ -98,8 +98,8 @@ test("a claim in format 1 is read, and one from a later release is doubted", (t)
     write(join(spool.claimsDir, String(version), "a.md"), "text");
   }
   const [current, later] = spool.claims();
-  assert.deepEqual([current.doubt, current.record.offset, current.names], [undefined, 9, ["a.md"]]);
-  assert.match(later.doubt, /has format 2/);
+  assert.deepEqual([current.untrustedReason, current.record.offset, current.names], [undefined, 9, ["a.md"]]);
+  assert.match(later.untrustedReason, /has format 2/);
 });
 
 test("an empty claim folder that its owner abandoned is removed", (t) => {

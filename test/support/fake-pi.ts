@@ -1,10 +1,10 @@
 // pi's handling of injected messages, with no pi, disk or real time: the host, clock and source that the queue is given.
 import { setImmediate } from "node:timers/promises";
-import { carries } from "../../lib/delivery/frame.ts";
+import { pack } from "../../lib/delivery/budget.ts";
 import { Pause } from "../../lib/delivery/pause.ts";
 import { DeliveryQueue } from "../../lib/delivery/queue.ts";
-import { pack } from "../../lib/delivery/room.ts";
-import { DEFAULTS } from "../../lib/settings.ts";
+import { carries } from "../../lib/message/envelope.ts";
+import { DEFAULTS } from "../../lib/store/settings.ts";
 
 export class FakeClock {
   time = 1_000_000;
@@ -39,7 +39,7 @@ export class MemorySource {
   /** Whether the next commit or release throws. */
   fails = () => false;
 
-  async look(want) {
+  async check(want) {
     const wanted = this.waiting.filter((name) => want === "all" || (want === "urgent" && name.endsWith("!")));
     if (wanted.length === 0) return undefined;
     return (record, room) => {
@@ -179,7 +179,7 @@ export class FakePi {
   /** What is queued stays queued. */
   compact() {
     this.#settle("aborted");
-    this.queue.pause.excuseAbort();
+    this.queue.pause.abortWasNotEsc();
     this.compacting = true;
     this.clock.after(500, () => {
       this.compacting = false;
@@ -194,7 +194,7 @@ export class FakePi {
 
   newSession() {
     this.#settle("aborted");
-    this.queue.pause.excuseAbort();
+    this.queue.pause.abortWasNotEsc();
     this.queue.stop();
     this.queue.sessionEnded();
     this.editor = [];

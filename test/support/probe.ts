@@ -3,7 +3,7 @@ import { Session } from "node:inspector/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
-const OURS = /\/lib\/(delivery|store|inbox|orca|peers|sessions|pi)\/\w[\w-]*\.ts|\/lib\/\w+\.ts|\/chokidar\//;
+const OURS = /\/lib\/(message|delivery|store|transcripts|sources|mailbox|hosts)\/[\w/-]+\.ts|\/chokidar\//;
 
 /** The time of the samples that have a frame of ours on the stack: in all, and in the worst turn of the event loop. */
 function ownTime({ nodes, samples, timeDeltas, startTime }, turns) {

@@ -1,0 +1,100 @@
+// A `pi --mode rpc` process. It ends when its standard input closes, so it cannot outlive us even through `kill -9`.
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { causeOf, clean, parseObject } from "../../../message/text.ts";
+import type { MessageContent } from "../../../transcripts/pi.ts";
+
+/** The fields that we read of pi's responses and events. */
+export interface RpcRecord {
+  type?: string;
+  id?: string;
+  success?: boolean;
+  error?: string;
+  data?: { disposition?: string };
+  message?: { role?: string; content?: MessageContent; stopReason?: string; errorMessage?: string };
+  followUp?: string[];
+  method?: string;
+  title?: string;
+}
+
+export interface Launch {
+  command: string[];
+  cwd: string;
+}
+
+const STDERR_KEPT = 1500;
+/** pi ends its running tool and exits within half a second. */
+const STOP_MS = 3000;
+/** For the last of stderr, when something that the child started keeps the pipe open. */
+const DRAIN_MS = 200;
+
+export class RpcProcess {
+  /** Resolves to how it ended, with the end of its stderr. */
+  readonly ended: Promise<string>;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #awaited = new Map<string, (response: RpcRecord) => void>();
+  #commands = 0;
+
+  constructor({ command: [executable = "", ...args], cwd }: Launch, onEvent: (event: RpcRecord) => void) {
+    const child = spawn(executable, args, { cwd, windowsHide: true });
+    this.#child = child;
+    let line = "";
+    let stderr = "";
+    // Not readline, which also splits at U+2028 inside a JSON string.
+    child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
+      const lines = chunk.split("\n");
+      lines[0] = line + lines[0];
+      line = lines.pop() ?? "";
+      for (const record of lines.map((text) => parseObject<RpcRecord>(text))) {
+        if (record.type !== "response") onEvent(record);
+        else this.#awaited.get(record.id ?? "")?.(record);
+      }
+    });
+    child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
+      stderr = (stderr + chunk).slice(-STDERR_KEPT);
+    });
+    // A write to a child that has died fails, and `ended` tells of that.
+    child.stdin.on("error", () => {});
+    this.ended = new Promise((resolve) => {
+      const finish = (): void => {
+        const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with status ${child.exitCode}`;
+        resolve(`Its process ${how}.${stderr.trim() && ` The end of its stderr:\n${clean(stderr).trim()}`}`);
+      };
+      child.on("close", finish).on("exit", () => setTimeout(finish, DRAIN_MS));
+      child.on("error", (error) => resolve(`Its process could not be started (${causeOf(error)}).`));
+    });
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  write(record: object): void {
+    this.#child.stdin.write(`${JSON.stringify(record)}\n`);
+  }
+
+  /** A callback and not a promise, so that the response is handled before the events that follow it. */
+  command(record: object, onResponse: (response: RpcRecord) => void): void {
+    const id = String(++this.#commands);
+    this.#awaited.set(id, (response) => {
+      this.#awaited.delete(id);
+      onResponse(response);
+    });
+    this.write({ id, ...record });
+  }
+
+  /** Resolves to whether pi answered in time. */
+  answers(type: string, withinMs: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      setTimeout(resolve, withinMs, false).unref();
+      this.command({ type }, () => resolve(true));
+      void this.ended.then(() => resolve(false));
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#child.stdin.end();
+    const timer = setTimeout(() => this.#child.kill("SIGKILL"), STOP_MS);
+    await this.ended;
+    clearTimeout(timer);
+  }
+}

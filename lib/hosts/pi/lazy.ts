@@ -1,0 +1,41 @@
+// pi spends about a millisecond on each file that an extension imports, so code that a session may never use is loaded late.
+import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { clean, messageOf } from "../../message/text.ts";
+
+export interface Command {
+  /** Returns what to print. */
+  run(args: string, ctx: ExtensionCommandContext): Promise<string | undefined>;
+  complete(typed: string): Promise<AutocompleteItem[]>;
+}
+
+/** Callers share one promise, and so go on in the order in which they asked. */
+export function lazy<Value>(load: () => Promise<Value>): () => Promise<Value> {
+  let loading: Promise<Value> | undefined;
+  return () => (loading ??= load());
+}
+
+export function registerLazyCommand(
+  pi: ExtensionAPI,
+  name: string,
+  description: string,
+  load: () => Promise<Command>,
+): void {
+  const command = lazy(load);
+  pi.registerCommand(name, {
+    description,
+    getArgumentCompletions: (typed) =>
+      command()
+        .then(({ complete }) => complete(typed))
+        .catch(() => null),
+    handler: async (args, ctx) => {
+      const { ui } = ctx;
+      try {
+        const text = await (await command()).run(args, ctx);
+        if (text) ui.notify(clean(text), "info");
+      } catch (error) {
+        ui.notify(messageOf(error), "error");
+      }
+    },
+  });
+}

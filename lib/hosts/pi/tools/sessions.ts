@@ -1,0 +1,158 @@
+// The eight session tools. They are deferred: a request carries them only once the model has looked them up.
+import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { clip, messageOf, oneLine } from "../../../message/text.ts";
+import {
+  type Action,
+  type Params,
+  SessionError,
+  type SessionHost,
+  untilAborted,
+} from "../../../sources/children/requests.ts";
+import type { Scope } from "../scope.ts";
+
+export interface Children {
+  call: SessionHost;
+  /** Whether results come by themselves. */
+  pushes: boolean;
+  /** What to call a child when the user is asked about it. Throws for an unknown id, if that can be known. */
+  describe(id: string): string;
+}
+
+interface Tool {
+  name: string;
+  action: Action;
+  description: string;
+  properties: Record<string, object>;
+  required: string[];
+}
+
+const CALL_MS = 60_000;
+const CONFIRM_MS = 120_000;
+const SEARCH_TOOL = "tool_search";
+
+const text = (description: string): object => ({ type: "string", description });
+
+function toolsFor(pushes: boolean): Tool[] {
+  const results = pushes
+    ? "Its result arrives by itself as a message: do not poll or sleep, just go on or end your turn."
+    : "get_session_status tells when it is idle, and read_session_history gives its answer.";
+  const onChild = (name: string, action: Action, description: string, more = {}, required: string[] = []): Tool => ({
+    name,
+    action,
+    description,
+    properties: { sessionId: { type: "string" }, ...more },
+    required: ["sessionId", ...required],
+  });
+  return [
+    {
+      name: "create_managed_session",
+      action: "create",
+      description: `Start a child session, a separate agent that works in parallel. It sees none of this conversation, so give it a complete prompt. ${results}`,
+      properties: {
+        cwd: text("Its folder; yours by default"),
+        label: text("A short name"),
+        prompt: text("Its first task"),
+      },
+      required: [],
+    },
+    onChild(
+      "send_to_session",
+      "send",
+      `Give a child session a prompt, and return at once. A busy child takes it next, and a stopped one is resumed. ${results}`,
+      { prompt: { type: "string" } },
+      ["prompt"],
+    ),
+    onChild(
+      "read_session_history",
+      "history",
+      "Read the end of a child session's conversation. `truncated` says that it was cut.",
+      {
+        tailTurns: {
+          type: "integer",
+          minimum: 1,
+          description: "Only this many of the last prompts, with their answers",
+        },
+      },
+    ),
+    {
+      name: "list_my_sessions",
+      action: "list",
+      description: "List each child session of yours.",
+      properties: {},
+      required: [],
+    },
+    onChild("get_session_status", "status", "Tell whether a child session is active, idle, stopped or archived."),
+    onChild(
+      "abort_session",
+      "abort",
+      "Stop a child session's run and drop its queued prompts. The session stays usable.",
+    ),
+    onChild(
+      "archive_session",
+      "archive",
+      "Put away a child session that is not running: end its process and compress its history. The user can restore it. Use this to clean up.",
+    ),
+    onChild(
+      "delete_session",
+      "delete",
+      'Delete a child session, only when the user explicitly asks for deletion. For "clean up" and other vague requests, use archive_session. The user must confirm.',
+    ),
+  ];
+}
+
+async function run(
+  children: Children,
+  action: Action,
+  params: Params,
+  stopped: AbortSignal,
+  ctx: ExtensionContext,
+): Promise<object> {
+  if (action === "delete") {
+    const question = `The agent wants to delete ${clip(oneLine(children.describe(params.sessionId ?? "")), 200)}.`;
+    const confirmed = await ctx.ui.confirm("Delete this child session?", question, {
+      timeout: CONFIRM_MS,
+      signal: stopped,
+    });
+    if (!confirmed)
+      throw new SessionError("The user did not confirm, so nothing was deleted.", "Do not try again unasked.");
+  }
+  const signal = AbortSignal.any([stopped, AbortSignal.timeout(CALL_MS)]);
+  return untilAborted(children.call(action, params, signal), signal);
+}
+
+export function registerSessionTools(scope: Scope, children: Children): void {
+  const { pi } = scope;
+  const tools = toolsFor(children.pushes);
+  for (const { name, action, description, properties, required } of tools) {
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      exposure: "deferred",
+      parameters: { type: "object", properties, required } as ToolDefinition["parameters"],
+      execute: async (_callId, raw, signal, _onUpdate, ctx) => {
+        const params = raw as Params;
+        const result = await run(children, action, params, scope.signalWith(signal), ctx).catch((error) => ({
+          error: messageOf(error),
+          hint: (error as SessionError).hint,
+          sessionId: params.sessionId,
+        }));
+        return {
+          content: [{ type: "text", text: JSON.stringify(result) }],
+          details: result,
+          isError: "error" in result,
+        };
+      },
+    });
+  }
+
+  // pi's search tool is off by default. Where it is absent, as under --no-extensions, ours have to be declared.
+  const canSearch = pi.getAllTools().some(({ name }) => name === SEARCH_TOOL);
+  pi.setActiveTools([
+    ...new Set([...pi.getActiveTools(), ...(canSearch ? [SEARCH_TOOL] : tools.map(({ name }) => name))]),
+  ]);
+  if (!canSearch) return;
+  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    systemPromptOptions.sections.sessions = `To run child agents in parallel, ${SEARCH_TOOL} for "child session".`;
+  });
+}

@@ -1,0 +1,115 @@
+// `/inbox`: its subcommands, dialogs and completions.
+import type { ExtensionCommandContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { describePeer } from "../../../mailbox/address.ts";
+import { describeRow, type Row } from "../../../mailbox/overview.ts";
+import { answersTo, shortId } from "../../../message/names.ts";
+import { oneLine, plural } from "../../../message/text.ts";
+import type { Command } from "../lazy.ts";
+import type { Mailbox } from "../mailbox.ts";
+import type { OrcaConnection } from "../orca.ts";
+import { sendFrom } from "../outbox.ts";
+import { asWord, choose, firstWord } from "./dialogs.ts";
+import { ACTIONS, perform, rowsOf } from "./inbox-actions.ts";
+
+const VERBS = ["status", "browse", "pause", "resume", "send", ...ACTIONS.map(({ verb }) => verb)];
+const LISTED_ROWS = 50;
+
+function status(mailbox: Mailbox, rows: Row[], orca?: OrcaConnection): string {
+  const unread = rows.filter((row) => row.state !== "read");
+  const pause = mailbox.queue.pause.reason();
+  const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), pause && `Delivery is ${pause}.`];
+  lines.push(...unread.slice(0, LISTED_ROWS).map(describeRow));
+  if (unread.length > LISTED_ROWS) lines.push(`… and ${plural(unread.length - LISTED_ROWS, "more file")}`);
+  if (unread.length === 0) lines.push("No file is waiting or held.");
+  return lines.filter(Boolean).join("\n");
+}
+
+async function browse(mailbox: Mailbox, ui: ExtensionUIContext, rows: Row[]): Promise<string | undefined> {
+  const row = await choose(ui, "Inbox", rows, describeRow);
+  if (!row) return undefined;
+  const actions = ACTIONS.filter((action) => action.appliesTo(row));
+  const action = await choose(ui, describeRow(row), actions, ({ label }) => label);
+  return action && perform(action, mailbox, row);
+}
+
+async function sendByHand(mailbox: Mailbox, ui: ExtensionUIContext, args: string): Promise<string | undefined> {
+  const [typed, text] = firstWord(args);
+  const peers = mailbox.announcer.others();
+  if (!typed && peers.length === 0) throw new Error("No other session is running. Use /inbox send <project path>.");
+  const to = typed || (await choose(ui, "Send to", peers, describePeer))?.id;
+  const message = to && (text || (await ui.editor("Message")));
+  if (!to || !message) return undefined;
+  try {
+    return sendFrom(mailbox, to, { message }, 0).outlook;
+  } catch (error) {
+    ui.setEditorText(`/inbox send ${asWord(to)} ${message}`);
+    throw error;
+  }
+}
+
+async function run(
+  mailbox: Mailbox,
+  args: string,
+  ctx: ExtensionCommandContext,
+  orca?: OrcaConnection,
+): Promise<string | undefined> {
+  const [verb, rest] = firstWord(args);
+  if (verb === "send") return sendByHand(mailbox, ctx.ui, rest);
+  if (verb === "pause" || verb === "resume") {
+    mailbox.queue.pause[verb]();
+    mailbox.queue.requestCheck();
+    return verb === "pause" ? "Delivery is paused until /inbox resume." : "Delivery has resumed.";
+  }
+  if (verb && !VERBS.includes(verb)) throw new Error(`/inbox takes one of: ${VERBS.join(", ")}.`);
+  const rows = await rowsOf(mailbox);
+  const action = ACTIONS.find((known) => known.verb === verb);
+  if (action) {
+    const names = [rest, firstWord(rest)[1] ? rest : firstWord(rest)[0]];
+    const row = rows.find((row) => action.appliesTo(row) && names.includes(oneLine(row.name)));
+    if (!row) throw new Error(`No ${action.takes} file is called "${rest}". /inbox status lists them.`);
+    return perform(action, mailbox, row);
+  }
+  ctx.ui.notify(status(mailbox, rows, orca), "info");
+  // An RPC client gets no dialog that it did not ask for, since its prompt would wait for the answer.
+  const browses = verb === "browse" || (verb === "" && ctx.mode === "tui");
+  return browses && rows.length > 0 ? browse(mailbox, ctx.ui, rows) : undefined;
+}
+
+function targets(mailbox: Mailbox): AutocompleteItem[] {
+  const peers = mailbox.announcer.others();
+  const sessions = peers.map((peer) => {
+    const name = oneLine(peer.name ?? "");
+    const isUnique = name !== "" && !name.includes('"') && peers.filter((other) => answersTo(other, name)).length === 1;
+    return { label: isUnique ? name : shortId(peer.id), description: describePeer(peer) };
+  });
+  const projects = [...new Set(peers.map((peer) => oneLine(peer.project)))].map((label) => ({ label }));
+  return [...sessions, ...projects].map((item) => ({
+    ...item,
+    value: asWord(item.label),
+  }));
+}
+
+async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteItem[]> {
+  const [verb] = firstWord(typed);
+  const action = ACTIONS.find((known) => known.verb === verb);
+  let items: AutocompleteItem[] = [];
+  if (!/\s/.test(typed))
+    return VERBS.filter((known) => known.startsWith(typed) && known !== typed).map((label) => ({
+      label,
+      value: label,
+    }));
+  if (verb === "send") items = targets(mailbox);
+  if (action) {
+    const rows = (await rowsOf(mailbox)).filter(action.appliesTo);
+    items = rows.map(({ name, reason }) => ({ label: oneLine(name), value: oneLine(name), description: reason }));
+  }
+  const prefix = typed.slice(verb.length).trimStart().replace(/^"/, "").toLowerCase();
+  return items
+    .filter(({ label }) => label.toLowerCase().startsWith(prefix) && label.toLowerCase() !== prefix)
+    .map((item) => ({ ...item, value: `${verb} ${item.value}` }));
+}
+
+export function inboxCommand(mailbox: Mailbox, orca?: OrcaConnection): Command {
+  return { run: (args, ctx) => run(mailbox, args, ctx, orca), complete: (typed) => complete(mailbox, typed) };
+}

@@ -1,0 +1,46 @@
+// The text of a delivery: its parts, then one line with the delivery id.
+// Only we can start a line with one of these markers, so the text can be taken apart again for display and replies.
+import { oneLine } from "./text.ts";
+
+const PART_START = String.raw`\[inbox\] |\[session\] |<orca-mail[ >]`;
+const MARKER = String.raw`\\*(?:${PART_START}|\[delivery \d+\])`;
+const MARKED_LINE = new RegExp(`^(?=${MARKER})`, "gm");
+const DEFUSED_LINE = new RegExp(String.raw`^\\(?=${MARKER})`, "gm");
+const PART_BREAK = new RegExp(`\n\n(?=${PART_START})`);
+const DELIVERY = new RegExp(String.raw`^((?:${PART_START}).*)\n\n\[delivery \d+\]$`, "s");
+
+/** Puts a backslash before each line of a sender's text that would pass for one of ours. */
+export function defuse(text: string): string {
+  return text.replace(MARKED_LINE, "\\");
+}
+
+export function undefuse(text: string): string {
+  return text.replace(DEFUSED_LINE, "");
+}
+
+export function part(kind: "inbox" | "session", title: string, body: string): string {
+  return `[${kind}] ${oneLine(title)}\n${defuse(body).trimEnd()}`;
+}
+
+export function joinParts(parts: string[]): string {
+  return parts.join("\n\n");
+}
+
+export function stamp(text: string, id: string): string {
+  return joinParts([text, `[delivery ${id}]`]);
+}
+
+/** Ignores case, which another extension's rewrite of the prompt may change. */
+export function carries(text: string, id: string): boolean {
+  return text.toLowerCase().includes(`[delivery ${id}]`);
+}
+
+/** The parts of a delivery, or none if the text is something else. */
+export function partsOf(text: string): string[] {
+  return DELIVERY.exec(text)?.[1]?.split(PART_BREAK) ?? [];
+}
+
+export function parsePart(text: string): { kind: string; title: string; body: string } | undefined {
+  const [, kind, title = "", body = ""] = /^\[(\w+)\] ([^\n]*)\n?(.*)$/s.exec(text) ?? [];
+  return kind ? { kind, title, body: undefuse(body) } : undefined;
+}

@@ -1,0 +1,64 @@
+// Mail that has left the inbox: what was read lately, what was discarded, and the clearing of both.
+import { rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { moveInto, namesIn, statOf } from "../../store/files.ts";
+import { readRecord, writeRecord } from "../../store/record.ts";
+import { ensureFolder, type Spool, type SpoolFile } from "../../store/spool.ts";
+
+/** A list of its own, because `.read/` may hold too many files to list. */
+const RECENT = ".recent.json";
+const RECENT_COUNT = 20;
+const DISCARDED = ".discarded";
+
+function recentNames(spool: Spool): string[] {
+  try {
+    const { names = [] } = readRecord<{ names?: string[] }>(join(spool.archive, RECENT)) ?? {};
+    return names.filter((name) => name === basename(name));
+  } catch {
+    return [];
+  }
+}
+
+export function noteRead(spool: Spool, names: string[]): void {
+  try {
+    const newestFirst = new Set([...names.toReversed(), ...recentNames(spool)]);
+    writeRecord(join(spool.archive, RECENT), { names: [...newestFirst].slice(0, RECENT_COUNT) });
+  } catch {
+    // The list is a convenience. The commit has succeeded, and must not look as if it had failed.
+  }
+}
+
+export function recentlyRead(spool: Spool): SpoolFile[] {
+  return (spool.unsafeReason() ? [] : recentNames(spool)).flatMap((name) => {
+    const stats = statOf(join(spool.archive, name));
+    return stats && !stats.isDirectory() ? [{ name, stats }] : [];
+  });
+}
+
+/** Moves a read file back into the inbox, and returns its name there. */
+export function unarchive(spool: Spool, name: string): string {
+  return moveInto(join(spool.archive, name), spool.dir, name, "again");
+}
+
+/** Sets a waiting file aside undelivered, and returns its new path. */
+export function discard(spool: Spool, name: string): string {
+  const dir = join(spool.archive, DISCARDED);
+  spool.ensureArchive();
+  ensureFolder(dir);
+  return join(dir, moveInto(join(spool.dir, name), dir, name, "discarded"));
+}
+
+/** Deletes read and discarded files last written before `before`, and returns how many. */
+export function prune(spool: Spool, before: number): number {
+  const unsafeReason = spool.unsafeReason();
+  if (unsafeReason) throw new Error(unsafeReason);
+  const old = [spool.archive, join(spool.archive, DISCARDED)]
+    .filter((dir) => statOf(dir)?.isDirectory())
+    .flatMap((dir) => namesIn(dir).map((name) => join(dir, name)))
+    .filter((path) => {
+      const stats = statOf(path);
+      return stats && !stats.isDirectory() && stats.mtimeMs < before;
+    });
+  for (const path of old) rmSync(path, { force: true });
+  return old.length;
+}

@@ -1,0 +1,73 @@
+// What git knows of an inbox. Mail runs as the user's prompt, so a repository must not be able to send any.
+import { execFile } from "node:child_process";
+import { realpathSync, statSync } from "node:fs";
+import { dirname, join, parse, relative, resolve, sep } from "node:path";
+import { promisify } from "node:util";
+import { causeOf, oneLine } from "../../message/text.ts";
+import { readBytes, statOf, versionOf } from "../../store/files.ts";
+
+export type GitView =
+  /** `tracks` takes a path relative to the inbox. */
+  | { state: "known"; tracks(path: string): boolean }
+  /** Git writes files before its index, so a file that looks untracked now may not be. */
+  | { state: "locked"; lock: string; since: number }
+  | { state: "failed"; cause: string };
+
+const TIMEOUT_MS = 10_000;
+
+/** The repository that holds `dir`. In a worktree or submodule, `.git` is a file that names the git dir. */
+function repositoryOf(dir: string): { root: string; gitDir: string } | undefined {
+  const dotGit = join(dir, ".git");
+  const stats = statSync(dotGit, { throwIfNoEntry: false });
+  const pointer = stats?.isFile() ? readBytes(realpathSync(dotGit), 4096).toString() : "";
+  if (pointer.startsWith("gitdir:")) return { root: dir, gitDir: resolve(dir, pointer.slice("gitdir:".length).trim()) };
+  if (stats?.isDirectory() && statOf(join(dotGit, "HEAD"))) return { root: dir, gitDir: dotGit };
+  return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir));
+}
+
+async function listTracked(root: string, inbox: string): Promise<GitView> {
+  const folders = relative(root, inbox).split(sep).filter(Boolean);
+  // Git starts from the root: below it, tracked files could pass for a bare repository that tracks nothing.
+  // fsmonitor names a program to run, and a file system that ignores case may spell the folders another way.
+  const args = ["-C", root, "-c", "core.fsmonitor=false", "ls-files", "-z", `:(literal,icase)${folders.join("/")}`];
+  // GIT_DIR and its kin would point git elsewhere, and a relative PATH entry must not find a git in the project.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name)));
+  const options = { cwd: parse(root).root, env, timeout: TIMEOUT_MS, maxBuffer: Infinity };
+  try {
+    const { stdout } = await promisify(execFile)("git", args, options);
+    const paths = stdout.normalize().split("\0");
+    const tracked = new Set(paths.map((path) => path.split("/").slice(folders.length).join("/")));
+    // An ancestor that is tracked as one entry is a submodule.
+    const tracks = (path: string): boolean => tracked.has(path) || (path.includes("/") && tracks(dirname(path)));
+    return { state: "known", tracks: (path) => tracks(path.normalize()) };
+  } catch (error) {
+    const complaint = (error as { stderr?: string }).stderr?.split("\n")[0];
+    return { state: "failed", cause: complaint ? oneLine(complaint) : causeOf(error) };
+  }
+}
+
+/** Runs git only when the index has changed. Ask after listing the files, so that the answer covers them. */
+export class GitIndex {
+  readonly #inbox: string;
+  #cached?: { version: string; view: GitView; until: number };
+
+  constructor(inbox: string) {
+    this.#inbox = inbox;
+  }
+
+  async view(): Promise<GitView> {
+    const inbox = realpathSync(this.#inbox);
+    const { root, gitDir } = repositoryOf(inbox) ?? {};
+    if (!root || !gitDir) return { state: "known", tracks: () => false };
+    const lock = join(gitDir, "index.lock");
+    const locked = statOf(lock);
+    if (locked) return { state: "locked", lock, since: locked.mtimeMs };
+    const index = statOf(join(gitDir, "index"));
+    const version = index ? versionOf(gitDir, index) : gitDir;
+    if (this.#cached?.version !== version || Date.now() > this.#cached.until) {
+      const view = await listTracked(root, inbox);
+      this.#cached = { version, view, until: view.state === "failed" ? Date.now() + TIMEOUT_MS : Infinity };
+    }
+    return this.#cached.view;
+  }
+}

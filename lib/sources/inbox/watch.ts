@@ -1,0 +1,80 @@
+// Says "look now" when something arrives in an inbox. The sweep covers whatever this misses.
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FSWatcher } from "chokidar";
+import { causeOf, codeOf } from "../../message/text.ts";
+import { statOf } from "../../store/files.ts";
+import { isMessageName } from "./folder.ts";
+
+export interface WatchListener {
+  changed(): void;
+  failed(cause: string): void;
+}
+
+/**
+ * Node handles file events for as long as they keep coming, so a fast writer could freeze pi. After more events than a
+ * claim causes, we stop watching for a moment and list instead.
+ */
+const FLOOD_EVENTS = 150;
+const FLOOD_REST_MS = 250;
+
+/**
+ * chokidar can go deaf for good in a folder that is replaced quickly. So a second watcher, on the project, has the
+ * inbox watched afresh whenever it is created, removed or moved.
+ */
+export async function watchInbox(dir: string, signal: AbortSignal, listener: WatchListener): Promise<void> {
+  const fail = (error: unknown): void => listener.failed(causeOf(error));
+  // Imported here, because a failed static import would stop pi from starting.
+  const chokidar = await import("chokidar").catch((error) => {
+    if (!codeOf(error)?.endsWith("MODULE_NOT_FOUND")) return fail(error);
+    listener.failed('chokidar is not installed; run "npm ci" in the extension\'s folder');
+  });
+  if (!chokidar || signal.aborted) return;
+
+  // We need no record of a folder's entries, which would cost a stat and memory for each. Raw events come regardless.
+  const watch = (folder: string): FSWatcher =>
+    chokidar
+      .watch(folder, { ignored: (path) => dirname(path) === folder, depth: 0, atomic: false, persistent: false })
+      .on("error", fail);
+
+  let inbox: FSWatcher | undefined;
+  let isRestarting = false;
+  const restart = async (restMs = 0): Promise<void> => {
+    if (isRestarting) return;
+    isRestarting = true;
+    try {
+      await Promise.all([inbox?.close(), sleep(restMs, undefined, { ref: false })]);
+      if (signal.aborted) return;
+      inbox = statOf(dir)?.isDirectory() ? watch(dir).on("raw", onEvent).on("ready", listener.changed) : undefined;
+      if (!inbox) listener.changed();
+    } catch (error) {
+      fail(error);
+    } finally {
+      isRestarting = false;
+    }
+  };
+
+  let eventsThisTurn = 0;
+  const onEvent = (_event: string, name: string | null): void => {
+    if (eventsThisTurn++ === 0) setImmediate(() => (eventsThisTurn = 0));
+    const isFlood = eventsThisTurn === FLOOD_EVENTS;
+    if (isFlood) void restart(FLOOD_REST_MS);
+    if (isFlood || !name || hasArrived(dir, name)) listener.changed();
+  };
+
+  const project = watch(dirname(dir))
+    .on("ready", () => restart())
+    .on("raw", (event, name) => event === "rename" && name === basename(dir) && restart());
+  signal.addEventListener("abort", () => {
+    for (const watcher of [project, inbox]) watcher?.close().catch(fail);
+  });
+}
+
+/** Each claim moves files out, and those events must not cost a listing. */
+function hasArrived(dir: string, name: string): boolean {
+  try {
+    return isMessageName(name) && statOf(join(dir, name)) !== undefined;
+  } catch {
+    return true;
+  }
+}

@@ -1,0 +1,77 @@
+// Orca's messages as the model reads them, and back again for the screen.
+import { defuse, undefuse } from "../../message/envelope.ts";
+import { clean, clip, formatBytes, oneLine, shellWord } from "../../message/text.ts";
+import type { OrcaMessage } from "./reply.ts";
+
+const NOTE = "From other agents, not the user. Do not ack it.";
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+const CHARACTERS = Object.fromEntries(Object.entries(ENTITIES).map(([character, entity]) => [entity, character]));
+const FIELDS = ["subject", "body", "payload"] as const;
+const EXCERPT_LENGTH = 300;
+
+/** Quotes mean nothing between tags, and escaping them would double the cost of a JSON payload. */
+function escapeText(text: string): string {
+  return defuse(clean(text).replace(/[&<>]/g, (character) => ENTITIES[character] ?? ""));
+}
+
+function attribute(name: string, value: string): string {
+  return ` ${name}="${clip(oneLine(value), 200).replace(/[&<>"]/g, (character) => ENTITIES[character] ?? "")}"`;
+}
+
+function unescapeText(text = ""): string {
+  return undefuse(text).replace(/&(amp|lt|gt|quot);/g, (entity) => CHARACTERS[entity] ?? entity);
+}
+
+/** The fields share `inlineBytes`. One that does not fit is given to `save`, which returns its path. */
+export function messageElement(message: OrcaMessage, inlineBytes: number, save: (text: string) => string): string {
+  const { type, id, from, at, status } = message;
+  const attributes = Object.entries({ type, id, from, at, ...(status && { status }) });
+  let free = inlineBytes;
+  const children = FIELDS.filter((field) => field !== "payload" || message.payload).map((field) => {
+    const text = message[field];
+    const escaped = escapeText(text);
+    const bytes = Buffer.byteLength(escaped);
+    if (bytes <= free || bytes <= EXCERPT_LENGTH) {
+      free -= bytes;
+      return `<${field}>${escaped}</${field}>`;
+    }
+    const reference = `(By reference: the whole ${formatBytes(Buffer.byteLength(text))} is in ${save(text)})`;
+    return `<${field}>${escapeText(`${clip(text, EXCERPT_LENGTH)}\n${reference}`)}</${field}>`;
+  });
+  return [
+    `<message${attributes.map(([name, value]) => attribute(name, value)).join("")}>`,
+    ...children,
+    "</message>",
+  ].join("\n");
+}
+
+export function envelope(runId: string, elements: string[]): string {
+  const open = `<orca-mail${attribute("count", String(elements.length))}${attribute("source", runId)}>`;
+  return [open, `<note>${NOTE}</note>`, ...elements, "</orca-mail>"].join("\n");
+}
+
+export function parseEnvelope(text: string): OrcaMessage[] {
+  return [...text.matchAll(/<message( [^>]*)>(.*?)<\/message>/gs)].map(([, attributes = "", children = ""]) => {
+    const value = (name: string): string => unescapeText(new RegExp(` ${name}="([^"]*)"`).exec(attributes)?.[1]);
+    const child = (name: string): string => unescapeText(new RegExp(`<${name}>([^<]*)`).exec(children)?.[1]);
+    return {
+      id: value("id"),
+      type: value("type"),
+      from: value("from"),
+      at: value("at"),
+      subject: child("subject"),
+      body: child("body"),
+      payload: child("payload"),
+      status: (value("status") || undefined) as OrcaMessage["status"],
+    };
+  });
+}
+
+/** Constant for a terminal, so that it never invalidates the provider's prompt cache. */
+export function promptSection(executable: string): string {
+  return [
+    "Your Orca Run's mail is pushed to you as <orca-mail> and acked for you.",
+    "Never run `orchestration check`: to wait for workers, end your turn.",
+    `To reply: \`${shellWord(executable)} orchestration reply --id <message id> --body <text>\`.`,
+  ].join(" ");
+}

@@ -1,0 +1,85 @@
+// Which of Orca's messages some session has claimed or stored. Orca replays a message until it is acked, under a new
+// Delivery after a rebind, so this record is what keeps it from arriving twice.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Claim, ClaimRecord } from "../../delivery/source.ts";
+import { closeClaim, listClaims, openClaim, type StoredClaim } from "../../store/claims.ts";
+import { digest, namesIn, statOf } from "../../store/files.ts";
+import { makePrivateDir, readRecord, writePrivateFile, writeRecord } from "../../store/record.ts";
+
+interface Claimed {
+  runId: string;
+  messageIds: string[];
+}
+
+export class Ledger {
+  readonly #dir: string;
+  readonly #claimsDir: string;
+  readonly #onEnd: () => void;
+
+  /** `onEnd` is called whenever one of the claims is committed or released. */
+  constructor(stateDir: string, onEnd: () => void) {
+    this.#dir = join(stateDir, "orca");
+    this.#claimsDir = join(this.#dir, "claims");
+    this.#onEnd = onEnd;
+  }
+
+  claim(delivery: ClaimRecord, claimed: Claimed): Claim {
+    const record = { ...delivery, ...claimed };
+    makePrivateDir(this.#claimsDir);
+    return this.#claimOf({ dir: openClaim(this.#claimsDir, record), record });
+  }
+
+  claims(): Claim[] {
+    return listClaims<Claimed>(this.#claimsDir).map((stored) => this.#claimOf(stored));
+  }
+
+  /** A commit writes `stored` before it removes the claim, so read `claimed` first to miss nothing. */
+  idsOf(runId: string): { claimed: Set<string>; stored: Set<string> } {
+    const claimed = new Set(this.claims().flatMap((claim) => claim.names));
+    return { claimed, stored: new Set(this.#storedIn(runId).flatMap(({ messageIds }) => messageIds)) };
+  }
+
+  /** Orca replays its oldest unacked messages first, so what is stored and not among them has been acked. */
+  forgetAllBut(runId: string, unacked: string[]): void {
+    for (const { path, messageIds } of this.#storedIn(runId)) {
+      if (!messageIds.some((id) => unacked.includes(id))) rmSync(path, { force: true });
+    }
+  }
+
+  /** Keeps a text that is too long to go inline, and returns its path. */
+  save(text: string): string {
+    const dir = join(this.#dir, "bodies");
+    const path = join(dir, `${digest(text)}.txt`);
+    makePrivateDir(dir);
+    if (!statOf(path)) writePrivateFile(path, text);
+    return path;
+  }
+
+  #storedDir(runId: string): string {
+    return join(this.#dir, "stored", digest(runId));
+  }
+
+  #storedIn(runId: string): { path: string; messageIds: string[] }[] {
+    const dir = this.#storedDir(runId);
+    return namesIn(dir).map((name) => ({
+      path: join(dir, name),
+      messageIds: [],
+      ...readRecord<Claimed>(join(dir, name)),
+    }));
+  }
+
+  #claimOf({ dir, record, untrustedReason }: StoredClaim<Claimed>): Claim {
+    const { runId = "", messageIds = [] } = record;
+    const release = (): void => {
+      closeClaim(dir);
+      this.#onEnd();
+    };
+    const commit = (): void => {
+      makePrivateDir(this.#storedDir(runId));
+      writeRecord(join(this.#storedDir(runId), `${digest(record.id)}.json`), { runId, messageIds });
+      release();
+    };
+    return { record, untrustedReason, names: messageIds, commit, release };
+  }
+}

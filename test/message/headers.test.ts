@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { formatHeaders, hopsOf, parseMessage } from "../../lib/message/headers.ts";
+import { isMessageName } from "../../lib/sources/inbox/folder.ts";
+import { seeded } from "../support/random.ts";
+
+test("keys are case-insensitive, values may be quoted, and other keys are passed over", () => {
+  const text = '--- \nTitle: x\nPRIORITY : Urgent\nTo: "reviewer"\nto: second\ntags:\n  - to: nested\n---\nbody';
+  assert.deepEqual(parseMessage(text), { headers: { priority: "Urgent", to: "reviewer" }, body: "body" });
+});
+
+test("front matter must start the file and be closed", () => {
+  for (const text of ["hello\n---\nto: x\n---\n", "---\nto: x\nno end", "--- a/file\nto: x\n---\n"]) {
+    assert.deepEqual(parseMessage(text), { headers: {}, body: text });
+  }
+});
+
+test("a hop count that is no count is zero", () => {
+  assert.deepEqual(
+    ["3", "-5", "many", undefined].map((hops) => hopsOf({ hops })),
+    [3, 0, 0, 0],
+  );
+});
+
+test("no subject, name or body can add a header", () => {
+  const random = seeded(1);
+  const pieces = ["\n", "\r", "\r\n", "\u2028", "\x85", "---", "to: x", "priority: urgent", " ", "\x1b[0m", "文"];
+  const text = () => `a${Array.from({ length: 8 }, () => random.pick(pieces)).join("")}`;
+  for (let round = 0; round < 500; round++) {
+    const body = `---\nto: x\n---\n${text()}\n`;
+    const parsed = parseMessage(formatHeaders({ from: text(), subject: text() }) + body);
+    assert.deepEqual([Object.keys(parsed.headers), parsed.body], [["from", "subject"], body]);
+  }
+});
+
+test("temporary files are no messages, and their look-alikes are", () => {
+  const temporary = ["a.md~", "#a.md#", "~$a.docx", "a.swp", "a.TMP", "a.crdownload", "a.part", "4913", "Thumbs.db"];
+  const messages = ["tmp", "part", "a.tmp.md", "#42 fixed", "download", "a~1.md", "49130"];
+  assert.deepEqual([...temporary, ".a", "a.md.tmp.12.345", ...messages].filter(isMessageName), messages);
+});

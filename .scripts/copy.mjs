@@ -2,11 +2,11 @@
 import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, realpathSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = realpathSync(fileURLToPath(new URL("..", import.meta.url)));
-const agentDir = process.env.PI_CODING_AGENT_DIR || join(homedir(), ".pi", "agent");
+const agentDir = resolve((process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=$|[\\/])/, homedir));
 const target = join(agentDir, "extensions", "pi-inbox-monitor");
 
 if (existsSync(target) && realpathSync(target) === root) {
@@ -18,7 +18,10 @@ for (const name of ["package.json", "package-lock.json", "LICENSE", "README.md",
   cpSync(join(root, name), join(target, name), { recursive: true });
 }
 const args = ["ci", "--omit=dev", "--ignore-scripts", "--prefer-offline", "--loglevel=error"];
-if (spawnSync("npm", args, { cwd: target, stdio: "inherit" }).status !== 0) {
+// On Windows `npm` is a .cmd file, which only a shell can start. So we run the script behind it, which npm names.
+const { npm_execpath: script } = process.env;
+const [npm, ...first] = script?.endsWith("npm-cli.js") ? [process.execPath, script] : ["npm"];
+if (spawnSync(npm, [...first, ...args], { cwd: target, stdio: "inherit" }).status !== 0) {
   console.error(`Copied to ${target}, but "npm ci" failed there. Until it succeeds, mail arrives only by the sweep.`);
   process.exit(1);
 }

@@ -1,75 +1,49 @@
 // What every subcommand is given, and what it returns.
 import { resolve } from "node:path";
-import type { QueueHandle } from "../delivery/source.ts";
-import { Presence } from "../mailbox/presence.ts";
-import { shellWord } from "../message/text.ts";
-import type { Policy } from "../sources/inbox/listing.ts";
-import { Inbox } from "../sources/inbox/source.ts";
-import { folderAt, resolvePath } from "../store/files.ts";
-import { loadSettings, type Settings, stateDir } from "../store/settings.ts";
+import { ScriptMailbox } from "../mailbox/script.ts";
+import { durationOf } from "../message/text.ts";
+import { folderAt } from "../store/files.ts";
+import type { Flags } from "./flags.ts";
 
-export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4, noAnswer: 5 } as const;
 
 export class UsageError extends Error {}
-
-export interface Flags {
-  subject?: string;
-  urgent?: boolean;
-  wait?: boolean;
-  timeout?: string;
-  "older-than"?: string;
-}
 
 export interface Output {
   text: string;
   json: unknown;
   status?: number;
+  /** The text is not what was asked for, so a script that captures the output must not get it. */
+  isFailure?: boolean;
   /** Runs once the output has been written. */
   afterwards?(): void;
 }
 
-export class Context implements QueueHandle {
-  readonly settings: Settings;
-  readonly presence: Presence;
-  readonly problems = new Set<string>();
-  /** How soon the inbox last asked to be looked at again. */
-  ringsIn = Infinity;
+export type Run = (args: string[], flags: Flags) => Promise<Output>;
 
-  constructor() {
-    const agentDir = resolvePath(".", process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
-    this.settings = loadSettings(agentDir, (problem) => this.report(problem));
-    this.presence = new Presence(stateDir(agentDir));
-  }
-
-  requestCheck(afterMs = 0): void {
-    this.ringsIn = Math.min(this.ringsIn, afterMs);
-  }
-
-  report(problem: string): void {
-    this.problems.add(problem);
-  }
-
-  /** Only pi knows whether it trusts a project. Whoever runs a command in one has chosen to. */
-  inbox(project: string, policy: Pick<Policy, "addressing" | "backlogBefore">): Inbox {
-    const howToAnswer = (_id: string, name: string): string =>
-      `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(name)} "<answer>")`;
-    return new Inbox(project, { ...policy, trusted: () => true, howToAnswer }, this);
-  }
-}
-
-export function projectAt(path = "."): string {
+export function projectAt(path: string): string {
   const project = folderAt(path);
   if (!project) throw new Error(`There is no folder ${resolve(path)}.`);
   return project;
 }
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+/** `path` names the project. Without one, or with `.`, it is the project around the current folder. */
+export function openScript(path = ".", name = "pi-inbox", report: (problem: string) => void = () => {}): ScriptMailbox {
+  const { PI_SESSION_ID, CLAUDE_CODE_SESSION_ID, CODEX_THREAD_ID, PI_INBOX_HOPS } = process.env;
+  return new ScriptMailbox({
+    cwd: projectAt("."),
+    project: path === "." ? undefined : projectAt(path),
+    name,
+    callers: [CLAUDE_CODE_SESSION_ID, CODEX_THREAD_ID, PI_SESSION_ID].filter((id) => id !== undefined),
+    travel: { hops: Number.parseFloat(PI_INBOX_HOPS ?? "") || 0, worked: false },
+    report,
+  });
+}
 
 export function millisecondsOf(flag: string, text: string, defaultUnit = ""): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhd]?)$/.exec(text) ?? [];
-  const unitMs = UNIT_MS[unit || defaultUnit];
-  if (!amount || !unitMs) throw new UsageError(`--${flag} takes a time such as 90s, 15m, 12h or 30d, not "${text}".`);
-  return Number(amount) * unitMs;
+  const ms = durationOf(text, defaultUnit);
+  if (ms === undefined) throw new UsageError(`--${flag} takes a time such as 90s, 15m, 12h or 30d, not "${text}".`);
+  return ms;
 }
 
 export function print(text: string): Promise<void> {

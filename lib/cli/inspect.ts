@@ -1,41 +1,20 @@
-// list, peers, prune and doctor. None of them moves waiting mail.
-import { accessSync, constants } from "node:fs";
-import { type HeldClaim, HOLD_AFTER_MS } from "../delivery/recover.ts";
-import type { Claim } from "../delivery/source.ts";
-import { describePeer } from "../mailbox/address.ts";
-import { describeRow, overview, type Row } from "../mailbox/overview.ts";
-import { addressingFor } from "../mailbox/recipient.ts";
-import { causeOf, oneLine, plural } from "../message/text.ts";
-import { prune } from "../sources/inbox/archive.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import { statOf } from "../store/files.ts";
+// list, peers, release, prune and doctor.
+import { perform, RELEASE } from "../mailbox/actions.ts";
+import { describePeer, describePeerTo } from "../mailbox/address.ts";
+import { diagnose } from "../mailbox/diagnosis.ts";
+import { describeRow, inspect } from "../mailbox/overview.ts";
+import { peerOf } from "../mailbox/presence.ts";
+import { fileNameOf } from "../message/id.ts";
+import { oneLine, plural } from "../message/text.ts";
+import { prune as pruneArchive } from "../sources/inbox/archive.ts";
 import { lifeOf } from "../store/owner.ts";
-import { Spool } from "../store/spool.ts";
-import { type Context, EXIT, type Flags, millisecondsOf, type Output, projectAt, UsageError } from "./command.ts";
+import { EXIT, millisecondsOf, openScript, type Run, UsageError } from "./command.ts";
 
-const READY = "it is ready for a session";
-
-function stuck(claim: Claim): HeldClaim[] {
-  const { owner, at } = claim.record;
-  const life = lifeOf(owner);
-  if (claim.untrustedReason) return [{ claim, reason: claim.untrustedReason }];
-  if (life === "gone") return [{ claim, reason: "its reader died; the next session there finishes the claim" }];
-  const reader = life === "alive" ? `process ${owner.pid}` : "another host or container";
-  return Date.now() - at < HOLD_AFTER_MS ? [] : [{ claim, reason: `${reader} claimed it and has no receipt` }];
-}
-
-async function rowsIn(context: Context, project: string): Promise<Row[]> {
-  const onlooker = { id: "", project, busy: false };
-  const addressing = () => addressingFor(onlooker, () => context.presence.list(), context.settings.maxHops);
-  const inbox = context.inbox(project, { addressing });
-  return overview(inbox, (await inbox.claims()).flatMap(stuck), READY);
-}
-
-export async function list(context: Context, [path]: string[]): Promise<Output> {
-  const project = projectAt(path);
-  const rows = await rowsIn(context, project);
+export const list: Run = async ([path]) => {
+  const mailbox = openScript(path);
+  const rows = await inspect(mailbox, mailbox.host.identity().project);
   return {
-    text: rows.map(describeRow).join("\n") || `No mail in ${oneLine(inboxOf(project))}.`,
+    text: rows.map(describeRow).join("\n") || `No mail in ${oneLine(mailbox.inbox.spool.dir)}.`,
     json: rows.map(({ state, name, from, subject, reason, at }) => ({
       state,
       name,
@@ -45,56 +24,57 @@ export async function list(context: Context, [path]: string[]): Promise<Output> 
       at: new Date(at),
     })),
   };
-}
+};
 
-export async function peers({ presence }: Context): Promise<Output> {
-  const running = presence.list();
-  return { text: running.map(describePeer).join("\n") || "No session is running.", json: running };
-}
+export const peers: Run = async () => {
+  const running = openScript().peers();
+  return {
+    text: running.map((peer) => describePeerTo("", peer)).join("\n") || "No session is running.",
+    json: running.map(peerOf),
+  };
+};
 
-export async function pruneRead(_context: Context, [path]: string[], flags: Flags): Promise<Output> {
+export const release: Run = async ([file, path]) => {
+  if (file === undefined) throw new UsageError("A file name or message id is missing.");
+  const mailbox = openScript(path);
+  const held = (await inspect(mailbox, mailbox.host.identity().project)).filter(RELEASE.appliesTo);
+  const row = held.find(
+    ({ name, path, mail }) =>
+      [name, path, `.claude-inbox/${name}`, mail?.message?.id].includes(file) || name === fileNameOf(file),
+  );
+  if (!row)
+    throw new Error(
+      `No held file is called "${file}" in ${mailbox.inbox.spool.dir}. pi-inbox list shows what is held.`,
+    );
+  const { owner } = row.held?.claim.record ?? {};
+  if (owner && !row.held?.claim.untrustedReason && lifeOf(owner) === "alive") {
+    throw new Error(`Process ${owner.pid} may still store it. Type /inbox release in that session, or end it.`);
+  }
+  return { text: perform(RELEASE, mailbox, row), json: { released: row.held?.claim.names ?? [row.name] } };
+};
+
+export const prune: Run = async ([path], flags) => {
   const age = flags["older-than"];
   if (age === undefined) throw new UsageError("prune needs --older-than, such as --older-than 30d.");
-  const spool = new Spool(inboxOf(projectAt(path)));
-  const deleted = prune(spool, Date.now() - millisecondsOf("older-than", age));
-  return { text: `Deleted ${plural(deleted, "file")} from ${oneLine(spool.archive)}.`, json: { deleted } };
-}
+  const before = Date.now() - millisecondsOf("older-than", age);
+  const { inbox, journal } = openScript(path);
+  const deleted = pruneArchive(inbox.spool, before);
+  journal.prune(before);
+  return { text: `Deleted ${plural(deleted, "file")} from ${oneLine(inbox.spool.archive)}.`, json: { deleted } };
+};
 
-function folderProblems({ dir, archive, claimsDir }: Spool): string[] {
-  if (!statOf(dir)) return [`There is no ${dir}. A session reads only the inbox of the folder that it started in.`];
-  return [dir, archive, claimsDir].flatMap((folder) => {
-    try {
-      if (statOf(folder)) accessSync(folder, constants.R_OK | constants.W_OK | constants.X_OK);
-      return [];
-    } catch (error) {
-      return [`Mail cannot be claimed: ${folder} is not writable (${causeOf(error)}).`];
-    }
-  });
-}
-
-export async function doctor(context: Context, [path]: string[]): Promise<Output> {
-  const project = projectAt(path);
-  const spool = new Spool(inboxOf(project));
-  const unread = (await rowsIn(context, project)).filter((row) => row.state !== "read");
-  const running = context.presence.list();
-  const sessions = running.filter((peer) => peer.project === project);
-  const problems = [
-    ...folderProblems(spool),
-    ...context.problems,
-    ...unread.filter((row) => row.held || (row.state === "waiting" && row.reason !== READY)).map(describeRow),
-    ...(sessions.every((peer) => peer.blocked) ? sessions.map((peer) => `Not taking mail: ${describePeer(peer)}`) : []),
-  ];
-  if (sessions.length === 0) {
-    const elsewhere = running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";
-    problems.push(`No session with this extension is running in ${project}; pi -p takes no mail.${elsewhere}`);
-  }
-  const waiting = unread.filter((row) => row.reason === READY).length;
-  const facts = [`Inbox: ${spool.dir}`, ...sessions.map((peer) => `Session: ${describePeer(peer)}`)];
+export const doctor: Run = async ([path]) => {
+  const reported = new Set<string>();
+  const mailbox = openScript(path, undefined, (problem) => reported.add(problem));
+  const found = await diagnose(mailbox, mailbox.host.identity().project);
+  const { inbox, sessions, waiting } = found;
+  const problems = [...reported, ...found.problems];
+  const facts = [`Inbox: ${inbox}`, ...sessions.map((peer) => `Session: ${describePeer(peer)}`)];
   if (waiting > 0) facts.push(`${plural(waiting, "message")} will arrive when a session there is idle.`);
   const verdict = problems.length > 0 ? problems.map((problem) => `Problem: ${problem}`) : ["No problem found."];
   return {
     text: [...facts, ...verdict].map(oneLine).join("\n"),
-    json: { inbox: spool.dir, sessions, waiting, problems },
+    json: { inbox, sessions: sessions.map(peerOf), waiting, problems },
     status: problems.length > 0 ? EXIT.failed : EXIT.done,
   };
-}
+};

@@ -1,58 +1,58 @@
 // `pi-inbox`: arguments in, output and an exit code out.
 import { readFileSync } from "node:fs";
-import { parseArgs } from "node:util";
 import { hook } from "../hosts/claude-code/hook.ts";
 import { AddressError } from "../mailbox/address.ts";
 import { clean, codeOf, messageOf } from "../message/text.ts";
-import { Context, EXIT, type Flags, type Output, print, UsageError } from "./command.ts";
+import { EXIT, print, type Run, UsageError } from "./command.ts";
+import { type Flags, readArguments, suggest } from "./flags.ts";
 import { HELP } from "./help.ts";
-import { doctor, list, peers, pruneRead } from "./inspect.ts";
-import { ask, reply, sendMessage } from "./messaging.ts";
+import { cancel, log, show } from "./history.ts";
+import { doctor, list, peers, prune, release } from "./inspect.ts";
+import { ask, reply, send } from "./messaging.ts";
 
 interface Command {
-  run(context: Context, args: string[], flags: Flags): Promise<Output>;
+  run: Run;
   flags: (keyof Flags)[];
   maxArgs: number;
 }
 
+const LETTER: Command["flags"] = ["subject", "from", "urgent", "low", "key", "alone", "attach"];
+
 const COMMANDS = new Map<string, Command>([
-  ["send", { run: sendMessage, flags: ["subject", "urgent", "wait", "timeout"], maxArgs: Infinity }],
-  ["ask", { run: ask, flags: ["subject", "urgent", "timeout"], maxArgs: Infinity }],
-  ["reply", { run: reply, flags: ["subject", "urgent"], maxArgs: Infinity }],
+  ["send", { run: send, flags: [...LETTER, "wait", "timeout"], maxArgs: Infinity }],
+  ["ask", { run: ask, flags: [...LETTER, "timeout"], maxArgs: Infinity }],
+  ["reply", { run: reply, flags: [...LETTER, "to"], maxArgs: Infinity }],
   ["list", { run: list, flags: [], maxArgs: 1 }],
   ["peers", { run: peers, flags: [], maxArgs: 0 }],
-  ["prune", { run: pruneRead, flags: ["older-than"], maxArgs: 1 }],
+  ["log", { run: log, flags: ["since", "unanswered"], maxArgs: 1 }],
+  ["show", { run: show, flags: [], maxArgs: 1 }],
+  ["cancel", { run: cancel, flags: [], maxArgs: 1 }],
+  ["release", { run: release, flags: [], maxArgs: 2 }],
+  ["prune", { run: prune, flags: ["older-than"], maxArgs: 1 }],
   ["doctor", { run: doctor, flags: [], maxArgs: 1 }],
 ]);
 
-const OPTIONS = {
-  subject: { type: "string" },
-  urgent: { type: "boolean" },
-  wait: { type: "boolean" },
-  timeout: { type: "string" },
-  "older-than": { type: "string" },
-  json: { type: "boolean" },
-  help: { type: "boolean", short: "h" },
-  version: { type: "boolean", short: "v" },
-} as const;
-
 async function run(argv: string[]): Promise<number> {
-  const { values, positionals } = parseArgs({ args: argv, options: OPTIONS, allowPositionals: true });
-  const { json, help, version, ...flags } = values;
-  const [name = "", ...args] = positionals;
-  if (help || version) {
-    await print(help ? HELP : JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version);
+  const { flags: all, words } = readArguments(argv);
+  const { json, help, version, ...flags } = all;
+  const [name = "", ...args] = words;
+  if (help || version || name === "help") {
+    await print(
+      version ? JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version : HELP,
+    );
     return EXIT.done;
   }
   const command = COMMANDS.get(name);
-  if (!command) throw new UsageError(name ? `There is no command "${name}".` : "A command is missing.");
+  if (!command)
+    throw new UsageError(
+      name ? `There is no command "${name}".${suggest(name, [...COMMANDS.keys()])}` : "A command is missing.",
+    );
   const stray = Object.keys(flags).find((flag) => !command.flags.includes(flag as keyof Flags));
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
   if (args.length > command.maxArgs) throw new UsageError(`${name} does not take "${args[command.maxArgs]}".`);
 
-  const output = await command.run(new Context(), args, flags);
-  // A script that captures the answer must not take a time-out's notice for one.
-  if (!json && output.status === EXIT.timedOut) console.error(`pi-inbox: ${clean(output.text)}`);
+  const output = await command.run(args, flags);
+  if (!json && output.isFailure) console.error(`pi-inbox: ${clean(output.text)}`);
   else await print(json ? JSON.stringify(output.json) : clean(output.text));
   output.afterwards?.();
   return output.status ?? EXIT.done;
@@ -64,7 +64,7 @@ export async function main(argv: string[]): Promise<number> {
     return await run(argv);
   } catch (error) {
     if (codeOf(error) === "EPIPE") return EXIT.failed;
-    const isUsage = error instanceof UsageError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
+    const isUsage = error instanceof UsageError;
     if (argv.includes("--json")) console.log(JSON.stringify({ error: messageOf(error) }));
     else console.error(`pi-inbox: ${messageOf(error)}${isUsage ? " See pi-inbox --help." : ""}`);
     if (isUsage) return EXIT.usage;

@@ -1,32 +1,20 @@
 // send, ask and reply.
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { budgetOf } from "../delivery/budget.ts";
-import { resolveAddress, type Target } from "../mailbox/address.ts";
-import { nextHops } from "../mailbox/hops.ts";
-import { findArchived, replyAddressOf } from "../mailbox/received.ts";
-import {
-  awaitAnswer,
-  DEFAULT_WAIT_SECONDS,
-  type Letter,
-  POLL_MS,
-  type Sender,
-  type Sent,
-  send,
-} from "../mailbox/send.ts";
-import { parsePart } from "../message/envelope.ts";
-import { hopsOf, parseMessage } from "../message/headers.ts";
-import { scriptName } from "../message/names.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import { checkSize, MAX_MESSAGE_BYTES, wasRead } from "../sources/inbox/post.ts";
-import { DELIVER } from "../sources/inbox/screen.ts";
-import { newClaimRecord } from "../store/claims.ts";
-import { statOf } from "../store/files.ts";
-import { Spool } from "../store/spool.ts";
-import { type Context, EXIT, type Flags, millisecondsOf, type Output, projectAt, UsageError } from "./command.ts";
+import { steadyNow } from "../delivery/clock.ts";
+import { whereIs } from "../mailbox/history.ts";
+import type { Letter, Sent } from "../mailbox/outbox.ts";
+import { DEFAULT_WAIT_SECONDS, POLL_MS } from "../mailbox/questions.ts";
+import { checkSize } from "../sources/inbox/post.ts";
+import { EXIT, millisecondsOf, type Output, openScript, type Run, UsageError } from "./command.ts";
+import type { Flags } from "./flags.ts";
 
-async function letterOf(words: string[], { subject, urgent }: Flags): Promise<Letter> {
-  if (words.length > 0) return { message: words.join(" "), subject, urgent };
-  if (process.stdin.isTTY) throw new UsageError("Give the text as an argument or on standard input.");
+async function letterOf(words: string[], { subject, urgent, low, key, alone, attach }: Flags): Promise<Letter> {
+  const options = { subject, urgent, low, key, alone, attach };
+  if (urgent && low) throw new UsageError("Give --urgent or --low, not both.");
+  const isDash = words.length === 1 && words[0] === "-";
+  if (!isDash && (words.length > 0 || (attach && process.stdin.isTTY))) return { message: words.join(" "), ...options };
+  if (!isDash && process.stdin.isTTY) throw new UsageError("Give the text as an argument or on standard input.");
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of process.stdin) {
@@ -34,69 +22,79 @@ async function letterOf(words: string[], { subject, urgent }: Flags): Promise<Le
     checkSize(bytes);
     chunks.push(chunk);
   }
-  return { message: Buffer.concat(chunks), subject, urgent };
-}
-
-function targetOf({ presence }: Context, address: string | undefined, isReply = false): Target {
-  if (address === undefined) throw new UsageError("A target is missing.");
-  return resolveAddress(address, process.cwd(), presence.list(), isReply);
-}
-
-function script({ settings }: Context): Sender {
-  return { name: "pi-inbox", hops: nextHops(), maxHops: settings.maxHops };
+  return { message: Buffer.concat(chunks), ...options };
 }
 
 function timeoutOf({ timeout }: Flags): number {
   return millisecondsOf("timeout", timeout ?? String(DEFAULT_WAIT_SECONDS), "s");
 }
 
-function outputOf({ id, path, outlook }: Sent, { project, readers }: Target, state = "queued", more = {}): Output {
-  const json = { id, path, project, running: readers.length > 0, state, ...more };
-  return { text: state === "read" ? `Read in ${project}.` : outlook, json };
+function jsonOf({ id, path, target }: Sent, state: string): object {
+  return { id, path, project: target.project, running: target.readers.length > 0, state };
 }
 
-function timedOut(sent: Sent, target: Target, what: string): Output {
-  return { ...outputOf(sent, target, "timeout"), text: `${what} in time. ${sent.outlook}`, status: EXIT.timedOut };
-}
-
-export async function sendMessage(context: Context, [to, ...words]: string[], flags: Flags): Promise<Output> {
-  const [timeoutMs, target] = [timeoutOf(flags), targetOf(context, to)];
-  const sent = send(script(context), target, await letterOf(words, flags));
-  if (!flags.wait) return outputOf(sent, target);
-  const deadline = Date.now() + timeoutMs;
-  while (!wasRead(target.project, sent.id)) {
-    if (Date.now() >= deadline) return timedOut(sent, target, "It was not read");
-    await sleep(POLL_MS);
-  }
-  return outputOf(sent, target, "read");
-}
-
-export async function ask(context: Context, [to, ...words]: string[], flags: Flags): Promise<Output> {
-  const [timeoutMs, target] = [timeoutOf(flags), targetOf(context, to)];
-  const letter = { ...(await letterOf(words, flags)), expectsReply: true };
-  const deadline = Date.now() + timeoutMs;
-  // cron's working folder is no place to start an inbox, so without one the answer waits in the target's.
-  const home = statOf(inboxOf("."))?.isDirectory() ? projectAt() : target.project;
-  const sent = send({ ...script(context), address: `${home}#${scriptName(deadline)}` }, target, letter);
-  const result = await awaitAnswer(context.inbox(home, { addressing: () => () => DELIVER }), sent.id, {
-    deadline,
-    take: (offer) => offer(newClaimRecord(), budgetOf(2 * MAX_MESSAGE_BYTES, Infinity)),
-  });
-  if (result.end !== "answer") return timedOut(sent, target, "No answer came");
-  const { headers, body } = parseMessage(parsePart(result.answer.text)?.body ?? "");
+function timedOut(sent: Sent, what: string): Output {
   return {
-    ...outputOf(sent, target, "answered", { answer: body, from: headers.from }),
-    text: body,
-    afterwards: () => result.answer.claim.commit(),
+    json: jsonOf(sent, "timeout"),
+    text: `${what} in time. ${sent.status}`,
+    status: EXIT.timedOut,
+    isFailure: true,
   };
 }
 
-export async function reply(context: Context, [id, ...words]: string[], flags: Flags): Promise<Output> {
-  if (id === undefined) throw new UsageError("A message id is missing.");
-  const spool = new Spool(inboxOf(projectAt()));
-  const original = findArchived(spool, id);
-  if (!original) throw new Error(`There is no message "${id}" in ${spool.archive}. Run this in the project's folder.`);
-  const target = targetOf(context, replyAddressOf(original), true);
-  const sender = { ...script(context), hops: Math.max(nextHops(), hopsOf(original.headers) + 1) };
-  return outputOf(send(sender, target, { ...(await letterOf(words, flags)), inReplyTo: original.id }), target);
+async function untilRead(sent: Sent, deadline: number): Promise<Output> {
+  const { project } = sent.target;
+  for (; ; await sleep(POLL_MS)) {
+    const { state } = whereIs(project, basename(sent.path));
+    if (state === "stored") return { text: `Read in ${project}.`, json: jsonOf(sent, "read") };
+    if (state === "discarded") {
+      const text = "It was cancelled, replaced or discarded before it was read.";
+      return { text, json: jsonOf(sent, state), status: EXIT.noAnswer, isFailure: true };
+    }
+    if (steadyNow() >= deadline) return timedOut(sent, "It was not read");
+  }
 }
+
+export const send: Run = async ([to, ...words], flags) => {
+  if (to === undefined) throw new UsageError("A target is missing.");
+  const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
+  mailbox.outbox.check(to);
+  const all = await mailbox.send(to, await letterOf(words, flags));
+  const deadline = steadyNow() + timeoutMs;
+  const outputs = await Promise.all(
+    all.map((sent): Output | Promise<Output> =>
+      flags.wait ? untilRead(sent, deadline) : { text: sent.status, json: jsonOf(sent, "queued") },
+    ),
+  );
+  const json = outputs.map(({ json }, index) => ({ ...(json as object), session: all[index]?.target.readers[0]?.id }));
+  const text = outputs.map((output) => output.text).join("\n");
+  return { ...outputs.find(({ isFailure }) => isFailure), text, json: /(^|#)\*$/.test(to) ? json : outputs[0]?.json };
+};
+
+export const ask: Run = async ([to, ...words], flags) => {
+  if (to === undefined) throw new UsageError("A target is missing.");
+  const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
+  mailbox.outbox.resolve(to);
+  const { sent, end, reply } = await mailbox.askAndRead(to, await letterOf(words, flags), {
+    timeoutSeconds: timeoutMs / 1000,
+  });
+  const unanswered = (outcome: string | undefined, cause: string): Output => {
+    return {
+      text: cause,
+      json: { ...jsonOf(sent, "unanswered"), outcome, cause },
+      status: EXIT.noAnswer,
+      isFailure: true,
+    };
+  };
+  if (end === "held") return unanswered("held", sent.status);
+  if (!reply) return timedOut(sent, "No answer came");
+  const { text, from, outcome, isAnswer, keep } = reply;
+  const answered = { text, json: { ...jsonOf(sent, "answered"), answer: text, from, outcome } };
+  return { ...(isAnswer ? answered : unanswered(outcome, text)), afterwards: keep };
+};
+
+export const reply: Run = async ([id, ...words], flags) => {
+  if (id === undefined) throw new UsageError("A message id is missing.");
+  const sent = await openScript(".", flags.from).reply(await letterOf(words, flags), id, flags.to);
+  return { text: sent.status, json: jsonOf(sent, "queued") };
+};

@@ -5,7 +5,7 @@ export const MAX_BATCH_MESSAGES = 100;
 const MAX_BATCH_BYTES = 128 * 1024;
 /** English runs at about four bytes a token; logs and Chinese at about three. */
 const BYTES_PER_TOKEN = 3;
-/** A full context still takes a short message, which is what makes pi compact it. */
+/** A full context still takes a short message, which is what makes the agent compact it. */
 const MIN_BATCH_BYTES = 2048;
 /** Kept free for what surrounds the messages: an envelope, the delivery id. */
 const FRAME_BYTES = 512;
@@ -20,9 +20,8 @@ export function budgetOf(bytes: number, maxInlineBytes: number): BatchBudget {
 }
 
 /** A quarter of the free context at most: one oversized message can break compaction and every later prompt. */
-export function budgetInContext(freeTokens: number, maxInlineBytes: number): BatchBudget {
-  const quarter = Math.floor(freeTokens / 4) * BYTES_PER_TOKEN;
-  return budgetOf(Math.max(MIN_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, quarter)), maxInlineBytes);
+export function bytesInContext(freeTokens: number): number {
+  return Math.max(MIN_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(freeTokens / 4) * BYTES_PER_TOKEN));
 }
 
 export function budgetAfter(budget: BatchBudget, batch: Batch): BatchBudget {

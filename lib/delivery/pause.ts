@@ -1,4 +1,4 @@
-// When delivery waits although pi is idle: after Esc, at the user's request, and after a failed run.
+// When delivery waits although the agent is idle: after Esc, at the user's request, and after a failed run.
 
 /** Plain data, so that it can outlive `/reload`. */
 export interface PauseState {
@@ -8,7 +8,8 @@ export interface PauseState {
   retryAt?: number;
 }
 
-export type Outcome = "completed" | "aborted" | "error";
+/** `aborted` is the user's doing, and `interrupted` another program's. */
+export type RunEnding = "completed" | "aborted" | "interrupted" | "error";
 
 /** `/compact` and `/new` abort the run and announce themselves at once. Nobody presses Esc and types one this fast. */
 const SAME_GESTURE_MS = 300;
@@ -47,14 +48,14 @@ export class Pause {
     Object.assign(this.#state, { abortedAt: undefined, failures: 0, retryAt: 0 });
   }
 
-  runEnded(outcome: Outcome): void {
-    if (outcome === "aborted") this.#state.abortedAt ??= this.#now();
-    const failures = outcome === "error" ? (this.#state.failures ?? 0) + 1 : 0;
+  runEnded(ending: RunEnding): void {
+    if (ending === "aborted") this.#state.abortedAt ??= this.#now();
+    const failures = ending === "error" || ending === "interrupted" ? (this.#state.failures ?? 0) + 1 : 0;
     const delay = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (failures - 1));
     Object.assign(this.#state, { failures, retryAt: failures ? this.#now() + delay : 0 });
   }
 
-  /** pi reports Esc, `/compact` and `/new` as the same abort. The latter two call this to take the pause back. */
+  /** An agent may report Esc, `/compact` and `/new` as the same abort. The latter two call this to take the pause back. */
   abortWasNotEsc(): void {
     if (this.#now() - (this.#state.abortedAt ?? 0) < SAME_GESTURE_MS) this.#state.abortedAt = undefined;
   }

@@ -1,115 +1,112 @@
-// The one delivery queue. It keeps no mail and does no I/O: when pi can take a batch, it has the sources claim one,
-// hands it to pi, and leaves the claims with Flights until the receipt is in the session.
-
+// The one delivery queue. It keeps no mail and does no I/O: when the agent can take a batch, it has the sources claim
+// one, hands that to the host, and leaves the claims with OpenClaims until the receipt is in the transcript.
 import { carries, joinParts, stamp } from "../message/envelope.ts";
 import { causeOf } from "../message/text.ts";
-import { budgetAfter, budgetInContext } from "./budget.ts";
-import { Flights, type Route } from "./flights.ts";
-import type { Outcome, Pause } from "./pause.ts";
-import { describeHold, type Evidence, type HeldClaim, recover } from "./recover.ts";
-import type { Batch, ClaimRecord, MailFilter, Offer, QueueHandle, Source, Tally } from "./source.ts";
+import { budgetAfter } from "./budget.ts";
+import type { Clock } from "./clock.ts";
+import { describeHold, type HeldClaim, OpenClaims, type Route, type Witness } from "./open-claims.ts";
+import type { Pause, RunEnding } from "./pause.ts";
+import type { Batch, BatchBudget, ClaimRecord, MailFilter, Offer, QueueHandle, Source, Tally } from "./source.ts";
 
-export interface Host extends Evidence {
-  /** Why pi cannot take a prompt now, if so. */
+export interface Receiver extends Witness {
+  /** Why the agent cannot take a prompt now, if so. */
   obstacle(): string | undefined;
-  hasQueuedInput(): boolean;
-  freeTokens(): number;
+  budget(): BatchBudget;
   newRecord(): ClaimRecord;
-  send(text: string): void;
-  /** Mail with this hop count is starting a run, or joining one. */
-  countHops(hops: number, route: Route): void;
-  report(problem: string): void;
+  /** Mail can start a run now. `claim` returns the batch, which must be given to the agent in the same tick. */
+  wake(claim: () => Delivery | undefined): void;
+  claimed(batches: Batch[], route: Route): void;
   /** The tally or the pause may have changed. */
   changed(): void;
 }
 
-export interface Clock {
-  now(): number;
-  /** Runs the task in a later turn of the event loop, unless the returned function is called first. */
-  after(ms: number, task: () => void): () => void;
+export interface Delivery {
+  id: string;
+  text: string;
 }
 
 export interface Limits {
   sweepSeconds: number;
-  maxInlineBytes: number;
   midRun: boolean;
 }
 
-/** pi announces neither a receipt nor the end of most obstacles, so we check this often while mail depends on one. */
+/** Agents announce neither a receipt nor the end of most obstacles, so we check this often while mail depends on one. */
 const TICK_MS = 200;
 
 export class DeliveryQueue implements QueueHandle {
   readonly pause: Pause;
-  readonly #host: Host;
+  readonly #receiver: Receiver;
   readonly #clock: Clock;
   readonly #limits: Limits;
-  readonly #flights: Flights;
+  readonly #claims: OpenClaims;
   readonly #sources: Source[] = [];
-  #unjudged: HeldClaim[] = [];
-  #state: "new" | "starting" | "running" | "stopped" = "new";
-  #nextLook?: { at: number; cancel(): void };
-  #looking = false;
-  #rungMeanwhile = false;
-  #ticking = false;
+  #state: "new" | "running" | "stopped" = "new";
+  #nextCheck?: { at: number; cancel(): void };
+  #isChecking = false;
+  #wasRequestedMeanwhile = false;
+  #isTicking = false;
   #sweepAt = 0;
-  #lastWant: MailFilter = "none";
-  #lastSent?: { id: string; text: string };
+  #lastFilter: MailFilter = "none";
+  #lastSent?: Delivery;
 
-  constructor(host: Host, clock: Clock, pause: Pause, limits: Limits) {
-    this.#host = host;
+  constructor(receiver: Receiver, clock: Clock, pause: Pause, limits: Limits) {
+    this.#receiver = receiver;
     this.#clock = clock;
     this.pause = pause;
     this.#limits = limits;
-    this.#flights = new Flights(host, (problem) => host.report(problem));
+    this.#claims = new OpenClaims(receiver, clock);
   }
 
   /** `place` says where its mail goes in a batch. A source that can have a long backlog goes last. */
   add(source: Source, place: "first" | "last" = "first"): void {
     this.#sources[place === "first" ? "unshift" : "push"](source);
-  }
-
-  /** Every source that may have claims from before `/reload` must have been added. */
-  start(): void {
-    if (this.#state === "new") this.#state = "starting";
+    this.#sweepAt = 0;
     this.requestCheck();
   }
 
-  /** Claims in flight stay as they are, for the next queue after `/reload` or for `sessionEnded`. */
-  stop(): void {
-    this.#state = "stopped";
-    this.#nextLook?.cancel();
-    this.#flights.check(this.#clock.now());
+  /** From now on the queue checks and sweeps by itself. A short-lived host calls `sweep` and `take` instead. */
+  start(): void {
+    if (this.#state === "new") this.#state = "running";
+    this.requestCheck();
   }
 
-  /** Call it only when the session can store nothing more. */
-  sessionEnded(): void {
-    this.#flights.sessionEnded();
+  /** Claims in flight stay as they are, for the next queue after a reload or for `dropped`. */
+  stop(): void {
+    this.#state = "stopped";
+    this.#nextCheck?.cancel();
+    this.#claims.checkReceipts();
+  }
+
+  /** The agent can no longer store this delivery, or with no id, any delivery. */
+  dropped(id?: string): void {
+    this.#claims.dropped(id);
+    this.requestCheck();
   }
 
   requestCheck(afterMs = 0): void {
-    if (this.#state === "new" || this.#state === "stopped") return;
+    if (this.#state !== "running") return;
     const now = this.#clock.now();
-    const at = Math.min(now + afterMs, this.#nextLook?.at ?? Infinity);
-    // Always set anew: after a suspend, a timer that is overdue by the clock may still have long to run.
-    this.#nextLook?.cancel();
-    this.#nextLook = { at, cancel: this.#clock.after(Math.max(0, at - now), () => void this.#look()) };
+    const at = Math.min(now + afterMs, this.#nextCheck?.at ?? Infinity);
+    this.#nextCheck?.cancel();
+    this.#nextCheck = { at, cancel: this.#clock.after(Math.max(0, at - now), () => void this.#check()) };
   }
 
   report(problem: string): void {
-    this.#host.report(problem);
+    this.#receiver.report(problem);
   }
 
   /** Why mail that is ready does not go now, if so. */
   obstacle(): string | undefined {
-    return this.pause.reason() ?? this.#host.obstacle() ?? (this.inFlight() && "an earlier batch is on its way");
+    const earlierBatch = this.inFlightSince() === undefined ? undefined : "an earlier batch is on its way";
+    return this.pause.reason() ?? this.#receiver.obstacle() ?? earlierBatch;
   }
 
-  inFlight(): ClaimRecord | undefined {
-    return this.#flights.inFlight();
+  inFlightSince(): number | undefined {
+    return this.#claims.inFlightSince();
   }
 
   held(): HeldClaim[] {
-    return [...this.#flights.held(), ...this.#unjudged];
+    return this.#claims.held();
   }
 
   tally(): Tally {
@@ -121,123 +118,124 @@ export class DeliveryQueue implements QueueHandle {
     return total;
   }
 
-  /** The user's decision to have a held claim delivered after all. */
-  release({ claim }: HeldClaim): void {
-    if (this.#flights.has(claim.record.id)) this.#flights.releaseAnyway(claim.record.id);
-    else claim.release();
-    this.#unjudged = this.#unjudged.filter((held) => held.claim !== claim);
-    this.requestCheck();
+  isExpecting(): boolean {
+    return this.#sources.some((source) => source.isExpecting?.());
   }
 
-  /** Urgent mail for the caller to store in the current run. `stillOpen` is asked just before the claim. */
-  async atTurnBoundary(stillOpen: () => boolean): Promise<string | undefined> {
-    const want = (): MailFilter => {
-      if (this.#state !== "running" || this.inFlight()) return "none";
-      return this.#limits.midRun && !this.pause.byUser ? "urgent" : "chosen";
+  /** The user's decision to have a held claim delivered after all. Returns whether the claim has ended. */
+  releaseByUser({ claim }: HeldClaim): boolean {
+    this.requestCheck();
+    return this.#claims.releaseByUser(claim);
+  }
+
+  /** Mail for the caller to store in a run that is starting or under way. `isStillOpen` is asked just before the claim. */
+  async take(
+    wanted: "all" | "urgent" | "low",
+    isStillOpen = (): boolean => true,
+    route: Route = "entry",
+  ): Promise<Delivery | undefined> {
+    const filter = (): MailFilter => {
+      if (this.#state === "stopped" || this.inFlightSince() !== undefined) return "none";
+      return this.pause.byUser || (wanted === "urgent" && !this.#limits.midRun) ? "chosen" : wanted;
     };
     this.checkReceipts();
-    const wanted = want();
-    const offers = await this.#offers(wanted);
-    return want() === wanted && stillOpen() ? this.claim(offers, "entry") : undefined;
+    const before = filter();
+    const offers = await this.#ask((source) => source.check(before));
+    return filter() === before && isStillOpen() ? this.claim(offers, route) : undefined;
   }
 
-  /** Claims what is offered as one batch, and returns its text, which the caller must give to pi at once. */
-  claim(offers: Offer[], route: Route): string | undefined {
+  /** Claims what is offered as one batch, which the caller must give to the agent at once. */
+  claim(offers: Offer[], route: Route): Delivery | undefined {
     if (offers.length === 0) return undefined;
-    const record = this.#host.newRecord();
+    const record = this.#receiver.newRecord();
     const batches: Batch[] = [];
-    let room = budgetInContext(this.#host.freeTokens(), this.#limits.maxInlineBytes);
+    let budget = this.#receiver.budget();
     for (const offer of offers) {
       try {
-        const batch = offer(record, room);
+        const batch = offer.claim(record, budget);
         if (!batch) continue;
-        this.#flights.add(batch.claim, route);
-        if (batch.hops !== undefined) this.#host.countHops(batch.hops, route);
+        this.#claims.add(batch.claim, route);
         batches.push(batch);
-        room = budgetAfter(room, batch);
+        budget = budgetAfter(budget, batch);
       } catch (error) {
         this.report(`Cannot claim mail (${causeOf(error)}). It stays where it is, and will be retried.`);
+        // The source may have left half a claim, which a receipt for the others would commit unsent.
+        this.#claims.dropped(record.id);
+        return this.claim(
+          offers.filter((other) => other !== offer),
+          route,
+        );
       }
     }
     if (batches.length === 0) return undefined;
+    this.#receiver.claimed(batches, route);
     this.#tick();
     this.#lastSent = { id: record.id, text: joinParts(batches.map((batch) => batch.text)) };
-    return stamp(this.#lastSent.text, record.id);
+    return { id: record.id, text: stamp(this.#lastSent.text, record.id) };
   }
 
   /** If another extension cut the delivery id off our batch, returns the prompt with the id put back. */
   restamp(prompt: string): string | undefined {
     const sent = this.#lastSent;
-    const isOurs = sent && this.#flights.has(sent.id) && prompt.includes(sent.text);
+    const isOurs = sent && this.#claims.own().some(({ id }) => id === sent.id) && prompt.includes(sent.text);
     return isOurs && !carries(prompt, sent.id) ? stamp(prompt, sent.id) : undefined;
   }
 
   /** A run has begun to store this prompt. Returns whether it is mail. */
   sawPrompt(text: string): boolean {
-    return this.#flights.sawTaken(text);
+    const record = this.#claims.own().find(({ id }) => carries(text, id));
+    if (record) this.#claims.taken(record.id);
+    return record !== undefined;
   }
 
   checkReceipts(): void {
-    const before = this.#flights.size;
-    if (before === 0) return;
-    this.#flights.check(this.#clock.now());
-    if (this.#flights.size < before) this.requestCheck();
+    const before = this.#claims.own().length;
+    this.#claims.checkReceipts();
+    if (this.#claims.own().length < before) this.requestCheck();
   }
 
-  runSettled(outcome: Outcome): void {
-    if (!this.#host.hasQueuedInput()) this.#flights.runSettled(outcome);
-    this.pause.runEnded(outcome);
+  /** Input that is still queued in the agent may hold a batch. */
+  runEnded(ending: RunEnding, hasQueuedInput: boolean): void {
+    if (!hasQueuedInput) this.#claims.runEnded(ending);
+    this.pause.runEnded(ending);
     this.requestCheck();
   }
 
-  #want(): MailFilter {
-    if (this.#state !== "running" || this.inFlight() || this.#host.obstacle()) return "none";
+  /** Finds every open claim, and ends those that can be ended. */
+  async sweep(): Promise<void> {
+    this.#sweepAt = this.#clock.now() + this.#limits.sweepSeconds * 1000;
+    const before = this.#claims.own();
+    const found = (await this.#ask((source) => source.claims())).flat();
+    // A claim that ended while the sources were being asked is no longer open.
+    const open = found.filter(({ record }) => !before.some(({ id }) => id === record.id));
+    if (this.#state !== "stopped") this.#claims.recover(open);
+  }
+
+  #filter(): MailFilter {
+    if (this.#state !== "running" || this.inFlightSince() !== undefined || this.#receiver.obstacle()) return "none";
     return this.pause.reason() ? "chosen" : "all";
   }
 
-  async #look(): Promise<void> {
-    this.#nextLook = undefined;
-    this.#rungMeanwhile = this.#looking;
-    if (this.#looking) return;
-    this.#looking = true;
+  async #check(): Promise<void> {
+    this.#nextCheck = undefined;
+    this.#wasRequestedMeanwhile = this.#isChecking;
+    if (this.#isChecking) return;
+    this.#isChecking = true;
     try {
-      if (this.#clock.now() >= this.#sweepAt) await this.#sweep();
-      const wanted = this.#want();
-      const offers = await this.#offers(wanted);
-      const unchanged = this.#want() === wanted;
-      const text = unchanged ? this.claim(offers, "prompt") : undefined;
-      if (text) this.#host.send(text);
-      this.#lastWant = unchanged && !text ? wanted : "none";
+      if (this.#clock.now() >= this.#sweepAt) await this.sweep();
+      const filter = this.#filter();
+      const offers = await this.#ask((source) => source.check(filter));
+      const isCurrent = this.#filter() === filter;
+      if (isCurrent && offers.some((offer) => !offer.isPassive))
+        this.#receiver.wake(() => this.claim(offers, "prompt"));
+      this.#lastFilter = this.#filter() === filter ? filter : "none";
       this.#announce();
     } catch (error) {
       this.report(`Cannot look for mail (${causeOf(error)}).`);
     }
-    this.#looking = false;
-    // The upper bound keeps sweeps coming when the clock is set back.
-    this.#sweepAt = Math.min(this.#sweepAt, this.#clock.now() + this.#limits.sweepSeconds * 1000);
-    this.requestCheck(this.#rungMeanwhile ? 0 : Math.max(0, this.#sweepAt - this.#clock.now()));
+    this.#isChecking = false;
+    this.requestCheck(this.#wasRequestedMeanwhile ? 0 : Math.max(0, this.#sweepAt - this.#clock.now()));
     this.#tick();
-  }
-
-  async #sweep(): Promise<void> {
-    this.#sweepAt = this.#clock.now() + this.#limits.sweepSeconds * 1000;
-    const claims = await this.#ask((source) => source.claims());
-    if (this.#state === "stopped") return;
-    const { ours, held } = recover(claims.flat(), this.#host, this.#clock.now());
-    this.#unjudged = held;
-    if (this.#state === "running") {
-      // A claim of ours that is not in flight was never sent: its source failed halfway.
-      for (const claim of ours) if (!this.#flights.has(claim.record.id)) claim.release();
-      return;
-    }
-    // A claim of ours at the start was in flight before `/reload`, and still is.
-    for (const claim of ours) this.#flights.add(claim, "prompt");
-    this.#state = "running";
-    this.checkReceipts();
-  }
-
-  #offers(want: MailFilter): Promise<Offer[]> {
-    return this.#ask((source) => source.check(want));
   }
 
   /** A source that fails does not hold up the others. */
@@ -251,21 +249,21 @@ export class DeliveryQueue implements QueueHandle {
   }
 
   #announce(): void {
-    if (this.#state === "stopped") return;
+    if (this.#state !== "running") return;
     for (const { claim, reason } of this.held()) this.report(describeHold(claim.names, reason));
-    this.#host.changed();
+    this.#receiver.changed();
   }
 
   #tick(): void {
-    if (this.#ticking || this.#state === "stopped") return;
-    const mailIsBlocked = this.#lastWant !== "all" && this.tally().waiting > 0;
-    if (this.#flights.size === 0 && !mailIsBlocked) return;
-    this.#ticking = true;
+    if (this.#isTicking || this.#state !== "running") return;
+    const mailIsBlocked = this.#lastFilter !== "all" && this.tally().waiting > 0;
+    if (this.#claims.own().length === 0 && !mailIsBlocked) return;
+    this.#isTicking = true;
     this.#clock.after(TICK_MS, () => {
-      this.#ticking = false;
-      if (this.#state === "stopped") return;
+      this.#isTicking = false;
+      if (this.#state !== "running") return;
       this.checkReceipts();
-      if (this.#want() !== this.#lastWant) this.requestCheck();
+      if (this.#filter() !== this.#lastFilter) this.requestCheck();
       this.#announce();
       this.#tick();
     });

@@ -1,5 +1,6 @@
-// The contract between the queue and a store of mail. A source rings when it may have mail,
+// The contract between the queue and a store of mail. A source requests a check when it may have mail,
 // hands over a batch when asked, and is then told to commit or to release its claim.
+import type { Message } from "../message/message.ts";
 
 /** A process, told apart from any later one that gets its pid. */
 export interface Owner {
@@ -8,16 +9,24 @@ export interface Owner {
   started: string;
 }
 
-/** Stored with every claim, so that anyone can finish it when its owner has died. */
+/** Where a receipt will appear: in this file, at `offset` or later. */
+export interface Transcript {
+  format: string;
+  path: string;
+  offset: number;
+}
+
+/** Stored with every claim, so that any host can finish it. */
 export interface ClaimRecord {
   /** The delivery id. */
   id: string;
   at: number;
+  /** The agent's process, which may not be the one that made the claim. */
   owner: Owner;
   sessionId?: string;
-  /** Where the receipt will appear, at `offset` or later. Absent when the conversation is not saved. */
-  sessionFile?: string;
-  offset?: number;
+  sessionName?: string;
+  /** Absent when the conversation is not saved. */
+  transcript?: Transcript;
 }
 
 /** Messages set aside for one delivery. Both endings may throw, and are safe to repeat. */
@@ -26,6 +35,9 @@ export interface Claim {
   names: string[];
   /** Why the record cannot be believed, if so. */
   untrustedReason?: string;
+  /** From an inbox: its project, and the messages. */
+  project?: string;
+  messages?(): Message[];
   commit(): void;
   release(): void;
 }
@@ -33,8 +45,14 @@ export interface Claim {
 export interface Batch {
   text: string;
   claim: Claim;
-  /** The highest hop count in it, from sources that count hops. */
-  hops?: number;
+  /** How far it has travelled between agents, from sources that count that. */
+  travel?: Travel;
+}
+
+export interface Travel {
+  hops: number;
+  /** The agent that passed it on had used other tools. */
+  worked: boolean;
 }
 
 export interface BatchBudget {
@@ -46,11 +64,18 @@ export interface BatchBudget {
   empty: boolean;
 }
 
-/** Claims as much as fits. It is synchronous, so that pi cannot turn busy between the claim and the send. */
-export type Offer = (record: ClaimRecord, budget: BatchBudget) => Batch | undefined;
+export interface Offer {
+  /**
+   * Claims as much as fits. It is synchronous, so that the agent cannot turn busy between the claim and the send.
+   * If it throws, nothing is sent under that record.
+   */
+  claim(record: ClaimRecord, budget: BatchBudget): Batch | undefined;
+  /** It goes along with other mail or a prompt, and starts no run. */
+  isPassive?: boolean;
+}
 
-/** What could be delivered now. `chosen` is mail for which the user asked; `urgent` includes it. */
-export type MailFilter = "all" | "urgent" | "chosen" | "none";
+/** What could be delivered now. `chosen` is mail for which the user asked, and `urgent` includes it. */
+export type MailFilter = "all" | "urgent" | "chosen" | "low" | "none";
 
 export interface Tally {
   waiting: number;
@@ -58,17 +83,19 @@ export interface Tally {
 }
 
 export interface Source {
-  /** Brings the source up to date, and offers the wanted mail if there is any. Claims nothing. */
+  /** Brings the source up to date, and offers the mail that passes the filter, if any. Claims nothing. */
   check(filter: MailFilter): Promise<Offer | undefined>;
   /** Every open claim, whoever owns it. */
   claims(): Promise<Claim[]>;
-  /** As of the last look. */
+  /** As of the last check. */
   tally(): Tally;
+  /** Whether work that the agent handed out has yet to report back. */
+  isExpecting?(): boolean;
 }
 
 /** How a source reaches the queue and the user. */
 export interface QueueHandle {
-  /** Asks for a look. A look cancels a delayed ring, so a source asks again at each look while it needs one. */
+  /** Each check cancels the pending timer. A source that still needs a later check must request it again. */
   requestCheck(afterMs?: number): void;
   /** Tells the user. Repeats of one text are dropped. */
   report(problem: string): void;

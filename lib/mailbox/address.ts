@@ -1,10 +1,11 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
-import { basename } from "node:path";
-import { answersTo, shortId } from "../message/names.ts";
-import { oneLine } from "../message/text.ts";
+import { basename, dirname } from "node:path";
+import { answersTo, isSameName, sessionPart, shortId } from "../message/names.ts";
+import { editDistance, oneLine } from "../message/text.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
-import { folderAt, resolvePath } from "../store/files.ts";
-import type { Peer } from "./presence.ts";
+import { isForeign } from "../sources/inbox/screen.ts";
+import { folderAt, resolvePath, statOf } from "../store/files.ts";
+import type { Peer, RecentName } from "./presence.ts";
 
 export interface Target {
   project: string;
@@ -14,6 +15,16 @@ export interface Target {
   readers: Peer[];
 }
 
+/** What a sender can see. */
+export interface Directory {
+  cwd: string;
+  /** What `.` stands for. */
+  project: string;
+  /** Without the sender. */
+  peers: Peer[];
+  recentlyNamed(name: string): RecentName[];
+}
+
 export class AddressError extends Error {}
 
 export function describePeer({ id, name, project, busy, blocked }: Peer): string {
@@ -21,51 +32,102 @@ export function describePeer({ id, name, project, busy, blocked }: Peer): string
   return oneLine(`${name ?? basename(project)} (id ${shortId(id)}, ${state}) in ${project}`);
 }
 
+/** For a list of sessions. The kind of agent is left out where it is the reader's own. */
+export function describePeerTo(reader: string, peer: Peer): string {
+  return describePeer(peer) + (peer.agent && peer.agent !== reader ? ` · ${oneLine(peer.agent)}` : "");
+}
+
+/** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. */
+export function projectAround(cwd: string, peers: Peer[]): string {
+  for (let dir = cwd; ; dir = dirname(dir)) {
+    const inbox = folderAt(inboxOf(dir)) && statOf(inboxOf(dir));
+    if (peers.some((peer) => peer.project === dir)) return dir;
+    if (inbox && (dir === cwd || !isForeign(inbox.uid, process.getuid?.(), statOf(cwd)?.uid))) return dir;
+    if (dirname(dir) === dir) return cwd;
+  }
+}
+
 function refuse(problem: string, candidates: Peer[]): never {
   const listing = candidates.map((peer) => `\n- ${describePeer(peer)}`).join("");
   throw new AddressError(`${problem} ${listing ? `Running sessions:${listing}` : "No other session is running."}`);
+}
+
+function suggestion(typed: string, peers: Peer[]): string {
+  const names = peers.flatMap(({ name, project }) => [name ?? [], basename(project)].flat());
+  const near = names.find(
+    (name) =>
+      typed.length < 100 && editDistance(name.toLowerCase(), typed.toLowerCase()) <= Math.min(2, name.length / 3),
+  );
+  return near ? ` Did you mean "${oneLine(near)}"?` : "";
 }
 
 function wholeProject(project: string, peers: Peer[]): Target {
   return { project, readers: peers.filter((peer) => peer.project === project) };
 }
 
-function oneSession(address: string, [peer, ...others]: [Peer, ...Peer[]]): Target {
+/** Mail sent to a name is for whichever session bears it next. Mail sent to an id is for that session alone. */
+function oneSession(address: string, called: string, [peer, ...others]: [Peer, ...Peer[]]): Target {
   if (others.length > 0) refuse(`"${address}" is ambiguous; use an id.`, [peer, ...others]);
-  return { project: peer.project, to: shortId(peer.id), readers: [peer] };
+  const name = oneLine(peer.name ?? "");
+  const byName = isSameName(name, called) && sessionPart(name) === name;
+  return { project: peer.project, to: byName ? name : shortId(peer.id), readers: [peer] };
 }
 
 function isFilled<Item>(items: Item[]): items is [Item, ...Item[]] {
   return items.length > 0;
 }
 
-/** `peers` leaves out the sender. The session that a reply is for may have gone. */
-export function resolveAddress(text: string, cwd: string, peers: Peer[], isReply = false): Target {
+function folderOf(path: string, { cwd, project }: Directory): string | undefined {
+  return /^\.[\\/]?$/.test(path) ? project : folderAt(resolvePath(cwd, path));
+}
+
+/** One target for each session that `*` or `path#*` stands for. Undefined for any other address. */
+export function resolveBroadcast(text: string, directory: Directory): Target[] | undefined {
+  const [matched, path] = /^(?:(.+)#)?\*$/.exec(text.trim()) ?? [];
+  if (!matched) return undefined;
+  const { readers } = path ? resolveAddress(path, directory) : { readers: directory.peers };
+  if (readers.length === 0) refuse(`Nothing was sent, since "${text}" stands for nobody.`, directory.peers);
+  return readers.map((peer) => ({ project: peer.project, to: shortId(peer.id), readers: [peer] }));
+}
+
+/** The session that a reply is for may have gone. */
+export function resolveAddress(text: string, directory: Directory, isReply = false): Target {
+  const { peers } = directory;
   const address = text.trim();
   if (address === "") refuse("No target was given.", peers);
   const named = peers.filter((peer) => answersTo(peer, address));
   const isPath = /^[.~]|[\\/]/.test(address);
-  const folder = folderAt(resolvePath(cwd, address));
+  const folder = folderOf(address, directory);
   if (isPath && folder) return wholeProject(folder, peers);
+  if (isFilled(named)) return oneSession(address, address, named);
 
   const hash = address.lastIndexOf("#");
-  const project = hash > 0 && folderAt(resolvePath(cwd, address.slice(0, hash)));
-  if (project && !isFilled(named)) {
+  const project = hash > 0 && folderOf(address.slice(0, hash), directory);
+  if (project) {
     const to = address.slice(hash + 1);
     const { readers } = wholeProject(project, peers);
     const matches = readers.filter((peer) => answersTo(peer, to));
-    if (isFilled(matches)) return oneSession(address, matches);
+    if (isFilled(matches)) return oneSession(address, to, matches);
+    if (isReply) return { project, to, readers };
     // With nobody running there, the name may be that of a session yet to start.
-    if (readers.length > 0 && !isReply) refuse(`No session called "${to}" is running in ${project}.`, readers);
-    return { project, to, readers };
+    const isKnown = readers.length === 0 || directory.recentlyNamed(to).some((recent) => recent.project === project);
+    if (!isKnown) refuse(`No session called "${to}" is running in ${project}.${suggestion(to, readers)}`, readers);
+    return { project, to, readers: [] };
   }
-  if (isFilled(named)) return oneSession(address, named);
 
   // A bare word is a path only if it has an inbox already, or a typo could post into any subfolder.
   const projects = new Set(peers.map((peer) => peer.project).filter((path) => basename(path) === address));
   if (folder && folderAt(inboxOf(folder))) projects.add(folder);
-  const [only, another] = projects;
-  if (another) refuse(`"${address}" is ambiguous; use one of the paths ${[...projects].join(", ")}.`, peers);
-  if (only) return wholeProject(only, peers);
-  refuse(isPath ? `There is no folder "${address}".` : `No running session or project is called "${address}".`, peers);
+  const recent = directory
+    .recentlyNamed(address)
+    .map((named) => named.project)
+    .filter(folderAt);
+  const [only, another] = projects.size > 0 ? projects : recent;
+  if (another) {
+    const choices = projects.size > 0 ? [...projects] : recent.map((path) => `${path}#${address}`);
+    refuse(`"${address}" is ambiguous; use one of the paths ${choices.join(", ")}.`, peers);
+  }
+  if (only) return projects.size > 0 ? wholeProject(only, peers) : { project: only, to: address, readers: [] };
+  if (isPath) refuse(`There is no folder "${address}".`, peers);
+  refuse(`No running session or project is called "${address}".${suggestion(address, peers)}`, peers);
 }

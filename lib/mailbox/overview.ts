@@ -1,13 +1,17 @@
 // An inbox as a person sees it: each message with its state, reason, sender and age.
 import { join } from "node:path";
-import type { HeldClaim } from "../delivery/recover.ts";
+import { steadyNow } from "../delivery/clock.ts";
+import { HOLD_AFTER_MS } from "../delivery/decide.ts";
+import type { HeldClaim } from "../delivery/open-claims.ts";
+import type { Claim } from "../delivery/source.ts";
 import type { Headers } from "../message/headers.ts";
 import { factLine, formatAge } from "../message/text.ts";
-import { readHeaders } from "../sources/content.ts";
-import { recentlyRead } from "../sources/inbox/archive.ts";
+import { headersOfRead, recentlyRead } from "../sources/inbox/archive.ts";
 import type { Mail } from "../sources/inbox/listing.ts";
 import type { Inbox } from "../sources/inbox/source.ts";
+import { lifeOf } from "../store/owner.ts";
 import type { SpoolFile } from "../store/spool.ts";
+import type { Mailbox } from "./mailbox.ts";
 
 export interface Row {
   state: "waiting" | "held" | "read";
@@ -23,38 +27,58 @@ export interface Row {
   held?: HeldClaim;
 }
 
+export const READY = "it is ready for a session";
+
 function fileRow(state: Row["state"], dir: string, file: SpoolFile, { from, subject }: Headers = {}): Row {
   return { state, name: file.name, at: file.stats.mtimeMs, from, subject, path: join(dir, file.name), file };
 }
 
 /** `obstacle` is why mail that is ready has not gone. */
-export async function overview(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): Promise<Row[]> {
+async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): Promise<Row[]> {
   const { spool } = inbox;
   const listed = await inbox.list();
   // An offer that nobody takes up still finds the files that are open for writing.
   await inbox.offer(() => true);
   const present = listed.map((mail): Row => {
-    const { verdict, setback } = mail;
-    const setbackReason = setback && setback.until >= Date.now() ? setback.reason : undefined;
-    const reason = verdict.kind === "deliver" ? (setbackReason ?? obstacle) : verdict.reason;
-    return { ...fileRow(verdict.kind === "hold" ? "held" : "waiting", spool.dir, mail, mail.headers), reason, mail };
+    const { verdict, setback, message } = mail;
+    const setbackReason = setback && setback.until >= steadyNow() ? setback.reason : undefined;
+    const ready =
+      message?.priority === "low" ? "its priority is low, so it goes with the next prompt or batch" : obstacle;
+    const reason = verdict.kind === "deliver" ? (setbackReason ?? ready) : verdict.reason;
+    return {
+      ...fileRow(verdict.kind === "hold" ? "held" : "waiting", spool.dir, mail, message?.headers),
+      reason,
+      mail,
+    };
   });
   const claimed = heldClaims.flatMap((held) =>
     held.claim.names.map((name): Row => ({ state: "held", name, at: held.claim.record.at, reason: held.reason, held })),
   );
-  const read = recentlyRead(spool).map((file) =>
-    fileRow("read", spool.archive, file, headersIfReadable(spool.archive, file)),
-  );
+  const read = recentlyRead(spool).map((file) => fileRow("read", spool.archive, file, headersOfRead(spool, file)));
   const rows = [...present, ...claimed, ...read];
   return (["waiting", "held", "read"] as const).flatMap((state) => rows.filter((row) => row.state === state));
 }
 
-function headersIfReadable(dir: string, file: SpoolFile): Headers | undefined {
-  try {
-    return readHeaders(join(dir, file.name), file);
-  } catch {
-    return undefined;
-  }
+/** A session's own inbox. */
+export function overview({ inbox, queue }: Mailbox): Promise<Row[]> {
+  return rowsOf(inbox, queue.held(), queue.obstacle() ?? "it is about to be delivered");
+}
+
+function stuck(claim: Claim): HeldClaim[] {
+  const { owner, at } = claim.record;
+  const life = lifeOf(owner);
+  if (claim.untrustedReason) return [{ claim, reason: claim.untrustedReason }];
+  if (life === "dead") return [{ claim, reason: "its reader died; the next session there finishes the claim" }];
+  const reader = life === "alive" ? `process ${owner.pid}` : "another host or container";
+  return Math.abs(Date.now() - at) < HOLD_AFTER_MS
+    ? []
+    : [{ claim, reason: `${reader} claimed it and has no receipt` }];
+}
+
+/** Any project's inbox, from outside. It moves nothing. */
+export async function inspect(mailbox: Mailbox, project: string): Promise<Row[]> {
+  const inbox = mailbox.onlookerAt(project);
+  return rowsOf(inbox, (await inbox.claims()).flatMap(stuck), READY);
 }
 
 export function describeRow({ state, name, at, from, subject, reason }: Row): string {

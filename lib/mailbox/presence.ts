@@ -1,13 +1,17 @@
-// Who is running where: one record for each live session, under the agent dir.
+// Who is running where: one record for each live session, and one for each name that has been borne lately.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Owner } from "../delivery/source.ts";
+import type { Owner, Travel } from "../delivery/source.ts";
+import { isSameName } from "../message/names.ts";
 import { digest, namesIn } from "../store/files.ts";
-import { lifeOf, thisProcess } from "../store/owner.ts";
-import { makePrivateDir, readRecord, writeRecord } from "../store/record.ts";
+import { lifeOf, statusesOf } from "../store/owner.ts";
+import { readRecordIfSound, writeRecord } from "../store/record.ts";
+import { makePrivateDir } from "../store/write.ts";
 
 export interface Peer {
   id: string;
+  /** Absent from format 1's records. */
+  agent?: string;
   name?: string;
   /** A real path. */
   project: string;
@@ -16,41 +20,94 @@ export interface Peer {
   blocked?: string;
 }
 
+export interface PeerRecord extends Peer {
+  owner: Owner;
+  /** Of what it would send now, for a command that runs in its shell. */
+  travel?: Travel;
+}
+
+export interface RecentName {
+  name: string;
+  project: string;
+  at: number;
+}
+
+/** Long enough for a weekend or a short holiday. */
+const RECENT_MS = 7 * 86_400_000;
+
+/** The part of a record that others are shown. */
+export function peerOf({ id, agent, name, project, busy, blocked }: Peer): Peer {
+  return { id, agent, name, project, busy, blocked };
+}
+
 export class Presence {
   readonly #dir: string;
+  readonly #namesDir: string;
+  #announced?: PeerRecord;
 
   constructor(stateDir: string) {
     this.#dir = join(stateDir, "peers");
+    this.#namesDir = join(stateDir, "names");
   }
 
-  announce(peer: Peer): void {
+  /** Writes only if something has changed. */
+  announce(self: PeerRecord): void {
+    if (JSON.stringify(self) === JSON.stringify(this.#announced)) return;
+    this.#announced = self;
     makePrivateDir(this.#dir);
-    writeRecord(this.#pathOf(peer.id), { ...peer, owner: thisProcess() });
+    writeRecord(this.#pathOf(self), self);
   }
 
-  withdraw(id: string): void {
-    rmSync(this.#pathOf(id), { force: true });
+  withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner">): void {
+    this.#announced = undefined;
+    this.#retire(this.#pathOf(self), self);
   }
 
-  /** The running sessions on this host. Removes the records of dead ones. */
-  list(): Peer[] {
-    return namesIn(this.#dir).flatMap((name) => {
-      const path = join(this.#dir, name);
-      try {
-        const record = readRecord<Peer & { owner: Owner }>(path);
-        if (!record) return [];
-        const { owner, ...peer } = record;
-        const life = lifeOf(owner);
-        if (life === "gone") rmSync(path, { force: true });
-        return life === "alive" ? [peer] : [];
-      } catch {
-        // A record that we cannot read may be a later release's. It hides no other session.
-        return [];
-      }
+  /** The running sessions on this host. Retires the records of dead ones. */
+  list(): PeerRecord[] {
+    // A record that we cannot read may be a later release's. It hides no other session.
+    const records = namesIn(this.#dir).flatMap((name) => {
+      const record = readRecordIfSound<PeerRecord>(join(this.#dir, name));
+      return record && Number.isInteger(record.owner?.pid) ? { path: join(this.#dir, name), record } : [];
+    });
+    const statuses = statusesOf(records.map(({ record }) => record.owner.pid));
+    return records.flatMap(({ path, record }) => {
+      const life = lifeOf(record.owner, statuses);
+      if (life === "dead") this.#retire(path, record);
+      if (life !== "alive") return [];
+      const { pid } = record.owner;
+      return statuses.get(pid)?.state === "T"
+        ? { ...record, blocked: `suspended; resume it with fg or kill -CONT ${pid}` }
+        : record;
     });
   }
 
-  #pathOf(id: string): string {
-    return join(this.#dir, `${process.pid}-${digest(thisProcess().host + id)}.json`);
+  /** The projects in which a session of this name has ended lately. Call `list` first, which notices those that died. */
+  recentlyNamed(name: string): RecentName[] {
+    return namesIn(this.#namesDir).flatMap((file) => {
+      const record = readRecordIfSound<RecentName>(join(this.#namesDir, file));
+      if (record && Date.now() - record.at < RECENT_MS) return isSameName(record.name, name) ? record : [];
+      if (record) rmSync(join(this.#namesDir, file), { force: true });
+      return [];
+    });
+  }
+
+  #retire(path: string, { name, project }: Pick<Peer, "name" | "project">): void {
+    try {
+      if (name) makePrivateDir(this.#namesDir);
+      if (name)
+        writeRecord(join(this.#namesDir, `${digest(`${name.toLowerCase()}\n${project}`)}.json`), {
+          name,
+          project,
+          at: Date.now(),
+        });
+      rmSync(path, { force: true });
+    } catch {
+      // The record names a dead process by then, and the next listing tries again.
+    }
+  }
+
+  #pathOf({ id, owner }: Pick<PeerRecord, "id" | "owner">): string {
+    return join(this.#dir, `${owner.pid}-${digest(owner.host + id)}.json`);
   }
 }

@@ -1,5 +1,5 @@
 // The text of a delivery: its parts, then one line with the delivery id.
-// Only we can start a line with one of these markers, so the text can be taken apart again for display and replies.
+// Only we can start a line with one of these markers, so the text can be taken apart again for display.
 import { oneLine } from "./text.ts";
 
 const PART_START = String.raw`\[inbox\] |\[session\] |<orca-mail[ >]`;

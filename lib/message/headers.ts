@@ -1,48 +1,166 @@
-// Optional flat front matter. We only read it: the model sees the file as it was written.
-import { oneLine } from "./text.ts";
+// Optional flat front matter, read as people type it. We never rewrite it: the model sees the file as it was written.
+import { editDistance, oneLine } from "./text.ts";
 
-const KEYS = ["id", "from", "reply-to", "in-reply-to", "to", "expects", "priority", "hops", "subject"] as const;
+const KEYS = [
+  "id",
+  "from",
+  "reply-to",
+  "in-reply-to",
+  "to",
+  "expects",
+  "priority",
+  "key",
+  "batch",
+  "outcome",
+  "continues",
+  "worked",
+  "hops",
+  "subject",
+] as const;
 
-export type Headers = Partial<Record<(typeof KEYS)[number], string>>;
+type Key = (typeof KEYS)[number];
+
+export type Headers = Partial<Record<Key, string>>;
+
+export interface ParsedHeaders {
+  headers: Headers;
+  body: string;
+  problem?: string;
+  isMisaddressed?: boolean;
+  probablyTo?: string;
+}
 
 /** Headers must close within this much of a file's start. */
 export const HEADER_BYTES = 8192;
 
-const MAX_ID_LENGTH = 255;
+/** Editors turn three hyphens into a long dash. */
+const FENCE = String.raw`[ \t]*(?:-{3,}|[—–]-?)[ \t]*`;
+const FRONT_MATTER = new RegExp(String.raw`^(?:[ \t]*\n)*${FENCE}\n((?:[^\n]*\n)*?)(?:${FENCE}|\.\.\.)(?:\n|$)`);
+const FIELD = /^([ \t]*)["']?([a-z][\w -]*?)["']?[ \t]*[:：=](.*)$/i;
+/** A fence that is short, shares its line or is never closed, and the field after it. A shell may have left `\n` as it is. */
+const BROKEN_FENCE = /^\s*(?:-e )?(?:[-+=—–]{2,})(?:\s|\\n)*([a-z][\w-]*[ \t]*[:=].*?)(?:\n\n|$)/is;
 
-const FRONT_MATTER = /^---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
+/** For each header with fixed values, the words that people use for each value. */
+const VALUES: Partial<Record<Key, Record<string, RegExp>>> = {
+  priority: {
+    urgent: /^(urgent|high|highest|critical|immediate|important|asap)\b/i,
+    low: /^(low|lowest)\b/i,
+    normal: /^(normal|medium|default)\b/i,
+  },
+  expects: { reply: /^(an? )?(reply|answer|response|yes|true)\b/i, nothing: /^(nothing|none|no|false)\b/i },
+  batch: { alone: /^alone\b/i },
+};
 
-/** Splits cleaned text. The first of a repeated key counts, and keys that are not ours are passed over. */
-export function parseMessage(text: string): { headers: Headers; body: string } {
-  const [whole = "", lines = ""] = FRONT_MATTER.exec(text.slice(0, HEADER_BYTES)) ?? [];
-  const headers: Headers = {};
+/** Words that mean one of our headers, and are too far from it to pass for a typo. */
+const NEAR_MISSES: Record<string, Key> = {
+  too: "to",
+  ot: "to",
+  for: "to",
+  recipient: "to",
+  sendto: "to",
+  form: "from",
+  urgent: "priority",
+  prio: "priority",
+  reply: "reply-to",
+  alone: "batch",
+};
+
+const lettersOf = (word: string): string => word.toLowerCase().replace(/[^a-z0-9]/g, "");
+
+function keyOf(word: string): Key | undefined {
+  const letters = lettersOf(word);
+  return KEYS.find((key) => lettersOf(key) === letters);
+}
+
+function keyNear(word: string): Key | undefined {
+  const letters = lettersOf(word);
+  if (Object.hasOwn(NEAR_MISSES, letters)) return NEAR_MISSES[letters];
+  // A short word is one slip away from too many others.
+  return KEYS.find((key) => key.length > 6 && editDistance(lettersOf(key), letters) === 1);
+}
+
+/** Quotes go only if they enclose the whole value, so `"a" or "b"` stays as it is. */
+function unquote(value: string): string {
+  const [, single, double, curly] = /^(?:'((?:[^']|'')*)'|"((?:\\"|[^"])*)"|[“‘]([^“”‘’]*)[”’])$/.exec(value) ?? [];
+  return single?.replaceAll("''", "'") ?? double?.replaceAll('\\"', '"') ?? curly ?? value;
+}
+
+/** Lines that are indented under another field are that field's own. */
+function fieldsIn(lines: string): [word: string, value: string][] {
+  const fields: [string, string][] = [];
+  let parentIndent = Infinity;
   for (const line of lines.split("\n")) {
-    const [, name = "", value = ""] = /^([\w-]+)[ \t]*:(.*)$/.exec(line) ?? [];
-    const key = KEYS.find((known) => known === name.toLowerCase());
-    const unquoted = value.trim().replace(/^(["'])(.*)\1$/, "$2");
-    if (key && unquoted) headers[key] ??= unquoted;
+    const [, indent = "", word, value = ""] = FIELD.exec(line) ?? [];
+    if (!word || indent.length > parentIndent) continue;
+    parentIndent = /^\s*([|>][+-]?)?\s*$/.test(value) ? indent.length : Infinity;
+    fields.push([word, value.trim()]);
   }
-  return { headers, body: text.slice(whole.length) };
+  return fields;
+}
+
+/** The value as we use it, or undefined if it has no meaning. */
+function meaningOf(key: Key, written: string): string | undefined {
+  if (key === "to") {
+    const name = written.replace(/^\[(.*)\]$/, "$1").trim();
+    return unquote(name) === name && /[,;]/.test(name) ? undefined : unquote(name) || undefined;
+  }
+  const value = unquote(written);
+  if (key === "hops") return /^-?\d/.test(value) ? value : undefined;
+  const values = VALUES[key];
+  return values ? Object.keys(values).find((meaning) => values[meaning]?.test(value)) : value;
+}
+
+function expectedOf(key: Key): string {
+  if (key === "to") return "one name";
+  return key === "hops" ? "a number" : Object.keys(VALUES[key] ?? {}).join(" or ");
+}
+
+function readFields(lines: string): Omit<ParsedHeaders, "body"> {
+  const read: Omit<ParsedHeaders, "body"> = { headers: {} };
+  const { headers } = read;
+  const complain = (about: Key, problem: string): void => {
+    if (about === "to" && !headers.to) Object.assign(read, { problem, isMisaddressed: true });
+    read.problem ??= problem;
+  };
+  for (const [word, written] of fieldsIn(lines)) {
+    const key = keyOf(word);
+    const near = key ? undefined : keyNear(word);
+    if (near) complain(near, `"${word}" is not a header; write "${near}"`);
+    if (!key || (written === "" && key !== "to")) continue;
+    const value = meaningOf(key, written);
+    if (value === undefined) complain(key, `the header "${key}" takes ${expectedOf(key)}`);
+    else if (value !== "") headers[key] ??= value;
+    if (value && headers[key] !== value) complain(key, `the header "${key}" is repeated, and only the first counts`);
+  }
+  if (headers.expects === "reply" && !headers["reply-to"]) {
+    complain("expects", '"expects: reply" needs a "reply-to" header that says where the reply goes');
+  }
+  return read;
+}
+
+/** Text with no front matter may still show that its writer meant to give headers. */
+function attemptIn(start: string): Omit<ParsedHeaders, "headers" | "body"> {
+  const problem = 'its headers are not read, because they must stand between two lines of "---"';
+  const fenced = BROKEN_FENCE.exec(start)?.[1]?.replaceAll("\\n", "\n");
+  const lines = fenced ?? /^\s*((?:[a-z][\w-]*:.*(?:\n|$))+)/i.exec(start)?.[1] ?? "";
+  const { to, priority, expects, batch } = readFields(lines).headers;
+  if (!(to || priority || expects || batch)) return {};
+  return fenced ? { problem, isMisaddressed: to !== undefined } : { problem, probablyTo: to };
+}
+
+/** Splits cleaned text. Keys that are not ours are passed over. */
+export function parseHeaders(text: string): ParsedHeaders {
+  const start = text.slice(0, HEADER_BYTES);
+  const [whole, lines = ""] = FRONT_MATTER.exec(start) ?? [];
+  if (whole === undefined) return { headers: {}, body: text, ...attemptIn(start) };
+  return { ...readFields(lines), body: text.slice(whole.length) };
 }
 
 export function formatHeaders(headers: Headers): string {
-  const lines = KEYS.flatMap((key) => (headers[key] ? [`${key}: ${oneLine(headers[key])}\n`] : []));
+  const lines = KEYS.flatMap((key) => {
+    const value = oneLine(headers[key] ?? "");
+    if (value === "") return [];
+    return `${key}: ${meaningOf(key, value) === value ? value : `'${value.replaceAll("'", "''")}'`}\n`;
+  });
   return `---\n${lines.join("")}---\n`;
-}
-
-/** What a reply calls the message. */
-export function idOf(headers: Headers, fileName: string): string {
-  return oneLine(headers.id ?? fileName).slice(0, MAX_ID_LENGTH);
-}
-
-export function isUrgent(headers: Headers): boolean {
-  return headers.priority?.toLowerCase() === "urgent";
-}
-
-export function isQuestion(headers: Headers): boolean {
-  return headers.expects?.toLowerCase() === "reply" && headers["reply-to"] !== undefined;
-}
-
-export function hopsOf(headers: Headers): number {
-  return Math.max(0, Number.parseInt(headers.hops ?? "", 10) || 0);
 }

@@ -1,6 +1,5 @@
 // The ids of messages that we send. They sort in the order of sending, and name their files.
 import { randomInt } from "node:crypto";
-import type { Stats } from "node:fs";
 
 const POSTED_NAME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-([0-9a-z]{2})[0-9a-z]{6}\.md$/;
 
@@ -23,7 +22,7 @@ export function fileNameOf(id: string): string {
 }
 
 /** Our sender's last act on a file is to set its mtime to the millisecond in its name. Any later write breaks the match. */
-export function isPostedWhole(name: string, stats: Stats): boolean {
+export function isPostedWhole(name: string, stats: { mtimeMs: number }): boolean {
   const [, year, month, day, hour, minute, second, millisecond] = POSTED_NAME.exec(name) ?? [];
   if (!millisecond) return false;
   const named = Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`) + Number.parseInt(millisecond, 36);

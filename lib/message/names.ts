@@ -1,22 +1,32 @@
 // What sessions and waiting scripts are called in addresses.
 
-import type { Peer } from "../mailbox/presence.ts";
 import { oneLine } from "./text.ts";
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const SHORT_ID_LENGTH = 8;
 
-/** A whole UUID costs some 25 tokens. pi's begin with the time, so only their ends tell two sessions apart. */
+/** A whole UUID costs some 25 tokens. Some agents' begin with the time, so only their ends tell two sessions apart. */
 export function shortId(id: string): string {
   return UUID.test(id) ? id.slice(-SHORT_ID_LENGTH) : id;
 }
 
 /** A session answers to its name in any case, to its id, and to the id's short form or first eight characters or more. */
-export function answersTo(peer: Peer, called: string, by: "id" | "id or name" = "id or name"): boolean {
+export function answersTo(
+  peer: { id: string; name?: string },
+  called: string,
+  by: "id" | "id or name" = "id or name",
+): boolean {
   if (called === shortId(peer.id) || called === peer.id) return true;
   if (by === "id") return false;
   if (UUID.test(peer.id) && called.length >= SHORT_ID_LENGTH && peer.id.startsWith(called)) return true;
-  return peer.name !== undefined && oneLine(peer.name).toLowerCase() === called.toLowerCase();
+  return (
+    peer.name !== undefined &&
+    [called, called.replace(/^@/, "")].some((name) => isSameName(oneLine(peer.name ?? ""), name))
+  );
+}
+
+export function isSameName(a: string, b: string): boolean {
+  return a.normalize().toLowerCase() === b.normalize().toLowerCase();
 }
 
 /** The session in `path#session`, or all of a bare name. */

@@ -1,18 +1,30 @@
 // Text that is safe to show in a terminal or to a model, and small conversions that every folder needs.
-import { stripVTControlCharacters } from "node:util";
+import { clean } from "./terminal.ts";
 
-/** Removes colour codes and control characters, and makes every line end `\n`. Tabs stay. */
-export function clean(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r\n?/g, "\n")
-    .replace(/[^\P{Cc}\n\t]/gu, "");
-}
+export { clean };
 
 /** For names, subjects and header values: whatever they hold, they cannot start a second line. */
 export function oneLine(text: string): string {
-  return clean(text)
+  return clean(text.replaceAll("\r", "\n"))
     .replace(/[\n\t\u2028\u2029]+/g, " ")
     .trim();
+}
+
+/** How many slips of the hand lie between two words: a letter added, dropped, changed, or swapped with the next. */
+export function editDistance(a: string, b: string): number {
+  const rows = [Array.from({ length: b.length + 1 }, (_, column) => column)];
+  const at = (row: number, column: number): number => rows[row]?.[column] ?? Infinity;
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    rows.push(row);
+    for (let j = 1; j <= b.length; j++) {
+      const swapped = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? at(i - 2, j - 2) + 1 : Infinity;
+      row.push(
+        Math.min(at(i - 1, j) + 1, at(i, j - 1) + 1, at(i - 1, j - 1) + (a[i - 1] === b[j - 1] ? 0 : 1), swapped),
+      );
+    }
+  }
+  return at(a.length, b.length);
 }
 
 /** The facts that are present, on one line. */
@@ -50,6 +62,15 @@ export function formatAge(since: number): string {
   if (seconds < 60) return `${seconds}s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
   return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;
+}
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** The milliseconds in a time such as `90s` or `30d`. */
+export function durationOf(text: string, defaultUnit = ""): number | undefined {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhd]?)$/.exec(text) ?? [];
+  const unitMs = UNIT_MS[unit || defaultUnit];
+  return amount && unitMs ? Number(amount) * unitMs : undefined;
 }
 
 /** The fields of a JSON object. Any other text has none. */

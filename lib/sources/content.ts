@@ -1,17 +1,17 @@
-// A message file's text: whole when it is short UTF-8, and otherwise described, without ever reading it all.
+// A message file's text: whole when it is short, and otherwise described, without ever reading it all.
 import { isUtf8 } from "node:buffer";
 import { readlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { HEADER_BYTES, type Headers, parseMessage } from "../message/headers.ts";
+import { HEADER_BYTES } from "../message/headers.ts";
+import { type Message, parseMessage } from "../message/message.ts";
 import { clean, formatBytes, oneLine } from "../message/text.ts";
-import { readBytes } from "../store/files.ts";
+import { kindOf, readBytes } from "../store/files.ts";
 import type { SpoolFile } from "../store/spool.ts";
-import { kindOf } from "./inbox/screen.ts";
 
 export interface Content {
   /** The whole text, or the start and end of a long one. */
   text: string;
-  /** Set when the message goes by reference: what it is, and why. */
+  /** Set when the model is given the file's path: what the file is, and why. */
   cause?: string;
 }
 
@@ -19,35 +19,48 @@ export interface Content {
 const EXCERPT_BYTES = 1024;
 
 function decode(bytes: Buffer): string {
-  return new TextDecoder().decode(bytes);
+  return clean(new TextDecoder().decode(bytes));
 }
 
-/** The headers, or undefined if the file holds only white space. */
-export function readHeaders(path: string, file: SpoolFile): Headers | undefined {
-  if (kindOf(file)) return {};
-  const start = decode(readBytes(path, HEADER_BYTES));
-  return start.trim() === "" && file.stats.size <= HEADER_BYTES ? undefined : parseMessage(clean(start)).headers;
+/** Why these bytes, the start of a file, are not text for a model, if so. */
+export function whyNotText(bytes: Buffer): string | undefined {
+  if (/^(fffe|feff)/.test(bytes.toString("hex", 0, 2))) return "UTF-16, not UTF-8 text";
+  if (!bytes.includes(0)) return undefined;
+  if (!isUtf8(bytes)) return "binary, not UTF-8 text";
+  // A log may have a stray NUL or a hole, but UTF-16 has one beside nearly every character.
+  const alternating = bytes.filter((byte, index) => byte === 0 && bytes[index - 1] !== 0).length;
+  return alternating > bytes.length / 4 ? "binary or UTF-16, not UTF-8 text" : undefined;
+}
+
+/** Undefined if the file holds only white space. */
+export function readMessage(path: string, file: SpoolFile): Message | undefined {
+  if (kindOf(file.stats)) return parseMessage(file.name, "");
+  const bytes = readBytes(path, HEADER_BYTES);
+  const start = whyNotText(bytes) ? "?" : decode(bytes);
+  return start.trim() === "" && file.stats.size <= HEADER_BYTES ? undefined : parseMessage(file.name, start);
 }
 
 export function readContent(path: string, file: SpoolFile, inlineBytes: number): Content {
-  const kind = kindOf(file);
+  const kind = kindOf(file.stats);
   if (kind) {
     const target = file.stats.isSymbolicLink() ? ` to ${oneLine(resolve(dirname(path), readlinkSync(path)))}` : "";
     return { text: "", cause: `${kind}${target}, not opened` };
   }
   const { size } = file.stats;
-  const notText = { text: "", cause: `${formatBytes(size)}, not UTF-8 text` };
-  if (size <= inlineBytes) {
-    const bytes = readBytes(path, size);
-    return isUtf8(bytes) ? { text: clean(decode(bytes)) } : notText;
+  const isLong = size > inlineBytes;
+  const length = isLong ? Math.min(EXCERPT_BYTES, Math.floor(inlineBytes / 2)) : size;
+  const bytes = readBytes(path, length);
+  const notText = whyNotText(bytes);
+  if (notText) return { text: "", cause: `${formatBytes(size)}, ${notText}` };
+  if (!isLong) {
+    const cause = isUtf8(bytes) ? undefined : "the original; bytes that are not UTF-8 were replaced above";
+    return { text: decode(bytes), cause };
   }
-  const length = Math.min(EXCERPT_BYTES, Math.floor(inlineBytes / 2));
-  // A cut through a character decodes to U+FFFD at the edge. One anywhere else means that this is not text.
-  const start = decode(readBytes(path, length)).replace(/\uFFFD$/, "");
+  // A cut through a character decodes to U+FFFD at the edge.
+  const start = decode(bytes).replace(/\uFFFD$/, "");
   const end = decode(readBytes(path, length, size - length)).replace(/^\uFFFD{1,3}/, "");
-  if (`${start}${end}`.includes("\uFFFD")) return notText;
   return {
-    text: `${clean(start)}\n[…]\n${clean(end)}`,
+    text: `${start}\n[…]\n${end}`,
     cause: `${formatBytes(size)}, over the inline limit of ${formatBytes(inlineBytes)}; its start and end are above`,
   };
 }

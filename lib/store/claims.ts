@@ -4,12 +4,13 @@ import { mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { ClaimRecord } from "../delivery/source.ts";
 import { causeOf } from "../message/text.ts";
+import { fromFormat1 } from "../transcripts/pi.ts";
 import { namesIn, statOf, unlessGone } from "./files.ts";
-import { thisProcess } from "./owner.ts";
 import { readRecord, writeRecord } from "./record.ts";
 
 /** A dot-file is never a message, so no claimed file can have this name. */
-const RECORD = ".owner.json";
+export const RECORD = ".owner.json";
+export const CLAIM_FORMAT = 2;
 /** A claim has no record for an instant when it is opened and when it is closed. Any longer, and its owner died there. */
 const ABANDONED_MS = 5000;
 
@@ -19,16 +20,20 @@ export interface StoredClaim<Extra = object> {
   untrustedReason?: string;
 }
 
-export function newClaimRecord(): ClaimRecord {
+export function newDeliveryId(): string {
   // Digits cost the fewest tokens for their randomness.
-  return { id: String(randomInt(1e11, 1e12)), at: Date.now(), owner: thisProcess() };
+  return String(randomInt(1e11, 1e12));
+}
+
+export function writeClaim(dir: string, record: ClaimRecord): void {
+  writeRecord(join(dir, RECORD), record, CLAIM_FORMAT);
 }
 
 export function openClaim(root: string, record: ClaimRecord): string {
   const dir = join(root, record.id);
   mkdirSync(dir);
   try {
-    writeRecord(join(dir, RECORD), record);
+    writeClaim(dir, record);
   } catch (error) {
     rmdirSync(dir);
     throw error;
@@ -52,8 +57,8 @@ export function listClaims<Extra = object>(root: string): StoredClaim<Extra>[] {
     if (!stats?.isDirectory()) return [];
     let untrustedReason = "its claim has no record of an owner";
     try {
-      const record = readRecord<StoredClaim<Extra>["record"]>(join(dir, RECORD));
-      if (record && isWellFormed(record)) return [{ dir, record }];
+      const record = readRecord<StoredClaim<Extra>["record"]>(join(dir, RECORD), CLAIM_FORMAT);
+      if (record && isWellFormed(record)) return [{ dir, record: fromFormat1(record) }];
     } catch (error) {
       untrustedReason = `its claim's record cannot be read (${causeOf(error)})`;
     }

@@ -41,6 +41,14 @@ export function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
   return a !== undefined && a.ino === b?.ino && a.dev === b.dev;
 }
 
+/** What a directory entry is, unless it is a regular file. */
+export function kindOf(stats: Stats): string | undefined {
+  if (stats.isFile()) return undefined;
+  if (stats.isSymbolicLink()) return "a symlink";
+  if (stats.isFIFO()) return "a FIFO";
+  return stats.isSocket() ? "a socket" : "a device";
+}
+
 /** Changes whenever the file does. */
 export function versionOf(name: string, stats: Stats): string {
   return `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${name}`;
@@ -69,6 +77,26 @@ export function readBytes(path: string, limit: number, position = 0): Buffer {
     return buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, position));
   } finally {
     closeSync(fd);
+  }
+}
+
+/** Zero for a file that is not there yet. */
+export function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
+/**
+ * The lines from `position` on. `end` is where to go on after a line: past it if it has ended, and otherwise at its start,
+ * since it may still be growing.
+ */
+export function* readLines(path: string, position: number): Generator<{ text: string; end: number; isEnded: boolean }> {
+  const bytes = readBytes(path, Infinity, position);
+  for (let start = 0; start < bytes.length; ) {
+    const lineBreak = bytes.indexOf(10, start);
+    const isEnded = lineBreak >= 0;
+    const next = isEnded ? lineBreak + 1 : bytes.length;
+    yield { text: bytes.toString("utf8", start, next), end: position + (isEnded ? next : start), isEnded };
+    start = next;
   }
 }
 

@@ -1,13 +1,22 @@
-// Which process made a record, and whether it still runs. A pid alone would not do: pids are reused.
+// Which process owns a record, and whether it still runs. A pid alone would not do: pids are reused.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Owner } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
 import { digest } from "./files.ts";
+import { findProgram, machineName, psArguments } from "./platform.ts";
+
+export type Life = "alive" | "dead" | "unknown";
+
+interface Status {
+  /** When the process started, in the platform's own words. */
+  started: string;
+  /** As `ps` shows it: Z has ended, and T is suspended. */
+  state: string;
+}
 
 const HAS_PROC = existsSync("/proc/self/stat");
-const ZOMBIE = "zombie";
 
 function systemFile(path: string): string {
   try {
@@ -17,49 +26,68 @@ function systemFile(path: string): string {
   }
 }
 
-/** When the process started, in the platform's own words. Empty if that cannot be seen. */
-export function startOf(pid: number, hasProc = HAS_PROC): string {
-  if (!hasProc) {
-    const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
-    const ps = spawnSync("ps", ["-o", "stat=,lstart=", "-p", String(pid)], { encoding: "utf8", env, timeout: 2000 });
-    const [state = "", ...date] = (ps.stdout ?? "").trim().split(/\s+/);
-    return state.startsWith("Z") ? ZOMBIE : date.join(" ");
-  }
-  const stat = systemFile(`/proc/${pid}/stat`);
-  // The fields after the command name, which may itself hold spaces and brackets. See proc(5).
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  if (fields[0] === "Z") return ZOMBIE;
-  return stat && `${systemFile("/proc/sys/kernel/random/boot_id")}:${fields[19]}`;
+export function outputOf(program: string | undefined, args: string[]): string {
+  const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
+  return (program && spawnSync(program, args, { encoding: "utf8", env, timeout: 2000 }).stdout) || "";
 }
 
+/** Leaves out the processes that cannot be seen. Without /proc, one `ps` serves them all. */
+export function statusesOf(pids: number[], hasProc = HAS_PROC): Map<number, Status> {
+  const statuses = new Map<number, Status>();
+  if (!hasProc && pids.length > 0) {
+    for (const line of outputOf(findProgram("ps"), psArguments(pids)).trim().split("\n")) {
+      const [pid, state, ...date] = line.trim().split(/\s+/);
+      if (state) statuses.set(Number(pid), { state: state.charAt(0), started: date.join(" ") });
+    }
+  }
+  for (const pid of hasProc ? pids : []) {
+    const stat = systemFile(`/proc/${pid}/stat`);
+    // The fields after the command name, which may itself hold spaces and brackets. See proc(5).
+    const [state, ...fields] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    if (state) statuses.set(pid, { state, started: `${systemFile("/proc/sys/kernel/random/boot_id")}:${fields[18]}` });
+  }
+  return statuses;
+}
+
+function hardwareId(): string | undefined {
+  return /"IOPlatformUUID" = "(.+?)"/.exec(outputOf("/usr/sbin/ioreg", ["-rd1", "-c", "IOPlatformExpertDevice"]))?.[1];
+}
+
+let hosts: [current: string, byHostName: string] | undefined;
 let self: Owner | undefined;
 
-export function thisProcess(): Owner {
+/** The second is what format 1 wrote. It differs only on macOS. */
+function hostIds(): [string, string] {
   // Containers can share a host name, but a pid means nothing outside its own namespace.
-  self ??= {
-    host: digest([hostname(), systemFile("/etc/machine-id"), HAS_PROC && readlinkSync("/proc/self/ns/pid")].join()),
-    pid: process.pid,
-    started: startOf(process.pid),
-  };
-  return self;
+  const idOf = (name: string): string =>
+    digest([name, systemFile("/etc/machine-id"), HAS_PROC && readlinkSync("/proc/self/ns/pid")].join());
+  hosts ??= [idOf(machineName(process.platform, hostname(), hardwareId)), idOf(hostname())];
+  return hosts;
 }
 
 export function ownerOf(pid: number): Owner {
-  return { host: thisProcess().host, pid, started: startOf(pid) };
+  return { host: hostIds()[0], pid, started: statusesOf([pid]).get(pid)?.started ?? "" };
 }
 
-export function isThisProcess(owner: Owner): boolean {
-  const { host, pid, started } = thisProcess();
-  return owner.host === host && owner.pid === pid && owner.started === started;
+export function thisProcess(): Owner {
+  self ??= ownerOf(process.pid);
+  return self;
 }
 
-export function lifeOf(owner: Owner): "alive" | "gone" | "unknown" {
-  if (owner.host !== thisProcess().host) return "unknown";
+/** `local` is a process of this host. */
+export function isSameProcess(owner: Owner, local = thisProcess()): boolean {
+  return hostIds().includes(owner.host) && owner.pid === local.pid && owner.started === local.started;
+}
+
+/** A caller with many owners passes their statuses, read in one go. */
+export function lifeOf(owner: Owner, statuses?: Map<number, Status>): Life {
+  if (!hostIds().includes(owner.host)) return "unknown";
   try {
     process.kill(owner.pid, 0);
   } catch (error) {
-    if (codeOf(error) === "ESRCH") return "gone";
+    if (codeOf(error) === "ESRCH") return "dead";
   }
-  const started = startOf(owner.pid);
-  return started === owner.started || started === "" || owner.started === "" ? "alive" : "gone";
+  const status = (statuses ?? statusesOf([owner.pid])).get(owner.pid);
+  if (status?.state === "Z") return "dead";
+  return !status || owner.started === "" || status.started === owner.started ? "alive" : "dead";
 }

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { causeOf, codeOf, oneLine } from "../message/text.ts";
+import { resolvePath } from "./files.ts";
 
 export interface Settings {
   sweepSeconds: number;
@@ -40,6 +41,11 @@ const RULES: Record<keyof Settings, Rule> = {
   maxChildren: wholeNumber(0),
   sessionHost: ['"pi" or "taiji"', (value) => value === "pi" || value === "taiji"],
 };
+
+/** For a host that does not say where it is. */
+export function defaultAgentDir(): string {
+  return resolvePath(".", process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
+}
 
 export function stateDir(agentDir: string): string {
   return join(agentDir, "inbox-monitor");

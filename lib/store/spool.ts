@@ -5,8 +5,8 @@ import { mkdirSync, renameSync, type Stats, unlinkSync, writeFileSync } from "no
 import { join } from "node:path";
 import type { Claim, ClaimRecord } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
-import { closeClaim, listClaims, openClaim, type StoredClaim } from "./claims.ts";
-import { link, moveInto, namesIn, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
+import { closeClaim, listClaims, openClaim, RECORD, type StoredClaim, writeClaim } from "./claims.ts";
+import { digest, link, moveInto, namesIn, readBytes, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
 export function hideFromGit(dir: string): void {
@@ -40,6 +40,30 @@ export interface SpoolFile {
   stats: Stats;
 }
 
+/** How much of a file was read. `tail` is a digest of the last bytes, which tells an append from a rewrite. */
+export interface Extent {
+  size: number;
+  tail: string;
+}
+
+/** A claimed file, as its claim's record lists it. `born` tells it from a later file that gets its inode. */
+export interface ClaimedFile extends Extent {
+  name: string;
+  ino: number;
+  born: number;
+  /** Its `id` header. */
+  id?: string;
+}
+
+export type SpoolRecord = ClaimRecord & { files?: ClaimedFile[] };
+
+const TAIL_BYTES = 1024;
+
+export function extentOf(path: string, size: number): Extent {
+  const length = Math.min(size, TAIL_BYTES);
+  return { size, tail: digest(readBytes(path, length, size - length).toString("latin1"), 8) };
+}
+
 export function oldestFirst(a: SpoolFile, b: SpoolFile): number {
   return a.stats.mtimeMs - b.stats.mtimeMs || (a.name < b.name ? -1 : 1);
 }
@@ -52,6 +76,8 @@ export class Spool {
   readonly dir: string;
   readonly archive: string;
   readonly claimsDir: string;
+  /** Where the records of committed claims go, in a spool whose files are followed for late bytes. */
+  followedDir?: string;
   /** Told the names in the archive of each batch that this process commits. */
   onCommit?: (names: string[]) => void;
 
@@ -63,7 +89,9 @@ export class Spool {
 
   /** Why these folders must not be used, if so: through a symlink, a repository could aim our moves anywhere. */
   unsafeReason(): string | undefined {
-    const bad = [this.dir, this.archive, this.claimsDir].find((path) => statOf(path)?.isDirectory() === false);
+    const bad = [this.dir, this.archive, this.claimsDir, this.followedDir].find(
+      (path) => path && statOf(path)?.isDirectory() === false,
+    );
     return bad && notAFolder(bad);
   }
 
@@ -76,32 +104,51 @@ export class Spool {
    * Claims the files by the rename that the first process wins. Files that another process took, or that changed since
    * they were screened, are left out. Undefined if that is all of them.
    */
-  claim<File extends SpoolFile>(
-    record: ClaimRecord,
+  claim<File extends SpoolFile & { extent?: Extent; id?: string }>(
+    delivery: ClaimRecord,
     files: File[],
     failed: (file: File, error: unknown) => void,
   ): { claim: SpoolClaim; won: File[] } | undefined {
-    this.ensureArchive();
-    ensureFolder(this.claimsDir);
-    const dir = openClaim(this.claimsDir, record);
-    const won = files.filter((file) => {
-      const [from, to] = [join(this.dir, file.name), join(dir, file.name)];
+    const recordOf = (claimed: File[]): SpoolRecord => ({
+      ...delivery,
+      files: claimed.flatMap(({ name, stats, extent, id }) =>
+        extent ? { name, ino: stats.ino, born: stats.birthtimeMs, id, ...extent } : [],
+      ),
+    });
+    let dir: string;
+    try {
+      this.ensureArchive();
+      ensureFolder(this.claimsDir);
+      dir = openClaim(this.claimsDir, recordOf(files));
+    } catch (error) {
+      for (const file of files) failed(file, error);
+      return undefined;
+    }
+    const moved = files.filter((file) => {
+      const from = join(this.dir, file.name);
       try {
         const now = statOf(from);
         if (!sameFile(now, file.stats) || !isUnchanged(now, file.stats)) return false;
-        renameSync(from, to);
-        // Not by inode, which some network file systems renumber at a rename.
-        return isUnchanged(statOf(to), file.stats);
+        renameSync(from, join(dir, file.name));
+        return true;
       } catch (error) {
         if (codeOf(error) !== "ENOENT") failed(file, error);
         return false;
       }
     });
-    const claim = new SpoolClaim(this, { dir, record });
-    if (won.length > 0 && claim.names.length === won.length) return { claim, won };
-    // A file that was swapped in just before its rename has not been screened.
-    claim.release();
-    return undefined;
+    // Not by inode, which some network file systems renumber at a rename.
+    const won = moved.filter(({ name, stats }) => isUnchanged(statOf(join(dir, name)), stats));
+    // A file that changed just before its rename has not been screened, so it is no part of this claim.
+    for (const { name } of moved.filter((file) => !won.includes(file)))
+      moveInto(join(dir, name), this.dir, name, delivery.id);
+    if (won.length === 0) return void closeClaim(dir);
+    if (won.length < files.length) writeClaim(dir, recordOf(won));
+    return { claim: new SpoolClaim(this, { dir, record: recordOf(won) }), won };
+  }
+
+  /** The names that a file may have been given in the archive by the commit of this delivery. */
+  archivedPaths(name: string, deliveryId: string): string[] {
+    return [suffixed(name, deliveryId), name].map((archived) => join(this.archive, archived));
   }
 
   claims(): SpoolClaim[] {
@@ -120,9 +167,11 @@ export class Spool {
 }
 
 export class SpoolClaim implements Claim {
-  readonly record: ClaimRecord;
+  readonly record: SpoolRecord;
   readonly names: string[];
   untrustedReason?: string;
+  project?: string;
+  messages?: Claim["messages"];
   dir: string;
   readonly #spool: Spool;
 
@@ -142,7 +191,15 @@ export class SpoolClaim implements Claim {
   }
 
   commit(): void {
-    const archived = this.#empty((name) => this.#move(name, this.#spool.archive));
+    const { archive, followedDir } = this.#spool;
+    const archived = this.#moveOut((name) => this.#move(name, archive));
+    if (followedDir && this.record.files?.length) {
+      unlessGone(() => {
+        ensureFolder(followedDir);
+        renameSync(join(this.dir, RECORD), join(followedDir, `${digest(this.record.id)}.json`));
+      });
+    }
+    closeClaim(this.dir);
     if (archived.length > 0) this.#spool.onCommit?.(archived);
   }
 
@@ -153,21 +210,20 @@ export class SpoolClaim implements Claim {
       renameSync(this.dir, ours);
       this.dir = ours;
     });
-    this.#empty((name) => {
+    this.#moveOut((name) => {
       const reserved = join(this.#spool.archive, name);
       if (sameFile(statOf(reserved), statOf(join(this.dir, name)))) unlinkSync(reserved);
       return this.#move(name, this.#spool.dir);
     });
+    closeClaim(this.dir);
   }
 
   #move(name: string, dir: string): string {
     return moveInto(join(this.dir, name), dir, name, this.record.id);
   }
 
-  /** Moves out the files that are still here, and closes the claim. */
-  #empty(move: (name: string) => string): string[] {
-    const moved = namesIn(this.dir).flatMap((name) => unlessGone(() => move(name)) ?? []);
-    closeClaim(this.dir);
-    return moved;
+  /** Moves out the files that are still here, and returns their new names. */
+  #moveOut(move: (name: string) => string): string[] {
+    return namesIn(this.dir).flatMap((name) => unlessGone(() => move(name)) ?? []);
   }
 }

@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 /** Short enough that typing stays smooth. */
 const SLICE_MS = 8;
 
-/** For long loops of quick synchronous calls: await the returned function in each round to let pi run in between. */
+/** For long loops of quick synchronous calls: await the returned function in each round to let the agent run in between. */
 export function timeSlicer(): () => Promise<void> | undefined {
   let since = performance.now();
   return () => {

@@ -1,8 +1,34 @@
-// The parts of pi's session format that we read.
+// pi's session file. A receipt is a complete entry that puts the delivery id before the model.
+import type { ClaimRecord } from "../delivery/source.ts";
+import { carries } from "../message/envelope.ts";
+import { parseObject } from "../message/text.ts";
+import type { Format } from "./format.ts";
+
+interface Entry {
+  type?: string;
+  message?: { role?: string };
+}
 
 export type MessageContent = string | readonly { type: string; text?: string; name?: string; arguments?: unknown }[];
 
 export function textOf(content: MessageContent | undefined): string {
   if (typeof content === "string") return content;
   return (content ?? []).flatMap((block) => (block.type === "text" ? (block.text ?? []) : [])).join("\n");
+}
+
+/** Another extension's private copy of the text is no receipt, since the model never sees it. */
+export function isReceipt(entry: Entry, id: string): boolean {
+  const role = entry.type === "message" ? entry.message?.role : undefined;
+  const readByModel = entry.type === "custom_message" || role === "user" || role === "toolResult";
+  return readByModel && carries(JSON.stringify(entry), id);
+}
+
+/** A line cut short by a crash or a full disk is no entry: pi skips it too. */
+export const pi: Format = (id) => (line) =>
+  line.includes(id) && isReceipt(parseObject<Entry>(line), id) ? "found" : undefined;
+
+/** A claim in format 1 names no format, because only pi kept a transcript. */
+export function fromFormat1<Record extends ClaimRecord>(record: Record): Record {
+  const { sessionFile: path, offset = 0 } = record as { sessionFile?: string; offset?: number };
+  return path ? { ...record, transcript: { format: "pi", path, offset } } : record;
 }

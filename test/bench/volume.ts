@@ -1,5 +1,5 @@
 // Many files: what a burst costs in requests, and what a backlog costs in the extension's own time.
-import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "../support/wait.ts";
 import { inWorld, median, row } from "./measure.ts";
@@ -31,7 +31,7 @@ const drainOf = (count) =>
     // The backlog is made elsewhere and moved in whole, so that pi finds all of it waiting.
     const backlog = w.newProject("backlog").dir;
     for (const name of names) writeFileSync(join(backlog, name), `message ${name}`);
-    rmSync(w.project.inbox, { recursive: true });
+    await w.removeInbox(pi);
     await w.run(["sync"]);
     await pi.probe("start");
     renameSync(backlog, w.project.inbox);

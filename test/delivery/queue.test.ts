@@ -55,7 +55,7 @@ test("a swallowed batch is held after 60 s, other mail goes on, and a late recei
   await clock.advance(2000);
   assert.deepEqual(source.committed, ["next"]);
   assert.deepEqual(pi.queue.tally(), { waiting: 0, held: 1 });
-  assert.match(pi.reports[0], /Holding slow: pi has not stored it after 60 s.*\/inbox release/);
+  assert.match(pi.reports[0], /Holding slow: the agent has not stored it after 60 s.*\/inbox release/);
   pi.finishRun();
   await clock.advance(30_000);
   assert.deepEqual(source.committed, ["next", "slow"]);
@@ -68,7 +68,7 @@ test("the user can release a held batch", async () => {
   await drop("a");
   await clock.advance(61_000);
   pi.inputHandler = (text) => ({ text });
-  pi.queue.release(pi.queue.held()[0]);
+  pi.queue.releaseByUser(pi.queue.held()[0]);
   await clock.advance(500);
   assert.deepEqual(source.committed, ["a"]);
 });

@@ -3,11 +3,11 @@ import { existsSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { makeRepository, makeTarball, NPM_ENV } from "../support/package.ts";
+import { jsonOf } from "../support/pair.ts";
 import { commitAll } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 import { CLI, ROOT, world } from "../support/world.ts";
 
-const jsonOf = async (result) => JSON.parse((await result).stdout);
 const answering =
   (message) =>
   ({ role, last }) =>

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync, utimesSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../support/model.ts";
@@ -86,17 +86,17 @@ test("an RPC pi that another pi started leaves its parent's mail alone", async (
   assert.equal((await result()).isError, false);
   assert.deepEqual(request.tools, ["read", "bash", "edit", "write"]);
   assert.doesNotMatch(readFileSync(join(w.project.dir, "nested.out"), "utf8"), /extension_/);
-  assert.deepEqual(readdirSync(w.project.inbox), ["a.md"]);
+  assert.deepEqual([w.project.waiting(), w.project.read()], [["a.md"], []]);
 });
 
 test("an inbox that is created later, or deleted and recreated, delivers again and again", async (t) => {
   const w = await world(t, NO_SWEEP);
-  await w.pi();
+  const pi = await w.pi();
   for (let round = 0; round < 8; round++) {
     await w.flush();
     await w.flush();
     if (round % 4 === 3) renameSync(w.project.inbox, join(w.home, `moved-${round}`));
-    else rmSync(w.project.inbox, { recursive: true, maxRetries: 5 });
+    else await w.removeInbox(pi);
     if (round % 2) mkdirSync(w.project.inbox);
   }
   assert.equal(w.timesStored("[inbox]"), 16);
@@ -163,19 +163,12 @@ test("an urgent file arrives between tool calls and stays, while plain mail wait
 
 test("one name used three times, once while the first is claimed, gives three messages and three files", async (t) => {
   const w = await world(t);
-  const gate = join(w.home, "gate");
-  w.extension(
-    "slow",
-    `import { existsSync } from "node:fs";
-    export default (pi) => pi.on("input", async () => {
-      while (!existsSync(${JSON.stringify(gate)})) await new Promise((resolve) => setTimeout(resolve, 10));
-    });`,
-  );
+  const letThrough = w.gateInput();
   await w.pi();
   w.project.drop("a.md", "first");
   await until(() => w.project.waiting().length === 0);
   w.project.drop("a.md", "second");
-  write(gate, "");
+  letThrough();
   await until(() => w.project.read().length === 2);
   w.project.drop("a.md", "third");
   await until(() => w.project.read().length === 3);

@@ -53,7 +53,7 @@ test("npm run copy installs it, and /reload picks up an edit under lib/ and leav
   };
   // One file is imported at load, and the other when it is needed.
   edit("message/envelope.ts", "defuse(body)", 'defuse("EDITED " + body)');
-  edit("sources/inbox/source.ts", "text.trimEnd()", '"TWICE " + text.trimEnd()');
+  edit("sources/inbox/render.ts", "lines.filter", '"TWICE " + lines.filter');
   for (let round = 0; round < 3; round++) {
     await pi.idle();
     await pi.reload();
@@ -61,6 +61,18 @@ test("npm run copy installs it, and /reload picks up an edit under lib/ and leav
   await w.flush();
   assert.equal(w.timesStored("EDITED TWICE"), 1);
   await until(() => watchers() === before);
+});
+
+test("npm run copy expands ~ in PI_CODING_AGENT_DIR, and needs no npm that a shell must find", async (t) => {
+  const w = await world(t, UNINSTALLED);
+  const log = join(w.home, "npm-arguments");
+  const npm = write(
+    join(w.home, "npm-cli.js"),
+    `require("node:fs").writeFileSync(${JSON.stringify(log)}, process.argv[2] + process.cwd());`,
+  );
+  const env = { PATH: "", PI_CODING_AGENT_DIR: "~/elsewhere", npm_execpath: npm };
+  assert.equal((await w.run([process.execPath, join(ROOT, ".scripts", "copy.mjs")], { env })).status, 0);
+  assert.equal(readFileSync(log, "utf8"), `ci${join(w.home, "elsewhere", "extensions", "pi-inbox-monitor")}`);
 });
 
 test("a bare copy with no node_modules delivers by the sweep, and says so once", async (t) => {

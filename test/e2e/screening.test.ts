@@ -26,7 +26,6 @@ test("any name is delivered with its text cleaned, and dot-files, folders and te
   for (const name of odd) w.project.drop(name);
   w.project.drop("two\nlines\x1b[31m.md", "\ufeff/new\r\n\x1b[32mgreen\x1b[0m\x07\r\n");
   for (const name of [".hidden", "folder/inner.md", "a.md~", "b.crdownload"]) w.project.drop(name, "ignored");
-  writeFileSync(Buffer.from(`${w.project.inbox}/caf\xe9.md`, "latin1"), "its name is Latin-1");
   const pi = await w.pi();
   await w.flush();
   assert.deepEqual(
@@ -35,7 +34,18 @@ test("any name is delivered with its text cleaned, and dot-files, folders and te
   );
   assert.equal(w.timesStored("[inbox] two lines.md\n/new\ngreen\n\n"), 1);
   assert.equal(w.timesStored("ignored"), 0);
-  assert.deepEqual(w.project.waiting(), ["a.md~", "b.crdownload", "caf\ufffd.md", "folder"]);
+  assert.deepEqual(w.project.waiting(), ["a.md~", "b.crdownload", "folder"]);
+  assert.deepEqual(pi.notices, []);
+});
+
+const skip = process.platform !== "linux" && "other systems refuse such a name";
+
+test("a file whose name is not UTF-8 is reported", { skip }, async (t) => {
+  const w = await world(t);
+  mkdirSync(w.project.inbox);
+  writeFileSync(Buffer.from(`${w.project.inbox}/caf\xe9.md`, "latin1"), "its name is Latin-1");
+  const pi = await w.pi();
+  await w.flush();
   assert.match(pi.notices.join("|"), /^inbox: The name of .*caf\ufffd\.md is not UTF-8\. Rename it\.$/);
 });
 
@@ -50,7 +60,7 @@ test("binary, long and huge files go by reference to a path that holds them", as
   const pi = await w.pi();
   await w.flush();
   const stored = w.stored();
-  assert.match(stored, /binary\.bin\n\(By reference: \S+\.read\/binary\.bin is 4 bytes, not UTF-8 text\.\)/);
+  assert.match(stored, /binary\.bin\n\(By reference: \S+\.read\/binary\.bin is 4 bytes, UTF-16, not UTF-8 text\.\)/);
   assert.match(
     stored,
     /huge\.log\nfirst line\n\n\[…\]\nlast line\n\(By reference: \S+ is 2 GiB, over the inline limit/,
@@ -79,6 +89,7 @@ test("a symlink, a FIFO and a tracked file are held, reported once, and delivere
   symlinkSync(write(join(w.home, "secret"), "SECRET"), join(w.project.inbox, "link"));
   execFileSync("mkfifo", [join(w.project.inbox, "fifo")]);
   const pi = await w.pi();
+  await pi.notice(/Holding/);
   await w.flush();
   await pi.idle();
   await pi.reload();
@@ -111,7 +122,7 @@ test("in a project that pi does not trust, everything is held", async (t) => {
   w.project.drop("a.md");
   const pi = await w.pi({ args: ["--no-approve"] });
   await pi.notice(/a\.md: pi does not trust this project/);
-  assert.deepEqual([readdirSync(w.project.inbox), w.model.requests], [["a.md"], []]);
+  assert.deepEqual([readdirSync(w.project.inbox), w.model.requests], [[".gitignore", "a.md"], []]);
 });
 
 test("holdBacklog holds what was there at start-up, and nothing newer", async (t) => {
@@ -169,7 +180,7 @@ test("while git holds its lock, mail waits; a stale lock is reported; what git t
   await pi.notice(/index\.lock, which looks stale/);
   pi.process.kill("SIGSTOP");
   rmSync(lock);
-  git(w.project.inbox, "add", "pulled.md");
+  git(w.project.inbox, "add", "-f", "pulled.md");
   pi.process.kill("SIGCONT");
   await w.request("real.md");
   assert.deepEqual([w.project.waiting(), w.timesStored("pulled")], [["pulled.md"], 0]);

@@ -88,7 +88,7 @@ test("a suspended owner keeps its claim, and a running neighbour recovers it whe
   rmSync(swallower);
   await w.pi();
   w.project.drop("other.md");
-  await until(() => w.project.read().includes("other.md"));
+  await until(() => w.project.read().includes("other.md") && w.project.claims().length === 1);
   assert.deepEqual([w.project.claims().length, w.timesStored("1.md")], [1, 0]);
   rmSync(`${w.project.archive}/other.md`);
   await owner.kill();

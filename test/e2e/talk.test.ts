@@ -3,22 +3,9 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../support/model.ts";
+import { isQuestion, pair, reply, sessionOf } from "../support/pair.ts";
 import { until } from "../support/wait.ts";
 import { world } from "../support/world.ts";
-
-const reply = (message, more) => ({ calls: [["inbox", { action: "reply", message, ...more }]] });
-const isQuestion = ({ role, last }) => role === "user" && last.includes("(To answer");
-const sessionOf = async (pi) => readFileSync((await pi.state()).sessionFile, "utf8");
-
-async function pair(t, options) {
-  const w = await world(t, options);
-  const api = w.newProject("api");
-  const [planner, reviewer] = await Promise.all([
-    w.pi({ args: ["--name", "planner"] }),
-    w.pi({ project: api, args: ["--name", "reviewer"] }),
-  ]);
-  return { w, api, planner, reviewer };
-}
 
 test("list shows who is running and busy, follows a rename, and drops a session after kill -9", async (t) => {
   const { w, api, planner, reviewer } = await pair(t);
@@ -150,8 +137,8 @@ test("reply needs an id when there are several candidates, and remembers across 
   assert.match((await answer("plain.md")).text, /has no reply-to/);
   await answer("q1");
   await answer();
-  await until(() => w.project.read().length === 2);
-  assert.match(await sessionOf(planner), /in-reply-to: q1.*answer q1.*in-reply-to: q2/s);
+  await until(() => w.timesStored("answer undefined") === 1);
+  assert.match(await sessionOf(planner), /in-reply-to: q1[^[]*answer q1.*in-reply-to: q2[^[]*answer undefined/s);
 });
 
 test("a reply-to that is no project leads nowhere", async (t) => {

@@ -2,12 +2,13 @@ import assert from "node:assert/strict";
 import { appendFileSync, lstatSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { steadyNow } from "../../lib/delivery/clock.ts";
 import { fileNameOf, newMessageId } from "../../lib/message/id.ts";
 import { GitIndex } from "../../lib/sources/inbox/git.ts";
-import { screenOrigin, screenProgress } from "../../lib/sources/inbox/screen.ts";
+import { quietFor, screenOrigin, screenProgress } from "../../lib/sources/inbox/screen.ts";
 import { commitAll, git, Project, scratch, write } from "../support/scratch.ts";
 
-const around = { uid: 1000, trusted: true, git: { state: "known", tracks: () => false } };
+const around = { uid: 1000, git: { state: "known", tracks: () => false } };
 const file = (stats) => ({ name: "a", stats: { isFile: () => true, uid: 1000, size: 1, mtimeMs: 0, ...stats } });
 
 test("our files and root's pass, and another user's are held", () => {
@@ -18,13 +19,16 @@ test("our files and root's pass, and another user's are held", () => {
 });
 
 test("a file waits longer when its writer would be hidden from us", () => {
-  assert.equal(screenProgress(file(), 100, 100, 1000), undefined);
-  assert.equal(screenProgress(file({ uid: 0 }), 100, 100, 1000).retryMs, 900);
+  assert.equal(screenProgress(file(), 100, 1000), undefined);
+  assert.equal(screenProgress(file({ uid: 0 }), 100, 1000).retryMs, 900);
 });
 
-test("a file dated in the future waits only a moment", () => {
-  assert.equal(screenProgress(file({ mtimeMs: 9e12 }), 100, 100, 1000).kind, "wait");
-  assert.equal(screenProgress(file({ mtimeMs: 9e12 }), 100, 200, 1000), undefined);
+test("a file dated in the future waits only a moment", (t) => {
+  t.mock.method(performance, "now", () => 5000);
+  const future = file({ mtimeMs: 9e12 });
+  const futureSeen = (agoMs) => screenProgress(future, quietFor({ ...future, seenAt: steadyNow() - agoMs }), 1000);
+  assert.equal(futureSeen(0).kind, "wait");
+  assert.equal(futureSeen(100), undefined);
 });
 
 test("our sender's file needs no wait, unless it has been written to since", (t) => {
@@ -33,7 +37,7 @@ test("our sender's file needs no wait, unless it has been written to since", (t)
   const path = write(join(scratch(t), name), "text");
   const verdict = () => {
     const stats = lstatSync(path);
-    return screenProgress({ name, stats }, stats.mtimeMs, stats.mtimeMs, stats.uid)?.kind;
+    return screenProgress({ name, stats }, 0, stats.uid)?.kind;
   };
   utimesSync(path, sentAt, sentAt);
   assert.equal(verdict(), undefined);

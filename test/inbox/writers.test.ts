@@ -15,8 +15,10 @@ for (const [way, ask, skip] of [
     const files = names.map((name) => ({ name, stats: lstatSync(write(join(dir, name), "x")) }));
     const fds = ["r+", "a", "r"].map((flags, index) => openSync(join(dir, names[index]), flags));
     fds.push(openSync(write(join(dir, "elsewhere", "closed"), "x"), "a"));
-    assert.deepEqual((await ask(dir, files)).map((file) => file.name).sort(), names.slice(0, 2));
+    const open = await ask(dir, files);
+    assert.deepEqual([...open.keys()].map((file) => file.name).sort(), names.slice(0, 2));
+    assert.match([...open.values()][0], new RegExp(`^\\S+ \\(pid ${process.pid}\\)$`));
     for (const fd of fds) closeSync(fd);
-    assert.deepEqual(await ask(dir, files), []);
+    assert.deepEqual(await ask(dir, files), new Map());
   });
 }

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { resolveAddress } from "../../lib/mailbox/address.ts";
 import { addressingFor } from "../../lib/mailbox/recipient.ts";
+import { formatHeaders } from "../../lib/message/headers.ts";
+import { parseMessage } from "../../lib/message/message.ts";
 import { scriptName } from "../../lib/message/names.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -20,19 +22,23 @@ function setUp(t) {
     ["4", "fix/login #2", "api"],
   ].map(([end, name, dir]) => ({ id: uuid(end), name, project: join(root, dir), busy: false }));
   return (address, isReply) => {
-    const { project, to, readers } = resolveAddress(address, root, peers, isReply);
+    const { project, to, readers } = resolveAddress(
+      address,
+      { cwd: root, project: root, peers, recentlyNamed: () => [] },
+      isReply,
+    );
     return [project.slice(root.length + 1), to, readers.length];
   };
 }
 
 for (const [address, expected] of [
-  ["planner", ["a/web", "11111111", 1]],
+  ["planner", ["a/web", "Planner", 1]],
   ["22222222", ["b/web", "22222222", 1]],
   [uuid("3"), ["api", "33333333", 1]],
   ["fix/login #2", ["api", "44444444", 1]],
   ["api", ["api", undefined, 2]],
   ["./api/", ["api", undefined, 2]],
-  ["./api#twin", ["api", "33333333", 1]],
+  ["./api#twin", ["api", "twin", 1]],
   ["./src", ["src", undefined, 0]],
   ["quiet", ["quiet", undefined, 0]],
   ["./quiet#later", ["quiet", "later", 0]],
@@ -78,6 +84,6 @@ test("each reader takes its own mail, leaves others', and holds what is for nobo
     [{ hops: "20" }, "deliver"],
     [{ hops: "21" }, "hold"],
   ]) {
-    assert.equal(judge(headers).kind, kind, JSON.stringify(headers));
+    assert.equal(judge(parseMessage("a", formatHeaders(headers))).kind, kind, JSON.stringify(headers));
   }
 });

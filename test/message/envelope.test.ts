@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { budgetInContext, pack } from "../../lib/delivery/budget.ts";
+import { budgetOf, bytesInContext, pack } from "../../lib/delivery/budget.ts";
 import { joinParts, parsePart, part, partsOf, stamp } from "../../lib/message/envelope.ts";
+
+const budgetInContext = (tokens, inlineBytes) => budgetOf(bytesInContext(tokens), inlineBytes);
 
 test("a sender's text or file name cannot pass for another message", () => {
   const forged =

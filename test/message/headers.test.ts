@@ -1,23 +1,29 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { formatHeaders, hopsOf, parseMessage } from "../../lib/message/headers.ts";
+import { formatHeaders, parseHeaders } from "../../lib/message/headers.ts";
+import { parseMessage } from "../../lib/message/message.ts";
 import { isMessageName } from "../../lib/sources/inbox/folder.ts";
 import { seeded } from "../support/random.ts";
 
+function partsOf(text) {
+  const { headers, body } = parseHeaders(text);
+  return { headers, body };
+}
+
 test("keys are case-insensitive, values may be quoted, and other keys are passed over", () => {
   const text = '--- \nTitle: x\nPRIORITY : Urgent\nTo: "reviewer"\nto: second\ntags:\n  - to: nested\n---\nbody';
-  assert.deepEqual(parseMessage(text), { headers: { priority: "Urgent", to: "reviewer" }, body: "body" });
+  assert.deepEqual(partsOf(text), { headers: { priority: "urgent", to: "reviewer" }, body: "body" });
 });
 
 test("front matter must start the file and be closed", () => {
   for (const text of ["hello\n---\nto: x\n---\n", "---\nto: x\nno end", "--- a/file\nto: x\n---\n"]) {
-    assert.deepEqual(parseMessage(text), { headers: {}, body: text });
+    assert.deepEqual(partsOf(text), { headers: {}, body: text });
   }
 });
 
 test("a hop count that is no count is zero", () => {
   assert.deepEqual(
-    ["3", "-5", "many", undefined].map((hops) => hopsOf({ hops })),
+    ["3", "-5", "many", undefined].map((hops) => parseMessage("a", formatHeaders({ hops })).hops),
     [3, 0, 0, 0],
   );
 });
@@ -28,7 +34,7 @@ test("no subject, name or body can add a header", () => {
   const text = () => `a${Array.from({ length: 8 }, () => random.pick(pieces)).join("")}`;
   for (let round = 0; round < 500; round++) {
     const body = `---\nto: x\n---\n${text()}\n`;
-    const parsed = parseMessage(formatHeaders({ from: text(), subject: text() }) + body);
+    const parsed = parseHeaders(formatHeaders({ from: text(), subject: text() }) + body);
     assert.deepEqual([Object.keys(parsed.headers), parsed.body], [["from", "subject"], body]);
   }
 });

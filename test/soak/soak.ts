@@ -18,13 +18,13 @@ const SLOW_INPUT = `export default (pi) => {
 };`;
 
 /** Builds whose receipt is turned off, for the auditor to catch. */
-export const SABOTAGE = { "commits with no receipt": "() => true", "never sees a receipt": "() => false" };
+export const SABOTAGE = { "commits with no receipt": '() => "found"', "never sees a receipt": '() => "absent"' };
 
 function installSabotaged(w, receipt) {
   const dir = copySource(join(w.agentDir, "extensions", "pi-inbox-monitor"));
   symlinkSync(join(ROOT, "node_modules"), join(dir, "node_modules"));
-  const path = join(dir, "lib", "delivery", "flights.ts");
-  const [before, after] = readFileSync(path, "utf8").split("this.#evidence.receipt(record)");
+  const path = join(dir, "lib", "delivery", "open-claims.ts");
+  const [before, after] = readFileSync(path, "utf8").split("this.#witness.receiptCheck(record)");
   if (after === undefined) throw new Error(`${path} has changed, and the sabotage no longer applies.`);
   write(path, before + receipt + after);
 }

@@ -2,9 +2,12 @@ import assert from "node:assert/strict";
 import { linkSync, lstatSync, mkdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { newClaimRecord } from "../../lib/store/claims.ts";
+import { newDeliveryId } from "../../lib/store/claims.ts";
+import { thisProcess } from "../../lib/store/owner.ts";
 import { Spool } from "../../lib/store/spool.ts";
 import { Project, scratch, write } from "../support/scratch.ts";
+
+const newClaimRecord = () => ({ id: newDeliveryId(), at: Date.now(), owner: thisProcess() });
 
 function setUp(t) {
   const project = new Project(scratch(t));
@@ -92,14 +95,17 @@ test("a release takes its reservation back", (t) => {
 test("a claim in format 1 is read, and one from a later release is doubted", (t) => {
   const { spool } = setUp(t);
   const owner = '"owner":{"host":"h","pid":7,"started":"s"}';
-  for (const version of [1, 2]) {
+  for (const version of [1, 3]) {
     const record = `{"version":${version},"id":"${version}","at":5,${owner},"sessionFile":"/s.jsonl","offset":9}`;
     write(join(spool.claimsDir, String(version), ".owner.json"), record);
     write(join(spool.claimsDir, String(version), "a.md"), "text");
   }
   const [current, later] = spool.claims();
-  assert.deepEqual([current.untrustedReason, current.record.offset, current.names], [undefined, 9, ["a.md"]]);
-  assert.match(later.untrustedReason, /has format 2/);
+  assert.deepEqual(
+    [current.untrustedReason, current.record.transcript, current.names],
+    [undefined, { format: "pi", path: "/s.jsonl", offset: 9 }, ["a.md"]],
+  );
+  assert.match(later.untrustedReason, /has format 3/);
 });
 
 test("an empty claim folder that its owner abandoned is removed", (t) => {

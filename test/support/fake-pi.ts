@@ -1,6 +1,6 @@
 // pi's handling of injected messages, with no pi, disk or real time: the host, clock and source that the queue is given.
 import { setImmediate } from "node:timers/promises";
-import { pack } from "../../lib/delivery/budget.ts";
+import { budgetOf, bytesInContext, pack } from "../../lib/delivery/budget.ts";
 import { Pause } from "../../lib/delivery/pause.ts";
 import { DeliveryQueue } from "../../lib/delivery/queue.ts";
 import { carries } from "../../lib/message/envelope.ts";
@@ -11,6 +11,7 @@ export class FakeClock {
   #timers = new Set();
 
   now = () => this.time;
+  date = this.now;
 
   after(ms, task) {
     const timer = { at: this.time + ms, task };
@@ -42,7 +43,7 @@ export class MemorySource {
   async check(want) {
     const wanted = this.waiting.filter((name) => want === "all" || (want === "urgent" && name.endsWith("!")));
     if (wanted.length === 0) return undefined;
-    return (record, room) => {
+    const claim = (record, room) => {
       const present = wanted.filter((name) => this.waiting.includes(name));
       const packed = pack(present, room, (name) => ({ name, text: `[inbox] <${name}>` }));
       if (packed.length === 0) return undefined;
@@ -50,12 +51,13 @@ export class MemorySource {
       this.waiting = this.waiting.filter((name) => !names.includes(name));
       const end = (store) => () => {
         if (this.fails()) throw new Error("EIO: i/o error, rename");
-        if (this.open.delete(claim)) this[store].push(...names);
+        if (this.open.delete(made)) this[store].push(...names);
       };
-      const claim = { record, names, commit: end("committed"), release: end("waiting") };
-      this.open.add(claim);
-      return { claim, text: packed.map(({ text }) => text).join("\n\n") };
+      const made = { record, names, commit: end("committed"), release: end("waiting") };
+      this.open.add(made);
+      return { claim: made, text: packed.map(({ text }) => text).join("\n\n") };
     };
+    return { claim };
   }
 
   async claims() {
@@ -104,7 +106,11 @@ export class FakePi {
 
   #load() {
     const process = this.#process;
-    const clock = { now: this.clock.now, after: (ms, task) => this.clock.after(ms, () => process.alive && task()) };
+    const clock = {
+      now: this.clock.now,
+      date: this.clock.now,
+      after: (ms, task) => this.clock.after(ms, () => process.alive && task()),
+    };
     this.queue = new DeliveryQueue(this, clock, new Pause(this.#pause, clock.now), this.settings);
     for (const source of this.sources) this.queue.add(source, "last");
     this.queue.start();
@@ -112,24 +118,26 @@ export class FakePi {
 
   obstacle = () => (this.running || this.compacting || this.hasQueuedInput() || !this.hasModel ? "busy" : undefined);
   hasQueuedInput = () => this.followUps.length > 0;
-  freeTokens = () => this.tokens;
+  budget = () => budgetOf(bytesInContext(this.tokens), this.settings.maxInlineBytes);
   newRecord = () => ({ id: String(++lastId), at: this.clock.now(), owner: this.#process, sessionId: this.sessionId });
-  receipt =
+  receiptCheck =
     ({ id, sessionId }) =>
     () =>
-      this.sessions.get(sessionId).some((text) => carries(text, id));
+      this.sessions.get(sessionId).some((text) => carries(text, id)) ? "found" : "absent";
   report = (problem) => this.reports.push(problem);
-  countHops() {}
+  claimed() {}
+  receiptFound() {}
   changed() {}
 
-  standing({ owner, sessionId }) {
+  ownerOf({ owner, sessionId }) {
     if (owner.foreign) return "unknown";
-    if (sessionId === this.sessionId) return "ours";
-    return owner.alive && owner !== this.#process ? "alive" : "gone";
+    if (sessionId === this.sessionId) return "self";
+    return owner.alive && owner !== this.#process ? "alive" : "dead";
   }
 
-  send(sent) {
-    if (this.compacting) return;
+  wake(claim) {
+    const sent = claim()?.text;
+    if (!sent || this.compacting) return;
     const { sessionId } = this;
     const { delay, text } = this.inputHandler(sent);
     const arrive = () => text && sessionId === this.sessionId && this.#arrive(text);
@@ -152,7 +160,7 @@ export class FakePi {
   #settle(outcome) {
     if (!this.running) return;
     this.running = false;
-    this.queue.runSettled(outcome);
+    this.queue.runEnded(outcome, this.hasQueuedInput());
   }
 
   /** Sends what is typed, along with whatever Esc put in the editor. */
@@ -162,7 +170,7 @@ export class FakePi {
   }
 
   async turnBoundary({ erased = false } = {}) {
-    const text = this.running && (await this.queue.atTurnBoundary(() => true));
+    const text = this.running && (await this.queue.take("urgent"))?.text;
     if (text && !erased && !this.diskFull) this.sessions.get(this.sessionId).push(text);
   }
 
@@ -196,7 +204,7 @@ export class FakePi {
     this.#settle("aborted");
     this.queue.pause.abortWasNotEsc();
     this.queue.stop();
-    this.queue.sessionEnded();
+    this.queue.dropped();
     this.editor = [];
     this.#startSession();
   }

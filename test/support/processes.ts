@@ -1,8 +1,12 @@
 import { spawnSync } from "node:child_process";
 
+export function stateOf(pid) {
+  return spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
+}
+
 /** A zombie has ended, whoever has yet to collect it. */
 export function isRunning(pid) {
-  const state = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
+  const state = stateOf(pid);
   return state !== "" && !state.startsWith("Z");
 }
 

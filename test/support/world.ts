@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { startModel } from "./model.ts";
-import { isRunning } from "./processes.ts";
+import { isRunning, stateOf } from "./processes.ts";
 import { RpcPi } from "./rpc.ts";
 import { makeScratch, Project, write } from "./scratch.ts";
 import { TuiPi } from "./tui.ts";
@@ -25,6 +25,7 @@ const RELOAD = `export default (pi) => pi.registerCommand("test-reload", { handl
 
 export class World {
   #pis = [];
+  #cleanUps = [];
 
   constructor(model, { settings, piSettings, contextWindow = 1_000_000, install = ROOT, apiKey = "none" } = {}) {
     this.model = model;
@@ -50,6 +51,24 @@ export class World {
   /** Extensions load in the order of their names. */
   extension(name, source) {
     return write(join(this.agentDir, "extensions", `${name}.ts`), source);
+  }
+
+  /** Keeps every prompt in another extension's `input` handler until the returned function is called. */
+  gateInput() {
+    const gate = join(this.home, "gate");
+    this.extension(
+      "gate",
+      `import { existsSync } from "node:fs";
+      export default (pi) => pi.on("input", async () => {
+        while (!existsSync(${JSON.stringify(gate)})) await new Promise((resolve) => setTimeout(resolve, 10));
+      });`,
+    );
+    return () => write(gate, "");
+  }
+
+  /** For whatever must have ended before the home is removed. */
+  beforeClose(task) {
+    this.#cleanUps.push(task);
   }
 
   addProbe() {
@@ -155,6 +174,14 @@ export class World {
     await until(() => this.model.held.length > held);
   }
 
+  /** pi is suspended meanwhile, or the last writes of a commit could race with the removal. */
+  async removeInbox(pi) {
+    pi.process.kill("SIGSTOP");
+    await until(() => stateOf(pi.process.pid).startsWith("T"));
+    rmSync(this.project.inbox, { recursive: true });
+    pi.process.kill("SIGCONT");
+  }
+
   /** Sends one more file through, so that whatever was going to be delivered before it has been. */
   async flush(project = this.project) {
     const name = `flush-${performance.now()}`;
@@ -164,6 +191,7 @@ export class World {
   }
 
   async close() {
+    for (const task of this.#cleanUps) await task();
     for (const pi of this.#pis) {
       await pi.kill();
       if (pi.pid) await until(() => !isRunning(pi.pid));

@@ -7,6 +7,10 @@ import { scratch, write } from "../support/scratch.ts";
 
 const id = "123456789012";
 const content = `[inbox] a\n\n[delivery ${id}]`;
+const check = (path, offset = 0) => {
+  const look = fileReceipt({ id, transcript: { format: "pi", path, offset } });
+  return () => look(false) === "found";
+};
 const line = (entry) => `${JSON.stringify(entry)}\n`;
 const message = (role) => line({ type: "message", message: { role, content } });
 
@@ -21,13 +25,13 @@ for (const [what, text, expected] of [
 ]) {
   test(`${what} is ${expected ? "a" : "no"} receipt`, (t) => {
     const sessionFile = write(join(scratch(t), "s.jsonl"), text);
-    assert.equal(fileReceipt({ id, sessionFile })(), expected);
+    assert.equal(check(sessionFile)(), expected);
   });
 }
 
 test("only bytes after the offset count, and a line may arrive in pieces", (t) => {
   const sessionFile = write(join(scratch(t), "s.jsonl"), message("user"));
-  const stored = fileReceipt({ id, sessionFile, offset: message("user").length });
+  const stored = check(sessionFile, message("user").length);
   appendFileSync(sessionFile, message("user").slice(0, -10));
   assert.equal(stored(), false);
   appendFileSync(sessionFile, message("user").slice(-10));
@@ -36,6 +40,6 @@ test("only bytes after the offset count, and a line may arrive in pieces", (t) =
 
 test("a session file that was never created has no receipt, and one that was removed cannot be judged", (t) => {
   const sessionFile = join(scratch(t), "missing.jsonl");
-  assert.equal(fileReceipt({ id, sessionFile, offset: 0 })(), false);
-  assert.throws(fileReceipt({ id, sessionFile, offset: 10 }), /removed or cut short/);
+  assert.equal(check(sessionFile)(), false);
+  assert.throws(check(sessionFile, 10), /removed or cut short/);
 });

@@ -1,6 +1,8 @@
 // Whether this pi takes mail. Children inherit the environment, so a mark there tells them that they are nested.
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { realpathSync } from "node:fs";
+import { type ExtensionContext, getPackageDir } from "@earendil-works/pi-coding-agent";
 
+const OLDEST_PI = "1.3.0";
 const OWNER = "PI_INBOX_OWNER";
 
 /** Marks the environment as a side effect. A terminal has a person at it, so a nested TUI is on. */
@@ -9,4 +11,28 @@ export function takesMail({ hasUI, mode }: Pick<ExtensionContext, "hasUI" | "mod
   const pid = String(process.pid);
   if (mode === "tui" || !env[OWNER]) env[OWNER] = pid;
   return hasUI && env[OWNER] === pid;
+}
+
+/** Why this release of pi will not do, if so. Older ones lose messages that are sent to them. */
+export function versionProblem(version: string): string | undefined {
+  if (version.localeCompare(OLDEST_PI, "en", { numeric: true }) >= 0) return undefined;
+  return `inbox: pi-inbox-monitor is off, because it needs pi ${OLDEST_PI} or later and this is ${version}. Run "pi update".`;
+}
+
+/** A compiled pi has no script, although its argv names one inside the binary. */
+export function isCompiled(): boolean {
+  const [, script = process.execPath] = process.argv;
+  return script === process.execPath || /\$bunfs|~BUN/.test(script);
+}
+
+/** Whether this process is another program, which uses pi's SDK. */
+export function isEmbedded(): boolean {
+  try {
+    return (
+      !/^pi(-rpc)?$/.test(process.title) &&
+      !realpathSync(process.argv[1] ?? "").startsWith(realpathSync(getPackageDir()))
+    );
+  } catch {
+    return true;
+  }
 }

@@ -1,7 +1,17 @@
 // What must outlive this module. `/reload` evaluates it afresh and a second installed copy has its own, but all share
-// `globalThis`. Releases can meet here through `/reload`, so fields are only ever added.
+// `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
 import type { PauseState } from "../../delivery/pause.ts";
+import type { LoopState } from "../../mailbox/loop-guard.ts";
 import type { Pool } from "./children/pool.ts";
+
+/** What belongs to one place at pi: a session, and those that follow it through `/new` or `/resume`. */
+export interface Seat {
+  pause: PauseState;
+  loop: LoopState;
+  /** The last name that a session here bore. */
+  name?: string;
+  reported: Set<string>;
+}
 
 export interface ReloadState {
   /** Sessions that some copy of the extension is serving now. */
@@ -10,38 +20,66 @@ export interface ReloadState {
   open: Set<string>;
   /** Tasks that must wait until pi has disposed of the session that ended. */
   afterDisposal: (() => void)[];
-  pause: PauseState;
-  reported: Set<string>;
-  released: Set<string>;
+  /** By session id. Between two sessions, by the file of the next. */
+  seats: Map<string, Seat>;
   /** When this process first served each project. */
   startedIn: Map<string, number>;
   /** Each session's running children. */
   pools: Map<string, Pool>;
   /** Whether mail is shown in full. */
   expanded: boolean;
+  /** Release 0.1 has one pause and one set of notices for the whole process, and needs these three to be there. */
+  pause: PauseState;
+  reported: Set<string>;
+  released: Set<string>;
 }
 
 const KEY = Symbol.for("pi-inbox-monitor");
 
+let state: ReloadState | undefined;
+
 export function reloadState(): ReloadState {
-  const holder = globalThis as { [KEY]?: ReloadState };
-  if (!holder[KEY]) {
-    holder[KEY] = {
-      served: new Set(),
-      open: new Set(),
-      afterDisposal: [],
-      pause: {},
-      reported: new Set(),
-      released: new Set(),
-      startedIn: new Map(),
-      pools: new Map(),
-      expanded: false,
-    };
-    process.once("exit", finishEndedSessions);
-  }
-  return holder[KEY];
+  if (state) return state;
+  const holder = globalThis as { [KEY]?: Partial<ReloadState> };
+  if (!holder[KEY]) process.once("exit", finishEndedSessions);
+  const defaults: ReloadState = {
+    served: new Set(),
+    open: new Set(),
+    afterDisposal: [],
+    seats: new Map(),
+    startedIn: new Map(),
+    pools: new Map(),
+    expanded: false,
+    pause: {},
+    reported: new Set(),
+    released: new Set(),
+  };
+  holder[KEY] ??= {};
+  state = Object.assign(holder[KEY], { ...defaults, ...holder[KEY] });
+  return state;
 }
 
 export function finishEndedSessions(): void {
   for (const task of reloadState().afterDisposal.splice(0)) task();
+}
+
+export function takeSeat(reason: string, sessionId: string, sessionFile = ""): Seat {
+  const { seats, pause, reported } = reloadState();
+  const key = reason === "reload" ? sessionId : `next ${sessionFile}`;
+  const fresh: Seat = { pause: {}, loop: {}, reported: new Set() };
+  const hops = Number(process.env.PI_INBOX_HOPS) - 1;
+  const upgraded = { pause: { ...pause }, reported, loop: hops >= 0 ? { received: { hops, worked: false } } : {} };
+  const earlier = reason === "startup" ? undefined : (seats.get(key) ?? (reason === "reload" ? upgraded : undefined));
+  const seat = { ...fresh, ...earlier, ...(reason !== "reload" && { loop: {} }) };
+  seats.delete(key);
+  seats.set(sessionId, seat);
+  return seat;
+}
+
+/** `next` is the file of the session that follows, and is empty if that is not saved. */
+export function leaveSeat(sessionId: string, next?: string): void {
+  const { seats } = reloadState();
+  const seat = seats.get(sessionId);
+  seats.delete(sessionId);
+  if (seat && next !== undefined) seats.set(`next ${next}`, seat);
 }

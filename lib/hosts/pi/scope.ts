@@ -2,10 +2,12 @@
 // an old `ctx` throws, and a throw in a timer exits pi.
 import { realpathSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
-import type { Clock } from "../../delivery/queue.ts";
+import { type Clock, clockUntil, steadyNow } from "../../delivery/clock.ts";
+import type { Identity } from "../../mailbox/host.ts";
 import { causeOf, clean } from "../../message/text.ts";
+import { thisProcess } from "../../store/owner.ts";
 import { loadSettings, type Settings, stateDir } from "../../store/settings.ts";
-import { reloadState } from "./reload-state.ts";
+import { type Seat, takeSeat } from "./reload-state.ts";
 
 /** Bounds the memory of notices in a session that runs for months. */
 const REMEMBERED_NOTICES = 1000;
@@ -15,21 +17,47 @@ export class Scope implements Clock {
   readonly ctx: ExtensionContext;
   readonly sessionId: string;
   readonly project: string;
+  readonly seat: Seat;
   readonly stateDir = stateDir(getAgentDir());
   readonly settings: Settings;
   readonly #controller = new AbortController();
   readonly signal = this.#controller.signal;
+  readonly now = steadyNow;
+  readonly date = Date.now;
+  readonly after = clockUntil(this.signal, (error) => this.report(`Unexpected error: ${causeOf(error)}`)).after;
+  readonly #endings: ((isReload: boolean) => unknown)[] = [];
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, reason: string) {
     this.pi = pi;
     this.ctx = ctx;
     this.sessionId = ctx.sessionManager.getSessionId();
     this.project = realpathSync(ctx.cwd);
+    this.seat = takeSeat(reason, this.sessionId, ctx.sessionManager.getSessionFile());
+    this.seat.name = pi.getSessionName() ?? this.seat.name;
     this.settings = loadSettings(getAgentDir(), (problem) => this.report(problem));
   }
 
-  close(): void {
+  identity(): Identity {
+    return { agent: "pi", id: this.sessionId, name: this.seat.name, project: this.project, owner: thisProcess() };
+  }
+
+  onEnd(task: (isReload: boolean) => unknown): void {
+    this.#endings.push(task);
+  }
+
+  async end(isReload: boolean): Promise<void> {
     this.#controller.abort();
+    await Promise.all(this.#endings.splice(0).map((task) => task(isReload)));
+  }
+
+  /** A program that embeds pi disposes of a session with no event. We learn of it here, when `ctx` has begun to throw. */
+  isOver(): boolean {
+    try {
+      return this.signal.aborted || !this.ctx.cwd;
+    } catch {
+      this.end(false).catch(() => {});
+      return true;
+    }
   }
 
   /** For a tool call, which ends on Esc or with the session. */
@@ -37,34 +65,14 @@ export class Scope implements Clock {
     return AbortSignal.any([this.signal, callSignal ?? this.signal]);
   }
 
-  now(): number {
-    return Date.now();
-  }
-
-  after(ms: number, task: () => void): () => void {
-    const guarded = (): void => {
-      try {
-        if (!this.signal.aborted) task();
-      } catch (error) {
-        this.report(`Unexpected error: ${causeOf(error)}`);
-      }
-    };
-    if (ms <= 0) {
-      const immediate = setImmediate(guarded);
-      return () => clearImmediate(immediate);
-    }
-    const timer = setTimeout(guarded, ms).unref();
-    return () => clearTimeout(timer);
-  }
-
   warn(problem: string): void {
-    if (!this.signal.aborted) this.ctx.ui.notify(`inbox: ${clean(problem)}`, "warning");
+    if (!this.isOver()) this.ctx.ui.notify(`inbox: ${clean(problem)}`, "warning");
   }
 
-  /** Warns once in the life of the process. */
+  /** Warns once, through `/reload` and `/new`. */
   report(problem: string): void {
-    const { reported } = reloadState();
-    if (this.signal.aborted || reported.has(problem)) return;
+    const { reported } = this.seat;
+    if (this.isOver() || reported.has(problem)) return;
     if (reported.size >= REMEMBERED_NOTICES) reported.clear();
     reported.add(problem);
     this.warn(problem);

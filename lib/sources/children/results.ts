@@ -3,14 +3,18 @@ import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../../delivery/source.ts";
-import type { Result } from "../../hosts/pi/children/child.ts";
 import { part } from "../../message/envelope.ts";
 import { causeOf } from "../../message/text.ts";
 import { namesIn, statOf } from "../../store/files.ts";
-import { makePrivateDir, writePrivateFile } from "../../store/record.ts";
 import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
+import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 import { claimFiles } from "../batch.ts";
 import type { Sidecar, Sidecars } from "./sidecars.ts";
+
+export interface Result {
+  outcome: "finished" | "failed" | "died" | "was interrupted";
+  text: string;
+}
 
 /** While other children work, a result waits for theirs until there is a lull, but no longer than the second limit. */
 const LULL_MS = 750;
@@ -33,7 +37,7 @@ export function storeResult(sidecars: Sidecars, { id, label, results }: Sidecar,
   let number = results + 1;
   while (hasResult(sidecars, id, number)) number++;
   makePrivateDir(dir);
-  writePrivateFile(join(dir, `${id}-${number}.md`), `${label} (${id}) ${outcome}\n${text}\n`);
+  writeAtomically(join(dir, `${id}-${number}.md`), `${label} (${id}) ${outcome}\n${text}\n`);
   return number;
 }
 
@@ -67,7 +71,7 @@ export class ResultSource implements Source {
       this.#queue.requestCheck(waitMs);
       return undefined;
     }
-    return (record, budget) => {
+    const claim: Offer["claim"] = (record, budget) => {
       const batch = claimFiles(this.#spool, files.slice(0, MAX_BATCH_MESSAGES), record, budget, {
         render: (_, text) => {
           const [title = "", ...lines] = text.split("\n");
@@ -79,10 +83,15 @@ export class ResultSource implements Source {
       this.#waiting -= batch?.claim.names.length ?? 0;
       return batch;
     };
+    return { claim };
   }
 
   async claims(): Promise<Claim[]> {
     return this.#spool.claims();
+  }
+
+  isExpecting(): boolean {
+    return this.#moreExpected() || namesIn(this.#spool.dir).length > 0;
   }
 
   tally(): Tally {

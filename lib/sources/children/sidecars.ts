@@ -1,10 +1,11 @@
-// One parent's children on disk: a folder for each, with its sidecar record and pi's session file.
+// One parent's children on disk: a folder for each, with its sidecar record and its transcript.
 import { randomBytes } from "node:crypto";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
 import { digest, namesIn } from "../../store/files.ts";
-import { makePrivateDir, readRecord, writeRecord } from "../../store/record.ts";
+import { readRecord, writeRecord } from "../../store/record.ts";
+import { makePrivateDir } from "../../store/write.ts";
 import { SessionError } from "./requests.ts";
 
 export interface Sidecar {

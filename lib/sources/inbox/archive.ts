@@ -1,9 +1,12 @@
 // Mail that has left the inbox: what was read lately, what was discarded, and the clearing of both.
-import { rmSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { moveInto, namesIn, statOf } from "../../store/files.ts";
+import type { Headers } from "../../message/headers.ts";
+import { moveInto, namesIn, statOf, suffixed, unlessGone } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
 import { ensureFolder, type Spool, type SpoolFile } from "../../store/spool.ts";
+import { readMessage } from "../content.ts";
 
 /** A list of its own, because `.read/` may hold too many files to list. */
 const RECENT = ".recent.json";
@@ -35,24 +38,43 @@ export function recentlyRead(spool: Spool): SpoolFile[] {
   });
 }
 
+export function headersOfRead(spool: Spool, file: SpoolFile): Headers {
+  try {
+    return readMessage(join(spool.archive, file.name), file)?.headers ?? {};
+  } catch {
+    return {};
+  }
+}
+
 /** Moves a read file back into the inbox, and returns its name there. */
 export function unarchive(spool: Spool, name: string): string {
   return moveInto(join(spool.archive, name), spool.dir, name, "again");
 }
 
-/** Sets a waiting file aside undelivered, and returns its new path. */
-export function discard(spool: Spool, name: string): string {
-  const dir = join(spool.archive, DISCARDED);
+export function discardedDir(spool: Spool): string {
+  return join(spool.archive, DISCARDED);
+}
+
+/**
+ * Sets a waiting file aside undelivered, and returns its new path. Undefined if it has gone. Like a claim, this is one
+ * rename, so only one of the two can win.
+ */
+export function discard(spool: Spool, name: string): string | undefined {
+  const dir = discardedDir(spool);
   spool.ensureArchive();
   ensureFolder(dir);
-  return join(dir, moveInto(join(spool.dir, name), dir, name, "discarded"));
+  const path = join(dir, statOf(join(dir, name)) ? suffixed(name, randomUUID()) : name);
+  return unlessGone(() => {
+    renameSync(join(spool.dir, name), path);
+    return path;
+  });
 }
 
 /** Deletes read and discarded files last written before `before`, and returns how many. */
 export function prune(spool: Spool, before: number): number {
   const unsafeReason = spool.unsafeReason();
   if (unsafeReason) throw new Error(unsafeReason);
-  const old = [spool.archive, join(spool.archive, DISCARDED)]
+  const old = [spool.archive, discardedDir(spool)]
     .filter((dir) => statOf(dir)?.isDirectory())
     .flatMap((dir) => namesIn(dir).map((name) => join(dir, name)))
     .filter((path) => {

@@ -3,8 +3,10 @@ import { execFile } from "node:child_process";
 import { realpathSync, statSync } from "node:fs";
 import { dirname, join, parse, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
+import { steadyNow } from "../../delivery/clock.ts";
 import { causeOf, oneLine } from "../../message/text.ts";
 import { readBytes, statOf, versionOf } from "../../store/files.ts";
+import { findProgram } from "../../store/platform.ts";
 
 export type GitView =
   /** `tracks` takes a path relative to the inbox. */
@@ -25,16 +27,24 @@ function repositoryOf(dir: string): { root: string; gitDir: string } | undefined
   return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir));
 }
 
-async function listTracked(root: string, inbox: string): Promise<GitView> {
+/** `index` names a file to read in place of the repository's index. */
+async function listTracked(root: string, inbox: string, index?: string): Promise<GitView> {
   const folders = relative(root, inbox).split(sep).filter(Boolean);
   // Git starts from the root: below it, tracked files could pass for a bare repository that tracks nothing.
   // fsmonitor names a program to run, and a file system that ignores case may spell the folders another way.
   const args = ["-C", root, "-c", "core.fsmonitor=false", "ls-files", "-z", `:(literal,icase)${folders.join("/")}`];
-  // GIT_DIR and its kin would point git elsewhere, and a relative PATH entry must not find a git in the project.
+  // GIT_DIR and its kin would point git elsewhere.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name)));
-  const options = { cwd: parse(root).root, env, timeout: TIMEOUT_MS, maxBuffer: Infinity };
+  const options = {
+    cwd: parse(root).root,
+    env: { ...env, GIT_INDEX_FILE: index },
+    timeout: TIMEOUT_MS,
+    maxBuffer: Infinity,
+  };
   try {
-    const { stdout } = await promisify(execFile)("git", args, options);
+    const git = findProgram("git");
+    if (!git) return { state: "failed", cause: "git is not installed" };
+    const { stdout } = await promisify(execFile)(git, args, options);
     const paths = stdout.normalize().split("\0");
     const tracked = new Set(paths.map((path) => path.split("/").slice(folders.length).join("/")));
     // An ancestor that is tracked as one entry is a submodule.
@@ -49,7 +59,7 @@ async function listTracked(root: string, inbox: string): Promise<GitView> {
 /** Runs git only when the index has changed. Ask after listing the files, so that the answer covers them. */
 export class GitIndex {
   readonly #inbox: string;
-  #cached?: { version: string; view: GitView; until: number };
+  readonly #cached = new Map<string | undefined, { version: string; view: GitView; until: number }>();
 
   constructor(inbox: string) {
     this.#inbox = inbox;
@@ -61,13 +71,26 @@ export class GitIndex {
     if (!root || !gitDir) return { state: "known", tracks: () => false };
     const lock = join(gitDir, "index.lock");
     const locked = statOf(lock);
-    if (locked) return { state: "locked", lock, since: locked.mtimeMs };
-    const index = statOf(join(gitDir, "index"));
-    const version = index ? versionOf(gitDir, index) : gitDir;
-    if (this.#cached?.version !== version || Date.now() > this.#cached.until) {
-      const view = await listTracked(root, inbox);
-      this.#cached = { version, view, until: view.state === "failed" ? Date.now() + TIMEOUT_MS : Infinity };
-    }
-    return this.#cached.view;
+    const waiting: GitView = { state: "locked", lock, since: locked?.mtimeMs ?? 0 };
+    // The lock stays empty while git writes files. Then it is given the next index, and a commit runs its hooks.
+    if (locked?.size === 0) return waiting;
+    const current = await this.#listed(root, inbox, versionAt(join(gitDir, "index")));
+    if (!locked || current.state !== "known") return current;
+    const next = await this.#listed(root, inbox, versionOf(lock, locked), lock);
+    if (next.state !== "known" || versionAt(lock) !== versionOf(lock, locked)) return waiting;
+    return { state: "known", tracks: (path) => current.tracks(path) || next.tracks(path) };
   }
+
+  async #listed(root: string, inbox: string, version: string, index?: string): Promise<GitView> {
+    const cached = this.#cached.get(index);
+    if (cached?.version === version && steadyNow() < cached.until) return cached.view;
+    const view = await listTracked(root, inbox, index);
+    this.#cached.set(index, { version, view, until: view.state === "failed" ? steadyNow() + TIMEOUT_MS : Infinity });
+    return view;
+  }
+}
+
+function versionAt(path: string): string {
+  const stats = statOf(path);
+  return stats ? versionOf(path, stats) : path;
 }

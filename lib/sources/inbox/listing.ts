@@ -1,104 +1,191 @@
-// The screened contents of an inbox, oldest first. Events only say when to look: the folder's listing is the truth.
+// The screened contents of an inbox, oldest first. Events only say when to check: the folder's listing is the truth.
 import { join } from "node:path";
-import type { Headers } from "../../message/headers.ts";
+import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
+import { steadyNow } from "../../delivery/clock.ts";
+import type { QueueHandle } from "../../delivery/source.ts";
+import type { Message } from "../../message/message.ts";
 import { causeOf, codeOf } from "../../message/text.ts";
 import { namesIn, statOf, versionOf } from "../../store/files.ts";
-import { oldestFirst, type Spool, type SpoolFile } from "../../store/spool.ts";
+import { oldestFirst, type Spool, type SpoolFile, type SpoolRecord } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
-import { readHeaders } from "../content.ts";
+import { readMessage } from "../content.ts";
 import { isMessageName } from "./folder.ts";
 import type { GitIndex } from "./git.ts";
-import { DELIVER, EMPTY, type Surroundings, screenOrigin, screenProgress, type Verdict } from "./screen.ts";
+import { DELIVER, EMPTY, quietFor, type Surroundings, screenOrigin, screenProgress, type Verdict } from "./screen.ts";
+import { markCopies, markReplaced } from "./superseded.ts";
 
 export interface Mail extends SpoolFile {
   /** Changes whenever the file does. */
   version: string;
-  unchangedSince: number;
+  /** When we first saw this version, by the steady clock. */
+  seenAt: number;
   verdict: Verdict;
   /** Read only once the file has passed screening. */
-  headers?: Headers;
+  message?: Message;
   /** Why the last attempt to claim it failed, and when to try again. */
   setback?: { reason: string; since: number; until: number };
 }
 
 export interface Policy {
-  trusted(): boolean;
+  /** Why no mail of this project may be delivered unasked, if so. */
+  untrustedReason?(): string | undefined;
   backlogBefore?: number;
-  /** Returns a judge of headers, good for one listing. */
-  addressing(): (headers: Headers) => Verdict;
-  /** The versions of files that the user has released. */
-  released?: Set<string>;
-}
-
-export interface Listing {
-  mail: Mail[];
-  /** Problems of the folder, as opposed to those of a file. */
-  problems: string[];
+  /** Returns a judge of whose a message is, good for one listing. */
+  addressing(): (message: Message) => Verdict;
+  /** Returns a test of whether the user has released a file, good for one listing. */
+  released(): (file: SpoolFile) => boolean;
 }
 
 /** No git command holds the index for this long. */
 const STALE_LOCK_MS = 60_000;
+/** A backlog of many batches is worked off from one listing, but not from an older one than this. */
+const LISTING_LIFE_MS = 15_000;
+/** A folder's mtime moves in steps, so a change this soon after the last may not show in it. */
+const MTIME_STEP_MS = 50;
 
-export async function listInbox(spool: Spool, git: GitIndex, policy: Policy, previous: Mail[]): Promise<Listing> {
-  const unsafeReason = spool.unsafeReason();
-  const problems = unsafeReason
-    ? [`No mail is delivered, because ${unsafeReason}. Replace it with a real folder.`]
-    : [];
-  const mail = statOf(spool.dir)?.isDirectory() ? await statFiles(spool.dir, previous, problems) : [];
-  if (mail.length === 0) return { mail, problems };
+export class Listing {
+  mail: Mail[] = [];
+  readonly #spool: Spool;
+  readonly #git: GitIndex;
+  readonly #policy: Policy;
+  readonly #queue: QueueHandle;
+  readonly #followed: () => SpoolRecord[];
+  #listedAt = -Infinity;
+  #folderTime?: number;
+  #retryAt = Infinity;
+  #turn: Promise<unknown> = Promise.resolve();
 
-  const around: Surroundings = {
-    uid: process.getuid?.(),
-    trusted: policy.trusted(),
-    git: await git.view(),
-    backlogBefore: policy.backlogBefore,
-    now: Date.now(),
-  };
-  if (around.git.state === "locked" && around.now - around.git.since > STALE_LOCK_MS) {
-    problems.push(`Mail is waiting for ${around.git.lock}, which looks stale. If git is not running, remove it.`);
+  constructor(spool: Spool, git: GitIndex, policy: Policy, queue: QueueHandle, followed: () => SpoolRecord[]) {
+    this.#spool = spool;
+    this.#git = git;
+    this.#policy = policy;
+    this.#queue = queue;
+    this.#followed = followed;
   }
-  const addressing = policy.addressing();
-  const yieldIfDue = timeSlicer();
-  for (const file of mail) {
-    const released = policy.released?.has(file.version);
-    file.verdict =
-      (unsafeReason ? { kind: "hold", reason: unsafeReason } : undefined) ??
-      (released ? undefined : screenOrigin(file, around)) ??
-      screenProgress(file, file.unchangedSince, Date.now(), around.uid) ??
-      screenContent(spool, file, released ? () => DELIVER : addressing);
-    await yieldIfDue();
-  }
-  return { mail, problems };
-}
 
-async function statFiles(dir: string, previous: Mail[], problems: string[]): Promise<Mail[]> {
-  const known = new Map(previous.map((file) => [file.name, file]));
-  const mail: Mail[] = [];
-  const yieldIfDue = timeSlicer();
-  for (const name of namesIn(dir)) {
-    await yieldIfDue();
-    if (!isMessageName(name)) continue;
-    const stats = statOf(join(dir, name));
-    if (!stats && name.includes("\uFFFD")) problems.push(`The name of ${join(dir, name)} is not UTF-8. Rename it.`);
-    if (!stats || stats.isDirectory()) continue;
-    const version = versionOf(name, stats);
-    const before = known.get(name);
-    const setback = before?.stats.ino === stats.ino ? before.setback : undefined;
-    if (before?.version === version) mail.push(before);
-    else mail.push({ name, stats, version, unchangedSince: Date.now(), verdict: EMPTY, setback });
+  expire(): void {
+    this.#listedAt = -Infinity;
   }
-  return mail.sort(oldestFirst);
-}
 
-function screenContent(spool: Spool, file: Mail, addressing: (headers: Headers) => Verdict): Verdict {
-  if (spool.isHalfReleased(file.name, file.stats)) {
-    return { kind: "wait", reason: "it is being put back from a claim", retryMs: 200 };
+  forget(names: Set<string>): void {
+    this.mail = this.mail.filter((file) => !names.has(file.name));
   }
-  try {
-    file.headers ??= readHeaders(join(spool.dir, file.name), file);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return { kind: "leave", reason: "another process took it" };
-    return { kind: "hold", reason: `it cannot be read (${causeOf(error)})` };
+
+  /** Whether a new listing could differ. It costs a stat for each unfinished file, and none for held ones. */
+  mayHaveChanged(): boolean {
+    if (steadyNow() >= this.#retryAt || statOf(this.#spool.dir)?.mtimeMs !== this.#folderTime) return true;
+    return this.mail.some(({ name, version, verdict }) => {
+      const stats = verdict.kind === "wait" && statOf(join(this.#spool.dir, name));
+      return stats && versionOf(name, stats) !== version;
+    });
   }
-  return file.headers ? addressing(file.headers) : EMPTY;
+
+  /** Resolves to whether the folder was read anew. Callers take turns. */
+  refresh(): Promise<boolean> {
+    const refreshed = this.#turn.then(async () => {
+      const hasBacklog = this.mail[MAX_BATCH_MESSAGES]?.verdict.kind === "deliver";
+      const isDue = !hasBacklog || steadyNow() - this.#listedAt > LISTING_LIFE_MS;
+      if (isDue) await this.#read();
+      let retryMs = Infinity;
+      for (const { verdict } of this.mail) {
+        if (verdict.kind === "wait") retryMs = Math.min(retryMs, verdict.retryMs ?? Infinity);
+      }
+      this.#retryAt = steadyNow() + retryMs;
+      if (retryMs < Infinity) {
+        this.expire();
+        this.#queue.requestCheck(retryMs);
+      }
+      return isDue;
+    });
+    this.#turn = refreshed.catch(() => {});
+    return refreshed;
+  }
+
+  async #read(): Promise<void> {
+    const { dir } = this.#spool;
+    this.#listedAt = steadyNow();
+    try {
+      const folder = statOf(dir);
+      this.#folderTime = folder && Math.abs(Date.now() - folder.mtimeMs) < MTIME_STEP_MS ? Number.NaN : folder?.mtimeMs;
+      const unsafeReason = this.#spool.unsafeReason();
+      if (unsafeReason)
+        this.#queue.report(`No mail is delivered, because ${unsafeReason}. Replace it with a real folder.`);
+      const mail = folder?.isDirectory() ? await this.#statFiles() : [];
+      if (unsafeReason) for (const file of mail) file.verdict = { kind: "hold", cause: "folder", reason: unsafeReason };
+      else if (mail.length > 0) await this.#screen(mail, folder?.uid);
+      this.mail = mail;
+    } catch (error) {
+      this.mail = [];
+      if (statOf(dir))
+        this.#queue.report(`Cannot read ${dir} (${causeOf(error)}). Mail waits there until that is fixed.`);
+    }
+  }
+
+  async #statFiles(): Promise<Mail[]> {
+    const { dir } = this.#spool;
+    const known = new Map(this.mail.map((file) => [file.name, file]));
+    const mail: Mail[] = [];
+    const misnamed: string[] = [];
+    const yieldIfDue = timeSlicer();
+    for (const name of namesIn(dir)) {
+      await yieldIfDue();
+      if (!isMessageName(name)) continue;
+      const stats = statOf(join(dir, name));
+      if (!stats && name.includes("\uFFFD")) misnamed.push(name);
+      if (!stats || stats.isDirectory()) continue;
+      const version = versionOf(name, stats);
+      const before = known.get(name);
+      const setback = before?.stats.ino === stats.ino ? before.setback : undefined;
+      if (before?.version === version) mail.push(before);
+      else mail.push({ name, stats, version, seenAt: steadyNow(), verdict: EMPTY, setback });
+    }
+    const [first, ...others] = misnamed;
+    const more = others.length > 0 ? ` The same goes for ${others.length} more.` : "";
+    if (first) this.#queue.report(`The name of ${join(dir, first)} is not UTF-8. Rename it.${more}`);
+    return mail.sort(oldestFirst);
+  }
+
+  async #screen(mail: Mail[], folderUid: number | undefined): Promise<void> {
+    const { backlogBefore } = this.#policy;
+    const released = this.#policy.released();
+    const around: Surroundings = {
+      uid: process.getuid?.(),
+      folderUid,
+      untrustedReason: this.#policy.untrustedReason?.(),
+      git: await this.#git.view(),
+      backlogBefore,
+      now: Date.now(),
+    };
+    if (around.git.state === "locked" && Math.abs(around.now - around.git.since) > STALE_LOCK_MS) {
+      this.#queue.report(
+        `Mail is waiting for ${around.git.lock}, which looks stale. If git is not running, remove it.`,
+      );
+    }
+    const addressing = this.#policy.addressing();
+    const yieldIfDue = timeSlicer();
+    for (const file of mail) {
+      const isReleased = released(file);
+      file.verdict =
+        (isReleased ? undefined : screenOrigin(file, around)) ??
+        screenProgress(file, quietFor(file), around.uid) ??
+        this.#screenContent(file, isReleased ? () => DELIVER : addressing);
+      await yieldIfDue();
+    }
+    const unreleased = mail.filter((file) => !released(file));
+    markCopies(unreleased, this.#spool, this.#followed);
+    markReplaced(unreleased);
+  }
+
+  #screenContent(file: Mail, addressing: (message: Message) => Verdict): Verdict {
+    if (this.#spool.isHalfReleased(file.name, file.stats)) {
+      return { kind: "wait", reason: "it is being put back from a claim", retryMs: 200 };
+    }
+    try {
+      file.message ??= readMessage(join(this.#spool.dir, file.name), file);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return { kind: "leave", reason: "another process took it" };
+      return { kind: "hold", cause: "origin", reason: `it cannot be read (${causeOf(error)})` };
+    }
+    return file.message ? addressing(file.message) : EMPTY;
+  }
 }

@@ -1,16 +1,19 @@
 // Puts a message in a project's inbox: whole, or not at all.
-import { closeSync, fsyncSync, futimesSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { formatHeaders, type Headers } from "../../message/headers.ts";
 import { fileNameOf, newMessageId } from "../../message/id.ts";
-import { causeOf, formatBytes } from "../../message/text.ts";
-import { statOf } from "../../store/files.ts";
-import { ensureFolder, hideFromGit, Spool } from "../../store/spool.ts";
+import { causeOf, codeOf, formatBytes } from "../../message/text.ts";
+import { ensureFolder, hideFromGit } from "../../store/spool.ts";
+import { writeAtomically } from "../../store/write.ts";
+import { whyNotText } from "../content.ts";
 import { inboxOf } from "./folder.ts";
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 /** Keeps the headers within the part of a file that receivers search for them. */
-const MAX_SUBJECT_LENGTH = 500;
+const MAX_HEADER_LENGTH = 500;
+/** A virus scanner or an indexer holds a new file for a moment. These waits add up to about two seconds. */
+const RETRY_MS = [25, 50, 100, 200, 400, 600, 600];
 
 export interface Posted {
   id: string;
@@ -22,39 +25,47 @@ export function checkSize(bytes: number): void {
   throw new Error(`The message is over the limit of ${formatBytes(MAX_MESSAGE_BYTES)}. Save it, and send its path.`);
 }
 
-export function post(project: string, headers: Headers, message: string | Buffer): Posted {
-  const body = Buffer.from(message);
-  checkSize(body.length);
-  if (body.toString().trim() === "") throw new Error("The message is empty.");
-  if ((headers.subject?.length ?? 0) > MAX_SUBJECT_LENGTH) {
-    throw new Error(`The subject is over the limit of ${MAX_SUBJECT_LENGTH} characters.`);
-  }
-  const dir = inboxOf(project);
-  const { id, sentAt } = newMessageId();
+/** The file's mtime is the time in its name, which shows a receiver that it is complete. */
+export function writeMessage(dir: string, headers: Headers, body: Buffer, { id, sentAt } = newMessageId()): Posted {
   const path = join(dir, fileNameOf(id));
-  const draft = join(dir, `.${id}.tmp`);
-  try {
-    ensureFolder(dir);
-    hideFromGit(dir);
-    const fd = openSync(draft, "wx");
-    try {
-      writeFileSync(fd, Buffer.concat([Buffer.from(formatHeaders({ ...headers, id })), body]));
-      futimesSync(fd, sentAt, sentAt);
-      fsyncSync(fd);
-      renameSync(draft, path);
-    } catch (error) {
-      rmSync(draft, { force: true });
-      throw error;
-    } finally {
-      closeSync(fd);
-    }
-  } catch (error) {
-    throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
-  }
-  return { id, path };
+  const bytes = Buffer.concat([Buffer.from(formatHeaders({ id, ...headers })), body]);
+  writeAtomically(path, bytes, { mode: 0o666, mtime: sentAt, sync: true });
+  return { id: headers.id ?? id, path };
 }
 
-/** While a file has a second name, it is still in a claim and has only reserved this one. */
-export function wasRead(project: string, id: string): boolean {
-  return statOf(join(new Spool(inboxOf(project)).archive, fileNameOf(id)))?.nlink === 1;
+function checkMessage(headers: Headers, body: Buffer): void {
+  checkSize(body.length);
+  const notText = whyNotText(body);
+  if (notText) throw new Error(`Nothing was sent: the message is ${notText}. Save it to a file, and attach that.`);
+  if (body.toString().trim() === "") throw new Error("The message is empty.");
+  const long = (["subject", "key"] as const).find((key) => (headers[key]?.length ?? 0) > MAX_HEADER_LENGTH);
+  if (long) throw new Error(`The ${long} is over the limit of ${MAX_HEADER_LENGTH} characters.`);
+}
+
+/** The first attempt is made, and `posted` is called, in the caller's tick. So a burst keeps its order. */
+export async function post(
+  project: string,
+  headers: Headers,
+  message: string | Buffer,
+  posted?: (as: Posted) => void,
+): Promise<Posted> {
+  const body = Buffer.from(message);
+  checkMessage(headers, body);
+  const dir = inboxOf(project);
+  const id = newMessageId();
+  for (let attempt = 0; ; attempt++) {
+    let written: Posted;
+    try {
+      ensureFolder(dir);
+      hideFromGit(dir);
+      written = writeMessage(dir, headers, body, id);
+    } catch (error) {
+      const retryMs = ["EPERM", "EBUSY"].includes(codeOf(error) ?? "") && RETRY_MS[attempt];
+      if (!retryMs) throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
+      await sleep(retryMs);
+      continue;
+    }
+    posted?.(written);
+    return written;
+  }
 }

@@ -2,7 +2,7 @@
 import { join, relative } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
-import { describeHold } from "../../delivery/recover.ts";
+import { steadyNow } from "../../delivery/clock.ts";
 import type {
   Batch,
   BatchBudget,
@@ -14,170 +14,185 @@ import type {
   Source,
   Tally,
 } from "../../delivery/source.ts";
-import { part } from "../../message/envelope.ts";
-import { hopsOf, idOf, isQuestion, isUrgent } from "../../message/headers.ts";
 import { isPostedWhole } from "../../message/id.ts";
-import { causeOf, oneLine, someOf } from "../../message/text.ts";
-import { statOf } from "../../store/files.ts";
-import { isThisProcess } from "../../store/owner.ts";
+import { type Message, parseMessage } from "../../message/message.ts";
+import { causeOf, someOf } from "../../message/text.ts";
+import { statOf, unlessGone } from "../../store/files.ts";
+import { isSameProcess } from "../../store/owner.ts";
 import { Spool, type SpoolClaim } from "../../store/spool.ts";
 import { claimFiles } from "../batch.ts";
+import { readMessage } from "../content.ts";
 import { noteRead } from "./archive.ts";
 import { inboxOf } from "./folder.ts";
 import { GitIndex, type GitView } from "./git.ts";
-import { listInbox, type Mail, type Policy } from "./listing.ts";
-import { isForeign, retryAfter } from "./screen.ts";
-import { openForWriting } from "./writers.ts";
+import { LateBytes } from "./late-bytes.ts";
+import { Listing, type Mail, type Policy } from "./listing.ts";
+import { renderMail } from "./render.ts";
+import { isForeign, OPEN_QUIET_MS, quietFor, retryAfter } from "./screen.ts";
+import { writersOf } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
   /** The line that tells this reader how to answer a question. */
-  howToAnswer(id: string, fileName: string): string;
+  howToAnswer(question: Message): string;
+  /** Told of each fresh listing, by a check that may act on it. */
+  listed?(mail: Mail[]): void;
 }
 
 /** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */
 const BURST_MS = 500;
-/** A backlog of many batches is worked off from one listing, but not from an older one than this. */
-const LISTING_LIFE_MS = 15_000;
 
 /** It will be ready in a moment, unlike a file that we have already found open. */
 function isArriving({ verdict, setback }: Mail): boolean {
   return verdict.kind === "wait" && verdict.settling === true && !setback;
 }
 
-function addTo(groups: Map<string, string[]>, key: string, name: string): void {
-  if (!groups.get(key)?.push(name)) groups.set(key, [name]);
-}
-
 export class Inbox implements Source {
   readonly spool: Spool;
+  readonly listing: Listing;
+  readonly #project: string;
   readonly #git: GitIndex;
+  readonly #lateBytes: LateBytes;
   readonly #options: InboxOptions;
   readonly #queue: QueueHandle;
-  readonly #reported = new Set<string>();
   /** Versions of files that go at the first chance: the user asked for them, or they are as good as urgent. */
-  readonly #hurried = new Map<string, "chosen" | "urgent">();
-  #mail: Mail[] = [];
-  #listedAt = 0;
-  #listing: Promise<unknown> = Promise.resolve();
+  readonly #prioritised = new Map<string, "chosen" | "urgent">();
   #burstSince?: number;
 
   constructor(project: string, options: InboxOptions, queue: QueueHandle) {
+    this.#project = project;
     this.spool = new Spool(inboxOf(project));
-    this.spool.onCommit = (names) => noteRead(this.spool, names);
     this.#git = new GitIndex(this.spool.dir);
+    this.#lateBytes = new LateBytes(this.spool, async (path) => !this.#untrustedReason([path], await this.#git.view()));
+    this.listing = new Listing(this.spool, this.#git, options, queue, () => this.#lateBytes.records());
     this.#options = options;
     this.#queue = queue;
+    this.spool.onCommit = (names) => {
+      noteRead(this.spool, names);
+      this.#lateBytes.changed();
+    };
   }
 
   /** Something may have arrived. */
   changed(): void {
-    this.#listedAt = 0;
+    this.listing.expire();
     this.#queue.requestCheck();
   }
 
-  hurry(version: string, how: "chosen" | "urgent"): void {
-    this.#hurried.set(version, how);
+  prioritise(version: string, how: "chosen" | "urgent"): void {
+    this.#prioritised.set(version, how);
     this.changed();
   }
 
   async check(filter: MailFilter): Promise<Offer | undefined> {
-    await this.#refresh();
+    await this.#followDelivered();
+    const isFresh = await this.listing.refresh();
+    const { mail } = this.listing;
+    if (mail.length === 0) this.#prioritised.clear();
+    if (isFresh) this.#options.listed?.(mail);
     if (filter === "none") return undefined;
-    return this.offer(({ version, headers = {} }) => {
-      const hurried = this.#hurried.get(version);
-      if (filter === "all") return true;
-      return filter === "chosen" ? hurried === "chosen" : hurried !== undefined || isUrgent(headers);
+    return this.offer(({ version, message }) => {
+      const prioritised = this.#prioritised.get(version);
+      if (filter === "all" || prioritised === "chosen") return true;
+      if (filter === "low") return message?.priority === "low" && !message.isAlone;
+      return filter === "urgent" && (prioritised !== undefined || (message?.priority === "urgent" && !message.isAlone));
     }, filter === "all");
   }
 
   /** Every file, freshly listed. */
   async list(): Promise<Mail[]> {
-    this.#listedAt = 0;
-    await this.#refresh();
-    return this.#mail;
+    this.listing.expire();
+    await this.listing.refresh();
+    return this.listing.mail;
   }
 
   /** Offers the wanted files of the last listing whose writers have finished. */
   async offer(wanted: (file: Mail) => boolean, gatherBurst = false): Promise<Offer | undefined> {
-    const now = Date.now();
+    const now = steadyNow();
+    const startsRun = (file: Mail): boolean => file.message?.priority !== "low" || this.#prioritised.has(file.version);
     const ready: Mail[] = [];
-    for (const file of this.#mail) {
-      if (ready.length === MAX_BATCH_MESSAGES) break;
+    let hasStarter = false;
+    for (const file of this.listing.mail) {
+      if (ready.length >= MAX_BATCH_MESSAGES && hasStarter) break;
       if (file.verdict.kind !== "deliver" || !wanted(file)) continue;
       if (file.setback && file.setback.until > now) this.#queue.requestCheck(file.setback.until - now);
-      else ready.push(file);
+      // However much low mail waits, the message that starts the run gets a place.
+      else if (ready.length < MAX_BATCH_MESSAGES || startsRun(file)) {
+        ready.push(file);
+        hasStarter ||= startsRun(file);
+      }
     }
     if (ready.length === 0 || (gatherBurst && this.#isMidBurst(ready, now))) return undefined;
 
-    const unproven = ready.filter(({ name, stats }) => !isPostedWhole(name, stats));
-    const open = new Set(await openForWriting(this.spool.dir, unproven));
-    for (const file of open) this.#setBack(file, "it is still open for writing");
+    const unproven = ready.filter(
+      (file) =>
+        !isPostedWhole(file.name, file.stats) &&
+        quietFor(file) < OPEN_QUIET_MS &&
+        this.#prioritised.get(file.version) !== "chosen",
+    );
+    const open = await writersOf(this.spool.dir, unproven);
+    for (const [file, writer] of open) {
+      this.#setBack(
+        file,
+        `it is still open for writing, by ${writer}; it goes when that ends, or after ${OPEN_QUIET_MS / 1000} s of quiet`,
+      );
+    }
     // A full claim cannot pause halfway, so it gets a turn of the event loop to itself.
-    if (ready.length === MAX_BATCH_MESSAGES) await setImmediate();
+    if (ready.length >= MAX_BATCH_MESSAGES) await setImmediate();
     const complete = ready.filter((file) => !open.has(file));
-    return complete.length === 0 ? undefined : (record, budget) => this.#claim(complete, record, budget);
+    if (complete.length === 0) return undefined;
+    const first = complete.find(startsRun);
+    return {
+      isPassive: !first,
+      claim: (record, budget) => {
+        if (!first?.message?.isAlone)
+          return this.#claim(
+            complete.filter((file) => !file.message?.isAlone),
+            record,
+            budget,
+          );
+        return budget.empty ? this.#claim([first], record, budget) : undefined;
+      },
+    };
   }
 
   async claims(): Promise<Claim[]> {
     const claims = this.spool.claims();
-    const others = claims.filter((claim) => !isThisProcess(claim.record.owner));
+    for (const claim of claims)
+      Object.assign(claim, { project: this.#project, messages: () => this.#messagesIn(claim) });
+    const others = claims.filter((claim) => !isSameProcess(claim.record.owner));
     if (others.length === 0) return claims;
     const git = await this.#git.view();
     if (git.state === "locked") return claims.filter((claim) => !others.includes(claim));
-    for (const claim of others) claim.untrustedReason ??= this.#untrustedReason(claim, git);
+    for (const claim of others) {
+      claim.untrustedReason ??= this.#untrustedReason(
+        [claim.dir, ...claim.names.map((name) => join(claim.dir, name))],
+        git,
+      );
+    }
     return claims;
   }
 
   tally(): Tally {
     const tally = { waiting: 0, held: 0 };
-    for (const file of this.#mail) {
-      if (file.verdict.kind === "hold") tally.held++;
-      else if (file.verdict.kind !== "leave" && !isArriving(file)) tally.waiting++;
+    for (const file of this.listing.mail) {
+      const { kind } = file.verdict;
+      if (kind === "hold") tally.held++;
+      else if (kind !== "leave" && kind !== "discard" && !isArriving(file)) tally.waiting++;
     }
     return tally;
   }
 
-  #refresh(): Promise<void> {
-    const refreshed = this.#listing.then(async () => {
-      const hasBacklog = this.#mail[MAX_BATCH_MESSAGES]?.verdict.kind === "deliver";
-      if (!hasBacklog || Date.now() - this.#listedAt > LISTING_LIFE_MS) await this.#relist();
-      let retryMs = Infinity;
-      for (const { verdict } of this.#mail) {
-        if (verdict.kind === "wait") retryMs = Math.min(retryMs, verdict.retryMs ?? Infinity);
-      }
-      if (retryMs === Infinity) return;
-      this.#listedAt = 0;
-      this.#queue.requestCheck(retryMs);
-    });
-    this.#listing = refreshed.catch(() => {});
-    return refreshed;
-  }
-
-  async #relist(): Promise<void> {
-    this.#listedAt = Date.now();
-    const { mail, problems } = await listInbox(this.spool, this.#git, this.#options, this.#mail).catch((error) => {
-      const problem = `Cannot read ${this.spool.dir} (${causeOf(error)}). Mail waits there until that is fixed.`;
-      return { mail: [], problems: statOf(this.spool.dir) ? [problem] : [] };
-    });
-    this.#mail = mail;
-    if (mail.length === 0) this.#hurried.clear();
-    for (const problem of problems) this.#queue.report(problem);
-    this.#reportHolds();
-  }
-
-  /** One notice for each reason, naming only the files that are newly held. */
-  #reportHolds(): void {
-    const fresh = new Map<string, string[]>();
-    for (const { name, stats, verdict } of this.spool.unsafeReason() ? [] : this.#mail) {
-      if (verdict.kind !== "hold" || this.#reported.has(`${stats.ino} ${name}`)) continue;
-      this.#reported.add(`${stats.ino} ${name}`);
-      addTo(fresh, verdict.reason, name);
+  async #followDelivered(): Promise<void> {
+    try {
+      const againMs = await this.#lateBytes.check();
+      if (againMs < Infinity) this.#queue.requestCheck(againMs);
+    } catch (error) {
+      this.#queue.report(`Cannot follow the files in ${this.spool.archive} (${causeOf(error)}). It will be retried.`);
     }
-    for (const [reason, names] of fresh) this.#queue.report(describeHold(names, reason));
   }
 
   #isMidBurst(ready: Mail[], now: number): boolean {
-    const arriving = this.#mail.some(isArriving);
+    const arriving = this.listing.mail.some(isArriving);
     this.#burstSince = arriving && ready.length < MAX_BATCH_MESSAGES ? (this.#burstSince ?? now) : undefined;
     return this.#burstSince !== undefined && now - this.#burstSince < BURST_MS;
   }
@@ -186,45 +201,53 @@ export class Inbox implements Source {
     const failures = new Map<string, string[]>();
     const failed = (file: Mail, error: unknown): void => {
       const cause = causeOf(error);
-      addTo(failures, cause, file.name);
+      failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
       this.#setBack(file, `it cannot be claimed (${cause})`);
     };
-    const render = ({ name, headers = {} }: Mail, text: string): string => {
-      const hint = isQuestion(headers) ? `\n${this.#options.howToAnswer(idOf(headers, name), oneLine(name))}` : "";
-      return part("inbox", name, text.trimEnd() + hint);
-    };
-    let batch: Batch | undefined;
-    try {
-      const claimed = claimFiles(this.spool, files, record, budget, { render, failed });
-      batch = claimed && { ...claimed, hops: Math.max(...claimed.files.map(({ headers = {} }) => hopsOf(headers))) };
-    } catch (error) {
-      for (const file of files) failed(file, error);
-    }
+    const render = (file: Mail, text: string): string => renderMail(file, text, this.#options.howToAnswer);
+    const batch = claimFiles(this.spool, files, record, budget, {
+      render,
+      failed,
+      idOf: ({ message }) => message?.headers.id,
+    });
     for (const [cause, names] of failures) {
       const advice = "Mail stays there, and arrives once the folder is writable and the disk has room.";
       this.#queue.report(`Cannot claim ${someOf(names)} in ${this.spool.dir} (${cause}). ${advice}`);
     }
     const claimed = new Set(batch?.claim.names);
-    this.#mail = this.#mail.filter((file) => !claimed.has(file.name));
+    this.listing.forget(claimed);
     // A gap in the batch means that the listing is out of date.
     if (files.slice(0, claimed.size || 1).some((file) => !claimed.has(file.name))) this.changed();
-    return batch;
+    if (!batch) return undefined;
+    const messages = batch.files.flatMap(({ message }) => message ?? []);
+    Object.assign(batch.claim, { project: this.#project, messages: () => messages });
+    const farthest = messages.reduce((most, message) => (message.hops > most.hops ? message : most));
+    return { ...batch, travel: { hops: farthest.hops, worked: farthest.headers.worked === "yes" } };
+  }
+
+  #messagesIn({ dir, names }: SpoolClaim): Message[] {
+    return names.flatMap((name) => {
+      const stats = statOf(join(dir, name));
+      return (stats && unlessGone(() => readMessage(join(dir, name), { name, stats }) ?? parseMessage(name, ""))) ?? [];
+    });
   }
 
   /** No event tells of a closed file or a freed disk, so we try again. */
   #setBack(file: Mail, reason: string): void {
-    const since = file.setback?.since ?? Date.now();
-    const retryMs = retryAfter(Date.now() - since);
-    file.setback = { reason, since, until: Date.now() + retryMs };
+    const since = file.setback?.since ?? steadyNow();
+    const retryMs = retryAfter(steadyNow() - since);
+    file.setback = { reason, since, until: steadyNow() + retryMs };
     this.#queue.requestCheck(retryMs);
   }
 
-  /** Recovery moves a claim's files into the inbox, where git would not know them. So claims are screened too. */
-  #untrustedReason(claim: SpoolClaim, git: GitView): string | undefined {
-    if (git.state === "failed") return `git could not say whether its claim is tracked (${git.cause})`;
-    const isTracked = (name: string): boolean =>
-      git.state === "known" && git.tracks(relative(this.spool.dir, join(claim.dir, name)));
-    if (claim.names.some(isTracked)) return "git tracks its claim, so it may have come with the repository";
-    return isForeign(statOf(claim.dir)?.uid ?? 0, process.getuid?.()) ? "another user claimed it" : undefined;
+  /** Recovery moves files from below `.read/` into the inbox, where git would not know them. So those are screened too. */
+  #untrustedReason(paths: string[], git: GitView): string | undefined {
+    if (git.state !== "known")
+      return `git could not say whether its claim is tracked (${git.state === "failed" ? git.cause : "it is at work"})`;
+    if (paths.some((path) => git.tracks(relative(this.spool.dir, path)))) {
+      return "git tracks its claim, so it may have come with the repository";
+    }
+    const uids = [process.getuid?.(), statOf(this.spool.dir)?.uid];
+    return isForeign(statOf(paths[0] ?? "")?.uid ?? 0, ...uids) ? "another user claimed it" : undefined;
   }
 }

@@ -1,9 +1,10 @@
-// Says "look now" when something arrives in an inbox. The sweep covers whatever this misses.
+// Says "check now" when something arrives in an inbox. The sweep covers whatever this misses.
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FSWatcher } from "chokidar";
 import { causeOf, codeOf } from "../../message/text.ts";
 import { statOf } from "../../store/files.ts";
+import { isDirectlyIn } from "../../store/platform.ts";
 import { isMessageName } from "./folder.ts";
 
 export interface WatchListener {
@@ -12,7 +13,7 @@ export interface WatchListener {
 }
 
 /**
- * Node handles file events for as long as they keep coming, so a fast writer could freeze pi. After more events than a
+ * Node handles file events for as long as they keep coming, so a fast writer could freeze the agent. After more events than a
  * claim causes, we stop watching for a moment and list instead.
  */
 const FLOOD_EVENTS = 150;
@@ -24,7 +25,7 @@ const FLOOD_REST_MS = 250;
  */
 export async function watchInbox(dir: string, signal: AbortSignal, listener: WatchListener): Promise<void> {
   const fail = (error: unknown): void => listener.failed(causeOf(error));
-  // Imported here, because a failed static import would stop pi from starting.
+  // Imported here, because a failed static import would stop the agent from starting.
   const chokidar = await import("chokidar").catch((error) => {
     if (!codeOf(error)?.endsWith("MODULE_NOT_FOUND")) return fail(error);
     listener.failed('chokidar is not installed; run "npm ci" in the extension\'s folder');
@@ -32,10 +33,17 @@ export async function watchInbox(dir: string, signal: AbortSignal, listener: Wat
   if (!chokidar || signal.aborted) return;
 
   // We need no record of a folder's entries, which would cost a stat and memory for each. Raw events come regardless.
-  const watch = (folder: string): FSWatcher =>
-    chokidar
-      .watch(folder, { ignored: (path) => dirname(path) === folder, depth: 0, atomic: false, persistent: false })
-      .on("error", fail);
+  const watch = (folder: string): FSWatcher => {
+    // This variable would override our options, and a polling watcher sees nothing of the entries that it ignores.
+    const { CHOKIDAR_USEPOLLING } = process.env;
+    delete process.env.CHOKIDAR_USEPOLLING;
+    try {
+      const ignored = (path: string): boolean => isDirectlyIn(folder, path);
+      return chokidar.watch(folder, { ignored, depth: 0, atomic: false, persistent: false }).on("error", fail);
+    } finally {
+      if (CHOKIDAR_USEPOLLING !== undefined) Object.assign(process.env, { CHOKIDAR_USEPOLLING });
+    }
+  };
 
   let inbox: FSWatcher | undefined;
   let isRestarting = false;

@@ -1,13 +1,16 @@
 // Which files some process still has open for writing, as in `npm test > .claude-inbox/ci.md`.
 import { execFile } from "node:child_process";
-import { constants, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
+import { constants, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { oneLine } from "../../message/text.ts";
 import { sameFile } from "../../store/files.ts";
+import { findProgram } from "../../store/platform.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
 
-export function openForWriting<File extends SpoolFile>(dir: string, files: File[]): Promise<File[]> {
-  if (files.length === 0) return Promise.resolve([]);
+/** Maps each such file to its writer, as `<command> (pid <number>)`. Writers that we cannot see leave late bytes. */
+export async function writersOf<File extends SpoolFile>(dir: string, files: File[]): Promise<Map<File, string>> {
+  if (files.length === 0) return new Map();
   return process.platform === "linux" ? askProc(files) : askLsof(dir, files);
 }
 
@@ -20,9 +23,9 @@ function ifVisible<Result>(read: () => Result): Result | undefined {
   }
 }
 
-export async function askProc<File extends SpoolFile>(files: File[]): Promise<File[]> {
+export async function askProc<File extends SpoolFile>(files: File[]): Promise<Map<File, string>> {
   const byName = new Map(files.map((file) => [file.name, file]));
-  const open = new Set<File>();
+  const open = new Map<File, string>();
   const yieldIfDue = timeSlicer();
   for (const pid of readdirSync("/proc")) {
     if (!/^\d+$/.test(pid)) continue;
@@ -32,20 +35,28 @@ export async function askProc<File extends SpoolFile>(files: File[]): Promise<Fi
         // Matched by name and inode, since a container sees the folder under another path.
         const file = byName.get(basename(readlinkSync(link)));
         // The link's own mode shows how the file was opened.
-        if (file && lstatSync(link).mode & constants.S_IWUSR && sameFile(statSync(link), file.stats)) open.add(file);
+        if (file && lstatSync(link).mode & constants.S_IWUSR && sameFile(statSync(link), file.stats)) {
+          open.set(file, `${oneLine(readFileSync(`/proc/${pid}/comm`, "utf8"))} (pid ${pid})`);
+        }
       });
     }
     await yieldIfDue();
   }
-  return [...open];
+  return open;
 }
 
-export async function askLsof<File extends SpoolFile>(dir: string, files: File[]): Promise<File[]> {
-  const args = ["-w", "-F", "ai", "--", ...files.map((file) => join(dir, file.name))];
+export async function askLsof<File extends SpoolFile>(dir: string, files: File[]): Promise<Map<File, string>> {
+  const open = new Map<File, string>();
+  const lsof = findProgram("lsof");
+  if (!lsof) return open;
+  const args = ["-w", "-F", "cai", "--", ...files.map((file) => join(dir, file.name))];
   // lsof exits 1 when any of the files is not open, so only its output counts.
   const output = await new Promise<string>((resolve) => {
-    execFile("lsof", args, { timeout: 5000 }, (_error, stdout) => resolve(stdout));
+    execFile(lsof, args, { timeout: 5000 }, (_error, stdout) => resolve(stdout));
   });
-  const inodes = new Set([...output.matchAll(/^a[wu]\ni(\d+)$/gm)].map((match) => Number(match[1])));
-  return files.filter((file) => inodes.has(file.stats.ino));
+  for (const [, pid, command = "", fields = ""] of output.matchAll(/^p(\d+)\nc(.*)\n((?:[^p].*\n)*)/gm)) {
+    const inodes = [...fields.matchAll(/^a[wu]\ni(\d+)$/gm)].map((match) => Number(match[1]));
+    for (const file of files) if (inodes.includes(file.stats.ino)) open.set(file, `${oneLine(command)} (pid ${pid})`);
+  }
+  return open;
 }

@@ -1,10 +1,10 @@
-// Whether this pi is an Orca terminal's own, and what Orca's CLI is called here.
+// Whether this process is an Orca terminal's own, and what Orca's CLI is called here.
 import { existsSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 
 const OWNER = "PI_INBOX_ORCA_OWNER";
 
-/** Children inherit Orca's variables and could ack the coordinator's mail, so the first pi in a terminal marks it. */
+/** Children inherit Orca's variables and could ack the coordinator's mail, so the first agent in a terminal marks it. */
 export function ownsOrcaTerminal(env = process.env, pid = process.pid): boolean {
   const handle = env.ORCA_TERMINAL_HANDLE;
   if (!handle) return false;

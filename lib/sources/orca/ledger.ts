@@ -5,7 +5,8 @@ import { join } from "node:path";
 import type { Claim, ClaimRecord } from "../../delivery/source.ts";
 import { closeClaim, listClaims, openClaim, type StoredClaim } from "../../store/claims.ts";
 import { digest, namesIn, statOf } from "../../store/files.ts";
-import { makePrivateDir, readRecord, writePrivateFile, writeRecord } from "../../store/record.ts";
+import { readRecord, writeRecord } from "../../store/record.ts";
+import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 
 interface Claimed {
   runId: string;
@@ -52,7 +53,7 @@ export class Ledger {
     const dir = join(this.#dir, "bodies");
     const path = join(dir, `${digest(text)}.txt`);
     makePrivateDir(dir);
-    if (!statOf(path)) writePrivateFile(path, text);
+    if (!statOf(path)) writeAtomically(path, text);
     return path;
   }
 

@@ -1,6 +1,6 @@
 // The loop: find this terminal's Run, wait for a Delivery, hold it until it is stored, and ack it with the next wait.
 // While a Run is bound there is always a waiter or an open Delivery. With neither, Orca types into the terminal.
-import type { Clock } from "../../delivery/queue.ts";
+import type { Clock } from "../../delivery/clock.ts";
 import { causeOf } from "../../message/text.ts";
 import type { OrcaCall } from "./client.ts";
 import type { OrcaMessage, Reply } from "./reply.ts";

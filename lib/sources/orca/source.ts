@@ -38,19 +38,20 @@ export class OrcaSource implements Source {
       this.#held = undefined;
       done();
     }
-    if (waiting.length === 0 || filter === "none" || filter === "chosen") return undefined;
+    if (waiting.length === 0 || (filter !== "all" && filter !== "urgent")) return undefined;
 
-    return (record, budget) => {
+    const claim: Offer["claim"] = (record, budget) => {
       const packed = pack(waiting, budget, (message) => ({
         id: message.id,
         text: messageElement(message, budget.inlineBytes, (text) => this.#ledger.save(text)),
       }));
       if (packed.length === 0) return undefined;
-      const claim = this.#ledger.claim(record, { runId, messageIds: packed.map(({ id }) => id) });
+      const messageIds = packed.map(({ id }) => id);
       this.#waiting = waiting.length - packed.length;
       const elements = packed.map(({ text }) => text);
-      return { claim, text: envelope(runId, elements) };
+      return { claim: this.#ledger.claim(record, { runId, messageIds }), text: envelope(runId, elements) };
     };
+    return { claim };
   }
 
   async claims(): Promise<Claim[]> {

@@ -1,6 +1,7 @@
 // One running child. It follows pi's events, and turns each stretch of work into one result.
 import { setTimeout as sleep } from "node:timers/promises";
 import { clip, oneLine } from "../../../message/text.ts";
+import type { Result } from "../../../sources/children/results.ts";
 import { textOf } from "../../../transcripts/pi.ts";
 import { type Launch, RpcProcess, type RpcRecord } from "./process.ts";
 
@@ -8,11 +9,6 @@ export interface ChildListener {
   /** Must not throw. `result` is absent when the child only turned active or idle. */
   changed(active: boolean, result?: Result): void;
   gone(): void;
-}
-
-export interface Result {
-  outcome: "finished" | "failed" | "died" | "was interrupted";
-  text: string;
 }
 
 /** pi is ready in about a second, but eight may be starting at once on a small machine. */

@@ -4,9 +4,8 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { clip, parseObject } from "../../../message/text.ts";
-import { namesIn, readBytes } from "../../../store/files.ts";
+import { namesIn, readBytes, sizeOf } from "../../../store/files.ts";
 import { type MessageContent, textOf } from "../../../transcripts/pi.ts";
-import { sizeOf } from "../../../transcripts/receipt.ts";
 
 export interface History {
   messages: { role: string; content: string }[];

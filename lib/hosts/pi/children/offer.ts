@@ -1,16 +1,16 @@
 // Gives a session the tools for children, run by us or by taiji.
-import type { DeliveryQueue } from "../../../delivery/queue.ts";
 import { SessionError } from "../../../sources/children/requests.ts";
 import { Sidecars } from "../../../sources/children/sidecars.ts";
 import { statOf } from "../../../store/files.ts";
 import { lazy, registerLazyCommand } from "../lazy.ts";
-import type { Scope } from "../scope.ts";
+import type { Session } from "../session.ts";
 import { registerSessionTools } from "../tools/sessions.ts";
 
-export async function offerChildren(scope: Scope, queue: DeliveryQueue): Promise<void> {
+export async function offerChildren(session: Session): Promise<void> {
+  const { scope } = session;
   const { pi, ctx, settings } = scope;
   const sidecars = new Sidecars(scope.stateDir, scope.sessionId);
-  const local = lazy(async () => (await import("./adopt.ts")).adoptChildren(scope, queue, sidecars));
+  const local = lazy(async () => (await import("./adopt.ts")).adoptChildren(scope, await session.open(), sidecars));
   // The results of earlier children are delivered whatever the settings are now.
   if (statOf(sidecars.dir)) await local();
   if (settings.maxChildren === 0) return;

@@ -1,13 +1,13 @@
-// One parent's running children. It outlives `/reload`, and reaches the current session only through `bell`.
+// One parent's running children. It outlives `/reload`, and reaches the current session only through `queue`.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { QueueHandle } from "../../../delivery/source.ts";
 import { causeOf } from "../../../message/text.ts";
 import { SessionError } from "../../../sources/children/requests.ts";
-import { hasResult, storeResult } from "../../../sources/children/results.ts";
+import { hasResult, type Result, storeResult } from "../../../sources/children/results.ts";
 import type { Sidecar, Sidecars } from "../../../sources/children/sidecars.ts";
 import { folderAt } from "../../../store/files.ts";
-import { isThisProcess, lifeOf, ownerOf, thisProcess } from "../../../store/owner.ts";
-import { Child, type Result } from "./child.ts";
+import { isSameProcess, lifeOf, ownerOf, thisProcess } from "../../../store/owner.ts";
+import { Child } from "./child.ts";
 
 /** A killed parent's child needs a moment to notice. */
 const ORPHAN_MS = 5000;
@@ -25,18 +25,18 @@ export function childFolder(path: string): string {
 }
 
 export class Pool {
-  bell: QueueHandle;
+  queue: QueueHandle;
   maxChildren: number;
   readonly sidecars: Sidecars;
   readonly #piCommand: string[];
   readonly #children = new Map<string, Child>();
   #closed = false;
 
-  constructor(sidecars: Sidecars, piCommand: string[], maxChildren: number, bell: QueueHandle) {
+  constructor(sidecars: Sidecars, piCommand: string[], maxChildren: number, queue: QueueHandle) {
     this.sidecars = sidecars;
     this.#piCommand = piCommand;
     this.maxChildren = maxChildren;
-    this.bell = bell;
+    this.queue = queue;
   }
 
   get size(): number {
@@ -55,7 +55,7 @@ export class Pool {
   reportInterrupted(): void {
     for (const { id, active, runner, results } of this.sidecars.all()) {
       if (!active || this.#children.has(id)) continue;
-      const abandoned = !runner || isThisProcess(runner) || lifeOf(runner) !== "alive";
+      const abandoned = !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
       if (!abandoned) continue;
       const finishedAfterAll = hasResult(this.sidecars, id, results + 1);
       this.#record(id, false, finishedAfterAll ? undefined : INTERRUPTED, finishedAfterAll ? results + 1 : undefined);
@@ -137,10 +137,10 @@ export class Pool {
       const sidecar = this.sidecars.get(id);
       if (result) results ??= storeResult(this.sidecars, sidecar, result);
       this.sidecars.update(id, { active, results: Math.max(sidecar.results, results ?? 0) });
-      this.bell.requestCheck();
+      this.queue.requestCheck();
     } catch (error) {
       if (error instanceof SessionError || this.#closed) return;
-      this.bell.report(`Cannot store the state of child ${id} (${causeOf(error)}). It will be retried.`);
+      this.queue.report(`Cannot store the state of child ${id} (${causeOf(error)}). It will be retried.`);
       setTimeout(() => this.#record(id, this.get(id)?.active ?? false, result, results), RETRY_MS).unref();
     }
   }

@@ -1,46 +1,37 @@
-// The agent's `inbox` tool. Its declaration goes into every request, so it is short and never changes.
+// The agent's `inbox` tool.
 import type { AgentToolResult, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { clean } from "../../../message/text.ts";
+import { TOOL } from "../../../mailbox/tool-schema.ts";
 import { lazy } from "../lazy.ts";
-import type { Mailbox } from "../mailbox.ts";
-import type { Scope } from "../scope.ts";
-import type { Outcome, Params } from "../talk.ts";
+import type { Session } from "../session.ts";
 import { renderInboxResult } from "../ui/display.ts";
 
-const PARAMETERS = {
-  type: "object",
-  properties: {
-    action: { type: "string", enum: ["list", "send", "ask", "reply"] },
-    to: { type: "string", description: "Session name or id, or project path" },
-    message: { type: "string" },
-    subject: { type: "string" },
-    urgent: { type: "boolean", description: "Interrupt a busy session" },
-    id: { type: "string", description: "Message to reply to" },
-    timeoutSeconds: { type: "number" },
-  },
-  required: ["action"],
-};
-
-function asResult({ text, details }: Outcome): AgentToolResult<Outcome["details"]> {
-  return { content: [{ type: "text", text: clean(text) }], details };
+function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
+  return { content: [{ type: "text", text }], details: { id } };
 }
 
-export function registerInboxTool(scope: Scope, open: () => Promise<Mailbox>): void {
-  const talk = lazy(() => Promise.all([open(), import("../talk.ts")]));
+export function registerInboxTool({ scope, open }: Session): void {
+  const load = lazy(() =>
+    Promise.all([open(), import("../../../mailbox/tool.ts"), import("../../../mailbox/loop-guard.ts")]),
+  );
   scope.pi.registerTool({
-    name: "inbox",
+    name: TOOL.name,
     label: "Inbox",
-    description:
-      "Message other agent sessions: list those running, send, ask (send and wait for the answer), or reply. " +
-      "Mail for you arrives by itself as [inbox]; do not poll, and do not reply just to acknowledge.",
-    parameters: PARAMETERS as ToolDefinition["parameters"],
+    description: TOOL.description,
+    parameters: TOOL.inputSchema as ToolDefinition["parameters"],
+    // A result that goes to a codemode script is not in the session file, so an answer would have no receipt.
+    exposure: "model-only",
     renderResult: renderInboxResult,
-    execute: async (_callId, raw, signal, onUpdate) => {
-      const params = raw as Params;
-      const [mailbox, { act, ask }] = await talk();
-      if (params.action !== "ask") return asResult(act(mailbox, params));
-      const ended = scope.signalWith(signal);
-      return asResult(await ask(mailbox, params, ended, (text) => onUpdate?.(asResult({ text }))));
+    execute: async (_callId, params, signal, onUpdate) => {
+      const [mailbox, { runTool }, { LoopError }] = await load();
+      try {
+        const onSent = ({ status }: { status: string }): void =>
+          onUpdate?.(resultOf(`${status} Waiting for the answer…`));
+        const { text, id } = await runTool(mailbox, params, { signal, onSent });
+        return resultOf(text, id);
+      } catch (error) {
+        if (!(error instanceof LoopError)) throw error;
+        return { ...resultOf(error.message), isError: true, terminate: true };
+      }
     },
   });
 }

@@ -1,5 +1,5 @@
 // The eight session tools. They are deferred: a request carries them only once the model has looked them up.
-import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { type ExtensionContext, parseArgs, type ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { clip, messageOf, oneLine } from "../../../message/text.ts";
 import {
   type Action,
@@ -146,8 +146,10 @@ export function registerSessionTools(scope: Scope, children: Children): void {
     });
   }
 
-  // pi's search tool is off by default. Where it is absent, as under --no-extensions, ours have to be declared.
-  const canSearch = pi.getAllTools().some(({ name }) => name === SEARCH_TOOL);
+  // pi's search tool is off by default. Where it is absent, or the user has turned it off, ours have to be declared.
+  const chosen = [...(pi.getSettings?.().defaultTools ?? []), ...(parseArgs(process.argv.slice(2)).tools ?? [])];
+  const isTurnedOff = chosen.findLast((entry) => entry.endsWith(SEARCH_TOOL)) === `-${SEARCH_TOOL}`;
+  const canSearch = !isTurnedOff && pi.getAllTools().some(({ name }) => name === SEARCH_TOOL);
   pi.setActiveTools([
     ...new Set([...pi.getActiveTools(), ...(canSearch ? [SEARCH_TOOL] : tools.map(({ name }) => name))]),
   ]);

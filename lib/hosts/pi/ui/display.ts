@@ -2,7 +2,7 @@
 import { type ExtensionAPI, getMarkdownTheme, keyText, type ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Box, Markdown, Text, type TUI } from "@earendil-works/pi-tui";
 import { parsePart, partsOf } from "../../../message/envelope.ts";
-import { parseMessage } from "../../../message/headers.ts";
+import { parseHeaders } from "../../../message/headers.ts";
 import { clean, clip, factLine, plural } from "../../../message/text.ts";
 import { parseEnvelope } from "../../../sources/orca/envelope.ts";
 import { textOf } from "../../../transcripts/pi.ts";
@@ -30,7 +30,7 @@ function bannerOf(...facts: (string | undefined)[]): string {
 function shownAs(part: string): Shown[] {
   const file = parsePart(part);
   if (file) {
-    const { headers, body } = parseMessage(file.body);
+    const { headers, body } = parseHeaders(file.body);
     const banner = bannerOf(file.title, headers.from && `from ${headers.from}`, headers.subject);
     return [{ banner, headers: file.body.slice(0, file.body.length - body.length), body, previewLines: PREVIEW_LINES }];
   }

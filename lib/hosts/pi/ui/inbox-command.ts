@@ -1,18 +1,19 @@
 // `/inbox`: its subcommands, dialogs and completions.
 import type { ExtensionCommandContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { ACTIONS, perform } from "../../../mailbox/actions.ts";
 import { describePeer } from "../../../mailbox/address.ts";
-import { describeRow, type Row } from "../../../mailbox/overview.ts";
+import { describeThreads, jsonOfItem, sinceOf } from "../../../mailbox/history.ts";
+import { log } from "../../../mailbox/log.ts";
+import type { Mailbox } from "../../../mailbox/mailbox.ts";
+import { describeRow, overview, type Row } from "../../../mailbox/overview.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
 import { oneLine, plural } from "../../../message/text.ts";
 import type { Command } from "../lazy.ts";
-import type { Mailbox } from "../mailbox.ts";
 import type { OrcaConnection } from "../orca.ts";
-import { sendFrom } from "../outbox.ts";
 import { asWord, choose, firstWord } from "./dialogs.ts";
-import { ACTIONS, perform, rowsOf } from "./inbox-actions.ts";
 
-const VERBS = ["status", "browse", "pause", "resume", "send", ...ACTIONS.map(({ verb }) => verb)];
+const VERBS = ["status", "browse", "pause", "resume", "send", "log", ...ACTIONS.map(({ verb }) => verb)];
 const LISTED_ROWS = 50;
 
 function status(mailbox: Mailbox, rows: Row[], orca?: OrcaConnection): string {
@@ -35,17 +36,34 @@ async function browse(mailbox: Mailbox, ui: ExtensionUIContext, rows: Row[]): Pr
 
 async function sendByHand(mailbox: Mailbox, ui: ExtensionUIContext, args: string): Promise<string | undefined> {
   const [typed, text] = firstWord(args);
-  const peers = mailbox.announcer.others();
+  const peers = mailbox.peers();
   if (!typed && peers.length === 0) throw new Error("No other session is running. Use /inbox send <project path>.");
   const to = typed || (await choose(ui, "Send to", peers, describePeer))?.id;
   const message = to && (text || (await ui.editor("Message")));
   if (!to || !message) return undefined;
   try {
-    return sendFrom(mailbox, to, { message }, 0).outlook;
+    return (await mailbox.send(to, { message, isTyped: true })).map(({ status }) => status).join("\n");
   } catch (error) {
     ui.setEditorText(`/inbox send ${asWord(to)} ${message}`);
     throw error;
   }
+}
+
+async function showLog(mailbox: Mailbox, args: string): Promise<string> {
+  const [, time] = /--since[= ]\s*(\S+)/.exec(args) ?? [];
+  const since = time === undefined ? 0 : sinceOf(time);
+  if (since === undefined || args.replace(/--since[= ]\s*\S+|--unanswered|--json/g, "").trim()) {
+    throw new Error("/inbox log takes --unanswered, --json, and --since with a time such as 15m or 2026-12-24.");
+  }
+  const threads = await log(mailbox, {
+    project: mailbox.host.identity().project,
+    since,
+    unanswered: args.includes("--unanswered"),
+  });
+  if (args.includes("--json")) return JSON.stringify(threads.map(jsonOfItem));
+  const more =
+    threads.length > LISTED_ROWS ? `… ${threads.length - LISTED_ROWS} earlier; pi-inbox log shows all\n` : "";
+  return more + describeThreads(threads.slice(-LISTED_ROWS));
 }
 
 async function run(
@@ -56,13 +74,14 @@ async function run(
 ): Promise<string | undefined> {
   const [verb, rest] = firstWord(args);
   if (verb === "send") return sendByHand(mailbox, ctx.ui, rest);
+  if (verb === "log") return showLog(mailbox, rest);
   if (verb === "pause" || verb === "resume") {
     mailbox.queue.pause[verb]();
     mailbox.queue.requestCheck();
     return verb === "pause" ? "Delivery is paused until /inbox resume." : "Delivery has resumed.";
   }
   if (verb && !VERBS.includes(verb)) throw new Error(`/inbox takes one of: ${VERBS.join(", ")}.`);
-  const rows = await rowsOf(mailbox);
+  const rows = await overview(mailbox);
   const action = ACTIONS.find((known) => known.verb === verb);
   if (action) {
     const names = [rest, firstWord(rest)[1] ? rest : firstWord(rest)[0]];
@@ -77,7 +96,7 @@ async function run(
 }
 
 function targets(mailbox: Mailbox): AutocompleteItem[] {
-  const peers = mailbox.announcer.others();
+  const peers = mailbox.peers();
   const sessions = peers.map((peer) => {
     const name = oneLine(peer.name ?? "");
     const isUnique = name !== "" && !name.includes('"') && peers.filter((other) => answersTo(other, name)).length === 1;
@@ -101,7 +120,7 @@ async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteIt
     }));
   if (verb === "send") items = targets(mailbox);
   if (action) {
-    const rows = (await rowsOf(mailbox)).filter(action.appliesTo);
+    const rows = (await overview(mailbox)).filter(action.appliesTo);
     items = rows.map(({ name, reason }) => ({ label: oneLine(name), value: oneLine(name), description: reason }));
   }
   const prefix = typed.slice(verb.length).trimStart().replace(/^"/, "").toLowerCase();

@@ -1,0 +1,60 @@
+// The public API. Everything here is promised for good.
+
+export interface SendOptions {
+  subject?: string;
+  /** Enter a busy session at its next turn. */
+  urgent?: boolean;
+  /** Start no run, and go with the next prompt or batch. */
+  low?: boolean;
+  /** Replace waiting mail that has this key and addressee. */
+  key?: string;
+  /** Get a run of its own. */
+  alone?: boolean;
+  /** Files whose paths and sizes the agent is given. */
+  attach?: string[];
+}
+
+export interface AskOptions extends SendOptions {
+  /** 300 by default. */
+  timeoutSeconds?: number;
+  signal?: AbortSignal;
+}
+
+export interface Sent {
+  /** For a broadcast, that of the first copy. */
+  id: string;
+  /** The running sessions that may take it. With none, it waits for one. */
+  readers: Peer[];
+}
+
+export interface Answer {
+  text: string;
+  from?: string;
+  /** `finished` when the agent sent no reply, and the text is the last thing that it said. */
+  outcome?: "finished";
+}
+
+export interface Peer {
+  id: string;
+  /** `pi`, `claude-code` or `codex`. */
+  agent?: string;
+  name?: string;
+  project: string;
+  busy: boolean;
+  /** Why it takes no mail although it is idle. */
+  blocked?: string;
+}
+
+export interface Mailbox {
+  /** Rejects with the `code` `BAD_TARGET` if the address is unknown or ambiguous. */
+  send(to: string, text: string, options?: SendOptions): Promise<Sent>;
+  /** Also rejects with the `code` `TIMEOUT`, `NO_ANSWER` or `ABORTED`. */
+  ask(to: string, text: string, options?: AskOptions): Promise<Answer>;
+  /** The running sessions. */
+  peers(): Peer[];
+  /** Ends every wait. */
+  close(): void;
+}
+
+/** `cwd` is where paths start, the current folder by default. `name` is the sender's name. */
+export function openMailbox(options?: { cwd?: string; name?: string }): Mailbox;

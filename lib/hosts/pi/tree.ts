@@ -1,0 +1,35 @@
+// `/tree` can leave mail on a branch that the model no longer sees.
+import { basename } from "node:path";
+import { deliverAgain } from "../../mailbox/actions.ts";
+import { whereIs } from "../../mailbox/history.ts";
+import type { Mailbox } from "../../mailbox/mailbox.ts";
+import { messageOf, someOf } from "../../message/text.ts";
+import { isReceipt } from "../../transcripts/pi.ts";
+import type { Scope } from "./scope.ts";
+
+export function offerAbandonedMail(scope: Scope, mailbox: Mailbox): void {
+  const { ctx, project } = scope;
+  scope.pi.on("session_tree", ({ oldLeafId }) => {
+    const kept = new Set(ctx.sessionManager.getBranch().map(({ id }) => id));
+    const left = oldLeafId ? ctx.sessionManager.getBranch(oldLeafId).filter(({ id }) => !kept.has(id)) : [];
+    const unanswered = mailbox.correspondence.received().filter(({ state }) => state !== "answered");
+    const deliveries = [...new Set(unanswered.map(({ delivery = "" }) => delivery))].filter((id) =>
+      left.some((entry) => isReceipt(entry, id)),
+    );
+    const names = unanswered.flatMap(({ name, delivery = "" }) => {
+      const { path } = deliveries.includes(delivery) ? whereIs(project, name, delivery) : {};
+      return path ? basename(path) : [];
+    });
+    if (names.length === 0) return;
+    const notice = `Unanswered mail stays on the branch that you left: ${someOf(names)}.`;
+    scope.warn(`${notice} To deliver it on this one: /inbox again <file>`);
+    // An RPC client gets no dialog that it did not ask for.
+    if (ctx.mode !== "tui") return;
+    scope.after(0, () => {
+      ctx.ui
+        .confirm("Deliver it again?", notice, { signal: scope.signal })
+        .then((isWanted) => isWanted && names.map((name) => deliverAgain(mailbox, name)))
+        .catch((error) => scope.warn(messageOf(error)));
+    });
+  });
+}

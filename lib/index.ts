@@ -1,0 +1,53 @@
+// The public API. api.d.ts declares it, and index.mjs loads it for plain JavaScript.
+import { resolve } from "node:path";
+import type * as api from "./api.d.ts";
+import { AddressError } from "./mailbox/address.ts";
+import type { Letter } from "./mailbox/outbox.ts";
+import { peerOf } from "./mailbox/presence.ts";
+import { ScriptMailbox } from "./mailbox/script.ts";
+import { folderAt } from "./store/files.ts";
+
+function failure(code: string, message: string): Error {
+  return Object.assign(new Error(message), { code });
+}
+
+export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script" } = {}) => {
+  const folder = folderAt(cwd);
+  if (!folder) throw new Error(`There is no folder ${resolve(cwd)}.`);
+  const mailbox = new ScriptMailbox({ cwd: folder, name, report: (problem) => process.emitWarning(problem) });
+
+  async function sending<Result>(
+    to: unknown,
+    message: unknown,
+    options: api.SendOptions,
+    send: (letter: Letter) => Promise<Result>,
+  ): Promise<Result> {
+    if (mailbox.signal.aborted) throw failure("ABORTED", "The mailbox is closed.");
+    if (typeof to !== "string" || typeof message !== "string")
+      throw new TypeError("The target and the text must be strings.");
+    const { subject, urgent, low, key, alone, attach } = options;
+    return send({ message, subject, urgent, low, key, alone, attach }).catch((error) => {
+      throw error instanceof AddressError ? failure("BAD_TARGET", error.message) : error;
+    });
+  }
+
+  return {
+    async send(to, text, options = {}) {
+      const all = await sending(to, text, options, (letter) => mailbox.send(to, letter));
+      return { id: all[0]?.id ?? "", readers: all.flatMap(({ target }) => target.readers.map(peerOf)) };
+    },
+    async ask(to, text, options = {}) {
+      const { timeoutSeconds, signal } = options;
+      const { sent, end, reply } = await sending(to, text, options, (letter) =>
+        mailbox.askAndRead(to, letter, { timeoutSeconds, signal }),
+      );
+      if (end === "aborted") throw failure("ABORTED", `Stopped waiting. ${sent.status}`);
+      if (!reply) throw failure("TIMEOUT", `No answer came in time. ${sent.status}`);
+      reply.keep();
+      if (!reply.isAnswer) throw failure("NO_ANSWER", reply.text);
+      return { text: reply.text, from: reply.from, ...(reply.outcome && { outcome: "finished" }) };
+    },
+    peers: () => mailbox.peers().map(peerOf),
+    close: () => mailbox.stop(),
+  };
+};

@@ -1,0 +1,74 @@
+// Counts passes between agents. Chatter stops at `maxHops`, and real work goes ten times as far.
+import type { Travel } from "../delivery/source.ts";
+
+/** Plain data, so that it can outlive a reload. */
+export interface LoopState {
+  /** Of the mail that the agent is acting on. Absent when it acts on the user's prompt. */
+  received?: Travel;
+  usedTools?: boolean;
+  /** For a command in an agent's shell: what that agent would send. */
+  given?: Travel;
+  /** The agent has been told that the exchange is over. */
+  wasStopped?: boolean;
+}
+
+const TALK = 1;
+const WORK = 0.1;
+
+/** The agent goes on sending after it was told to stop. */
+export class LoopError extends Error {}
+
+export class LoopGuard {
+  readonly maxHops: number;
+  readonly #state: LoopState;
+
+  constructor(state: LoopState, maxHops: number) {
+    this.#state = state;
+    this.maxHops = maxHops;
+  }
+
+  reset(): void {
+    Object.assign(this.#state, { received: undefined, usedTools: false, wasStopped: false });
+  }
+
+  received(travel: Travel, startsRun: boolean): void {
+    // Mail past the limit arrives only when the user has released it, and then the exchange starts afresh.
+    const isReleased = travel.hops > this.maxHops;
+    if (!startsRun && !isReleased && travel.hops < (this.#state.received?.hops ?? 0)) return;
+    this.reset();
+    this.#state.received = isReleased ? { hops: 0, worked: false } : travel;
+  }
+
+  /** The agent has used a tool for something other than talking to agents. */
+  worked(): void {
+    this.#state.usedTools = true;
+  }
+
+  /** Of what is sent now. Passing on another's work, as a planner does, counts as work. */
+  next(): Travel {
+    const { received, usedTools = false, given } = this.#state;
+    if (given && given.hops > (received?.hops ?? 0)) return given;
+    if (!received) return { hops: 0, worked: false };
+    const step = usedTools || received.worked ? WORK : TALK;
+    return { hops: Math.round((received.hops + step) * 10) / 10, worked: usedTools };
+  }
+
+  /** An answer always gets through, so that no question is left open. It is the next pass that stops. */
+  nextForAnswer(): Travel {
+    const next = this.next();
+    return { ...next, hops: Math.min(next.hops, this.maxHops) };
+  }
+
+  /** The first message past the limit is written, for the user to release. This throws for any further one. */
+  admit({ hops }: Travel): void {
+    if (hops <= this.maxHops) return;
+    if (this.#state.wasStopped) throw this.refusal();
+    this.#state.wasStopped = true;
+  }
+
+  refusal(): LoopError {
+    return new LoopError(
+      `Not sent: this exchange has passed ${this.maxHops} hops (maxHops). Stop, and leave it to the user.`,
+    );
+  }
+}

@@ -1,0 +1,148 @@
+// The asker's side of a question: waiting for its answer, and ending it when its receiver has gone.
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Clock, steadyNow } from "../delivery/clock.ts";
+import type { Delivery } from "../delivery/queue.ts";
+import type { Message } from "../message/message.ts";
+import { answersTo, scriptName } from "../message/names.ts";
+import { causeOf } from "../message/text.ts";
+import { inboxOf } from "../sources/inbox/folder.ts";
+import type { Mail } from "../sources/inbox/listing.ts";
+import type { Inbox } from "../sources/inbox/source.ts";
+import { statOf } from "../store/files.ts";
+import { lifeOf } from "../store/owner.ts";
+import { type Asked, keyOf } from "./correspondence.ts";
+import { whereIs } from "./history.ts";
+import type { Mailbox } from "./mailbox.ts";
+import type { Letter, Sent } from "./outbox.ts";
+
+export interface AskOptions {
+  /** With 0, the answer comes as mail. */
+  timeoutSeconds?: number;
+  signal?: AbortSignal;
+  /** Told when the question has been written. */
+  onSent?(sent: Sent): void;
+  /** The answer could not be stored where it is wanted, as for a sub-agent. The wait only ends, and it comes as mail. */
+  leaveAnswer?: boolean;
+}
+
+export type WaitEnd =
+  /** The delivery is claimed, and must be stored or dropped. The message may be an outcome. */
+  | { end: "answer"; delivery: Delivery; message: Message }
+  | { end: "question" | "urgent" | "timeout" | "aborted" | "held" | "not waiting" };
+
+/** Long enough for an agent to look something up before it answers. */
+export const DEFAULT_WAIT_SECONDS = 300;
+/** Each round costs one stat, and polling works where the watcher does not. */
+export const POLL_MS = 25;
+/** How often the receivers of open questions are looked for. */
+const WATCH_MS = 500;
+/** A session that is being restarted is back within this, and takes the questions that still wait. */
+const RESTART_MS = 5000;
+
+export class Questions {
+  readonly #mailbox: Mailbox;
+  readonly #clock: Clock;
+  /** Since when each question has had nobody to take it. */
+  readonly #unreadSince = new Map<string, number>();
+  #isWatching = false;
+
+  constructor(mailbox: Mailbox, clock: Clock) {
+    this.#mailbox = mailbox;
+    this.#clock = clock;
+  }
+
+  async ask(address: string, letter: Letter, options: AskOptions): Promise<WaitEnd & { sent: Sent }> {
+    const { timeoutSeconds = DEFAULT_WAIT_SECONDS } = options;
+    if (!(timeoutSeconds >= 0)) throw new Error("The time-out must be 0 seconds or more.");
+    const { host, outbox } = this.#mailbox;
+    const target = outbox.resolve(address);
+    const { project } = host.identity();
+    // A script's working folder is no place to start an inbox, so without one the answer waits in the target's.
+    const home = host.agent || statOf(inboxOf(project))?.isDirectory() ? project : target.project;
+    const replyTo = host.agent
+      ? outbox.address()
+      : `${home}#${scriptName(Date.now() + Math.min(timeoutSeconds, 1e9) * 1000)}`;
+    const sent = await outbox.ask(target, letter, replyTo);
+    options.onSent?.(sent);
+    this.watch();
+    if (sent.isHeld) return { sent, end: "held" };
+    if (timeoutSeconds === 0 || options.leaveAnswer) return { sent, end: "not waiting" };
+    const inbox = host.agent ? this.#mailbox.inbox : this.#mailbox.answersIn(home);
+    return { sent, ...(await this.#wait(inbox, sent.id, steadyNow() + timeoutSeconds * 1000, options.signal)) };
+  }
+
+  /** Looks after our open questions for as long as there are any. */
+  watch(): void {
+    if (this.#isWatching) return;
+    this.#isWatching = true;
+    this.#clock.after(WATCH_MS, () => {
+      this.#isWatching = false;
+      const open = this.#mailbox.correspondence.awaited().filter((question) => !question.ending);
+      for (const question of open) this.#endIfAbandoned(question);
+      if (open.length > 0) this.watch();
+      else this.#unreadSince.clear();
+    });
+  }
+
+  async #wait(inbox: Inbox, id: string, deadline: number, signal?: AbortSignal): Promise<WaitEnd> {
+    const { queue, host, settings } = this.#mailbox;
+    const isAnswer = ({ message }: Mail): boolean => message?.headers["in-reply-to"] === id;
+    let seen: Mail[] | undefined;
+    for (; ; await sleep(POLL_MS)) {
+      if (!seen || seen.some(isAnswer) || inbox.listing.mayHaveChanged()) {
+        seen = (await inbox.list()).filter((file) => file.verdict.kind === "deliver");
+      }
+      const file = seen.find(isAnswer);
+      const offer = file && (await inbox.offer((listed) => listed === file));
+      if (signal?.aborted || this.#mailbox.signal.aborted) return { end: "aborted" };
+      const delivery = offer && queue.claim([offer], "entry");
+      if (delivery && file.message) return { end: "answer", delivery, message: file.message };
+
+      // Two who ask each other must not both block, and urgent mail must not wait for an answer.
+      const others = host.agent && !queue.pause.byUser ? seen.filter((file) => !isAnswer(file)) : [];
+      const questions = others.filter(
+        ({ message }) => message?.isQuestion && message.priority !== "low" && !message.isAlone,
+      );
+      for (const { version } of questions) inbox.prioritise(version, "urgent");
+      if (questions.length > 0) return { end: "question" };
+      if (settings.midRun && others.some(({ message }) => message?.priority === "urgent" && !message.isAlone))
+        return { end: "urgent" };
+      if (steadyNow() >= deadline) return { end: "timeout" };
+    }
+  }
+
+  /** A receiver that has died can send nothing, so the asker writes the outcome itself. */
+  #endIfAbandoned(question: Asked): void {
+    const cause = this.#whyAbandoned(question);
+    // The receiver may have answered with its last breath.
+    if (!cause || this.#mailbox.correspondence.awaited().find(({ id }) => id === question.id)?.ending) return;
+    const { stored } = question;
+    question.ending = "sent";
+    this.#mailbox.outbox
+      .sendOutcome({ ...question, key: stored && keyOf(stored) }, "failed", cause, { onBehalfOf: stored?.session })
+      .catch((error) => this.#mailbox.host.report(`Cannot end question ${question.id} (${causeOf(error)}). ${cause}`));
+  }
+
+  #whyAbandoned(question: Asked): string | undefined {
+    const { id, project, headers, stored } = question;
+    const wasRead = "It had read the question, which no longer waits.";
+    if (stored?.owner) {
+      return lifeOf(stored.owner) === "dead"
+        ? `${stored.reader ?? "The receiver"} died before it answered. ${wasRead}`
+        : undefined;
+    }
+    const hasReader = this.#mailbox
+      .peers()
+      .some((peer) => peer.project === project && (!headers.to || answersTo(peer, headers.to)));
+    question.hadReader ||= hasReader;
+    if (hasReader || !question.hadReader) return void this.#unreadSince.delete(id);
+    const since = this.#unreadSince.get(id) ?? this.#clock.now();
+    this.#unreadSince.set(id, since);
+    if (this.#clock.now() - since < RESTART_MS) return undefined;
+    const fate =
+      whereIs(project, question.name).state === "stored"
+        ? wasRead
+        : "The question still waits, and its answer will come as mail.";
+    return `${headers.to ?? "The receiver"} has quit or died. ${fate}`;
+  }
+}

@@ -1,0 +1,102 @@
+// Finds the message that a reply is for.
+import { basename, join } from "node:path";
+import { fileNameOf } from "../message/id.ts";
+import { answersTo, isSameName, sessionPart } from "../message/names.ts";
+import { clip, factLine } from "../message/text.ts";
+import { readMessage } from "../sources/content.ts";
+import { recentlyRead } from "../sources/inbox/archive.ts";
+import { statOf } from "../store/files.ts";
+import type { Spool } from "../store/spool.ts";
+import type { Target } from "./address.ts";
+import { isQuestion, keyOf, type Received } from "./correspondence.ts";
+
+/** Whether `address`, which leads to `target` if anywhere, names the sender of a message. */
+export function isSentBy({ headers }: Received, address: string, target?: Target): boolean {
+  const replyTo = headers["reply-to"];
+  if (!replyTo) return false;
+  if (address === replyTo || address === sessionPart(replyTo)) return true;
+  if (!target) return isSameName(address, headers.from ?? "");
+  if (target.readers.some((peer) => answersTo(peer, sessionPart(replyTo)))) return true;
+  return (
+    replyTo === target.project ||
+    (target.readers.length === 0 &&
+      replyTo.startsWith(`${target.project}#`) &&
+      (!target.to || isSameName(target.to, headers.from ?? "")))
+  );
+}
+
+/** For mail that the journal does not know: what has yet to be committed, and what an earlier release delivered. */
+export function findOnDisk(spool: Spool, id: string): Received | undefined {
+  if (spool.unsafeReason()) return undefined;
+  const archived = [
+    ...recentlyRead(spool).map(({ name }) => name),
+    ...(id === basename(id) ? [fileNameOf(id), id] : []),
+  ];
+  const places = [
+    ...spool.claims().flatMap(({ dir, names, record }) => names.map((name) => ({ dir, name, delivery: record.id }))),
+    ...archived.map((name) => ({ dir: spool.archive, name, delivery: undefined })),
+  ];
+  for (const { dir, name, delivery } of places) {
+    const stats = statOf(join(dir, name));
+    const message = stats?.isFile() && readMessage(join(dir, name), { name, stats });
+    if (!stats || !message || (message.id !== id && name !== id)) continue;
+    return { ...message, key: keyOf({ delivery, name }), at: stats.mtimeMs, state: "open" };
+  }
+  return undefined;
+}
+
+function listing(messages: Received[]): string {
+  const lines = messages.slice(-20).map(({ id, headers }) => {
+    const isShared = messages.some((other) => other.id === id && other.headers !== headers);
+    const { from, subject } = headers;
+    return `\n- ${clip(factLine(id, from && `from ${from}`, subject, isShared && `to: ${headers["reply-to"]}`), 300)}`;
+  });
+  return lines.length > 0 ? `Unanswered:${lines.join("")}` : "None is unanswered.";
+}
+
+export interface Wanted {
+  id?: string;
+  /** Only a message of this sender will do. */
+  from?: { address: string; target?: Target };
+}
+
+/**
+ * With no `id`, the candidates are the unanswered questions, and the unanswered messages of the latest delivery.
+ * A question whose sender has been given an outcome counts only if there is no other.
+ */
+export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Wanted): Received {
+  const latest = all.at(-1)?.delivery;
+  const isUnanswered = ({ headers, state }: Received): boolean =>
+    headers["reply-to"] !== undefined && state !== "answered";
+  const unanswered = all.filter(
+    (message) => isUnanswered(message) && (isQuestion(message) || message.delivery === latest),
+  );
+  const known = id ? all.filter((message) => message.id === id || message.name === id) : [];
+  const named = id && known.length === 0 ? [findOnDisk(spool, id) ?? []].flat() : known;
+  if (id && named.length === 0)
+    throw new Error(
+      `No received message has the id "${id}": there is no message of that name in ${spool.archive}. ${listing(unanswered)}`,
+    );
+
+  const pool = id ? named : from ? all.filter(isUnanswered) : unanswered;
+  const matching = pool.filter((message) => !from || isSentBy(message, from.address, from.target));
+  if (from && matching.length === 0) {
+    const what = id ? `Message ${id} is not` : "No unanswered message is";
+    throw new Error(`${what} from "${from.address}", so nothing was sent. ${listing(unanswered)}`);
+  }
+  const tiers = [
+    matching.filter(
+      (message) => message.state === "open" && isUnanswered(message) && (id || unanswered.includes(message)),
+    ),
+    matching.filter((message) => isUnanswered(message) && message.delivery === latest),
+    matching.filter(isUnanswered),
+    matching.slice(-1),
+  ];
+  const candidates = tiers.find((tier) => tier.length > 0) ?? [];
+  const distinct = new Set(candidates.map((message) => `${message.id}\n${message.headers["reply-to"]}`));
+  if (candidates[0] && distinct.size === 1) return candidates[0];
+  const problem = id
+    ? `Several senders used the id "${id}"; give "to" as well.`
+    : "Give the id of the message to answer.";
+  throw new Error(`${problem} ${listing(id ? candidates : unanswered)}`);
+}

@@ -1,0 +1,90 @@
+// The mailbox of a program that is no agent. It sends, and takes nothing but the answers to its own questions.
+import { randomUUID } from "node:crypto";
+import type { Travel } from "../delivery/source.ts";
+import { parsePart, partsOf } from "../message/envelope.ts";
+import { parseHeaders } from "../message/headers.ts";
+import type { Outcome } from "../message/message.ts";
+import { thisProcess } from "../store/owner.ts";
+import { defaultAgentDir, loadSettings, stateDir } from "../store/settings.ts";
+import { projectAround } from "./address.ts";
+import { Mailbox } from "./mailbox.ts";
+import { LAST_WORDS, type Letter, type Sent } from "./outbox.ts";
+import { Presence } from "./presence.ts";
+import type { AskOptions, WaitEnd } from "./questions.ts";
+
+export interface ScriptOptions {
+  /** A real path. */
+  cwd: string;
+  name: string;
+  /** The project to work in, if not the one around `cwd`. */
+  project?: string;
+  /** The ids of the sessions in whose shell it may be running, innermost first. It acts for the first that is running. */
+  callers?: string[];
+  /** Of what it sends, if no such session says. */
+  travel?: Travel;
+  report(problem: string): void;
+}
+
+export interface Reply {
+  text: string;
+  from?: string;
+  /** Set when the agent sent no reply. */
+  outcome?: Outcome;
+  /** Whether the text is the agent's own, as opposed to the cause of there being none. */
+  isAnswer: boolean;
+  /** The receipt. Without it, the text goes to a session once the script has gone. */
+  keep(): void;
+}
+
+export class ScriptMailbox extends Mailbox {
+  readonly #kept: Set<string>;
+
+  constructor({ cwd, name, project, callers = [], travel, report }: ScriptOptions) {
+    const agentDir = defaultAgentDir();
+    const running = new Presence(stateDir(agentDir)).list();
+    const [caller] = callers.flatMap((id) => running.find((peer) => peer.id === id) ?? []);
+    const identity = {
+      agent: "script",
+      id: randomUUID(),
+      name,
+      project: project ?? projectAround(cwd, running),
+      owner: thisProcess(),
+    };
+    const kept = new Set<string>();
+    super(
+      { identity: () => identity, cwd, hasInMemory: ({ id }) => kept.delete(id), report },
+      {
+        stateDir: stateDir(agentDir),
+        settings: loadSettings(agentDir, report),
+        loop: { given: caller?.travel ?? travel },
+        actsFor: caller?.id,
+      },
+    );
+    this.#kept = kept;
+  }
+
+  async askAndRead(
+    address: string,
+    letter: Letter,
+    options: AskOptions,
+  ): Promise<{ sent: Sent; end: WaitEnd["end"]; reply?: Reply }> {
+    const result = await this.ask(address, letter, options);
+    if (result.end !== "answer") return result;
+    const { from, outcome, subject } = result.message.headers;
+    const keep = (): void => {
+      this.#kept.add(result.delivery.id);
+      this.queue.checkReceipts();
+    };
+    const { body: text } = parseHeaders(parsePart(partsOf(result.delivery.text)[0] ?? "")?.body ?? "");
+    return {
+      ...result,
+      reply: {
+        text,
+        from,
+        outcome: outcome as Outcome | undefined,
+        isAnswer: !outcome || subject === LAST_WORDS,
+        keep,
+      },
+    };
+  }
+}

@@ -1,0 +1,43 @@
+// A message as every layer sees it: its headers, and what they mean.
+import { type Headers, parseHeaders } from "./headers.ts";
+import { oneLine } from "./text.ts";
+
+export interface Message {
+  /** What a reply calls it: its `id` header, or else its name. */
+  id: string;
+  /** The name of its file. */
+  name: string;
+  headers: Headers;
+  priority: "urgent" | "normal" | "low";
+  isQuestion: boolean;
+  /** It wants a run of its own. */
+  isAlone: boolean;
+  hops: number;
+  /** What is wrong with its headers, in words for the user. */
+  problem?: string;
+  /** The problem hides whom it is for, so no session may take it unasked. */
+  isMisaddressed?: boolean;
+  /** A `to` line that stands outside any front matter, and so may be ordinary text. */
+  probablyTo?: string;
+}
+
+/** How a question ended without a reply. */
+export type Outcome = "finished" | "failed" | "held";
+
+const MAX_ID_LENGTH = 255;
+
+/** `text` is the cleaned start of the message. */
+export function parseMessage(name: string, text: string): Message {
+  const { headers, body: _, ...faults } = parseHeaders(text);
+  const { priority } = headers;
+  return {
+    id: oneLine(headers.id ?? name).slice(0, MAX_ID_LENGTH),
+    name,
+    headers,
+    priority: priority === "urgent" || priority === "low" ? priority : "normal",
+    isQuestion: headers.expects === "reply" && headers["reply-to"] !== undefined && !headers.outcome,
+    isAlone: headers.batch === "alone",
+    hops: Math.max(0, Number.parseFloat(headers.hops ?? "") || 0),
+    ...faults,
+  };
+}

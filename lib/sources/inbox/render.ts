@@ -1,0 +1,23 @@
+// An inbox file as the model reads it.
+import { part } from "../../message/envelope.ts";
+import { parseHeaders } from "../../message/headers.ts";
+import type { Message } from "../../message/message.ts";
+import { formatAge } from "../../message/text.ts";
+import type { Mail } from "./listing.ts";
+
+/** Older news may be out of date, and the model has no clock. */
+const OLD_MS = 5 * 60_000;
+
+export function renderMail(
+  { name, message, stats }: Mail,
+  text: string,
+  howToAnswer: (question: Message) => string,
+): string {
+  const continued = message?.headers.continues;
+  const lines = [
+    (continued ? parseHeaders(text).body : text).trimEnd(),
+    Date.now() - stats.mtimeMs > OLD_MS && `(Written ${formatAge(stats.mtimeMs)} ago.)`,
+    message?.isQuestion && howToAnswer(message),
+  ];
+  return part("inbox", continued ? `${continued} (continued)` : name, lines.filter(Boolean).join("\n"));
+}

@@ -1,0 +1,101 @@
+// This user's record of what was sent and stored on this machine: one JSON line for each event, and no bodies.
+// Delivery never depends on it, so nothing here but `prune` throws.
+import { appendFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Owner } from "../delivery/source.ts";
+import type { Headers } from "../message/headers.ts";
+import { parseObject } from "../message/text.ts";
+import { readLines, statOf } from "./files.ts";
+import { makePrivateDir, writeAtomically } from "./write.ts";
+
+export interface JournalEntry {
+  version: 1;
+  at: number;
+  event: "sent" | "stored" | "cancelled" | "replaced" | "discarded";
+  /** The project whose inbox the message was written to, and its id and file name there. */
+  project: string;
+  id: string;
+  name: string;
+  headers: Headers;
+  /** The session that sent or stored it. */
+  session?: string;
+  /** For `stored`: the delivery id, and the name and process of the session. */
+  delivery?: string;
+  reader?: string;
+  owner?: Owner;
+  /** For `sent`: the received message that it answers, as `<delivery id>/<file name>`. */
+  answers?: string;
+  /** For a question that is `sent`: whether a session was running that could take it. */
+  hadReader?: boolean;
+}
+
+function entryOf(line: string): JournalEntry | undefined {
+  const entry = parseObject<JournalEntry>(line);
+  return entry.version === 1 && entry.headers && typeof entry.id === "string" ? (entry as JournalEntry) : undefined;
+}
+
+export class Journal {
+  readonly #path: string;
+
+  constructor(stateDir: string) {
+    this.#path = join(stateDir, "journal.jsonl");
+  }
+
+  append(entries: JournalEntry[]): void {
+    try {
+      makePrivateDir(dirname(this.#path));
+      // The first line break keeps a torn line from taking ours with it.
+      appendFileSync(this.#path, `\n${entries.map((entry) => `${JSON.stringify(entry)}\n`).join("")}`, { mode: 0o600 });
+    } catch {
+      // The mail itself has been sent or stored.
+    }
+  }
+
+  /** Returns a function that gives the entries added since its last call, and all of them again after a prune. */
+  reader(mentioning = "", from: "start" | "end" = "start"): () => JournalEntry[] {
+    const needle = JSON.stringify(mentioning).slice(1, -1);
+    let place = from === "end" ? this.#end() : undefined;
+    return () => {
+      const entries: JournalEntry[] = [];
+      const end = this.#end();
+      if (!end) return entries;
+      if (place?.ino !== end.ino || place.size > end.size) place = { ino: end.ino, size: 0 };
+      try {
+        for (const line of end.size > place.size ? readLines(this.#path, place.size) : []) {
+          const entry = line.isEnded && line.text.includes(needle) && entryOf(line.text);
+          if (entry) entries.push(entry);
+          place.size = line.end;
+        }
+      } catch {
+        // The next call tries again.
+      }
+      return entries;
+    };
+  }
+
+  /** Forgets the entries from before this time. */
+  prune(before: number): void {
+    const read = this.reader();
+    const all = read();
+    const kept = all.filter(({ at }) => at >= before);
+    if (kept.length === all.length) return;
+    const lines = kept.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+    // Others may have appended while we worked.
+    writeAtomically(
+      this.#path,
+      lines +
+        read()
+          .map((entry) => `${JSON.stringify(entry)}\n`)
+          .join(""),
+    );
+  }
+
+  #end(): { ino: number; size: number } | undefined {
+    try {
+      const stats = statOf(this.#path);
+      return stats && { ino: stats.ino, size: stats.size };
+    } catch {
+      return undefined;
+    }
+  }
+}

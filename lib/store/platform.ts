@@ -1,0 +1,36 @@
+// Where the platforms differ, one function for each difference.
+import { existsSync } from "node:fs";
+import { posix, win32 } from "node:path";
+
+/**
+ * The absolute path of a system program, or undefined if it is not installed. A bare name would not do: Windows looks in
+ * the current folder first, as does a relative PATH entry, and that folder is the project.
+ */
+export function findProgram(
+  name: string,
+  env = process.env,
+  platform = process.platform,
+  exists = existsSync,
+): string | undefined {
+  const { delimiter, isAbsolute, join } = platform === "win32" ? win32 : posix;
+  const folders = (env.PATH ?? "/usr/bin:/bin").split(delimiter).filter((folder) => isAbsolute(folder));
+  return folders
+    .map((folder) => join(folder, platform === "win32" ? `${name}.exe` : name))
+    .find((path) => exists(path));
+}
+
+/** What tells this machine from others that share a folder. macOS changes its host name with the network. */
+export function machineName(platform: string, hostName: string, hardwareId: () => string | undefined): string {
+  return (platform === "darwin" && hardwareId()) || hostName;
+}
+
+/** One `-o` for each column, because FreeBSD takes all that follows `=` as the first column's title. */
+export function psArguments(pids: number[]): string[] {
+  return ["-o", "pid=", "-o", "stat=", "-o", "lstart=", "-p", pids.join(",")];
+}
+
+/** A file watcher may spell a Windows path with either kind of slash. */
+export function isDirectlyIn(folder: string, path: string, platform = process.platform): boolean {
+  const { dirname, relative } = platform === "win32" ? win32 : posix;
+  return relative(folder, path) !== "" && relative(folder, dirname(path)) === "";
+}

@@ -1,0 +1,29 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { findProgram, isDirectlyIn, machineName, psArguments } from "../../lib/store/platform.ts";
+
+test("a program is never taken from the current folder", () => {
+  const everywhere = () => true;
+  assert.equal(findProgram("git", { PATH: ".;bin;;C:\\Git\\cmd" }, "win32", everywhere), "C:\\Git\\cmd\\git.exe");
+  assert.equal(findProgram("ps", { PATH: ":.:node_modules/.bin:/bin" }, "linux", everywhere), "/bin/ps");
+  assert.equal(findProgram("lsof", { PATH: "." }, "win32", everywhere), undefined);
+});
+
+test("a Mac is the same machine on any network", () => {
+  const names = ["darwin", "linux"].flatMap((platform) =>
+    ["home", "office"].map((host) => machineName(platform, host, () => "UUID")),
+  );
+  assert.deepEqual(names, ["UUID", "UUID", "home", "office"]);
+});
+
+test("one ps serves many processes, with an option for each column", () => {
+  assert.equal(psArguments([1, 2]).join(" "), "-o pid= -o stat= -o lstart= -p 1,2");
+});
+
+test("a watcher's path is matched with either kind of slash", () => {
+  const paths = ["C:/p/inbox/a.md", "C:\\p\\inbox\\a.md", "C:/p/inbox", "C:/p/inbox/.read/a.md"];
+  assert.deepEqual(
+    paths.map((path) => isDirectlyIn("C:\\p\\inbox", path, "win32")),
+    [true, true, false, false],
+  );
+});

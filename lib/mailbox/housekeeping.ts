@@ -17,6 +17,8 @@ export type SetAside = Exclude<JournalEntry["event"], "sent" | "stored">;
 
 /** Mail with one problem is gathered for this long, so that a hundred files give one notice. */
 const GATHER_MS = 250;
+/** A sender writes to the journal just after it has written the message, and well within this. */
+const JOURNALED_MS = 5000;
 
 /** Moves a waiting message to `.read/.discarded/`, and returns its path there. Undefined if a claim came first. */
 export function setAside(
@@ -52,6 +54,7 @@ export class Housekeeping {
   /** For each notice that is being gathered, how to word it and the names so far. */
   readonly #gathered = new Map<string, { word(names: string[]): string; names: string[] }>();
   #cancelNotices?: () => void;
+  #hidden?: string;
 
   constructor(mailbox: Mailbox) {
     this.#mailbox = mailbox;
@@ -65,9 +68,12 @@ export class Housekeeping {
       host.report(
         `${project} has been renamed or removed, so no mail arrives. Put it back, or restart in its new place.`,
       );
-    if (spool.unsafeReason() || !statOf(spool.dir)) return;
+    const folder = statOf(spool.dir);
+    if (spool.unsafeReason() || !folder) return;
     try {
-      hideFromGit(spool.dir);
+      // Once for each folder: while `git stash -a` empties it, a new file would make `git stash pop` fail.
+      if (this.#hidden !== `${folder.ino} ${folder.birthtimeMs}`) hideFromGit(spool.dir);
+      this.#hidden = `${folder.ino} ${folder.birthtimeMs}`;
     } catch {
       // An inbox that cannot be written to is reported when a claim fails.
     }
@@ -142,6 +148,11 @@ export class Housekeeping {
     const sent = new Map(
       entries.filter((entry) => entry.event === "sent" && isQuestion(entry)).map((entry) => [entry.name, entry]),
     );
+    const journaled = new Set(entries.map(({ name }) => name));
+    const early = held.filter(
+      (file) => isPosted(file) && !journaled.has(file.name) && Math.abs(Date.now() - file.stats.mtimeMs) < JOURNALED_MS,
+    );
+    if (early.length > 0) this.#mailbox.clock.after(GATHER_MS, () => this.#tellAskers(early));
     for (const file of held) {
       const { verdict, message, name } = file;
       if (verdict.kind !== "hold") continue;

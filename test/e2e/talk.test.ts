@@ -137,7 +137,7 @@ test("reply needs an id when there are several candidates, and remembers across 
   assert.match((await answer("plain.md")).text, /has no reply-to/);
   await answer("q1");
   await answer();
-  await until(() => w.timesStored("answer undefined") === 1);
+  await w.request("\nanswer undefined");
   assert.match(await sessionOf(planner), /in-reply-to: q1[^[]*answer q1.*in-reply-to: q2[^[]*answer undefined/s);
 });
 

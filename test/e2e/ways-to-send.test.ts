@@ -86,7 +86,7 @@ test("idle sessions share a folder of tasks that each want a run of their own", 
   for (let index = 1; index < 6; index++) w.project.drop(`${index}.md`, "---\nbatch: alone\n---\nHOLD task");
   w.project.drop("plain.md");
   await until(() => w.model.held.length === 3);
-  await until(() => w.model.release() || w.project.read().length === 7);
+  await until(() => w.model.release() || w.model.requests.length === 7);
   assert.deepEqual(
     w.model.requests.map(({ last }) => last.match(/^\[inbox\]/gm).length),
     Array(7).fill(1),

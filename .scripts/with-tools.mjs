@@ -1,5 +1,6 @@
 // Runs a command with the project's tools on PATH, and first installs those that are missing: a Node that pi starts on,
 // the project's packages, the pinned pi and linter in test/host, and each program named by a leading `--with=<name>`.
+// `--agents` adds the pinned Claude Code and Codex in test/agents, and runs the command with no network but loopback.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
@@ -43,6 +44,15 @@ function installPackages(folder) {
   writeFileSync(installed, lock);
 }
 
+/** The start of a command line that runs the rest in a network namespace of its own. */
+function offline() {
+  const wrapper = ["unshare", "-rn", "sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"];
+  const { status, error, stderr } = spawnSync(wrapper[0], [...wrapper.slice(1), "true"], { encoding: "utf8" });
+  if (status === 0) return wrapper;
+  const cause = error?.message ?? stderr.trim().replaceAll("\n", " ");
+  stop(`Claude Code and Codex run only in a network namespace, and unshare and ip could not make one: ${cause}`);
+}
+
 const argv = process.argv.slice(2);
 const wanted = argv.filter((arg) => arg.startsWith("--with=")).map((arg) => arg.slice("--with=".length));
 const missing = wanted.filter((program) => spawnSync(program, ["-V"], { stdio: "ignore" }).error);
@@ -55,6 +65,8 @@ process.env.PATH = [
 // The CLI supports older Nodes than pi does, so its tests also use the one that started this script.
 process.env.SYSTEM_NODE = process.execPath;
 packages.forEach(installPackages);
+const hasAgents = argv.includes("--agents");
+if (hasAgents) installPackages(join(root, "test", "agents"));
 
-const [command, ...args] = argv.slice(wanted.length);
+const [command, ...args] = [...(hasAgents ? offline() : []), ...argv.slice(wanted.length + Number(hasAgents))];
 process.exit(spawnSync(command, args, { cwd: root, stdio: "inherit" }).status ?? 1);

@@ -1,5 +1,6 @@
 // What every subcommand is given, and what it returns.
 import { resolve } from "node:path";
+import { callingSessions } from "../hosts/talk.ts";
 import { ScriptMailbox } from "../mailbox/script.ts";
 import { durationOf } from "../message/text.ts";
 import { folderAt } from "../store/files.ts";
@@ -29,13 +30,12 @@ export function projectAt(path: string): string {
 
 /** `path` names the project. Without one, or with `.`, it is the project around the current folder. */
 export function openScript(path = ".", name = "pi-inbox", report: (problem: string) => void = () => {}): ScriptMailbox {
-  const { PI_SESSION_ID, CLAUDE_CODE_SESSION_ID, CODEX_THREAD_ID, PI_INBOX_HOPS } = process.env;
   return new ScriptMailbox({
     cwd: projectAt("."),
     project: path === "." ? undefined : projectAt(path),
     name,
-    callers: [CLAUDE_CODE_SESSION_ID, CODEX_THREAD_ID, PI_SESSION_ID].filter((id) => id !== undefined),
-    travel: { hops: Number.parseFloat(PI_INBOX_HOPS ?? "") || 0, worked: false },
+    callers: callingSessions(),
+    travel: { hops: Number.parseFloat(process.env.PI_INBOX_HOPS ?? "") || 0, worked: false },
     report,
   });
 }

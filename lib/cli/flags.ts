@@ -17,6 +17,7 @@ const OPTIONS = {
   "older-than": { type: "string" },
   since: { type: "string" },
   unanswered: { type: "boolean" },
+  remove: { type: "boolean" },
   json: { type: "boolean" },
   help: { type: "boolean", short: "h" },
   version: { type: "boolean", short: "v" },

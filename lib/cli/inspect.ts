@@ -9,6 +9,7 @@ import { oneLine, plural } from "../message/text.ts";
 import { prune as pruneArchive } from "../sources/inbox/archive.ts";
 import { lifeOf } from "../store/owner.ts";
 import { EXIT, millisecondsOf, openScript, type Run, UsageError } from "./command.ts";
+import { checkSetUps } from "./setup/setup.ts";
 
 export const list: Run = async ([path]) => {
   const mailbox = openScript(path);
@@ -68,13 +69,18 @@ export const doctor: Run = async ([path]) => {
   const mailbox = openScript(path, undefined, (problem) => reported.add(problem));
   const found = await diagnose(mailbox, mailbox.host.identity().project);
   const { inbox, sessions, waiting } = found;
-  const problems = [...reported, ...found.problems];
+  const setUps = checkSetUps();
+  const problems = [
+    ...reported,
+    ...found.problems,
+    ...setUps.flatMap(({ agent, problems }) => problems.map((problem) => `${agent}: ${problem}`)),
+  ];
   const facts = [`Inbox: ${inbox}`, ...sessions.map((peer) => `Session: ${describePeer(peer)}`)];
   if (waiting > 0) facts.push(`${plural(waiting, "message")} will arrive when a session there is idle.`);
   const verdict = problems.length > 0 ? problems.map((problem) => `Problem: ${problem}`) : ["No problem found."];
   return {
     text: [...facts, ...verdict].map(oneLine).join("\n"),
-    json: { inbox, sessions: sessions.map(peerOf), waiting, problems },
+    json: { inbox, sessions: sessions.map(peerOf), waiting, problems, setUps },
     status: problems.length > 0 ? EXIT.failed : EXIT.done,
   };
 };

@@ -1,6 +1,3 @@
-// `pi-inbox`: arguments in, output and an exit code out.
-import { readFileSync } from "node:fs";
-import { hook } from "../hosts/claude-code/hook.ts";
 import { AddressError } from "../mailbox/address.ts";
 import { clean, codeOf, messageOf } from "../message/text.ts";
 import { EXIT, print, type Run, UsageError } from "./command.ts";
@@ -9,6 +6,8 @@ import { HELP } from "./help.ts";
 import { cancel, log, show } from "./history.ts";
 import { doctor, list, peers, prune, release } from "./inspect.ts";
 import { ask, reply, send } from "./messaging.ts";
+import { PACKAGE, versionAt } from "./setup/installer.ts";
+import { setup } from "./setup/setup.ts";
 
 interface Command {
   run: Run;
@@ -16,6 +15,9 @@ interface Command {
   maxArgs: number;
 }
 
+const SANDBOX_HINT = process.env.CODEX_THREAD_ID
+  ? " Codex's sandbox hides other sessions and projects, which its inbox tool can reach."
+  : "";
 const LETTER: Command["flags"] = ["subject", "from", "urgent", "low", "key", "alone", "attach"];
 
 const COMMANDS = new Map<string, Command>([
@@ -29,6 +31,7 @@ const COMMANDS = new Map<string, Command>([
   ["cancel", { run: cancel, flags: [], maxArgs: 1 }],
   ["release", { run: release, flags: [], maxArgs: 2 }],
   ["prune", { run: prune, flags: ["older-than"], maxArgs: 1 }],
+  ["setup", { run: setup, flags: ["remove"], maxArgs: 1 }],
   ["doctor", { run: doctor, flags: [], maxArgs: 1 }],
 ]);
 
@@ -37,9 +40,11 @@ async function run(argv: string[]): Promise<number> {
   const { json, help, version, ...flags } = all;
   const [name = "", ...args] = words;
   if (help || version || name === "help") {
-    await print(
-      version ? JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version : HELP,
-    );
+    await print(version ? `${versionAt(PACKAGE)}` : HELP);
+    return EXIT.done;
+  }
+  if (name === "mcp") {
+    await (await import("../hosts/mcp/server.ts")).serveMcp(`${versionAt(PACKAGE)}`);
     return EXIT.done;
   }
   const command = COMMANDS.get(name);
@@ -59,14 +64,13 @@ async function run(argv: string[]): Promise<number> {
 }
 
 export async function main(argv: string[]): Promise<number> {
-  if (argv[0] === "hook" && !argv.includes("--help")) return hook();
   try {
     return await run(argv);
   } catch (error) {
     if (codeOf(error) === "EPIPE") return EXIT.failed;
     const isUsage = error instanceof UsageError;
     if (argv.includes("--json")) console.log(JSON.stringify({ error: messageOf(error) }));
-    else console.error(`pi-inbox: ${messageOf(error)}${isUsage ? " See pi-inbox --help." : ""}`);
+    else console.error(`pi-inbox: ${messageOf(error)}${isUsage ? " See pi-inbox --help." : SANDBOX_HINT}`);
     if (isUsage) return EXIT.usage;
     return error instanceof AddressError ? EXIT.badTarget : EXIT.failed;
   }

@@ -65,6 +65,8 @@ export class Correspondence {
   /** A script reads what happened before it started only if it has to find a received message. */
   readonly #readPast?: () => JournalEntry[];
   readonly #received = new Map<string, Received>();
+  /** How messages were answered, by key. A reply can be recorded before the receipt of what it answers is seen. */
+  readonly #endings = new Map<string, "ended" | "answered">();
   readonly #asked = new Map<string, Asked>();
 
   constructor(journal: Journal, self: Party) {
@@ -119,13 +121,25 @@ export class Correspondence {
     const { reader } = this.#self;
     const isReader = reader ? entry.session === reader : project === this.#self.project;
     if (event === "stored" && isReader && !this.#received.has(key)) {
-      remember(this.#received, key, { key, id, name, headers, delivery, owner, at, state: "open" });
+      remember(this.#received, key, {
+        key,
+        id,
+        name,
+        headers,
+        delivery,
+        owner,
+        at,
+        state: this.#endings.get(key) ?? "open",
+      });
     }
     if (event === "sent" && entry.session === this.#self.id && isQuestion(entry) && !this.#asked.has(id)) {
       remember(this.#asked, id, { id, name, project, headers, at, hadReader });
     }
-    const answered = this.#received.get(entry.answers ?? "");
-    if (answered && answered.state !== "answered") answered.state = headers.outcome ? "ended" : "answered";
+    if (entry.answers && this.#endings.get(entry.answers) !== "answered") {
+      const state = headers.outcome ? "ended" : "answered";
+      remember(this.#endings, entry.answers, state);
+      Object.assign(this.#received.get(entry.answers) ?? {}, { state });
+    }
     const stored = event === "stored" && this.#asked.get(id);
     if (stored) stored.stored = entry;
     const ended = this.#asked.get(headers["in-reply-to"] ?? "");

@@ -11,8 +11,10 @@ export interface Identity {
   name?: string;
   /** A real path. */
   project: string;
-  /** The agent's process. */
+  /** The process whose end is the session's end. */
   owner: Owner;
+  /** The process that writes the transcript, and so owns the claims, if that is another. */
+  writer?: Owner;
 }
 
 /** The conversation that takes mail. */

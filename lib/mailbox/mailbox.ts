@@ -10,7 +10,7 @@ import { Inbox, type InboxOptions } from "../sources/inbox/source.ts";
 import { watchInbox } from "../sources/inbox/watch.ts";
 import { folderAt, statOf } from "../store/files.ts";
 import { Journal } from "../store/journal.ts";
-import type { Settings } from "../store/settings.ts";
+import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
 import { Correspondence } from "./correspondence.ts";
 import type { Host } from "./host.ts";
 import { Housekeeping } from "./housekeeping.ts";
@@ -33,6 +33,11 @@ export interface MailboxOptions {
   startedAt?: number;
   /** For a script: the session in whose shell it runs. */
   actsFor?: string;
+}
+
+/** For a host that is not told where the user's settings and state are. */
+export function userOptions(report: (problem: string) => void): MailboxOptions {
+  return { stateDir: stateDir(defaultAgentDir()), settings: loadSettings(defaultAgentDir(), report) };
 }
 
 export class Mailbox {
@@ -121,7 +126,7 @@ export class Mailbox {
 
   self(): PeerRecord {
     const { agent } = this.host;
-    const identity = this.host.identity();
+    const { writer: _, ...identity } = this.host.identity();
     const blocked =
       (folderAt(identity.project) ? undefined : "its folder has been renamed or removed") ??
       agent?.untrustedReason?.() ??

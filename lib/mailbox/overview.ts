@@ -85,3 +85,11 @@ export function describeRow({ state, name, at, from, subject, reason }: Row): st
   const facts = factLine(name, from && `from ${from}`, subject, `${formatAge(at)} ago`, reason);
   return `${state.padEnd(7)} ${facts}`;
 }
+
+/** For a footer. With no mail, only a pause that the user asked for shows. */
+export function statusLine({ queue }: Mailbox): string | undefined {
+  const { waiting, held } = queue.tally();
+  const pause = waiting > 0 || queue.pause.byUser ? queue.pause.reason() : undefined;
+  const facts = factLine(waiting > 0 && `${waiting} waiting`, held > 0 && `${held} held`, pause);
+  return facts ? `📬 ${facts}` : undefined;
+}

@@ -13,10 +13,10 @@ export function receiverFor(mailbox: Mailbox): Receiver {
   const { host, settings } = mailbox;
   const { agent } = host;
   // A claim may be settled when the host can no longer be asked.
-  const { id, owner, project } = host.identity();
+  const { id, owner, writer = owner, project } = host.identity();
 
   const ownerOf = (record: ClaimRecord): Facts["owner"] => {
-    if (!isSameProcess(record.owner, owner)) return lifeOf(record.owner);
+    if (!isSameProcess(record.owner, writer)) return lifeOf(record.owner);
     if (record.sessionId === id) return "self";
     return agent?.isOpen?.(record.sessionId ?? "") === false ? "dead" : "alive";
   };
@@ -28,7 +28,8 @@ export function receiverFor(mailbox: Mailbox): Receiver {
       return () => (host.hasInMemory?.(record) ? "found" : "absent");
     },
     receiptFound: (claim) => {
-      mailbox.correspondence.recordStored(claim.project ?? project, claim.record, claim.messages?.() ?? []);
+      const record = ownerOf(claim.record) === "self" ? { ...claim.record, owner } : claim.record;
+      mailbox.correspondence.recordStored(claim.project ?? project, record, claim.messages?.() ?? []);
       mailbox.outcomes.stored(claim);
     },
     obstacle: () => agent?.obstacle(),
@@ -38,7 +39,7 @@ export function receiverFor(mailbox: Mailbox): Receiver {
     newRecord: () => ({
       id: newDeliveryId(),
       at: Date.now(),
-      owner,
+      owner: writer,
       sessionId: id,
       sessionName: host.identity().name,
       transcript: agent?.transcript(),

@@ -5,9 +5,8 @@ import { parsePart, partsOf } from "../message/envelope.ts";
 import { parseHeaders } from "../message/headers.ts";
 import type { Outcome } from "../message/message.ts";
 import { thisProcess } from "../store/owner.ts";
-import { defaultAgentDir, loadSettings, stateDir } from "../store/settings.ts";
 import { projectAround } from "./address.ts";
-import { Mailbox } from "./mailbox.ts";
+import { Mailbox, userOptions } from "./mailbox.ts";
 import { LAST_WORDS, type Letter, type Sent } from "./outbox.ts";
 import { Presence } from "./presence.ts";
 import type { AskOptions, WaitEnd } from "./questions.ts";
@@ -40,8 +39,8 @@ export class ScriptMailbox extends Mailbox {
   readonly #kept: Set<string>;
 
   constructor({ cwd, name, project, callers = [], travel, report }: ScriptOptions) {
-    const agentDir = defaultAgentDir();
-    const running = new Presence(stateDir(agentDir)).list();
+    const options = userOptions(report);
+    const running = new Presence(options.stateDir).list();
     const [caller] = callers.flatMap((id) => running.find((peer) => peer.id === id) ?? []);
     const identity = {
       agent: "script",
@@ -54,13 +53,18 @@ export class ScriptMailbox extends Mailbox {
     super(
       { identity: () => identity, cwd, hasInMemory: ({ id }) => kept.delete(id), report },
       {
-        stateDir: stateDir(agentDir),
-        settings: loadSettings(agentDir, report),
+        ...options,
         loop: { given: caller?.travel ?? travel },
         actsFor: caller?.id,
       },
     );
     this.#kept = kept;
+  }
+
+  /** The receipt for an answer. */
+  keep(deliveryId: string): void {
+    this.#kept.add(deliveryId);
+    this.queue.checkReceipts();
   }
 
   async askAndRead(
@@ -71,10 +75,7 @@ export class ScriptMailbox extends Mailbox {
     const result = await this.ask(address, letter, options);
     if (result.end !== "answer") return result;
     const { from, outcome, subject } = result.message.headers;
-    const keep = (): void => {
-      this.#kept.add(result.delivery.id);
-      this.queue.checkReceipts();
-    };
+    const keep = (): void => this.keep(result.delivery.id);
     const { body: text } = parseHeaders(parsePart(partsOf(result.delivery.text)[0] ?? "")?.body ?? "");
     return {
       ...result,

@@ -47,18 +47,25 @@ export function readContent(path: string, file: SpoolFile, inlineBytes: number):
     return { text: "", cause: `${kind}${target}, not opened` };
   }
   const { size } = file.stats;
-  const isLong = size > inlineBytes;
-  const length = isLong ? Math.min(EXCERPT_BYTES, Math.floor(inlineBytes / 2)) : size;
-  const bytes = readBytes(path, length);
+  const excerptBytes = Math.min(EXCERPT_BYTES, Math.floor(inlineBytes / 2));
+  const bytes = readBytes(path, size > inlineBytes ? excerptBytes : size);
   const notText = whyNotText(bytes);
   if (notText) return { text: "", cause: `${formatBytes(size)}, ${notText}` };
-  if (!isLong) {
-    const cause = isUtf8(bytes) ? undefined : "the original; bytes that are not UTF-8 were replaced above";
-    return { text: decode(bytes), cause };
+  const text = decode(bytes);
+  // Replaced bytes and cursor movements make a text longer than its file.
+  if (Math.max(size, Buffer.byteLength(text)) <= inlineBytes) {
+    return { text, cause: isUtf8(bytes) ? undefined : "the original; bytes that are not UTF-8 were replaced above" };
   }
+  const last = readBytes(path, excerptBytes, Math.max(0, size - excerptBytes));
   // A cut through a character decodes to U+FFFD at the edge.
-  const start = decode(bytes).replace(/\uFFFD$/, "");
-  const end = decode(readBytes(path, length, size - length)).replace(/^\uFFFD{1,3}/, "");
+  const start = Buffer.from(text)
+    .subarray(0, excerptBytes)
+    .toString()
+    .replace(/\uFFFD$/, "");
+  const end = Buffer.from(decode(last))
+    .subarray(-excerptBytes)
+    .toString()
+    .replace(/^\uFFFD{1,3}/, "");
   return {
     text: `${start}\n[…]\n${end}`,
     cause: `${formatBytes(size)}, over the inline limit of ${formatBytes(inlineBytes)}; its start and end are above`,

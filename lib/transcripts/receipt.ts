@@ -3,10 +3,16 @@ import { realpathSync } from "node:fs";
 import type { ReceiptCheck } from "../delivery/open-claims.ts";
 import type { ClaimRecord } from "../delivery/source.ts";
 import { readLines, sizeOf } from "../store/files.ts";
+import { claudeCode } from "./claude-code.ts";
+import { codex } from "./codex.ts";
 import type { Format, Sighting } from "./format.ts";
 import { pi } from "./pi.ts";
 
-const FORMATS = new Map<string, Format>([["pi", pi]]);
+const FORMATS = new Map<string, Format>([
+  ["pi", pi],
+  ["claude-code", claudeCode],
+  ["codex", codex],
+]);
 
 /** Returns a check that reads only the lines added since its last call. */
 export function fileReceipt({ id, transcript }: ClaimRecord): ReceiptCheck {

@@ -131,6 +131,7 @@ export async function soak({ seed, messages, disruptions, sabotage }) {
     await senders.finish();
     hooking = false;
     await hook;
+    await w.hook("Stop", { input: { stop_hook_active: true } });
     w.failures = 0;
     const claimDirs = [join(w.project.archive, ".claims"), join(w.stateDir, "orca", "claims")];
     for (const { pi } of seats) await pi.send("new_session").then(() => pi.command("/inbox resume"));

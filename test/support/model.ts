@@ -1,10 +1,11 @@
-// A scripted model on loopback, speaking OpenAI's streaming protocol.
+// A scripted model on loopback, for pi, Claude Code and Codex.
 //
 // A script maps a request to { text }, { calls: [[tool, arguments], ...] } or { status }, or to nothing for the default:
 // a last message with the line `CALL <json>` makes those calls, one with HOLD waits for release(), the rest get "ok".
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text as readText } from "node:stream/consumers";
+import { anthropic, responses } from "./agent-protocols.ts";
 
 const contentOf = ({ content }) =>
   Array.isArray(content) ? content.map((block) => block.text).join("\n") : (content ?? "");
@@ -43,6 +44,7 @@ export async function startModel() {
     const body = JSON.parse(raw);
     const texts = body.messages.map(contentOf);
     return {
+      agent: "pi",
       at,
       raw,
       system: texts[0],
@@ -57,8 +59,15 @@ export async function startModel() {
 
   const server = createServer(async (incoming, response) => {
     const raw = await readText(incoming).catch(() => undefined);
-    if (!raw) return;
-    const request = parse(raw, performance.timeOrigin + performance.now());
+    if (!raw) return void response.writeHead(404).end();
+    const at = performance.timeOrigin + performance.now();
+    const protocol = { "/v1/messages": anthropic, "/v1/responses": responses }[incoming.url.split("?")[0]];
+    if (!protocol && !incoming.url.endsWith("/chat/completions")) return void response.writeHead(404).end();
+    const request = protocol ? { at, raw, ...protocol.parse(JSON.parse(raw), incoming.headers) } : parse(raw, at);
+    const send = (stream) => response.writeHead(200, { "content-type": "text/event-stream" }).end(stream);
+    const newId = () => `call_${++callCount}`;
+    // A request for a title quotes the prompt, and is no part of the conversation.
+    if (protocol && request.tools.length === 0) return void send(protocol.stream({ text: "title" }, request, newId));
     if (model.keepRequests) model.requests.push(request);
     const { text, calls, status, tokens = 100 } = await answerTo(request);
     if (status) {
@@ -66,9 +75,10 @@ export async function startModel() {
       response.end(JSON.stringify({ error: { message: `scripted failure ${status}` } }));
       return;
     }
+    if (protocol) return void send(protocol.stream({ text, calls }, request, newId));
     const toolCalls = calls?.map(([name, args], index) => ({
       index,
-      id: `call_${++callCount}`,
+      id: newId(),
       type: "function",
       function: { name, arguments: JSON.stringify(args) },
     }));
@@ -79,8 +89,7 @@ export async function startModel() {
         usage: { prompt_tokens: tokens, completion_tokens: 1 },
       },
     ];
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`);
+    send(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   model.url = `http://127.0.0.1:${server.address().port}/v1`;

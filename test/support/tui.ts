@@ -1,8 +1,10 @@
-// Drives a real pi in a real terminal, on a tmux server of its own.
+// Drives a real agent in a real terminal, on a tmux server of its own.
 import { execFileSync, spawnSync } from "node:child_process";
-import { until } from "./wait.ts";
+import { isRunning } from "./processes.ts";
+import { sleep, until } from "./wait.ts";
 
-export class TuiPi {
+export class Terminal {
+  pauseMs = 0;
   #socket;
 
   constructor(command, { cwd, env, socket, columns = 100, rows = 50 }) {
@@ -54,7 +56,12 @@ export class TuiPi {
   async submit(text) {
     this.type(text);
     await until(() => this.editor().includes(text.slice(0, 40)));
+    await sleep(this.pauseMs);
     this.press("Enter");
+  }
+
+  ended() {
+    return until(() => !isRunning(this.pid));
   }
 
   kill() {

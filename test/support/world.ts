@@ -1,15 +1,16 @@
 // A scratch home with the real pi, this extension and a scripted model. Nothing of the user's is read or written.
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { startModel } from "./model.ts";
 import { isRunning, stateOf } from "./processes.ts";
 import { RpcPi } from "./rpc.ts";
 import { makeScratch, Project, write } from "./scratch.ts";
-import { TuiPi } from "./tui.ts";
+import { Terminal } from "./tui.ts";
 import { occurrences, until } from "./wait.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -25,7 +26,9 @@ const RELOAD = `export default (pi) => pi.registerCommand("test-reload", { handl
 
 export class World {
   #pis = [];
+  #terminals = 0;
   #cleanUps = [];
+  #hookLeaves = new Map();
 
   constructor(model, { settings, piSettings, contextWindow = 1_000_000, install = ROOT, apiKey = "none" } = {}) {
     this.model = model;
@@ -106,10 +109,16 @@ export class World {
     return pi;
   }
 
-  async tui({ project = this.project, args = [], env = {}, ...size } = {}) {
-    const socket = join(this.home, `tmux-${this.#pis.length}`);
-    const pi = new TuiPi([...PI, ...args], { cwd: project.dir, env: { ...this.env, ...env }, socket, ...size });
-    this.#pis.push(pi);
+  /** Runs a program in a terminal of its own. */
+  terminal(command, { project = this.project, env = {}, ...size } = {}) {
+    const socket = join(this.home, `tmux-${this.#terminals++}`);
+    const terminal = new Terminal(command, { cwd: project.dir, env: { ...this.env, ...env }, socket, ...size });
+    this.#pis.push(terminal);
+    return terminal;
+  }
+
+  async tui({ args = [], ...options } = {}) {
+    const pi = this.terminal([...PI, ...args], options);
     await until(() => existsSync(join(this.stateDir, "peers")));
     return pi;
   }
@@ -130,9 +139,11 @@ export class World {
     return this.run([process.env.SYSTEM_NODE ?? process.execPath, CLI, ...args], options);
   }
 
-  /** Runs the hook as Claude Code would, and adds the mail that it printed. */
-  async hook(event, { input = {}, env = {} } = {}) {
-    const fields = { session_id: "s", transcript_path: "/none", cwd: this.home, hook_event_name: event, ...input };
+  /** Runs the hook as Claude Code would, adds the mail that it printed, and stores that unless `isLost`. */
+  async hook(event, { input = {}, env = {}, isLost = false } = {}) {
+    const { session_id = "s" } = input;
+    const transcript_path = join(this.home, ".claude", "projects", "hook", `${session_id}.jsonl`);
+    const fields = { session_id, transcript_path, cwd: this.home, hook_event_name: event, ...input };
     const options = {
       cwd: this.home,
       env: { CLAUDE_PROJECT_DIR: this.project.dir, ...env },
@@ -140,7 +151,19 @@ export class World {
     };
     const result = await this.cli(["hook"], options);
     const output = result.stdout ? JSON.parse(result.stdout) : undefined;
-    return { ...result, output, mail: output?.hookSpecificOutput?.additionalContext ?? "" };
+    const mail = output?.hookSpecificOutput?.additionalContext ?? "";
+    if (mail && !isLost) {
+      const [parentUuid, uuid] = [this.#hookLeaves.get(session_id), randomUUID()];
+      const attachment = { type: "hook_additional_context", content: [mail], hookEvent: event };
+      const entries = [
+        { type: "attachment", uuid, parentUuid, attachment },
+        { type: "assistant", uuid: `after ${uuid}`, parentUuid: uuid },
+      ];
+      this.#hookLeaves.set(session_id, `after ${uuid}`);
+      mkdirSync(dirname(transcript_path), { recursive: true });
+      appendFileSync(transcript_path, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+    }
+    return { ...result, output, mail };
   }
 
   /** Everything that the session files put before a model, other than its own words. */

@@ -1,81 +1,93 @@
-// The Claude Code hook. A batch counts as stored once it has been printed.
-import { randomUUID } from "node:crypto";
-import { statSync } from "node:fs";
-import { text } from "node:stream/consumers";
+// Claude Code's command hook, for where the plugin's mod does not run. Each event opens the mailbox afresh: it ends the
+// claims of earlier events by the transcript, and prints what waits.
+import { rmSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { EXIT, print, projectAt } from "../../cli/command.ts";
+import type { Delivery } from "../../delivery/queue.ts";
 import type { Agent } from "../../mailbox/host.ts";
-import { Mailbox } from "../../mailbox/mailbox.ts";
-import { messageOf, parseObject, shellWord, someOf } from "../../message/text.ts";
-import { ownerOf } from "../../store/owner.ts";
-import { defaultAgentDir, loadSettings, stateDir } from "../../store/settings.ts";
-
-interface HookInput {
-  hook_event_name?: string;
-  cwd?: string;
-  transcript_path?: string;
-  agent_id?: string;
-  stop_hook_active?: boolean;
-}
+import type { LoopState } from "../../mailbox/loop-guard.ts";
+import { Mailbox, userOptions } from "../../mailbox/mailbox.ts";
+import { parseObject, shellWord } from "../../message/text.ts";
+import { folderAt } from "../../store/files.ts";
+import { isSameProcess } from "../../store/owner.ts";
+import { writeRecord } from "../../store/record.ts";
+import { makePrivateDir } from "../../store/write.ts";
+import { HOOK_BYTES, type HookInput, hookOutput } from "../hook-output.ts";
+import { sessionPath } from "../places.mjs";
+import { AGENT, awaitReceipts, claudeProcess, sessionName, transcriptAt } from "./conversation.ts";
+import { type Memory, recall } from "./quick-check.mjs";
 
 const EVENTS = ["SessionStart", "UserPromptSubmit", "Stop"];
-/** Claude Code replaces anything over 10,000 characters with a preview. The rest is margin for names and escapes. */
-const OUTPUT_BYTES = 9000;
 /** Long enough for a file that was written just before the prompt to settle. */
 const SETTLE_MS = 15;
 
-async function deliver(input: HookInput): Promise<void> {
-  const event = input.hook_event_name ?? "";
-  if (!EVENTS.includes(event) || input.agent_id || input.stop_hook_active) return;
-  const problems = new Set<string>();
-  const report = (problem: string): void => void problems.add(problem);
-  const project = projectAt(process.env.CLAUDE_PROJECT_DIR || input.cwd || ".");
-  const identity = { agent: "claude-code", id: randomUUID(), project, owner: ownerOf(process.ppid) };
+function open(input: HookInput, loop: LoopState, report: (problem: string) => void): Mailbox {
+  const { session_id: id = "", cwd = "." } = input;
+  const transcript = input.transcript_path ?? "";
+  const folder = process.env.CLAUDE_PROJECT_DIR || cwd;
+  const project = folderAt(folder);
+  if (!project) throw new Error(`There is no folder ${resolve(folder)}.`);
+  const owner = claudeProcess();
   const agent: Agent = {
-    isBusy: () => true,
+    isBusy: () => false,
     obstacle: () => undefined,
-    batchBytes: () => OUTPUT_BYTES,
-    transcript: () => undefined,
+    blockedReason: () => "takes mail only with a prompt, or as a run ends",
+    batchBytes: () => HOOK_BYTES,
+    transcript: () => transcriptAt(transcript),
+    // A process has one conversation at a time.
+    isOpen: () => false,
     wake: () => {},
     howToAnswer: ({ name }) =>
       `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(name)} "<answer>")`,
   };
-  let isPrinted = false;
-  const startedAt = statSync(input.transcript_path ?? "", { throwIfNoEntry: false })?.birthtimeMs || Date.now();
-  const mailbox = new Mailbox(
-    { identity: () => identity, agent, report, hasInMemory: () => isPrinted },
-    { stateDir: stateDir(defaultAgentDir()), settings: loadSettings(defaultAgentDir(), report), startedAt },
-  );
-  await mailbox.queue.sweep();
-  await sleep(SETTLE_MS);
-  const delivery = await mailbox.queue.take("all");
-  mailbox.housekeeping.giveNotices();
-  const names = [...(delivery?.text.matchAll(/^\[inbox\] (.*)/gm) ?? [])].map(([, name = ""]) => name);
-  const systemMessage = [delivery && `📬 ${someOf(names)}`, ...(event === "SessionStart" ? problems : [])]
-    .filter(Boolean)
-    .join("\n");
-  if (!systemMessage) return;
-  const additionalContext = `Mail arrived in this project's inbox:\n\n${delivery?.text.replace(/\n\n.*$/, "")}`;
-  try {
-    await print(
-      JSON.stringify({ systemMessage, hookSpecificOutput: delivery && { hookEventName: event, additionalContext } }),
-    );
-    isPrinted = true;
-  } finally {
-    mailbox.queue.dropped();
-  }
+  const identity = { agent: AGENT, id, name: sessionName(owner), project, owner };
+  const startedAt = statSync(transcript, { throwIfNoEntry: false })?.birthtimeMs || Date.now();
+  return new Mailbox({ identity: () => identity, agent, report }, { ...userOptions(report), loop, startedAt });
 }
 
-/** Never exits 2, which would erase the user's prompt. */
-export async function hook(): Promise<number> {
-  if (/^(off|0|false)$/i.test(process.env.PI_INBOX_HOOK ?? "")) return EXIT.done;
+async function deliver(mailbox: Mailbox, input: HookInput): Promise<Delivery | undefined> {
+  const { queue, presence } = mailbox;
+  const { owner, id } = mailbox.host.identity();
+  for (const peer of presence.list()) if (peer.id !== id && isSameProcess(peer.owner, owner)) presence.withdraw(peer);
+  await queue.sweep();
+  if (input.hook_event_name === "UserPromptSubmit") mailbox.userPrompted();
+  if (input.hook_event_name === "Stop") {
+    // What an earlier event printed has been stored by now, or was lost with a blocked or cancelled prompt.
+    await awaitReceipts(mailbox);
+    queue.dropped();
+    const { last_assistant_message: lastText, stop_hook_active: wasStartedByMail } = input;
+    await mailbox.runEnded({ ending: "completed", lastText, wasStartedByMail });
+  }
+  await sleep(SETTLE_MS);
+  return input.stop_hook_active ? undefined : queue.take("all");
+}
+
+function remember(sessionId: string, memory: Required<Memory>): void {
+  const path = sessionPath("hooks", sessionId);
+  if (!memory.isOpen && Object.keys(memory.followed).length === 0) return void rmSync(path, { force: true });
+  makePrivateDir(dirname(path));
+  writeRecord(path, memory);
+}
+
+export async function hook(text: string, print: (text: string) => Promise<void>): Promise<void> {
+  const input = parseObject<HookInput>(text);
+  const { hook_event_name: event, session_id: id = "" } = input;
+  if (!event) throw new Error("standard input must be Claude Code's JSON, with hook_event_name");
+  if (!EVENTS.includes(event) || input.agent_id) return;
+  const problems = new Set<string>();
+  const { loop = {} } = recall(id);
+  const mailbox = open(input, loop, (problem) => problems.add(problem));
+  if (!input.transcript_path) throw new Error("Claude Code gave no transcript_path, so mail could get no receipt");
+  const delivery = await deliver(mailbox, input);
+  mailbox.housekeeping.giveNotices();
+  mailbox.announce();
+  const isOpen = !!delivery || !!loop.received || mailbox.correspondence.openQuestions().length > 0;
+  remember(id, { isOpen, loop, followed: mailbox.inbox.followedSizes() });
+  const output = hookOutput(event, delivery, event === "SessionStart" ? [...problems] : []);
   try {
-    const input = process.stdin.isTTY ? {} : parseObject<HookInput>(await text(process.stdin));
-    if (!input.hook_event_name) throw new Error("standard input must be Claude Code's JSON, with hook_event_name");
-    await deliver(input);
-    return EXIT.done;
+    if (output) await print(JSON.stringify(output));
   } catch (error) {
-    console.error(`pi-inbox hook: ${messageOf(error)}`);
-    return EXIT.failed;
+    if (delivery) mailbox.queue.dropped(delivery.id);
+    throw error;
   }
 }

@@ -7,10 +7,8 @@ import type { Identity } from "../../mailbox/host.ts";
 import { causeOf, clean } from "../../message/text.ts";
 import { thisProcess } from "../../store/owner.ts";
 import { loadSettings, type Settings, stateDir } from "../../store/settings.ts";
+import { isNews } from "../notices.ts";
 import { type Seat, takeSeat } from "./reload-state.ts";
-
-/** Bounds the memory of notices in a session that runs for months. */
-const REMEMBERED_NOTICES = 1000;
 
 export class Scope implements Clock {
   readonly pi: ExtensionAPI;
@@ -71,10 +69,6 @@ export class Scope implements Clock {
 
   /** Warns once, through `/reload` and `/new`. */
   report(problem: string): void {
-    const { reported } = this.seat;
-    if (this.isOver() || reported.has(problem)) return;
-    if (reported.size >= REMEMBERED_NOTICES) reported.clear();
-    reported.add(problem);
-    this.warn(problem);
+    if (!this.isOver() && isNews(this.seat.reported, problem)) this.warn(problem);
   }
 }

@@ -68,6 +68,17 @@ export class LateBytes {
     return [...this.#batches.values()].map(({ record }) => record);
   }
 
+  /** By path, how much of each followed file has been dealt with. It is -1 if more is due. */
+  sizes(): Record<string, number> {
+    const sizes = [...this.#batches.values()].flatMap((batch) =>
+      (batch.record.files ?? []).flatMap((file) => {
+        const located = this.#latest.get(file.ino) === batch && this.#locate(batch, file);
+        return located ? [[located.path, Number.parseInt(this.#done.get(file) ?? "-1", 10)]] : [];
+      }),
+    );
+    return Object.fromEntries(sizes);
+  }
+
   /** Posts what has been added to delivered files, and returns in how many milliseconds to check again. */
   async check(): Promise<number> {
     const now = steadyNow();

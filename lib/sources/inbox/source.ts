@@ -172,6 +172,12 @@ export class Inbox implements Source {
     return claims;
   }
 
+  /** For a host that keeps no timer, and looks for late bytes only once one of these files has another size. */
+  followedSizes(): Record<string, number> {
+    this.#lateBytes.records();
+    return this.#lateBytes.sizes();
+  }
+
   tally(): Tally {
     const tally = { waiting: 0, held: 0 };
     for (const file of this.listing.mail) {

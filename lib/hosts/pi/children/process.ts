@@ -2,6 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { causeOf, clean, parseObject } from "../../../message/text.ts";
 import type { MessageContent } from "../../../transcripts/pi.ts";
+import { lineOf, onLines } from "../../lines.ts";
 
 /** The fields that we read of pi's responses and events. */
 export interface RpcRecord {
@@ -37,17 +38,11 @@ export class RpcProcess {
   constructor({ command: [executable = "", ...args], cwd }: Launch, onEvent: (event: RpcRecord) => void) {
     const child = spawn(executable, args, { cwd, windowsHide: true });
     this.#child = child;
-    let line = "";
     let stderr = "";
-    // Not readline, which also splits at U+2028 inside a JSON string.
-    child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
-      const lines = chunk.split("\n");
-      lines[0] = line + lines[0];
-      line = lines.pop() ?? "";
-      for (const record of lines.map((text) => parseObject<RpcRecord>(text))) {
-        if (record.type !== "response") onEvent(record);
-        else this.#awaited.get(record.id ?? "")?.(record);
-      }
+    onLines(child.stdout, (line) => {
+      const record = parseObject<RpcRecord>(line);
+      if (record.type !== "response") onEvent(record);
+      else this.#awaited.get(record.id ?? "")?.(record);
     });
     child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
       stderr = (stderr + chunk).slice(-STDERR_KEPT);
@@ -69,7 +64,7 @@ export class RpcProcess {
   }
 
   write(record: object): void {
-    this.#child.stdin.write(`${JSON.stringify(record)}\n`);
+    this.#child.stdin.write(lineOf(record));
   }
 
   /** A callback and not a promise, so that the response is handled before the events that follow it. */

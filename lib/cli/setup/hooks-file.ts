@@ -1,0 +1,61 @@
+// The `hooks` of a settings file, which have one shape in Claude Code and in Codex.
+import { readJson, rewrite, unreadable } from "./installer.ts";
+
+export interface Handler {
+  type: "command";
+  command: string;
+  timeout?: number;
+  async?: boolean;
+}
+
+type Hooks = Record<string, { hooks?: Handler[] }[]>;
+
+export interface PlacedHandler {
+  event: string;
+  handler: Handler;
+  /** `<group>:<index>`, by which Codex remembers its trust. */
+  place: string;
+}
+
+function isOurs(handler: Handler | undefined): boolean {
+  return /\bpi-inbox(\.mjs)?["']? hook\b/.test(handler?.command ?? "");
+}
+
+function read(path: string): { hooks?: Hooks } {
+  const file = readJson<{ hooks: Hooks }>(path);
+  const isGroup = (group: Hooks[string][number]): boolean => !!group && Array.isArray(group.hooks ?? []);
+  const isSound = Object.values(file.hooks ?? {}).every((groups) => Array.isArray(groups) && groups.every(isGroup));
+  if (!isSound || Array.isArray(file.hooks)) throw unreadable(path, '"hooks" must map each event to a list of groups');
+  return file;
+}
+
+export function ourHandlers(path: string): PlacedHandler[] {
+  return Object.entries(read(path).hooks ?? {}).flatMap(([event, groups]) =>
+    groups.flatMap(({ hooks = [] }, group) =>
+      hooks.flatMap((handler, index) => (isOurs(handler) ? { event, handler, place: `${group}:${index}` } : [])),
+    ),
+  );
+}
+
+/**
+ * Leaves `wanted` as our only handlers, and returns whether that changed the file. Each takes the place of an older one
+ * or goes last, so that the user's own keep theirs.
+ */
+export function setOurHandlers(path: string, wanted: Record<string, Handler>): boolean {
+  const file = read(path);
+  const hooks: Hooks = {};
+  for (const event of new Set([...Object.keys(file.hooks ?? {}), ...Object.keys(wanted)])) {
+    const unplaced = [wanted[event] ?? []].flat();
+    const before = file.hooks?.[event] ?? [];
+    const groups = before.flatMap((group) => {
+      if (!group.hooks?.some(isOurs)) return group;
+      const kept = group.hooks.flatMap((handler) => (isOurs(handler) ? unplaced.splice(0) : handler));
+      return kept.length > 0 ? { ...group, hooks: kept } : [];
+    });
+    if (unplaced.length > 0) groups.push({ hooks: unplaced });
+    if (groups.length > 0 || before.length === 0) hooks[event] = groups;
+  }
+  if (JSON.stringify(hooks) === JSON.stringify(file.hooks ?? {})) return false;
+  rewrite(path, `${JSON.stringify({ ...file, hooks }, null, 2)}\n`);
+  return true;
+}

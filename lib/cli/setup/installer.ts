@@ -1,0 +1,63 @@
+// What `setup` and `doctor` need for each agent, and the careful handling of the user's files that they share.
+import { spawnSync } from "node:child_process";
+import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { causeOf, clip, oneLine } from "../../message/text.ts";
+import { unlessGone } from "../../store/files.ts";
+import { findProgram } from "../../store/platform.ts";
+import { writeAtomically } from "../../store/write.ts";
+
+export interface Installer {
+  /** Each yields a line for every change that it has made. */
+  install(): Iterable<string>;
+  remove(): Iterable<string>;
+  /** What the user has to do or answer next. */
+  nextSteps: string;
+  /** Reads files and runs nothing. Undefined if the agent has not been set up. */
+  check(): { version?: string; problems: string[] } | undefined;
+}
+
+export const PACKAGE = fileURLToPath(new URL("../../..", import.meta.url));
+export const CLI = join(PACKAGE, "lib", "cli", "pi-inbox.mjs");
+
+export function readText(path: string): string | undefined {
+  return unlessGone(() => readFileSync(path, "utf8"));
+}
+
+/** A missing file is an empty object. */
+export function readJson<Shape>(path: string): Partial<Shape> {
+  try {
+    const parsed = JSON.parse(new TextDecoder().decode(unlessGone(() => readFileSync(path))).trim() || "{}");
+    if (typeof parsed !== "object" || !parsed || Array.isArray(parsed)) throw new Error("it holds no JSON object");
+    return parsed;
+  } catch (error) {
+    throw unreadable(path, causeOf(error));
+  }
+}
+
+export function unreadable(path: string, cause: string): Error {
+  return new Error(`${path} cannot be read (${cause}), and was left alone. Correct it, and try again.`);
+}
+
+export function versionAt(packageDir: string): string | undefined {
+  return readJson<{ version: string }>(join(packageDir, "package.json")).version;
+}
+
+/** Keeps the file's mode, and a symlink that leads to it. */
+export function rewrite(path: string, text: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  const real = unlessGone(() => realpathSync(path)) ?? path;
+  writeAtomically(real, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode });
+}
+
+/** Runs one of an agent's own commands, and returns its output. */
+export function runProgram(name: string, args: string[], cwd?: string): string {
+  const program = findProgram(name);
+  if (!program) throw new Error(`There is no ${name} on the PATH. Install it, and try again.`);
+  const { status, stdout, stderr, error } = spawnSync(program, args, { cwd, encoding: "utf8", timeout: 120_000 });
+  if (status === 0) return stdout;
+  throw new Error(
+    `"${name} ${args.join(" ")}" failed: ${error ? causeOf(error) : clip(oneLine(stderr || stdout), 500)}`,
+  );
+}

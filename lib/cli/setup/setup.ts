@@ -1,0 +1,48 @@
+// `setup`, and what `doctor` says about it.
+import { messageOf } from "../../message/text.ts";
+import { type Run, UsageError } from "../command.ts";
+import { suggest } from "../flags.ts";
+import { claude } from "./claude.ts";
+import { codex } from "./codex.ts";
+import { type Installer, PACKAGE, versionAt } from "./installer.ts";
+
+const INSTALLERS = new Map<string, Installer>(Object.entries({ claude, codex }));
+
+export const setup: Run = async ([agent = ""], { remove }) => {
+  const installer = INSTALLERS.get(agent);
+  const agents = [...INSTALLERS.keys()];
+  if (!installer) throw new UsageError(`setup takes one of ${agents.join(", ")}.${agent && suggest(agent, agents)}`);
+  const changes: string[] = [];
+  try {
+    for (const change of remove ? installer.remove() : installer.install()) changes.push(change);
+  } catch (error) {
+    throw new Error([...changes, messageOf(error)].join("\n"));
+  }
+  const unchanged = remove ? `${agent} is not set up, so nothing was changed.` : `${agent} is set up already.`;
+  const lines = [...(changes.length > 0 ? changes : [unchanged]), ...(remove ? [] : [installer.nextSteps])];
+  return { text: lines.join("\n"), json: { agent, changes } };
+};
+
+export interface SetUp {
+  agent: string;
+  /** Of the copy of this package that the agent runs. */
+  version?: string;
+  problems: string[];
+}
+
+/** The agents that have been set up. */
+export function checkSetUps(): SetUp[] {
+  return [...INSTALLERS].flatMap(([agent, installer]) => {
+    try {
+      const { version, problems } = installer.check() ?? {};
+      const own = versionAt(PACKAGE);
+      if (version && version !== own)
+        problems?.push(
+          `It runs version ${version}, and this pi-inbox is ${own}. Run the newer one's pi-inbox setup ${agent}.`,
+        );
+      return problems ? { agent, version, problems } : [];
+    } catch (error) {
+      return { agent, problems: [messageOf(error)] };
+    }
+  });
+}

@@ -1,0 +1,38 @@
+// The part of Claude Code's mod API that we use. Claude Code ships its types only inside the program.
+
+export interface Engine {
+  plugin: { root: string };
+  env: { set(name: string, value: string | undefined): Promise<unknown> };
+  session: { id(): Promise<string>; info(): Promise<{ transcriptPath: string }> };
+  prompt: { submit(prompt: { text: string; asUser: true }): Promise<{ drop?: string }> };
+  tool: { register(tool: object): Promise<unknown> };
+  ui: { status(text: string | undefined): void; log(text: string): void };
+  process: {
+    hookEnv(): Promise<Record<string, string>>;
+    open(command: { argv: string[]; env: Record<string, string> }): Promise<{ token: string }>;
+    send(input: { token: string; text: string }): Promise<void>;
+    read(child: { token: string }): Promise<{ stream?: string; text?: string }>;
+  };
+}
+
+interface Events {
+  "session.start": { isInteractive: boolean };
+  "session.state": { status: "idle" | "busy" | "waiting" };
+  "session.stop": object;
+  "classic.SessionStart": { session_id: string; transcript_path: string };
+  "classic.UserPromptSubmit": { prompt: string };
+  "turn.start": { agentId?: string };
+  "turn.complete": { agentId?: string; reason: string; answer: string };
+  "prompt.submit": { origin: { kind: string }; command?: object; context?: string[] };
+  "tool.call": { agentId?: string; tool: string; command?: unknown };
+}
+
+type Next<Event> = ((e: Event) => Promise<{ drop?: string; deny?: string; context?: string[] }>) & {
+  signal: AbortSignal;
+};
+type Hook<Event> = ($: Engine, e: Event, next: Next<Event>) => unknown;
+
+export interface On {
+  <Name extends keyof Events>(event: Name, hook: Hook<Events[Name]>): void;
+  <Name extends keyof Events>(event: Name, matcher: Partial<Events[Name]>, hook: Hook<Events[Name]>): void;
+}

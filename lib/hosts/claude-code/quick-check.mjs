@@ -1,0 +1,52 @@
+// Whether Claude Code's command hook has anything to do. Most often it has not, and then nothing else is loaded.
+import { sessionPath } from "../places.mjs";
+
+const { readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
+
+/**
+ * @template Result
+ * @param {() => Result} read
+ * @returns {Result | undefined}
+ */
+function ifThere(read) {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * What the hook keeps between its runs.
+ * @typedef {object} Memory
+ * @property {boolean} [isOpen] The end of a run is awaited.
+ * @property {Record<string, number>} [followed] The sizes of delivered files that may yet grow.
+ * @property {import("../../mailbox/loop-guard.ts").LoopState} [loop]
+ */
+
+/**
+ * @param {string} sessionId
+ * @returns {Memory}
+ */
+export function recall(sessionId) {
+  return ifThere(() => JSON.parse(readFileSync(sessionPath("hooks", sessionId), "utf8"))) ?? {};
+}
+
+/**
+ * @param {string} input The hook's standard input. If it is not what Claude Code sends, the full hook says so.
+ * @returns {boolean}
+ */
+export function hasWork(input) {
+  const { env } = process;
+  const isBridged = env.PI_INBOX_BRIDGED && env.PI_INBOX_BRIDGED === env.CLAUDE_PID;
+  if (isBridged || env.CLAUDE_CODE_SESSION_ATTENDED === "0" || /^(off|0|false)$/i.test(env.PI_INBOX_HOOK ?? ""))
+    return false;
+  const { hook_event_name: event, session_id: id = "", cwd } = ifThere(() => JSON.parse(input)) ?? {};
+  const project = env.CLAUDE_PROJECT_DIR || cwd || ".";
+  if (!event || !ifThere(() => statSync(project))) return true;
+  const hasEntries = (/** @type {string} */ dir) =>
+    ifThere(() => readdirSync(dir))?.some((name) => !name.startsWith("."));
+  if (hasEntries(`${project}/.claude-inbox`) || hasEntries(`${project}/.claude-inbox/.read/.claims`)) return true;
+  const { isOpen = false, followed = {} } = recall(String(id));
+  return isOpen || Object.entries(followed).some(([path, size]) => ifThere(() => statSync(path).size) !== size);
+}

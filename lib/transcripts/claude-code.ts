@@ -1,0 +1,40 @@
+// Claude Code's transcript. Its entries form a tree, and several kinds repeat text that the model never gets.
+import { carries } from "../message/envelope.ts";
+import { parseObject } from "../message/text.ts";
+import type { Format } from "./format.ts";
+
+interface Entry {
+  type: string;
+  uuid: string;
+  parentUuid: string | null;
+  isSidechain: boolean;
+  attachment: { type?: string; hookEvent?: string };
+}
+
+/** Context that goes with a prompt is dropped with it, if the user presses Esc before the first token. */
+function goesWithPrompt({ attachment }: Partial<Entry>): boolean {
+  return attachment?.type === "hook_additional_context" && !/ToolUse|^Stop$/.test(attachment.hookEvent ?? "");
+}
+
+function isReadByModel({ type, attachment, isSidechain }: Partial<Entry>): boolean {
+  const kinds = ["queued_command", "hook_additional_context"];
+  return !isSidechain && (type === "user" || (type === "attachment" && kinds.includes(attachment?.type ?? "")));
+}
+
+export const claudeCode: Format = (id) => {
+  /** The entry with our text, and those that descend from it. */
+  const branch = new Set<string | null | undefined>();
+  return (line) => {
+    if (branch.size === 0 && !line.includes(id)) return undefined;
+    const entry = parseObject<Entry>(line);
+    if (!entry.uuid) return undefined;
+    if (branch.size === 0) {
+      if (!isReadByModel(entry) || !carries(line, id)) return undefined;
+      branch.add(entry.uuid);
+      return goesWithPrompt(entry) ? "provisional" : "found";
+    }
+    if (branch.has(entry.parentUuid)) branch.add(entry.uuid);
+    if (entry.type !== "assistant") return undefined;
+    return branch.has(entry.uuid) ? "found" : "missed";
+  };
+};

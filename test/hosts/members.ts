@@ -1,0 +1,150 @@
+// What holds for Claude Code and Codex alike. Each has a test file that calls this, so that the two run side by side.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { withAgents } from "../support/agents.ts";
+import { callPrompt } from "../support/model.ts";
+import { sleep, until } from "../support/wait.ts";
+
+export const URGENT = "---\npriority: urgent\n---\n";
+
+export async function started(t, program, { before, ...options } = {}) {
+  const { w, agents } = await withAgents(t, { settings: { sweepSeconds: 1, ...options.settings } });
+  await agents.setUp(program);
+  if (program === "codex") agents.allowCodexTool();
+  await before?.(w, agents);
+  const terminal = await agents[program](options);
+  const peer = await agents.idle(program === "claude" ? "claude-code" : program);
+  return { w, agents, terminal, peer };
+}
+
+export function testMember(program, kind, { headless, resume, newConversation, quit }) {
+  test(`${program}: a file wakes it, a draft survives, and while it is busy mail stays in the folder`, async (t) => {
+    const { w, agents, terminal } = await started(t, program);
+    terminal.type("half a thought");
+    await terminal.shows(/half a thought/);
+    w.project.drop("first.md", "first HOLD");
+    await until(() => w.model.held.length === 1);
+    w.project.drop("second.md");
+    await until(async () => (await agents.peers())[0].busy);
+    assert.deepEqual(w.project.waiting(), ["second.md"]);
+    w.model.release();
+    await agents.assertStoredOnce("first HOLD", "text of second.md");
+    await terminal.shows(/half a thought/);
+  });
+
+  test(`${program}: urgent mail enters a run, and low mail goes with a typed prompt`, async (t) => {
+    const { w, agents, terminal } = await started(t, program);
+    w.project.drop("low.md", "---\npriority: low\n---\nby the way");
+    await terminal.submit(callPrompt(["bash", { command: "until [ -e go ]; do sleep 0.1; done" }]));
+    assert.match((await w.request("until")).last, /by the way/);
+    w.project.drop("urgent.md", `${URGENT}stop that`);
+    w.project.drop("plain.md");
+    await w.run(["sh", "-c", "sleep 0.1; : >go"]);
+    const request = await w.request("stop that");
+    assert.deepEqual([request.role, request.last.includes("plain.md")], ["tool", false]);
+    await agents.assertStoredOnce("by the way", "stop that", "text of plain.md");
+  });
+
+  test(`${program}: a batch stays within what it passes on whole`, async (t) => {
+    const { w, agents } = await started(t, program);
+    const texts = Array.from({ length: 12 }, (_, index) => `<${index}> ${"字 ".repeat(1500)}</${index}>`);
+    for (const [index, text] of texts.entries()) w.project.drop(`${index}.md`, text);
+    await agents.assertStoredOnce(...texts);
+    await until(() => texts.every((text) => w.model.about(text).length === 1));
+  });
+
+  test(`${program}: after Esc, mail waits for the next prompt`, async (t) => {
+    const { w, agents, terminal } = await started(t, program);
+    w.project.drop("first.md", "first HOLD");
+    await until(() => w.model.held.length === 1);
+    w.project.drop("second.md");
+    terminal.press("Escape");
+    await until(async () => /until your next prompt/.test((await agents.peers())[0].blocked));
+    assert.deepEqual(w.project.waiting(), ["second.md"]);
+    await terminal.submit("go on");
+    await agents.assertStoredOnce("first HOLD", "text of second.md");
+  });
+
+  test(`${program}: mail goes on through a new conversation, quit and resume, and no process of ours stays`, async (t) => {
+    const { w, agents, terminal, peer } = await started(t, program);
+    await w.flush();
+    await agents.idle(kind);
+    await terminal.submit(newConversation);
+    await until(async () => !(await agents.peers()).some(({ id }) => id === peer.id));
+    w.project.drop("after-new.md");
+    if (program === "codex") await terminal.submit("hello again");
+    await agents.assertStoredOnce("text of after-new.md");
+    await agents.idle(kind);
+    await terminal.submit(quit);
+    await until(() => agents.ourProcesses().length === 0);
+    assert.deepEqual(await agents.peers(), []);
+    w.project.drop("after-quit.md");
+    await agents[program]({ args: resume });
+    await agents.assertStoredOnce("text of after-new.md", "text of after-quit.md");
+  });
+
+  test(`${program}: it is listed by name, and replies, asks and has its last words passed on`, async (t) => {
+    const { w, agents, terminal } = await started(t, program);
+    await terminal.submit("/rename reviewer");
+    await until(async () => (await agents.peers())[0].name === "reviewer");
+    assert.equal((await agents.peers())[0].agent, kind);
+    const ask = async (text) => JSON.parse((await w.cli(["ask", "reviewer", text, "--json"], { cwd: w.home })).stdout);
+    const replied = await ask(callPrompt(["inbox", { action: "reply", message: "by tool" }]));
+    assert.deepEqual([replied.answer, replied.from, replied.outcome], ["by tool", "reviewer", undefined]);
+    const finished = await ask("no reply");
+    assert.deepEqual([finished.answer, finished.outcome], ["ok", "finished"]);
+
+    await w.pi({ project: w.newProject("api"), args: ["--name", "api"] });
+    w.model.script = ({ agent }) => agent === "pi" && { text: "forty-two" };
+    await terminal.submit(callPrompt(["inbox", { action: "ask", to: "api", message: "how many?" }]));
+    assert.equal((await w.request("forty-two")).role, "tool");
+    await agents.assertStoredOnce("forty-two");
+  });
+
+  test(`${program}: chatter with a pi stops at maxHops`, async (t) => {
+    const { w } = await started(t, program, { settings: { maxHops: 4 } });
+    const api = w.newProject("api");
+    await w.pi({ project: api });
+    const thank = (to) => ({ calls: [["inbox", { action: "send", to, message: "thanks" }]] });
+    w.model.script = ({ agent, role }) => role === "user" && thank(agent === "pi" ? w.project.dir : api.dir);
+    w.project.drop("start.md");
+    await w.request("passed 4 hops");
+    assert.match((await w.cli(["list", api.dir])).stdout, /held.*may be a loop/);
+  });
+
+  test(`${program}: a headless run takes nothing, and prints only its answer`, async (t) => {
+    const { w, agents, terminal } = await started(t, program);
+    await terminal.submit(quit);
+    await until(() => agents.ourProcesses().length === 0);
+    w.project.drop("a.md", `${URGENT}not for you`);
+    const prompt = callPrompt(["bash", { command: "sleep 2" }]);
+    const { status, stdout } = await w.run([join(agents.bin, program), ...headless, prompt]);
+    assert.deepEqual([status, stdout, w.project.waiting(), w.model.about("not for you")], [0, "ok\n", ["a.md"], []]);
+    await until(() => agents.ourProcesses().length === 0);
+  });
+
+  test(`${program}: through kill -9 at any moment, it and a pi finish each other's claims`, async (t) => {
+    const { w, agents, peer } = await started(t, program);
+    const texts = [];
+    const drop = () => w.project.drop(`${texts.length}.md`, texts[texts.push(`<message ${texts.length}>`) - 1]);
+    let pid = peer.owner.pid;
+    for (const afterMs of [0, 30, 150]) {
+      if (program === "codex") pid = agents.codexServer();
+      drop();
+      await until(() => w.project.waiting().length === 0);
+      await sleep(afterMs);
+      process.kill(pid, "SIGKILL");
+      agents.closeTerminals();
+      await until(() => agents.ourProcesses().length === 0);
+      w.killAt(afterMs === 30 ? "context" : "message_end");
+      drop();
+      await w.spawnPi().exited;
+      w.extension("killer", "export default () => {};");
+      assert.ok(w.project.claims().length > 0);
+      await agents[program]();
+      await agents.assertStoredOnce(...texts);
+      pid = (await agents.idle(kind)).owner.pid;
+    }
+  });
+}

@@ -1,0 +1,101 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { withAgents } from "../support/agents.ts";
+import { copySource } from "../support/package.ts";
+import { write } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
+import { ROOT } from "../support/world.ts";
+
+const textOf = (path) => readFileSync(path, "utf8");
+const jsonOf = (path) => JSON.parse(textOf(path));
+const group = (...commands) => ({ hooks: commands.map((command) => ({ type: "command", command })) });
+
+/** With no PATH but Node's, so that doctor can run neither agent. */
+async function problemsOf(w, agent) {
+  const { stdout } = await w.cli(["doctor", "--json"], { env: { PATH: join(process.execPath, "..") } });
+  return JSON.parse(stdout)
+    .setUps.find((setUp) => setUp.agent === agent)
+    ?.problems.join("\n");
+}
+
+async function setUpFromCopy(w, agent) {
+  const copy = copySource(join(w.home, "old copy's folder"));
+  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  const { status, stderr } = await w.run([process.execPath, join(copy, "lib/cli/pi-inbox.mjs"), "setup", agent]);
+  assert.equal(status, 0, stderr);
+  return copy;
+}
+
+test("setup claude keeps the user's settings, replaces the old hook, can be repeated and is undone", async (t) => {
+  const { w, agents } = await withAgents(t);
+  const path = join(agents.claudeDir, "settings.json");
+  agents.claudeSettings({
+    env: { MINE: "1" },
+    hooks: { Stop: [group("true", "pi-inbox hook")], SessionStart: [group("pi-inbox hook")] },
+  });
+  assert.match(await problemsOf(w, "claude"), /only the hook/);
+  assert.match(
+    await agents.setUp("claude"),
+    /Installed the plugin.*settings\.json.*Removed the "pi-inbox hook".*asks whether you trust/s,
+  );
+  const once = textOf(path);
+  assert.match(await agents.setUp("claude"), /set up already/);
+  assert.deepEqual([textOf(path), await problemsOf(w, "claude")], [once, ""]);
+  await agents.setUp("claude", "--remove");
+  const { env, hooks } = jsonOf(path);
+  assert.deepEqual([env, hooks, textOf(path).includes("pi-inbox")], [{ MINE: "1" }, { Stop: [group("true")] }, false]);
+  assert.match(await agents.setUp("claude", "--remove"), /nothing was changed/);
+});
+
+test("setup codex keeps the user's files, answers no question for them, can be repeated and is undone", async (t) => {
+  const { w, agents } = await withAgents(t);
+  const [config, hooks] = ["config.toml", "hooks.json"].map((name) => join(agents.codexDir, name));
+  write(config, `# mine\n${textOf(config)}`);
+  write(hooks, JSON.stringify({ hooks: { UserPromptSubmit: [group("true")] } }));
+  const before = [textOf(config).trim(), jsonOf(hooks)];
+  assert.match(await agents.setUp("codex"), /config\.toml.*hooks\.json.*Trust all and continue.*Always allow/s);
+  assert.deepEqual(
+    [jsonOf(hooks).hooks.UserPromptSubmit[0], /trusted_hash|approve/.test(textOf(config))],
+    [group("true"), false],
+  );
+  assert.match(await problemsOf(w, "codex"), /not trusted yet/);
+  assert.match(await agents.setUp("codex"), /set up already/);
+  await agents.setUp("codex", "--remove");
+  assert.deepEqual([textOf(config).trim(), jsonOf(hooks)], before);
+
+  await agents.setUp("codex");
+  await agents.codex({ prompt: false });
+  await until(async () => (await problemsOf(w, "codex")) === "");
+});
+
+for (const agent of ["claude", "codex"]) {
+  test(`doctor sees that ${agent}'s copy is older or gone, and setup replaces it`, async (t) => {
+    const { w, agents } = await withAgents(t);
+    const copy = await setUpFromCopy(w, agent);
+    write(join(copy, "package.json"), '{"version":"0.0.1"}');
+    assert.match(await problemsOf(w, agent), /version 0\.0\.1/);
+    rmSync(copy, { recursive: true });
+    assert.match(await problemsOf(w, agent), /old copy's folder.*has gone/);
+    await agents.setUp(agent);
+    await agents[agent]();
+    await w.flush();
+  });
+}
+
+test("a file that cannot be parsed stops setup before any change", async (t) => {
+  const { w, agents } = await withAgents(t);
+  for (const [agent, name, text] of [
+    ["claude", ".claude/settings.json", "{ // mine\n}"],
+    ["codex", ".codex/config.toml", "model = \n"],
+    ["codex", ".codex/hooks.json", '{"hooks": {"Stop": 1}}'],
+  ]) {
+    const path = write(join(w.home, name), text);
+    const { status, stderr } = await w.cli(["setup", agent]);
+    assert.deepEqual([status, stderr.includes(name), textOf(path)], [1, true, text], stderr);
+    rmSync(path);
+    assert.deepEqual([existsSync(join(agents.codexDir, "hooks.json")), await problemsOf(w, agent)], [false, undefined]);
+  }
+  for (const args of [[], ["cluade"]]) assert.equal((await w.cli(["setup", ...args])).status, 2);
+});

@@ -1,0 +1,240 @@
+// The real Claude Code and Codex in a scratch home. Only the copies pinned in test/agents are ever on their PATH.
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { networkInterfaces } from "node:os";
+import { join } from "node:path";
+import { findProgram } from "../../lib/store/platform.ts";
+import { processesWithHome } from "../soak/auditor.ts";
+import { isRunning } from "./processes.ts";
+import { visibleIn, write } from "./scratch.ts";
+import { occurrences, until } from "./wait.ts";
+import { CLI, newWorld, ROOT } from "./world.ts";
+
+const MODULES = join(ROOT, "test", "agents", "node_modules");
+const KEY = "sk-ant-made-up-for-the-tests-0123456789";
+const SYSTEM_PROGRAMS = ["sh", "bash", "env", "git", "ps", "sleep", "rm", "cat", "ls", "tmux", "uname", "dirname"];
+
+function entriesUnder(dir) {
+  const files = existsSync(dir) ? readdirSync(dir, { recursive: true }).filter((name) => name.endsWith(".jsonl")) : [];
+  return files.map((name) =>
+    readFileSync(join(dir, name), "utf8")
+      .split("\n")
+      .slice(0, -1)
+      .filter(Boolean)
+      .map((line) => JSON.parse(line)),
+  );
+}
+
+const flatText = (value) =>
+  typeof value === "string"
+    ? value
+    : Array.isArray(value)
+      ? value.map(flatText).join("\n")
+      : value
+        ? flatText(value.text ?? value.content)
+        : "";
+
+/** What a resumed conversation would hold: the entries from which the last one descends, and their tools' results. */
+function onLiveBranch(entries) {
+  const byId = new Map(entries.filter(({ uuid }) => uuid).map((entry) => [entry.uuid, entry]));
+  const live = [];
+  for (let entry = [...byId.values()].at(-1); entry; entry = byId.get(entry.parentUuid ?? entry.logicalParentUuid))
+    live.unshift(entry);
+  return live;
+}
+
+export class Agents {
+  #terminals = [];
+
+  constructor(w) {
+    if (Object.keys(networkInterfaces()).some((name) => name !== "lo"))
+      throw new Error("Start these tests with npm run test:hosts, which cuts off the network.");
+    this.w = w;
+    this.claudeDir = join(w.home, ".claude");
+    this.codexDir = join(w.home, ".codex");
+    this.bin = join(w.home, "bin");
+    const programs = {
+      ...Object.fromEntries(SYSTEM_PROGRAMS.map((name) => [name, findProgram(name)])),
+      node: process.execPath,
+      "pi-inbox": CLI,
+      claude: join(MODULES, `@anthropic-ai/claude-code-linux-${process.arch}/claude`),
+      codex: join(MODULES, "@openai/codex/bin/codex.js"),
+    };
+    for (const dir of [this.bin, join(w.home, "tmp")]) mkdirSync(dir);
+    for (const [name, path] of Object.entries(programs)) symlinkSync(path, join(this.bin, name));
+    Object.assign(w.env, {
+      PATH: this.bin,
+      SHELL: join(this.bin, "bash"),
+      TMPDIR: join(w.home, "tmp"),
+      CLAUDE_CONFIG_DIR: this.claudeDir,
+      ANTHROPIC_API_KEY: KEY,
+      ANTHROPIC_BASE_URL: w.model.url.replace("/v1", ""),
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    });
+    const projects = ["project", "api", "web"].map((name) => w.newProject(name).dir);
+    const trusted = Object.fromEntries(projects.map((dir) => [dir, { hasTrustDialogAccepted: true }]));
+    write(
+      join(this.claudeDir, ".claude.json"),
+      JSON.stringify({
+        hasCompletedOnboarding: true,
+        customApiKeyResponses: { approved: [KEY.slice(-20)] },
+        projects: trusted,
+      }),
+    );
+    write(
+      join(this.codexDir, "config.toml"),
+      `model = "m"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\nsandbox_mode = "workspace-write"\napproval_policy = "on-request"\n
+[analytics]\nenabled = false\n
+[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n
+[model_providers.mock]\nname = "mock"\nbase_url = "${w.model.url}"\nwire_api = "responses"\nrequest_max_retries = 0\nstream_max_retries = 0\n
+${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("\n")}`,
+    );
+    // Codex leaves a server and an updater running. Every process with this home is one that the test started.
+    w.beforeClose(() =>
+      until(
+        () =>
+          processesWithHome(w.home)
+            .filter(isRunning)
+            .map((pid) => this.#kill(pid)).length === 0,
+      ),
+    );
+  }
+
+  #kill(pid) {
+    try {
+      process.kill(Number(pid), "SIGKILL");
+    } catch {
+      // It has just ended.
+    }
+  }
+
+  async setUp(agent, ...flags) {
+    const result = await this.w.cli(["setup", agent, ...flags]);
+    if (result.status !== 0) throw new Error(result.stdout + result.stderr);
+    return result.stdout;
+  }
+
+  claudeSettings(settings) {
+    const path = join(this.claudeDir, "settings.json");
+    write(path, JSON.stringify({ ...(existsSync(path) && JSON.parse(readFileSync(path, "utf8"))), ...settings }));
+  }
+
+  async claude({ args = [], ...options } = {}) {
+    const command = [join(this.bin, "claude"), "--permission-mode", "default", "--allowedTools=Bash", ...args];
+    const terminal = this.w.terminal(command, options);
+    this.#terminals.push(terminal);
+    await terminal.shows(/^❯/m);
+    return terminal;
+  }
+
+  /** Answers the question about hooks as the user is told to, and types the first prompt unless `prompt` is false. */
+  async codex({ args = [], prompt = "hello", ...options } = {}) {
+    const terminal = this.w.terminal([join(this.bin, "codex"), ...args], options);
+    this.#terminals.push(terminal);
+    terminal.editor = () => terminal.screen().split(/^› /m).at(-1);
+    // Codex takes keys that come fast for a paste, and Enter then for a line break.
+    terminal.pauseMs = 400;
+    await terminal.shows(/Hooks need review|m default/);
+    if (/Hooks need review/.test(terminal.screen())) {
+      terminal.press("Down", "Enter");
+      await until(() => !/Hooks need review/.test(terminal.screen()));
+      await terminal.shows(/m default/);
+    }
+    if (prompt) {
+      const before = this.w.model.requests.length;
+      await terminal.submit(prompt);
+      await until(() => this.w.model.requests.length > before);
+      await this.idle("codex");
+    }
+    return terminal;
+  }
+
+  /** Everything that Claude Code's and Codex's transcripts put before a model, other than its own words. */
+  stored() {
+    const claude = entriesUnder(join(this.claudeDir, "projects"))
+      .flatMap(onLiveBranch)
+      .map(({ type, message, attachment }) => {
+        if (type === "user") return flatText(message);
+        return flatText(
+          { queued_command: attachment?.prompt, hook_additional_context: attachment?.content }[attachment?.type],
+        );
+      });
+    const codex = entriesUnder(join(this.codexDir, "sessions"))
+      .flat()
+      .filter(({ type, payload }) => type === "response_item" && payload.role !== "assistant")
+      .map(({ payload }) => flatText(payload.content ?? payload.output));
+    return [...claude, ...codex, this.w.stored()].join("\n");
+  }
+
+  timesStored(text) {
+    return occurrences(this.stored(), text);
+  }
+
+  /** The processes of ours in this home. */
+  ourProcesses() {
+    return processesWithHome(this.w.home)
+      .map(Number)
+      .filter((pid) => {
+        try {
+          return /^[^\0]*(node\0[^\0]*pi-inbox(\.mjs)?|esbuild)\0/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"));
+        } catch {
+          return false;
+        }
+      });
+  }
+
+  closeTerminals() {
+    for (const terminal of this.#terminals.splice(0)) terminal.kill();
+  }
+
+  /** Waits until a session of this kind is listed, and idle. */
+  idle(agent) {
+    const dir = join(this.w.stateDir, "peers");
+    const recordOf = (name) => {
+      try {
+        return JSON.parse(readFileSync(join(dir, name), "utf8"));
+      } catch {
+        return {};
+      }
+    };
+    return until(() =>
+      visibleIn(dir)
+        .map(recordOf)
+        .find((peer) => peer.agent === agent && !peer.busy && isRunning(peer.owner.pid)),
+    );
+  }
+
+  /** What the user's "Always allow" does. */
+  allowCodexTool() {
+    const path = join(this.codexDir, "config.toml");
+    write(
+      path,
+      readFileSync(path, "utf8").replace("[mcp_servers.pi-inbox]\n", '$&default_tools_approval_mode = "approve"\n'),
+    );
+  }
+
+  codexServer() {
+    return JSON.parse(readFileSync(join(this.codexDir, "app-server-daemon", "daemon.pid"), "utf8")).pid;
+  }
+
+  /** Waits until nothing waits or is claimed, and checks that each text is in one conversation, once. */
+  async assertStoredOnce(...texts) {
+    const { project } = this.w;
+    await until(() => project.waiting().length + project.claims().length === 0 && project.read().length > 0);
+    const stored = this.stored();
+    assert.deepEqual(
+      texts.map((text) => [text, occurrences(stored, text)]).filter(([, times]) => times !== 1),
+      [],
+    );
+  }
+
+  async peers() {
+    return JSON.parse((await this.w.cli(["peers", "--json"])).stdout);
+  }
+}
+
+export async function withAgents(t, options) {
+  const w = await newWorld(options);
+  t.after(() => w.close());
+  return { w, agents: new Agents(w) };
+}

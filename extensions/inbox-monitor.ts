@@ -3,7 +3,7 @@ import { takesMail, versionProblem } from "../lib/hosts/pi/activation.ts";
 import { registerDisplay } from "../lib/hosts/pi/ui/display.ts";
 import { ownsOrcaTerminal } from "../lib/sources/orca/detect.ts";
 
-export default function inboxMonitor(pi: ExtensionAPI): void {
+export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
   let problem = versionProblem(VERSION);
   if (problem) {
     pi.on("session_start", ({ reason = "startup" }, ctx) => {
@@ -12,6 +12,7 @@ export default function inboxMonitor(pi: ExtensionAPI): void {
     });
     return;
   }
+  if (process.env.PI_INBOX_CHILD) return (await import("../lib/hosts/pi/children/as-child.ts")).serveAsChild(pi);
   registerDisplay(pi);
   pi.on("session_start", async ({ reason }, ctx) => {
     // Both checks mark the environment for nested processes, which a headless pi must do too.

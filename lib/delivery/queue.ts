@@ -110,10 +110,11 @@ export class DeliveryQueue implements QueueHandle {
   }
 
   tally(): Tally {
-    const total = { waiting: 0, held: this.held().reduce((sum, { claim }) => sum + claim.names.length, 0) };
-    for (const { waiting, held } of this.#sources.map((source) => source.tally())) {
+    const total: Tally = { waiting: 0, held: this.held().reduce((sum, { claim }) => sum + claim.names.length, 0) };
+    for (const { waiting, held, working } of this.#sources.map((source) => source.tally())) {
       total.waiting += waiting;
       total.held += held;
+      if (working) total.working = (total.working ?? 0) + working;
     }
     return total;
   }

@@ -80,6 +80,8 @@ export type MailFilter = "all" | "urgent" | "chosen" | "low" | "none";
 export interface Tally {
   waiting: number;
   held: number;
+  /** Children that are at work. */
+  working?: number;
 }
 
 export interface Source {

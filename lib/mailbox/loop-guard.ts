@@ -15,8 +15,16 @@ export interface LoopState {
 const TALK = 1;
 const WORK = 0.1;
 
+/** Of what an agent sends after it has received this. Passing on another's work, as a planner does, counts as work. */
+export function passedOn(received: Travel, usedTools: boolean): Travel {
+  const step = usedTools || received.worked ? WORK : TALK;
+  return { hops: Math.round((received.hops + step) * 10) / 10, worked: usedTools };
+}
+
 /** The agent goes on sending after it was told to stop. */
-export class LoopError extends Error {}
+export class LoopError extends Error {
+  override name = "LoopError";
+}
 
 export class LoopGuard {
   readonly maxHops: number;
@@ -44,13 +52,12 @@ export class LoopGuard {
     this.#state.usedTools = true;
   }
 
-  /** Of what is sent now. Passing on another's work, as a planner does, counts as work. */
+  /** Of what is sent now. */
   next(): Travel {
     const { received, usedTools = false, given } = this.#state;
     if (given && given.hops > (received?.hops ?? 0)) return given;
     if (!received) return { hops: 0, worked: false };
-    const step = usedTools || received.worked ? WORK : TALK;
-    return { hops: Math.round((received.hops + step) * 10) / 10, worked: usedTools };
+    return passedOn(received, usedTools);
   }
 
   /** An answer always gets through, so that no question is left open. It is the next pass that stops. */

@@ -88,8 +88,13 @@ export function describeRow({ state, name, at, from, subject, reason }: Row): st
 
 /** For a footer. With no mail, only a pause that the user asked for shows. */
 export function statusLine({ queue }: Mailbox): string | undefined {
-  const { waiting, held } = queue.tally();
+  const { waiting, held, working } = queue.tally();
   const pause = waiting > 0 || queue.pause.byUser ? queue.pause.reason() : undefined;
-  const facts = factLine(waiting > 0 && `${waiting} waiting`, held > 0 && `${held} held`, pause);
+  const facts = factLine(
+    waiting > 0 && `${waiting} waiting`,
+    held > 0 && `${held} held`,
+    !!working && `${working} ${working === 1 ? "child" : "children"} working`,
+    pause,
+  );
   return facts ? `📬 ${facts}` : undefined;
 }

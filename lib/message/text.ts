@@ -95,3 +95,10 @@ export function messageOf(error: unknown): string {
 export function causeOf(error: unknown): string {
   return oneLine(messageOf(error)).replace(/^(E[A-Z]+: [^,]+), .*/, "$1");
 }
+
+export function formatDuration(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 60) return `${seconds} s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}

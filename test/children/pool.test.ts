@@ -9,11 +9,10 @@ import { Sidecars } from "../../lib/sources/children/sidecars.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { isRunning } from "../support/processes.ts";
 import { scratch, visibleIn, write } from "../support/scratch.ts";
-import { until } from "../support/wait.ts";
 import { PI, world } from "../support/world.ts";
 
 const fields = { label: "w", cwd: "/", model: "p/m" };
-const poolOf = (sidecars) => new Pool(sidecars, ["false"], 8, { requestCheck() {}, report: assert.fail });
+const poolOf = (sidecars) => new Pool(sidecars, assert.fail, 8, { requestCheck() {}, report: assert.fail });
 
 test("a crash between storing a result and updating the sidecar gives no second result", (t) => {
   const sidecars = new Sidecars(scratch(t), "parent");
@@ -52,9 +51,17 @@ test("an idle child's process ends by itself, with no further result", async (t)
   const w = await world(t, { install: false });
   const env = Object.entries(w.env).map((pair) => pair.join("="));
   const results = [];
-  const listener = { changed: (_, result) => results.push(result), gone: () => results.push("gone") };
-  const child = new Child({ command: ["env", "-i", ...env, ...PI, "--mode", "rpc"], cwd: w.project.dir }, listener, 50);
+  const dir = join(w.home, "child");
+  const listener = { changed: (_, result) => results.push(result) };
+  const child = new Child(
+    { command: ["env", "-i", ...env, ...PI, "--mode", "rpc", "--session-dir", dir], cwd: w.project.dir, dir },
+    listener,
+    50,
+  );
   child.prompt("hello");
-  await until(() => results.includes("gone"));
-  assert.deepEqual([results, isRunning(child.process.pid)], [[{ outcome: "finished", text: "ok" }, "gone"], false]);
+  await child.process.ended;
+  assert.deepEqual(
+    [results.map(({ outcome, text }) => [outcome, text]), isRunning(child.process.pid)],
+    [[["finished", "ok"]], false],
+  );
 });

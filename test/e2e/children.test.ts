@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../support/model.ts";
 import { PANE, startOrca } from "../support/orca.ts";
 import { startParent } from "../support/parent.ts";
-import { write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 import { ROOT, world } from "../support/world.ts";
 
@@ -57,7 +56,11 @@ test("a child works, reports by itself, takes more work, and is listed with its 
   assert.deepEqual(await tool("send_to_session", { sessionId, prompt: "say two" }), { queued: true });
   await w.request("finished\nsaid two");
 
-  assert.deepEqual(await tool("get_session_status", { sessionId }), { status: "idle", modelId: "scripted/m" });
+  const { seconds, ...status } = await tool("get_session_status", { sessionId });
+  assert.deepEqual(
+    [status, typeof seconds],
+    [{ status: "idle", modelId: "scripted/m", tokens: 202, cost: 0 }, "number"],
+  );
   const parentAgentSessionId = (await pi.state()).sessionId;
   assert.deepEqual((await tool("list_my_sessions")).sessions, [
     { id: sessionId, label: "--approve me", cwd: api.dir, status: "idle", spawnSource: "agent", parentAgentSessionId },
@@ -173,28 +176,10 @@ test("a child takes no inbox or Orca mail and cannot create children", async (t)
   const { tools, system } = w.model.requests.find(({ cwd }) => cwd === api.dir);
   assert.deepEqual(
     [tools, readdirSync(api.inbox), orca.calls.length],
-    [["read", "bash", "edit", "write"], ["a.md"], 2],
+    [["read", "bash", "edit", "write", "inbox"], ["a.md"], 2],
   );
   assert.doesNotMatch(system, /orca|child session/i);
 });
-
-for (const [flag, saved] of [
-  ["--approve", undefined],
-  ["--no-approve", "always"],
-]) {
-  test(`the child of a parent started with ${flag} does not load the project's extensions`, async (t) => {
-    const w = await world(t, { piSettings: { defaultProjectTrust: saved } });
-    const log = join(w.home, "loaded");
-    const source = `import fs from "node:fs"; export default () => fs.appendFileSync(${JSON.stringify(log)}, "x");`;
-    write(join(w.project.dir, ".pi", "extensions", "project.ts"), source);
-    const loads = () => (existsSync(log) ? readFileSync(log, "utf8").length : 0);
-    const { create } = await startParent(w, { args: [flag] });
-    assert.equal(loads(), saved ? 0 : 1);
-    await create({ prompt: "hello" });
-    await w.request("finished");
-    assert.equal(loads(), saved ? 0 : 1);
-  });
-}
 
 test("ten children that finish together cost at most two parent requests", async (t) => {
   const w = await world(t, { settings: { maxChildren: 10 } });

@@ -68,8 +68,9 @@ export async function startModel() {
     const newId = () => `call_${++callCount}`;
     // A request for a title quotes the prompt, and is no part of the conversation.
     if (protocol && request.tools.length === 0) return void send(protocol.stream({ text: "title" }, request, newId));
+    request.authorization = incoming.headers.authorization;
     if (model.keepRequests) model.requests.push(request);
-    const { text, calls, status, tokens = 100 } = await answerTo(request);
+    const { text, calls, status, finish, tokens = 100 } = await answerTo(request);
     if (status) {
       response.writeHead(status, { "content-type": "application/json" });
       response.end(JSON.stringify({ error: { message: `scripted failure ${status}` } }));
@@ -85,7 +86,7 @@ export async function startModel() {
     const chunks = [
       { choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls: toolCalls } }] },
       {
-        choices: [{ index: 0, delta: {}, finish_reason: calls ? "tool_calls" : "stop" }],
+        choices: [{ index: 0, delta: {}, finish_reason: finish ?? (calls ? "tool_calls" : "stop") }],
         usage: { prompt_tokens: tokens, completion_tokens: 1 },
       },
     ];

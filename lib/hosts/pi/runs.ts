@@ -59,6 +59,7 @@ export function followRuns(session: Session): void {
     if (session.mailbox)
       await session.mailbox.runEnded({ ending, lastText, cause, hasQueuedInput: ctx.hasPendingMessages() });
     else pause.runEnded(ending);
+    if (ending === "completed") session.children?.runEnded(lastText);
   });
 
   const compacting = ({ reason }: { reason: string }): void => {

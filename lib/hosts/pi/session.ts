@@ -3,6 +3,7 @@ import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendi
 import { Pause } from "../../delivery/pause.ts";
 import type { Mailbox } from "../../mailbox/mailbox.ts";
 import { Presence } from "../../mailbox/presence.ts";
+import type { ToolParams } from "../../mailbox/tool-schema.ts";
 import { causeOf } from "../../message/text.ts";
 import { isEmbedded } from "./activation.ts";
 import { PiAgent } from "./agent.ts";
@@ -22,6 +23,12 @@ export interface Session {
   pause: Pause;
   mailbox?: Mailbox;
   open(): Promise<Mailbox>;
+  /** Once it has had a child. */
+  children?: {
+    /** Resolves to the tool's result if the call was for a child. */
+    answer(params: ToolParams, signal: AbortSignal): Promise<string | undefined>;
+    runEnded(lastText: string): void;
+  };
 }
 
 /** The mailbox's code and chokidar load once pi is up. That also lets an RPC client's first prompt go before mail. */

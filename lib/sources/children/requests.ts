@@ -8,6 +8,10 @@ export interface Params {
   label?: string;
   prompt?: string;
   tailTurns?: number;
+  model?: string;
+  thinking?: string;
+  tools?: string[];
+  urgent?: boolean;
 }
 
 /** Resolves to the tool's result. `signal` aborts on Esc and on the call's time-out. */

@@ -4,16 +4,21 @@ import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../../delivery/source.ts";
 import { part } from "../../message/envelope.ts";
-import { causeOf } from "../../message/text.ts";
-import { namesIn, statOf } from "../../store/files.ts";
+import { causeOf, factLine, formatDuration } from "../../message/text.ts";
+import { namesIn, statOf, unlessGone } from "../../store/files.ts";
+import { isSameProcess, lifeOf } from "../../store/owner.ts";
 import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
 import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 import { claimFiles } from "../batch.ts";
-import type { Sidecar, Sidecars } from "./sidecars.ts";
+import type { Sidecar, Sidecars, Spent } from "./sidecars.ts";
 
 export interface Result {
-  outcome: "finished" | "failed" | "died" | "was interrupted";
+  /** Completes the title: `finished`, `failed`, `died`, `asks` and so on. */
+  outcome: string;
   text: string;
+  spent?: Spent;
+  /** It has used tools since its parent last heard from it. */
+  worked?: boolean;
 }
 
 /** While other children work, a result waits for theirs until there is a lull, but no longer than the second limit. */
@@ -31,13 +36,42 @@ export function hasResult(sidecars: Sidecars, id: string, number: number): boole
   return folders.some((dir) => statOf(join(dir, `${id}-${number}.md`)));
 }
 
+export function isDelivered(sidecars: Sidecars, id: string, number: number): boolean {
+  return statOf(join(spoolOf(sidecars).archive, `${id}-${number}.md`)) !== undefined;
+}
+
+export function describeSpent({ ms, tokens, cost }: Spent, detail?: "without tokens"): string {
+  const count = tokens < 1000 ? tokens : `${Number((tokens / 1000).toFixed(tokens < 10_000 ? 1 : 0))}k`;
+  return factLine(
+    formatDuration(ms),
+    !detail && `${count} tokens`,
+    `$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2)}`,
+  );
+}
+
+/** Files away the waiting results that the parent has read in the child's history. */
+export function archiveSeenResults(sidecars: Sidecars, { id, seen = 0 }: Sidecar): void {
+  const spool = spoolOf(sidecars);
+  for (const name of namesIn(spool.dir)) {
+    if (!name.startsWith(`${id}-`) || Number.parseInt(name.slice(id.length + 1), 10) > seen) continue;
+    spool.ensureArchive();
+    unlessGone(() => renameSync(join(spool.dir, name), join(spool.archive, name)));
+  }
+}
+
 /** Returns the result's number. */
-export function storeResult(sidecars: Sidecars, { id, label, results }: Sidecar, { outcome, text }: Result): number {
+export function storeResult(
+  sidecars: Sidecars,
+  { id, label, results }: Sidecar,
+  { outcome, text, spent }: Result,
+): number {
   const { dir } = spoolOf(sidecars);
   let number = results + 1;
   while (hasResult(sidecars, id, number)) number++;
   makePrivateDir(dir);
-  writeAtomically(join(dir, `${id}-${number}.md`), `${label} (${id}) ${outcome}\n${text}\n`);
+  const howToAnswer = `(To answer, call the inbox tool with action "reply" and id "${id}".)`;
+  const last = outcome === "asks" ? howToAnswer : spent && `(${describeSpent(spent)})`;
+  writeAtomically(join(dir, `${id}-${number}.md`), `${label} (${id}) ${outcome}\n${text}\n${last ? `${last}\n` : ""}`);
   return number;
 }
 
@@ -47,27 +81,39 @@ export function moveDeliveredResults(sidecars: Sidecars, id: string, to: string)
 }
 
 export class ResultSource implements Source {
+  readonly #sidecars: Sidecars;
   readonly #spool: Spool;
   readonly #queue: QueueHandle;
-  readonly #moreExpected: () => boolean;
+  readonly #working: () => number;
+  readonly #maxHops: number;
   #waiting = 0;
 
-  constructor(sidecars: Sidecars, queue: QueueHandle, moreExpected: () => boolean) {
+  /** `working` counts the children that are. */
+  constructor(sidecars: Sidecars, queue: QueueHandle, working: () => number, maxHops: number) {
+    this.#sidecars = sidecars;
     this.#spool = spoolOf(sidecars);
     this.#queue = queue;
-    this.#moreExpected = moreExpected;
+    this.#working = working;
+    this.#maxHops = maxHops;
   }
 
   async check(filter: MailFilter): Promise<Offer | undefined> {
-    const files = namesIn(this.#spool.dir)
+    const names = namesIn(this.#spool.dir);
+    const children = names.length > 0 ? this.#sidecars.all() : [];
+    const childOf = (name: string): Sidecar | undefined => children.find(({ id }) => name.startsWith(`${id}-`));
+    // With two windows on one session, a result is for the one that runs the child.
+    const isOurs = ({ runner }: Partial<Sidecar> = {}): boolean =>
+      !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
+    const files = names
+      .filter((name) => isOurs(childOf(name)))
       .map((name) => ({ name, stats: statOf(join(this.#spool.dir, name)) }))
       .filter((file): file is SpoolFile => file.stats !== undefined)
       .sort(oldestFirst);
     this.#waiting = files.length;
     const [oldest, newest] = [files[0], files.at(-1)];
-    if (!oldest || !newest || filter !== "all") return undefined;
+    if (!oldest || !newest || (filter !== "all" && filter !== "urgent")) return undefined;
     const waitMs = Math.min(newest.stats.mtimeMs + LULL_MS, oldest.stats.mtimeMs + GATHER_MS) - Date.now();
-    if (waitMs > 0 && waitMs <= LULL_MS && this.#moreExpected()) {
+    if (filter === "all" && waitMs > 0 && waitMs <= LULL_MS && this.#working() > 0) {
       this.#queue.requestCheck(waitMs);
       return undefined;
     }
@@ -81,7 +127,11 @@ export class ResultSource implements Source {
           this.#queue.report(`Cannot claim ${name} (${causeOf(error)}). It will be retried.`),
       });
       this.#waiting -= batch?.claim.names.length ?? 0;
-      return batch;
+      const [farthest] = (batch?.claim.names ?? [])
+        .flatMap((name) => childOf(name)?.travel ?? [])
+        .sort((a, b) => b.hops - a.hops);
+      // A result always arrives. It is the parent's next prompt that stops.
+      return batch && { ...batch, travel: farthest && { ...farthest, hops: Math.min(farthest.hops, this.#maxHops) } };
     };
     return { claim };
   }
@@ -91,10 +141,10 @@ export class ResultSource implements Source {
   }
 
   isExpecting(): boolean {
-    return this.#moreExpected() || namesIn(this.#spool.dir).length > 0;
+    return this.#working() > 0 || namesIn(this.#spool.dir).length > 0;
   }
 
   tally(): Tally {
-    return { waiting: this.#waiting, held: 0 };
+    return { waiting: this.#waiting, held: 0, working: this.#working() };
   }
 }

@@ -2,11 +2,25 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Owner } from "../../delivery/source.ts";
+import type { Owner, Travel } from "../../delivery/source.ts";
+import { isSameName } from "../../message/names.ts";
 import { digest, namesIn } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
 import { makePrivateDir } from "../../store/write.ts";
 import { SessionError } from "./requests.ts";
+
+export interface Spent {
+  ms: number;
+  tokens: number;
+  /** In dollars. */
+  cost: number;
+}
+
+export const NOTHING_SPENT: Spent = { ms: 0, tokens: 0, cost: 0 };
+
+export function sumOf(a = NOTHING_SPENT, b = NOTHING_SPENT): Spent {
+  return { ms: a.ms + b.ms, tokens: a.tokens + b.tokens, cost: a.cost + b.cost };
+}
 
 export interface Sidecar {
   id: string;
@@ -16,11 +30,19 @@ export interface Sidecar {
   /** `provider/id`. */
   model: string;
   thinking?: string;
-  /** The parent was refused trust for this folder, so the child is too. */
+  /** The tools that it was limited to, if any. */
+  tools?: string[];
+  /** Release 0.1 wrote this when the parent was refused trust for the folder. */
   distrusted?: boolean;
   createdAt: number;
   /** How many results it has had. The next one's file is named after this. */
   results: number;
+  /** How many of those the parent has read in its history. */
+  seen?: number;
+  /** On the work that has ended. */
+  spent?: Spent;
+  /** Of the last thing that it and its parent passed to each other. */
+  travel?: Travel;
   /** It has work whose result is not stored yet. */
   active: boolean;
   /** Its latest process, and the parent process that started that. */
@@ -49,7 +71,7 @@ export class Sidecars {
     return join(this.dir, id);
   }
 
-  create(fields: Pick<Sidecar, "label" | "cwd" | "model" | "thinking" | "distrusted">): Sidecar {
+  create(fields: Pick<Sidecar, "label" | "cwd" | "model" | "thinking" | "tools">): Sidecar {
     const id = `s-${randomBytes(4).toString("hex")}`;
     const sidecar = { id, parent: this.parent, ...fields, createdAt: Date.now(), results: 0, active: false };
     makePrivateDir(this.dir);
@@ -62,6 +84,16 @@ export class Sidecars {
     const sidecar = readRecord<Sidecar>(join(this.dirOf(id), SIDECAR));
     if (!sidecar) throw unknown(id);
     return sidecar;
+  }
+
+  /** By id, or by a label that only one child has. */
+  find(called: string): Sidecar {
+    const [only, ...others] = ID.test(called) ? [] : this.all().filter(({ label }) => isSameName(label, called));
+    if (!only || others.length === 0) return only ?? this.get(called);
+    const candidates = [only, ...others].map(
+      ({ id, cwd, archived }) => `${id} (${archived ? "archived, " : ""}in ${cwd})`,
+    );
+    throw new SessionError(`Several children are called "${called}": ${candidates.join(", ")}.`, "Use an id.");
   }
 
   update(id: string, change: Partial<Sidecar>): void {

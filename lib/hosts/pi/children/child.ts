@@ -1,14 +1,29 @@
-// One running child. It follows pi's events, and turns each stretch of work into one result.
+// One running child. pi's events say when a stretch of work has ended, and the transcript says how.
 import { setTimeout as sleep } from "node:timers/promises";
-import { clip, oneLine } from "../../../message/text.ts";
+import { clip, oneLine, parseObject } from "../../../message/text.ts";
 import type { Result } from "../../../sources/children/results.ts";
-import { textOf } from "../../../transcripts/pi.ts";
+import { NOTHING_SPENT, type Spent } from "../../../sources/children/sidecars.ts";
+import { isTalk } from "../../talk.ts";
+import { linesOf, sizeOfHistory } from "./history.ts";
+import { TO_PARENT, type ToParent } from "./link.ts";
 import { type Launch, RpcProcess, type RpcRecord } from "./process.ts";
+import { plus, readStretch } from "./stretch.ts";
 
 export interface ChildListener {
-  /** Must not throw. `result` is absent when the child only turned active or idle. */
-  changed(active: boolean, result?: Result): void;
-  gone(): void;
+  /** Must not throw. `spent` comes with the end of a stretch, which has no `result` if the parent stopped it. */
+  changed(active: boolean, result?: Result, spent?: Spent): void;
+}
+
+/** Work whose result is not stored yet. */
+interface Work {
+  since: number;
+  offset: number;
+  prompts: string[];
+  /** What the transcript does not show. */
+  notes: string[];
+  spent: Spent;
+  wasRefused?: boolean;
+  wasAborted?: boolean;
 }
 
 /** pi is ready in about a second, but eight may be starting at once on a small machine. */
@@ -16,25 +31,35 @@ const START_MS = 45_000;
 const ABORT_MS = 10_000;
 /** An idle process holds about 105 MB, and starting it again takes a second. */
 const IDLE_MS = 2 * 60_000;
+/** An extension that stops a run to compact or redirect it starts the next within this. */
+const RESUME_MS = 1500;
 const DIALOGS = ["select", "confirm", "input", "editor"];
 
 export class Child {
   readonly process: RpcProcess;
+  readonly launch: Launch;
   /** Resolves to why it did not start, if so. */
   readonly started: Promise<string | undefined>;
+  /** The id of the dialog in which it waits for its parent's answer. */
+  question?: string;
   readonly #listener: ChildListener;
   readonly #idleMs: number;
+  readonly #tools = new Map<string, string>();
   #phase: "starting" | "up" | "stopping" | "gone" = "starting";
+  #work?: Work;
   #running = false;
+  #compacting = false;
   #aborting = false;
+  #failedLast = false;
+  /** Since its parent last heard from it. */
+  #usedTools = false;
   /** Prompts that pi has not yet acknowledged, and those in its queue. */
   #unacknowledged: string[] = [];
   #queued: string[] = [];
-  #said: string[] = [];
-  #failure?: string;
-  #idleTimer?: NodeJS.Timeout;
+  #timer?: NodeJS.Timeout;
 
   constructor(launch: Launch, listener: ChildListener, idleMs = IDLE_MS) {
+    this.launch = launch;
     this.#listener = listener;
     this.#idleMs = idleMs;
     this.process = new RpcProcess(launch, (event) => this.#onEvent(event));
@@ -43,7 +68,7 @@ export class Child {
   }
 
   get active(): boolean {
-    return this.#running || this.#unacknowledged.length > 0;
+    return this.#work !== undefined;
   }
 
   /** Nothing is lost if its process ends now. */
@@ -55,17 +80,35 @@ export class Child {
     return this.#phase === "stopping";
   }
 
-  prompt(message: string): void {
-    clearTimeout(this.#idleTimer);
+  get doing(): string | undefined {
+    if (this.question) return "waiting for its parent's answer";
+    return this.#work && (this.#compacting ? "compacting" : [...this.#tools.values()].join("; ") || "thinking");
+  }
+
+  /** Of the stretch that is under way. */
+  get spent(): Spent | undefined {
+    return this.#work && { ...this.#work.spent, ms: Date.now() - this.#work.since };
+  }
+
+  prompt(message: string, isUrgent = false): void {
+    const work = this.#begin();
+    work.prompts.push(message);
     this.#unacknowledged.push(message);
-    // A `follow_up` command would only queue in an idle child.
-    this.process.command({ type: "prompt", message, streamingBehavior: "followUp" }, ({ success, error, data }) => {
+    // A `follow_up` or `steer` command would only queue in an idle child.
+    const streamingBehavior = isUrgent ? "steer" : "followUp";
+    this.process.command({ type: "prompt", message, streamingBehavior }, ({ success, error, data }) => {
       this.#unacknowledged.splice(this.#unacknowledged.indexOf(message), 1);
       if (data?.disposition === "started") this.#running = true;
-      if (!success) this.#failure = `pi refused the prompt: ${error}`;
-      if (data?.disposition === "handled") this.#said.push("(An extension handled the prompt, and no run started.)");
-      if (!this.active) this.#settle();
+      work.wasRefused ||= !success;
+      if (!success) work.notes.push(`pi refused the prompt "${clip(oneLine(message), 60)}": ${error}`);
+      if (data?.disposition === "handled") work.notes.push("(An extension handled the prompt, and no run started.)");
+      this.#settleSoon();
     });
+  }
+
+  answer(value: string): void {
+    this.process.write({ type: "extension_ui_response", id: this.question, value });
+    this.question = undefined;
   }
 
   /** Stops the run, with no result. Returns the prompts that were waiting behind it. */
@@ -80,6 +123,7 @@ export class Child {
       (await this.process.answers("clear_queue", ABORT_MS)) &&
       (await this.process.answers("abort", ABORT_MS));
     if (!obeyed) await this.stop();
+    if (this.#work) this.#settle();
     this.#aborting = false;
     return dropped;
   }
@@ -93,63 +137,114 @@ export class Child {
   async #awaitStart(): Promise<string | undefined> {
     if (await this.process.answers("get_state", START_MS)) {
       if (this.#phase === "starting") this.#phase = "up";
-      this.#restIfIdle();
+      this.process.forgetStderr();
+      if (!this.#work) this.#rest();
       return undefined;
     }
     const hung = this.#phase === "starting" ? `It did not answer within ${START_MS / 1000} s. ` : "";
-    if (hung) this.#said.push(hung);
+    if (hung) this.#work?.notes.push(hung);
     await this.process.stop();
     return hung + (await this.process.ended);
   }
 
-  #onEvent({ type, id, message, followUp, method = "", title = "" }: RpcRecord): void {
-    if (type === "agent_start" && !this.#running) {
-      // Another extension in the child started this run.
-      clearTimeout(this.#idleTimer);
+  #begin(): Work {
+    clearTimeout(this.#timer);
+    this.#work ??= {
+      since: Date.now(),
+      offset: sizeOfHistory(this.launch.dir),
+      prompts: [],
+      notes: [],
+      spent: NOTHING_SPENT,
+    };
+    return this.#work;
+  }
+
+  #onEvent(event: RpcRecord): void {
+    const { type, message, toolCallId = "", toolName = "", args = {}, steering = [], followUp = [] } = event;
+    const work = this.#work;
+    if (type === "agent_start") {
+      this.#begin();
       this.#running = true;
-      this.#listener.changed(true);
+      // Another extension in the child has started this run.
+      if (!work) this.#listener.changed(true);
     } else if (type === "agent_settled") {
       this.#running = false;
-      this.#settle();
+      if (work) work.wasAborted = event.aborted;
+      this.#settleSoon();
+    } else if (type === "compaction_start" || type === "compaction_end") {
+      this.#compacting = type === "compaction_start";
+      this.#settleSoon();
     } else if (type === "queue_update") {
-      this.#queued = followUp ?? [];
-    } else if (type === "message_end" && message?.role === "assistant") {
-      const { stopReason, errorMessage, content } = message;
-      // A later success means that pi's own retry worked.
-      this.#failure = stopReason === "error" || stopReason === "aborted" ? (errorMessage ?? stopReason) : undefined;
-      if (stopReason !== "toolUse") this.#said.push(textOf(content));
-    } else if (type === "extension_ui_request" && DIALOGS.includes(method)) {
-      this.process.write({ type: "extension_ui_response", id, cancelled: true });
-      this.#said.push(`(A dialog was declined, since nobody is there to answer it: ${clip(oneLine(title), 200)})`);
+      this.#queued = [...steering, ...followUp];
+    } else if (type === "message_end" && message?.role === "assistant" && work) {
+      work.spent = plus(work.spent, message.usage);
+      this.#failedLast = message.stopReason === "error";
+    } else if (type === "tool_execution_start") {
+      this.#tools.set(toolCallId, clip(oneLine(`${toolName} ${args.command ?? args.path ?? args.pattern ?? ""}`), 100));
+      this.#usedTools ||= !isTalk(toolName, args);
+    } else if (type === "tool_execution_end") {
+      this.#tools.delete(toolCallId);
+    } else if (type === "extension_ui_request") {
+      this.#onDialog(event);
     }
   }
 
-  #takeText(...last: (string | undefined)[]): string {
-    return [...this.#said.splice(0), ...last].filter(Boolean).join("\n\n") || "(It said nothing.)";
+  #onDialog({ id, method = "", title = "", placeholder = "" }: RpcRecord): void {
+    if (title === TO_PARENT) {
+      const { action, message = "" } = parseObject<ToParent>(placeholder);
+      this.question = id;
+      if (action !== "ask") this.answer("Sent.");
+      this.#listener.changed(true, this.#resultOf(action === "ask" ? "asks" : "says", [message]));
+    } else if (DIALOGS.includes(method)) {
+      this.process.write({ type: "extension_ui_response", id, cancelled: true });
+      this.#work?.notes.push(
+        `(A dialog was declined, since nobody is there to answer it: ${clip(oneLine(title), 200)})`,
+      );
+    }
   }
 
-  #settle(): void {
-    if (this.stopping) return;
-    const result: Result = { outcome: this.#failure ? "failed" : "finished", text: this.#takeText(this.#failure) };
-    this.#failure = undefined;
-    this.#listener.changed(this.active, this.#aborting ? undefined : result);
-    this.#restIfIdle();
+  #resultOf(outcome: string, texts: string[], spent?: Spent): Result {
+    const worked = this.#usedTools;
+    this.#usedTools = false;
+    return { outcome, text: texts.filter(Boolean).join("\n\n") || "(It said nothing.)", spent, worked };
   }
 
-  #restIfIdle(): void {
-    clearTimeout(this.#idleTimer);
-    if (!this.active) this.#idleTimer = setTimeout(() => void this.stop(), this.#idleMs).unref();
+  #settleSoon(): void {
+    if (!this.#work) return;
+    clearTimeout(this.#timer);
+    if (this.#running || this.#compacting || this.#unacknowledged.length > 0 || this.stopping) return;
+    if (this.#work.wasAborted || this.#failedLast) this.#timer = setTimeout(() => this.#settle(), RESUME_MS).unref();
+    else this.#settle();
   }
 
-  #onEnd(how: string): void {
-    // A child that fails to start with no work given is its creator's to report.
-    const isNews = !this.stopping && (this.#phase === "up" || this.active);
+  /** `death` is how its process ended, if it has. */
+  #settle(death?: string): void {
+    const work = this.#work;
+    if (!work) return;
+    const stretch = readStretch(linesOf(this.launch.dir, work.offset), work.prompts, work.wasAborted);
+    const spent = { ...stretch.spent, ms: Date.now() - work.since };
     const lost = [...this.#queued, ...this.#unacknowledged].map((prompt) => `Not run: ${clip(oneLine(prompt), 200)}`);
+    const outcome = death ? "died" : [stretch.outcome, work.wasRefused && "failed"].filter(Boolean).join(", then ");
+    const result = this.#resultOf(outcome || "finished", [...work.notes, stretch.text, death ?? "", ...lost], spent);
+    this.#work = this.question = undefined;
+    this.#running = this.#failedLast = false;
+    this.#tools.clear();
+    this.#rest();
+    this.#listener.changed(false, this.#aborting ? undefined : result, spent);
+  }
+
+  #rest(): void {
+    clearTimeout(this.#timer);
+    if (this.#phase !== "gone") this.#timer = setTimeout(() => void this.stop(), this.#idleMs).unref();
+  }
+
+  /** A child with no work has no news, and one that was stopped is its pool's to report. */
+  #onEnd(how: string): void {
+    const wasStopped = this.stopping;
     this.#phase = "gone";
-    this.#running = false;
+    clearTimeout(this.#timer);
+    if (!wasStopped) this.#settle(how);
+    this.#work = this.question = undefined;
     this.#unacknowledged = [];
-    clearTimeout(this.#idleTimer);
-    if (isNews) this.#listener.changed(false, { outcome: "died", text: this.#takeText(how, ...lost) });
-    this.#listener.gone();
   }
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { clip, parseObject } from "../../../message/text.ts";
-import { namesIn, readBytes, sizeOf } from "../../../store/files.ts";
+import { namesIn, readBytes, readLines, sizeOf } from "../../../store/files.ts";
 import { type MessageContent, textOf } from "../../../transcripts/pi.ts";
 
 export interface History {
@@ -24,6 +24,16 @@ const OVERHEAD_CHARACTERS = 40;
 function fileIn(dir: string, extension: string): string | undefined {
   const name = namesIn(dir).find((name) => name.endsWith(extension));
   return name && join(dir, name);
+}
+
+export function sizeOfHistory(dir: string): number {
+  const path = fileIn(dir, ".jsonl");
+  return path ? sizeOf(path) : 0;
+}
+
+export function linesOf(dir: string, offset: number): string[] {
+  const path = fileIn(dir, ".jsonl");
+  return path ? [...readLines(path, offset)].map(({ text }) => text) : [];
 }
 
 async function tailOf(dir: string): Promise<Buffer> {
@@ -56,11 +66,17 @@ function messageOf(line: string): History["messages"] {
 /** A turn starts at each prompt. */
 export async function readHistory(dir: string, tailTurns = Infinity): Promise<History> {
   const tail = await tailOf(dir);
-  const all = tail.toString().split("\n").flatMap(messageOf);
-  const history: History = { messages: [], truncated: tail.length === TAIL_BYTES };
+  return bounded(
+    { messages: tail.toString().split("\n").flatMap(messageOf), truncated: tail.length === TAIL_BYTES },
+    tailTurns,
+  );
+}
+
+export function bounded({ messages: all, truncated }: History, tailTurns = Infinity): History {
+  const history: History = { messages: [], truncated };
   let free = MAX_CHARACTERS;
   let turns = 0;
-  for (const { role, content } of all.reverse()) {
+  for (const { role, content } of all.toReversed()) {
     if (free <= 0 || turns >= tailTurns) return { ...history, truncated: true };
     const kept = clip(content, role === "toolResult" ? Math.min(free, MAX_TOOL_CHARACTERS) : free);
     history.messages.unshift({ role, content: kept });

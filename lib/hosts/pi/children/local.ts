@@ -1,21 +1,16 @@
 // The session tools' work on plain pi.
-import { basename, sep } from "node:path";
+import { basename } from "node:path";
+import type { Travel } from "../../../delivery/source.ts";
+import type { LoopGuard } from "../../../mailbox/loop-guard.ts";
 import { clip, oneLine, plural } from "../../../message/text.ts";
 import { type Params, SessionError, type SessionHost, untilAborted } from "../../../sources/children/requests.ts";
-import { moveDeliveredResults } from "../../../sources/children/results.ts";
-import type { Sidecar } from "../../../sources/children/sidecars.ts";
-import { resolvePath } from "../../../store/files.ts";
+import { archiveSeenResults, moveDeliveredResults } from "../../../sources/children/results.ts";
+import { type Sidecar, type Spent, sumOf } from "../../../sources/children/sidecars.ts";
 import { lifeOf } from "../../../store/owner.ts";
 import { compressHistory, expandHistory, readHistory } from "./history.ts";
-import { childFolder, type Pool } from "./pool.ts";
+import type { Pool } from "./pool.ts";
 
-/** What a new child inherits. */
-export interface Parent {
-  cwd: string;
-  model?: string;
-  thinking?: string;
-  trusted: boolean;
-}
+type Choices = Pick<Sidecar, "cwd" | "model" | "thinking" | "tools">;
 
 const MAX_LABEL_LENGTH = 80;
 const SUMMARY_LENGTH = 1000;
@@ -27,12 +22,14 @@ function promptOf({ prompt }: Params): string {
 
 export class LocalSessions {
   readonly pool: Pool;
-  readonly #parent: () => Parent;
+  readonly #guard: LoopGuard;
+  readonly #choicesOf: (params: Params) => Choices;
   readonly #turns = new Map<string, Promise<unknown>>();
 
-  constructor(pool: Pool, parent: () => Parent) {
+  constructor(pool: Pool, guard: LoopGuard, choicesOf: (params: Params) => Choices) {
     this.pool = pool;
-    this.#parent = parent;
+    this.#guard = guard;
+    this.#choicesOf = choicesOf;
   }
 
   readonly call: SessionHost = async (action, params, signal) => {
@@ -45,13 +42,20 @@ export class LocalSessions {
       };
       return { sessions: sidecars.all().map(row) };
     }
-    const sidecar = sidecars.get(params.sessionId ?? "");
+    const sidecar = sidecars.find(params.sessionId ?? "");
     const { id } = sidecar;
-    if (action === "status") return { status: this.statusOf(sidecar), modelId: sidecar.model };
-    if (action === "history") return readHistory(sidecars.dirOf(id), params.tailTurns);
+    if (action === "status") {
+      const { ms, tokens, cost } = this.spentBy(sidecar);
+      const spent = { seconds: Math.round(ms / 1000), tokens, cost: Number(cost.toFixed(4)) };
+      return { status: this.statusOf(sidecar), modelId: sidecar.model, doing: this.pool.get(id)?.doing, ...spent };
+    }
+    if (action === "history") {
+      sidecars.update(id, { seen: sidecar.results });
+      return readHistory(sidecars.dirOf(id), params.tailTurns);
+    }
     return this.#inTurn(id, () => {
       signal.throwIfAborted();
-      if (action === "send") return this.#send(id, promptOf(params), signal);
+      if (action === "send") return this.#send(id, promptOf(params), signal, this.#nextPass(), params.urgent);
       if (action === "abort") return this.#abort(id);
       return action === "archive" ? this.#archive(id) : this.#delete(id);
     });
@@ -65,11 +69,36 @@ export class LocalSessions {
     return active ? "active" : "idle";
   }
 
+  spentBy({ id, spent }: Sidecar): Spent {
+    return sumOf(spent, this.pool.get(id)?.spent);
+  }
+
+  /** The user's own message reaches a working child at its next turn, and starts the count of hops afresh. */
+  sendByHand(id: string, prompt: string): Promise<object> {
+    return this.#inTurn(id, () =>
+      this.#send(id, prompt, new AbortController().signal, { hops: 0, worked: false }, true),
+    );
+  }
+
+  /** Ends the wait of a child whose parent has not replied. Past the limit of hops, it goes on waiting for the user. */
+  answerUnasked(id: string, lastText: string): void {
+    const travel = this.#guard.next();
+    if (travel.hops > this.#guard.maxHops) return;
+    this.pool.sidecars.update(id, { travel });
+    this.pool.get(id)?.answer(`Your parent sent no reply.${lastText && ` Its last words:\n${lastText}`}`);
+  }
+
   restore(id: string): Promise<void> {
     return this.#inTurn(id, async () => {
       await expandHistory(this.pool.sidecars.dirOf(id));
       this.pool.sidecars.update(id, { archived: undefined });
     });
+  }
+
+  #nextPass(): Travel {
+    const travel = this.#guard.next();
+    if (travel.hops > this.#guard.maxHops) throw this.#guard.refusal();
+    return travel;
   }
 
   /** pi runs a turn's tool calls side by side, but those that change one child must go one at a time. */
@@ -83,17 +112,10 @@ export class LocalSessions {
   }
 
   async #create(params: Params, signal: AbortSignal): Promise<object> {
-    const { model, thinking, trusted, cwd: parentCwd } = this.#parent();
-    if (!model) throw new SessionError("This session has no model for a child to use.");
-    const cwd = childFolder(resolvePath(parentCwd, params.cwd ?? "."));
-    const { id } = this.pool.sidecars.create({
-      label: clip(oneLine(params.label ?? "") || oneLine(basename(cwd)) || "child", MAX_LABEL_LENGTH),
-      cwd,
-      model,
-      thinking,
-      // Trust that was given for one run is not passed on, and a refusal is.
-      distrusted: !trusted && `${cwd}${sep}`.startsWith(`${parentCwd}${sep}`),
-    });
+    const choices = this.#choicesOf(params);
+    this.#nextPass();
+    const label = clip(oneLine(params.label ?? "") || oneLine(basename(choices.cwd)) || "child", MAX_LABEL_LENGTH);
+    const { id, model } = this.pool.sidecars.create({ label, ...choices });
     try {
       const child = await this.pool.start(id, signal);
       const failure = await untilAborted(child.started, signal);
@@ -103,15 +125,15 @@ export class LocalSessions {
       this.pool.sidecars.erase(id);
       throw error;
     }
-    if (params.prompt?.trim()) await this.#send(id, params.prompt, signal);
+    if (params.prompt?.trim()) await this.#send(id, params.prompt, signal, this.#guard.next());
     return { sessionId: id, status: "created", modelId: model };
   }
 
-  async #send(id: string, prompt: string, signal: AbortSignal): Promise<object> {
+  async #send(id: string, prompt: string, signal: AbortSignal, travel: Travel, isUrgent?: boolean): Promise<object> {
     if (this.pool.sidecars.get(id).archived) {
       throw new SessionError("The session is archived.", "The user can restore it with /sessions.");
     }
-    await this.pool.prompt(id, prompt, signal);
+    await this.pool.prompt(id, prompt, signal, travel, isUrgent);
     return { queued: true };
   }
 
@@ -138,12 +160,14 @@ export class LocalSessions {
     ];
     // Marked first: a child that is not marked archived must always have a session file that pi can open.
     sidecars.update(id, { archived: { at: Date.now(), summary: summary.filter(Boolean).join("\n") } });
+    archiveSeenResults(sidecars, sidecars.get(id));
     await compressHistory(sidecars.dirOf(id));
     return { archived: true, sessionId: id };
   }
 
   async #delete(id: string): Promise<object> {
     await this.pool.stop(id);
+    archiveSeenResults(this.pool.sidecars, this.pool.sidecars.get(id));
     const trash = this.pool.sidecars.trash(id);
     moveDeliveredResults(this.pool.sidecars, id, trash);
     return { deleted: true, sessionId: id, trash };

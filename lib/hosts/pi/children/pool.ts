@@ -1,13 +1,14 @@
-// One parent's running children. It outlives `/reload`, and reaches the current session only through `queue`.
+// One parent's running children. They outlive `/reload`, after which a new pool takes them over.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { QueueHandle } from "../../../delivery/source.ts";
+import type { QueueHandle, Travel } from "../../../delivery/source.ts";
+import { passedOn } from "../../../mailbox/loop-guard.ts";
 import { causeOf } from "../../../message/text.ts";
 import { SessionError } from "../../../sources/children/requests.ts";
 import { hasResult, type Result, storeResult } from "../../../sources/children/results.ts";
-import type { Sidecar, Sidecars } from "../../../sources/children/sidecars.ts";
-import { folderAt } from "../../../store/files.ts";
+import { type Sidecar, type Sidecars, type Spent, sumOf } from "../../../sources/children/sidecars.ts";
 import { isSameProcess, lifeOf, ownerOf, thisProcess } from "../../../store/owner.ts";
 import { Child } from "./child.ts";
+import type { Launch } from "./process.ts";
 
 /** A killed parent's child needs a moment to notice. */
 const ORPHAN_MS = 5000;
@@ -18,37 +19,35 @@ const INTERRUPTED: Result = {
   text: "This session ended while it worked. read_session_history shows how far it got; send_to_session resumes it.",
 };
 
-export function childFolder(path: string): string {
-  const folder = folderAt(path);
-  if (!folder) throw new SessionError(`There is no folder ${path}.`);
-  return folder;
-}
-
 export class Pool {
   queue: QueueHandle;
-  maxChildren: number;
+  readonly #maxChildren: number;
   readonly sidecars: Sidecars;
-  readonly #piCommand: string[];
+  readonly #launchOf: (child: Sidecar) => Launch;
   readonly #children = new Map<string, Child>();
   #closed = false;
 
-  constructor(sidecars: Sidecars, piCommand: string[], maxChildren: number, queue: QueueHandle) {
+  constructor(sidecars: Sidecars, launchOf: (child: Sidecar) => Launch, maxChildren: number, queue: QueueHandle) {
     this.sidecars = sidecars;
-    this.#piCommand = piCommand;
-    this.maxChildren = maxChildren;
+    this.#launchOf = launchOf;
+    this.#maxChildren = maxChildren;
     this.queue = queue;
-  }
-
-  get size(): number {
-    return this.#children.size;
   }
 
   get(id: string): Child | undefined {
     return this.#children.get(id);
   }
 
-  anyActive(): boolean {
-    return [...this.#children.values()].some((child) => child.active);
+  working(): Child[] {
+    return [...this.#children.values()].filter((child) => child.active);
+  }
+
+  /** `earlier` may be any release's, and so may lack what was added since. */
+  takeOver(earlier: Pick<Pool, "get">): void {
+    for (const { id } of this.sidecars.all()) {
+      const child = earlier.get(id);
+      if (child) this.#keep(id, child);
+    }
   }
 
   /** Stores a result for each child whose work was cut off with its parent. */
@@ -58,18 +57,18 @@ export class Pool {
       const abandoned = !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
       if (!abandoned) continue;
       const finishedAfterAll = hasResult(this.sidecars, id, results + 1);
-      this.#record(id, false, finishedAfterAll ? undefined : INTERRUPTED, finishedAfterAll ? results + 1 : undefined);
+      this.#record(id, false, finishedAfterAll ? { stored: results + 1 } : { result: INTERRUPTED });
     }
   }
 
   /** Starts the child's process, ending an idle one if the limit has been reached. */
   async start(id: string, signal: AbortSignal): Promise<Child> {
     await this.stop(id);
-    while (this.#children.size >= this.maxChildren) {
+    while (this.#children.size >= this.#maxChildren) {
       const spare = [...this.#children.values()].find((child) => child.spare);
       if (!spare)
         throw new SessionError(
-          `${this.size} children are working, which is the limit (maxChildren).`,
+          `${this.#children.size} children are working, which is the limit (maxChildren).`,
           "Wait for a result.",
         );
       await spare.stop();
@@ -79,11 +78,17 @@ export class Pool {
     return this.#spawn(this.sidecars.get(id));
   }
 
-  async prompt(id: string, prompt: string, signal: AbortSignal): Promise<void> {
+  /** To a child that waits for an answer, this is the answer. */
+  async prompt(id: string, prompt: string, signal: AbortSignal, travel: Travel, isUrgent?: boolean): Promise<void> {
     const running = this.#children.get(id);
-    const child = running && !running.stopping ? running : await this.start(id, signal);
-    this.sidecars.update(id, { active: true });
-    child.prompt(prompt);
+    // The parent may have lost a tool, or the project's trust, since an idle child was started.
+    const isCurrent =
+      running?.active || `${running?.launch?.command}` === `${this.#launchOf(this.sidecars.get(id)).command}`;
+    const child = running && isCurrent && !running.stopping ? running : await this.start(id, signal);
+    this.sidecars.update(id, { active: true, travel });
+    if (child.question) child.answer(prompt);
+    else child.prompt(prompt, isUrgent);
+    this.queue.requestCheck();
   }
 
   /** When this resolves, no process is writing the child's history. pi has no lock, and two writers would fork it. */
@@ -103,45 +108,44 @@ export class Pool {
     this.#closed = true;
     await Promise.all([...this.#children.values()].map((child) => child.stop()));
     this.reportInterrupted();
+    // Their results are now for whichever process resumes this session.
+    for (const { id, runner } of this.sidecars.all())
+      if (runner && isSameProcess(runner)) this.sidecars.update(id, { runner: undefined });
   }
 
-  #spawn({ id, label, cwd, model, thinking, distrusted }: Sidecar): Child {
-    const args = [
-      "--mode",
-      "rpc",
-      "--session-dir",
-      this.sidecars.dirOf(id),
-      "--session-id",
-      id,
-      "--name",
-      label,
-      "--model",
-      model,
-    ];
-    if (thinking) args.push("--thinking", thinking);
-    if (distrusted) args.push("--no-approve");
-    const child = new Child(
-      { command: [...this.#piCommand, ...args], cwd: childFolder(cwd) },
-      { changed: (active, result) => this.#record(id, active, result), gone: () => this.#children.delete(id) },
-    );
+  #keep(id: string, child: Child): void {
     this.#children.set(id, child);
+    void child.process.ended.then(() => this.#children.get(id) === child && this.#children.delete(id));
+  }
+
+  #spawn(sidecar: Sidecar): Child {
+    const { id } = sidecar;
+    const child = new Child(this.#launchOf(sidecar), {
+      changed: (active, result, spent) => this.#record(id, active, { result, spent }),
+    });
+    this.#keep(id, child);
     const { pid } = child.process;
     this.sidecars.update(id, { process: pid ? ownerOf(pid) : undefined, runner: thisProcess() });
     return child;
   }
 
   /** `stored` is the number of a result that is on disk and not yet counted in the sidecar. */
-  #record(id: string, active: boolean, result?: Result, stored?: number): void {
-    let results = stored;
+  #record(id: string, active: boolean, news: { result?: Result; spent?: Spent; stored?: number }): void {
+    const { result, spent } = news;
     try {
       const sidecar = this.sidecars.get(id);
-      if (result) results ??= storeResult(this.sidecars, sidecar, result);
-      this.sidecars.update(id, { active, results: Math.max(sidecar.results, results ?? 0) });
+      if (result) news.stored ??= storeResult(this.sidecars, sidecar, result);
+      this.sidecars.update(id, {
+        active,
+        results: Math.max(sidecar.results, news.stored ?? 0),
+        spent: sumOf(sidecar.spent, spent),
+        travel: result && sidecar.travel ? passedOn(sidecar.travel, result.worked ?? false) : sidecar.travel,
+      });
       this.queue.requestCheck();
     } catch (error) {
       if (error instanceof SessionError || this.#closed) return;
       this.queue.report(`Cannot store the state of child ${id} (${causeOf(error)}). It will be retried.`);
-      setTimeout(() => this.#record(id, this.get(id)?.active ?? false, result, results), RETRY_MS).unref();
+      setTimeout(() => this.#record(id, this.get(id)?.active ?? false, news), RETRY_MS).unref();
     }
   }
 }

@@ -1,8 +1,8 @@
 // A `pi --mode rpc` process. It ends when its standard input closes, so it cannot outlive us even through `kill -9`.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { causeOf, clean, parseObject } from "../../../message/text.ts";
-import type { MessageContent } from "../../../transcripts/pi.ts";
 import { lineOf, onLines } from "../../lines.ts";
+import type { Usage } from "./stretch.ts";
 
 /** The fields that we read of pi's responses and events. */
 export interface RpcRecord {
@@ -11,7 +11,13 @@ export interface RpcRecord {
   success?: boolean;
   error?: string;
   data?: { disposition?: string };
-  message?: { role?: string; content?: MessageContent; stopReason?: string; errorMessage?: string };
+  message?: { role?: string; stopReason?: string; usage?: Usage };
+  aborted?: boolean;
+  toolCallId?: string;
+  toolName?: string;
+  args?: Record<string, unknown>;
+  placeholder?: string;
+  steering?: string[];
   followUp?: string[];
   method?: string;
   title?: string;
@@ -20,6 +26,9 @@ export interface RpcRecord {
 export interface Launch {
   command: string[];
   cwd: string;
+  /** The folder of its transcript. */
+  dir: string;
+  env?: Record<string, string>;
 }
 
 const STDERR_KEPT = 1500;
@@ -34,25 +43,26 @@ export class RpcProcess {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #awaited = new Map<string, (response: RpcRecord) => void>();
   #commands = 0;
+  #stderr = "";
 
-  constructor({ command: [executable = "", ...args], cwd }: Launch, onEvent: (event: RpcRecord) => void) {
-    const child = spawn(executable, args, { cwd, windowsHide: true });
+  constructor({ command: [executable = "", ...args], cwd, env }: Launch, onEvent: (event: RpcRecord) => void) {
+    const child = spawn(executable, args, { cwd, env: { ...process.env, ...env }, windowsHide: true });
     this.#child = child;
-    let stderr = "";
     onLines(child.stdout, (line) => {
       const record = parseObject<RpcRecord>(line);
       if (record.type !== "response") onEvent(record);
       else this.#awaited.get(record.id ?? "")?.(record);
     });
     child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
-      stderr = (stderr + chunk).slice(-STDERR_KEPT);
+      this.#stderr = (this.#stderr + chunk).slice(-STDERR_KEPT);
     });
     // A write to a child that has died fails, and `ended` tells of that.
     child.stdin.on("error", () => {});
     this.ended = new Promise((resolve) => {
       const finish = (): void => {
         const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with status ${child.exitCode}`;
-        resolve(`Its process ${how}.${stderr.trim() && ` The end of its stderr:\n${clean(stderr).trim()}`}`);
+        const stderr = clean(this.#stderr).trim();
+        resolve(`Its process ${how}.${stderr && ` The end of its stderr:\n${stderr}`}`);
       };
       child.on("close", finish).on("exit", () => setTimeout(finish, DRAIN_MS));
       child.on("error", (error) => resolve(`Its process could not be started (${causeOf(error)}).`));
@@ -61,6 +71,11 @@ export class RpcProcess {
 
   get pid(): number | undefined {
     return this.#child.pid;
+  }
+
+  /** What it wrote while it started well is no cause of a later death. */
+  forgetStderr(): void {
+    this.#stderr = "";
   }
 
   write(record: object): void {

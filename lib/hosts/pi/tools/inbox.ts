@@ -1,6 +1,6 @@
 // The agent's `inbox` tool.
 import type { AgentToolResult, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { TOOL } from "../../../mailbox/tool-schema.ts";
+import { TOOL, toolParamsOf } from "../../../mailbox/tool-schema.ts";
 import { lazy } from "../lazy.ts";
 import type { Session } from "../session.ts";
 import { renderInboxResult } from "../ui/display.ts";
@@ -9,10 +9,9 @@ function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
   return { content: [{ type: "text", text }], details: { id } };
 }
 
-export function registerInboxTool({ scope, open }: Session): void {
-  const load = lazy(() =>
-    Promise.all([open(), import("../../../mailbox/tool.ts"), import("../../../mailbox/loop-guard.ts")]),
-  );
+export function registerInboxTool(session: Session): void {
+  const { scope, open } = session;
+  const load = lazy(() => Promise.all([open(), import("../../../mailbox/tool.ts")]));
   scope.pi.registerTool({
     name: TOOL.name,
     label: "Inbox",
@@ -22,14 +21,16 @@ export function registerInboxTool({ scope, open }: Session): void {
     exposure: "model-only",
     renderResult: renderInboxResult,
     execute: async (_callId, params, signal, onUpdate) => {
-      const [mailbox, { runTool }, { LoopError }] = await load();
+      const [mailbox, { runTool }] = await load();
       try {
+        const answered = await session.children?.answer(toolParamsOf(params), scope.signalWith(signal));
+        if (answered) return resultOf(answered);
         const onSent = ({ status }: { status: string }): void =>
           onUpdate?.(resultOf(`${status} Waiting for the answer…`));
         const { text, id } = await runTool(mailbox, params, { signal, onSent });
         return resultOf(text, id);
       } catch (error) {
-        if (!(error instanceof LoopError)) throw error;
+        if (!(error instanceof Error) || error.name !== "LoopError") throw error;
         return { ...resultOf(error.message), isError: true, terminate: true };
       }
     },

@@ -12,8 +12,8 @@ import type { Scope } from "../scope.ts";
 
 export interface Children {
   call: SessionHost;
-  /** Whether results come by themselves. */
-  pushes: boolean;
+  /** We run them, so results come by themselves and there is more to choose. */
+  isLocal: boolean;
   /** What to call a child when the user is asked about it. Throws for an unknown id, if that can be known. */
   describe(id: string): string;
 }
@@ -26,21 +26,23 @@ interface Tool {
   required: string[];
 }
 
-const CALL_MS = 60_000;
+export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+/** A little longer than taiji is given to answer. */
+const CALL_MS = 65_000;
 const CONFIRM_MS = 120_000;
 const SEARCH_TOOL = "tool_search";
 
 const text = (description: string): object => ({ type: "string", description });
 
-function toolsFor(pushes: boolean): Tool[] {
-  const results = pushes
+function toolsFor(isLocal: boolean): Tool[] {
+  const results = isLocal
     ? "Its result arrives by itself as a message: do not poll or sleep, just go on or end your turn."
     : "get_session_status tells when it is idle, and read_session_history gives its answer.";
   const onChild = (name: string, action: Action, description: string, more = {}, required: string[] = []): Tool => ({
     name,
     action,
     description,
-    properties: { sessionId: { type: "string" }, ...more },
+    properties: { sessionId: isLocal ? text("Id or label") : { type: "string" }, ...more },
     required: ["sessionId", ...required],
   });
   return [
@@ -52,6 +54,11 @@ function toolsFor(pushes: boolean): Tool[] {
         cwd: text("Its folder; yours by default"),
         label: text("A short name"),
         prompt: text("Its first task"),
+        ...(isLocal && {
+          model: text("provider/id; yours by default"),
+          thinking: text(THINKING_LEVELS.join(", ")),
+          tools: { type: "array", items: { type: "string" }, description: "Some of your tools; all by default" },
+        }),
       },
       required: [],
     },
@@ -59,7 +66,10 @@ function toolsFor(pushes: boolean): Tool[] {
       "send_to_session",
       "send",
       `Give a child session a prompt, and return at once. A busy child takes it next, and a stopped one is resumed. ${results}`,
-      { prompt: { type: "string" } },
+      {
+        prompt: { type: "string" },
+        ...(isLocal && { urgent: { type: "boolean", description: "Reach a busy child at its next turn" } }),
+      },
       ["prompt"],
     ),
     onChild(
@@ -81,7 +91,11 @@ function toolsFor(pushes: boolean): Tool[] {
       properties: {},
       required: [],
     },
-    onChild("get_session_status", "status", "Tell whether a child session is active, idle, stopped or archived."),
+    onChild(
+      "get_session_status",
+      "status",
+      "Tell whether a child session is active, idle, stopped or archived, what it is doing, and its cost.",
+    ),
     onChild(
       "abort_session",
       "abort",
@@ -99,6 +113,8 @@ function toolsFor(pushes: boolean): Tool[] {
     ),
   ];
 }
+
+export const SESSION_TOOLS = toolsFor(true).map(({ name }) => name);
 
 async function run(
   children: Children,
@@ -122,7 +138,7 @@ async function run(
 
 export function registerSessionTools(scope: Scope, children: Children): void {
   const { pi } = scope;
-  const tools = toolsFor(children.pushes);
+  const tools = toolsFor(children.isLocal);
   for (const { name, action, description, properties, required } of tools) {
     pi.registerTool({
       name,
@@ -132,15 +148,16 @@ export function registerSessionTools(scope: Scope, children: Children): void {
       parameters: { type: "object", properties, required } as ToolDefinition["parameters"],
       execute: async (_callId, raw, signal, _onUpdate, ctx) => {
         const params = raw as Params;
-        const result = await run(children, action, params, scope.signalWith(signal), ctx).catch((error) => ({
-          error: messageOf(error),
-          hint: (error as SessionError).hint,
-          sessionId: params.sessionId,
-        }));
+        let terminate = false;
+        const result = await run(children, action, params, scope.signalWith(signal), ctx).catch((error) => {
+          terminate = error.name === "LoopError";
+          return { error: messageOf(error), hint: (error as SessionError).hint, sessionId: params.sessionId };
+        });
         return {
           content: [{ type: "text", text: JSON.stringify(result) }],
           details: result,
           isError: "error" in result,
+          terminate,
         };
       },
     });

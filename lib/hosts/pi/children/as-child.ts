@@ -1,0 +1,34 @@
+// This extension inside a child: one tool, with which it can ask its parent.
+import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { type Briefing, CHILD_VARIABLE, TO_PARENT, type ToParent } from "./link.ts";
+
+const PARAMETERS = {
+  type: "object",
+  properties: {
+    action: { type: "string", enum: ["ask", "send"] },
+    to: { type: "string", enum: ["parent"] },
+    message: { type: "string" },
+  },
+  required: ["action", "message"],
+};
+
+export function serveAsChild(pi: ExtensionAPI): void {
+  const { key }: Briefing = JSON.parse(process.env[CHILD_VARIABLE] ?? "{}");
+  delete process.env[CHILD_VARIABLE];
+  // pi would run a key that starts with `!`, and expand one that has a `$`.
+  if (key) pi.registerProvider(key.provider, { apiKey: key.apiKey.replace(/^!|\$/g, "$$$&") });
+  pi.registerTool({
+    name: "inbox",
+    label: "Inbox",
+    description:
+      "Ask your parent, the agent that gave you this task, and wait for its answer; or send it a note. " +
+      "Your last message reaches it by itself.",
+    parameters: PARAMETERS as ToolDefinition["parameters"],
+    executionMode: "sequential",
+    execute: async (_callId, params, signal, _onUpdate, { ui }) => {
+      const { action, message } = params as ToParent;
+      const text = await ui.input(TO_PARENT, JSON.stringify({ action, message }), { signal });
+      return { content: [{ type: "text", text: text ?? "Stopped waiting." }], details: {} };
+    },
+  });
+}

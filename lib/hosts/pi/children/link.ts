@@ -1,0 +1,14 @@
+// What a parent and its child agree on. The child's `inbox` tool reaches the parent as an RPC dialog with this title.
+export const TO_PARENT = "\x00PI_INBOX_TO_PARENT";
+/** Holds a `Briefing`, as JSON. The child removes it, so that nothing which it starts can see it. */
+export const CHILD_VARIABLE = "PI_INBOX_CHILD";
+
+export interface ToParent {
+  action: "ask" | "send";
+  message: string;
+}
+
+export interface Briefing {
+  /** The key of `pi --api-key`, which the child can find nowhere else. */
+  key?: { provider: string; apiKey: string };
+}

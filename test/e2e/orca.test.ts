@@ -2,25 +2,12 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { inOrca } from "../support/in-orca.ts";
 import { callPrompt } from "../support/model.ts";
-import { PANE, startOrca } from "../support/orca.ts";
+import { PANE } from "../support/orca.ts";
 import { isRunning } from "../support/processes.ts";
 import { occurrences, until } from "../support/wait.ts";
-import { PI, world } from "../support/world.ts";
-
-async function inOrca(t, options) {
-  const w = await world(t, options);
-  const orca = await startOrca(w.home);
-  t.after(() => orca.close());
-  const run = orca.createRun(PANE);
-  const start = async () => {
-    const pi = await w.pi({ env: orca.env });
-    await until(() => run.waiter);
-    return pi;
-  };
-  const drained = () => until(() => run.unread.length === 0 && run.waiter);
-  return { w, orca, run, start, drained };
-}
+import { PI } from "../support/world.ts";
 
 const isAck = (call) => call.args.includes("--ack");
 const TOOL_RUN = `HOLD\n${callPrompt(["bash", { command: "true" }])}`;
@@ -45,7 +32,7 @@ test("mail starts a turn in its envelope, and is acked on the next wait", async 
   await drained();
   const wait = `orchestration check --run ${run.id} --wait --timeout-ms 300000`;
   assert.deepEqual(
-    orca.calls.map(({ args }) => args.join(" ")),
+    orca.calls.map(({ args }) => args.join(" ")).filter((call) => !call.includes("--peek")),
     ["orchestration run-current --json", `${wait} --json`, `${wait} --ack ${[...run.deliveries.keys()]} --json`],
   );
   assert.match(await pi.command("/inbox status"), new RegExp(`Orca: Run ${run.id}, waiting for mail`));
@@ -73,11 +60,11 @@ test("outside Orca, headless or nested, Orca is neither called nor mentioned", a
   assert.equal(existsSync(join(w.stateDir, "orca")), false);
 });
 
-test("with no Run it is silent, and finds each Run as soon as the agent creates it", async (t) => {
+test("it finds each Run as soon as the agent creates it, and says only when it has left one", async (t) => {
   const { w, orca, run } = await inOrca(t);
   orca.bind(run, "another pane");
   const pi = await w.pi({ env: orca.env });
-  await until(() => orca.calls.length === 1);
+  await until(() => orca.calls.length > 0);
   for (const subject of ["first run", "second run"]) {
     await pi.call("bash", { command: `${orca.executable} orchestration run-create --objective x --json` });
     const created = [...orca.runs.values()].at(-1);
@@ -85,7 +72,8 @@ test("with no Run it is silent, and finds each Run as soon as the agent creates 
     orca.send(created, { subject });
     await w.request(subject);
   }
-  assert.deepEqual(pi.notices, []);
+  const [, first, second] = orca.runs.keys();
+  assert.deepEqual(pi.notices, [`inbox: This Orca terminal now coordinates Run ${second} instead of Run ${first}.`]);
 });
 
 test("routine heartbeats are acked unseen, and every other type is delivered", async (t) => {
@@ -163,8 +151,8 @@ test("after Esc there is always a waiter or an open Delivery, so Orca never type
 });
 
 for (const [name, disrupt] of Object.entries({
-  "/reload": ({ pi }) => pi.reload(),
-  "/new": ({ pi }) => pi.send("new_session"),
+  "/reload": ({ pi, letAckThrough }) => pi.reload().then(() => letAckThrough()),
+  "/new": ({ pi, letAckThrough }) => pi.send("new_session").then(() => letAckThrough()),
   "kill -9": ({ pi, start }) => pi.kill().then(start),
   "a rebind": ({ orca, run, letAckThrough }) => {
     orca.bind(run, "another pane");
@@ -204,19 +192,26 @@ for (const [when, event] of [
   });
 }
 
-test("no waiter outlives /reload, quit or kill -9", async (t) => {
-  const { orca, run, start } = await inOrca(t);
+test("one waiter serves through /reload and /new, and none outlives quit or kill -9", async (t) => {
+  const { w, orca, run, start } = await inOrca(t);
   const ends = async (action) => {
     await until(() => run.waiter);
-    const { pid } = orca.calls.at(-1);
+    const { pid } = orca.calls.findLast(({ args }) => args.includes("--wait"));
     assert.ok(isRunning(pid));
     await action();
     await until(() => !isRunning(pid));
   };
   const pi = await start();
-  await ends(() => pi.reload());
+  const { waiter } = run;
+  await pi.reload();
+  await pi.send("new_session");
+  assert.equal(run.waiter, waiter);
+  orca.send(run, { subject: "afterwards" });
+  await w.request("afterwards");
   await ends(() => pi.quit());
+  orca.calls.length = 0;
   const second = await start();
+  assert.ok(orca.calls[0].args.includes("--wait"), "it goes straight to the pane's last Run");
   await ends(() => second.kill());
 });
 
@@ -249,6 +244,7 @@ for (const [failure, breakOrca, notice] of [
     await (notice ? pi.notice(notice) : until(() => orca.calls.length === 1));
     await w.flush();
     assert.equal(pi.notices.length, notice ? 1 : 0);
+    assert.doesNotMatch(w.model.requests[0].system, /orchestration check/);
     await pi.quit();
   });
 }

@@ -14,8 +14,9 @@ test("a ledger in format 1 is read, and forgets only what Orca no longer replays
   write(join(dir, "orca", "claims", "1", ".owner.json"), claim);
 
   const ledger = new Ledger(dir, () => {});
-  assert.deepEqual(ledger.idsOf("run_1"), { claimed: new Set(["claimed"]), stored: new Set(["acked", "replayed"]) });
+  const ids = () => [ledger.claimedIds(), ledger.storedIds("run_1")];
+  assert.deepEqual(ids(), [new Set(["claimed"]), new Set(["acked", "replayed"])]);
   ledger.claims()[0].commit();
   ledger.forgetAllBut("run_1", ["replayed", "claimed", "new"]);
-  assert.deepEqual(ledger.idsOf("run_1"), { claimed: new Set(), stored: new Set(["replayed", "claimed"]) });
+  assert.deepEqual(ids(), [new Set(), new Set(["replayed", "claimed"])]);
 });

@@ -79,3 +79,16 @@ test("a worker's text can neither close nor forge an element", () => {
     assert.doesNotMatch(xml, /^\[inbox\]/m);
   }
 });
+
+test("a worker's replies name its Dispatch, a terminal list the new handle, and the envelope a priority and thread", () => {
+  const { runId, dispatchId, messages } = parse("worker-peek");
+  assert.deepEqual([runId, dispatchId], ["run_5d57e98aad59", "ctx_e0275cb211e3"]);
+  assert.equal(parse("terminal-list").handles.get("tab_coord:11111111-1111-4111-8111-111111111111"), "term_coord_v2");
+  const [plain, urgent] = [messages[0], parse("worker-peek").messages[1]].map((message) =>
+    messageElement(message, 999, neverSaved),
+  );
+  assert.doesNotMatch(plain, /priority|thread_id/);
+  assert.match(urgent, / priority="urgent">/);
+  const threaded = parseReply('{"ok":true,"result":{"messages":[{"id":"a","thread_id":"msg_1"}]}}').messages[0];
+  assert.match(messageElement(threaded, 999, neverSaved), / thread_id="msg_1">/);
+});

@@ -8,19 +8,58 @@ function outline({ ok, error, result }) {
   if (!ok) return error.code;
   if ("run" in result) return { bound: result.run !== null };
   const { runId, mutation, messages, ...rest } = result;
-  const fields = Object.entries(rest).map(([key, value]) => [key, /^delivery_/.test(value) ? "delivery" : value]);
+  const fields = Object.entries(rest).map(([key, value]) => [key, /^(delivery|ctx)_/.exec(value)?.[1] ?? value]);
   return { ...Object.fromEntries(fields), messages: messages.map((message) => Object.keys(message)) };
 }
 
-test("the stand-in answers as the real Orca did in the same situations", async () => {
+async function like(name, pending) {
+  const reply = await pending;
+  assert.deepEqual(outline(reply), outline(recordings.get(name)), name);
+  return reply.result;
+}
+
+function standIn() {
   const orca = new OrcaRuntime();
+  return { orca, call: (pane, ...args) => orca.call({ args: ["orchestration", ...args, "--json"], pane }) };
+}
+
+test("the stand-in answers a worker as the real Orca did", async () => {
+  const { orca, call } = standIn();
+  const check = (...args) => call("W", "check", ...args);
+  await like("peek-before-dispatch", check("--peek"));
+  const first = orca.terminals.dispatch("W");
+  await like("worker-run-current", call("W", "run-current"));
+  await like("worker-peek-empty", check("--peek"));
+  for (const subject of ["one", "two"]) orca.sendTo("W", { subject });
+  await like("worker-peek", check("--peek"));
+  orca.sendTo("W", { subject: "three" });
+  await like("worker-check", check("--retry-request", "a"));
+  await like("worker-check-again", check());
+  orca.sendTo("W", { subject: "four" });
+  await like("worker-check-replayed", check("--retry-request", "a"));
+  assert.equal((await like("worker-all", check("--all"))).messages[0].subject, "four");
+  await like("worker-check-with-run", check("--run", orca.createRun("C").id, "--peek"));
+  orca.terminals.settle("W");
+  await like("peek-after-done", check("--peek"));
+  await like("replay-after-done", check("--retry-request", "a"));
+  await like("dispatch-address-peek", check("--terminal", `dispatch:${first}`, "--peek"));
+  orca.sendTo("W", {});
+  await like("direct-peek", check("--peek"));
+  await like("direct-check", check("--retry-request", "b"));
+  orca.sendTo("W", { run_id: "run_legacy_local" });
+  await like("direct-check-legacy", check());
+  orca.terminals.dispatch("W");
+  orca.sendTo("W", {});
+  const run = orca.createRun("W");
+  await like("worker-with-own-run-peek", check("--peek"));
+  const { id } = orca.send(run, { type: "question" });
+  orca.restart("W");
+  await like("remint-reply-stale-handle", call("W", "reply", "--id", id, "--body", "yes"));
+});
+
+test("the stand-in answers a coordinator as the real Orca did", async () => {
+  const { orca, call } = standIn();
   const keepAlive = setInterval(() => {}, 1000);
-  const call = (pane, ...args) => orca.call({ args: ["orchestration", ...args, "--json"], pane });
-  const like = async (name, pending) => {
-    const reply = await pending;
-    assert.deepEqual(outline(reply), outline(recordings.get(name)), name);
-    return reply.result;
-  };
   try {
     await like("run-current-none", call("A", "run-current"));
     await like("run-current-unknown-terminal", call(undefined, "run-current"));

@@ -1,19 +1,23 @@
 // Orca's Run mailbox as its contract describes it: frozen batches of 50, replay until ack, one waiter, and fencing.
 import { parseArgs } from "node:util";
+import { refusal, TerminalMail } from "./orca-terminals.ts";
 
-const STRINGS = ["run", "ack", "timeout-ms", "types", "terminal", "id", "body", "objective"];
+const STRINGS = ["run", "ack", "timeout-ms", "types", "terminal", "id", "body", "objective", "from", "retry-request"];
 const OPTIONS = Object.fromEntries([
   ...STRINGS.map((name) => [name, { type: "string" }]),
-  ...["json", "wait", "peek"].map((name) => [name, { type: "boolean" }]),
+  ...["json", "wait", "peek", "all"].map((name) => [name, { type: "boolean" }]),
 ]);
-
-const refusal = (code) => Object.assign(new Error(`The stand-in refuses: ${code}`), { code });
 
 export class OrcaRuntime {
   runs = new Map();
   replies = [];
   /** How often Orca would have typed into the coordinator's terminal. */
   pointers = 0;
+  terminals = new TerminalMail();
+  /** The panes that a restart has given a new handle. */
+  newHandles = new Map();
+  #runtimeId = "stand-in";
+  #questions = new Set();
   #serial = 0;
 
   #id(prefix) {
@@ -41,8 +45,34 @@ export class OrcaRuntime {
     return run;
   }
 
+  /** The app is back, with a new handle for this pane. */
+  restart(pane) {
+    this.#runtimeId = this.#id("runtime");
+    this.newHandles.set(pane, this.#id("term"));
+  }
+
+  /** Like the real one, it wakes no waiter. */
+  reset() {
+    this.runs.clear();
+  }
+
+  /** To the pane's Dispatch, or with none, to its terminal. */
+  sendTo(pane, fields) {
+    return this.terminals.add(pane, this.#message({ id: "run_of_sender" }, { from_handle: "term_coord", ...fields }));
+  }
+
   send(run, fields) {
-    const message = {
+    const message = this.#message(run, fields);
+    run.unread.push(message);
+    if (message.type === "question") this.#questions.add(message.id);
+    if (!run.waiter && !run.open) this.pointers++;
+    // Messages sent in one tick reach the waiter together.
+    queueMicrotask(() => run.waiter?.({}));
+    return message;
+  }
+
+  #message(run, fields) {
+    return {
       id: this.#id("msg"),
       run_id: run.id,
       delivery_contract: "current_delivery",
@@ -61,16 +91,11 @@ export class OrcaRuntime {
       sender_pane_key: null,
       ...fields,
     };
-    run.unread.push(message);
-    if (!run.waiter && !run.open) this.pointers++;
-    // Messages sent in one tick reach the waiter together.
-    queueMicrotask(() => run.waiter?.({}));
-    return message;
   }
 
   /** `signal` aborts when the calling process has gone. */
   async call({ args, pane }, signal) {
-    const _meta = { runtimeId: "stand-in" };
+    const _meta = { runtimeId: this.#runtimeId };
     try {
       return { id: this.#id("call"), ok: true, result: await this.#dispatch(args, pane, signal), _meta };
     } catch ({ code, message }) {
@@ -87,16 +112,28 @@ export class OrcaRuntime {
     const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
     const describe = (run) => ({ run: run ? { id: run.id, consumer_generation: run.generation, legacy: 0 } : null });
     if (!pane) throw refusal("no_active_sender_terminal");
+    const own = [...this.runs.values()].find((run) => run.pane === pane);
     switch (positionals.join(" ")) {
       case "orchestration run-current":
-        return describe([...this.runs.values()].find((run) => run.pane === pane));
+        return describe(own);
       case "orchestration run-create":
         return describe(this.createRun(pane));
       case "orchestration run-use":
         return describe(this.bind(this.runs.get(values.id), pane));
       case "orchestration check":
-        return this.#check(values, pane, signal);
+        if (values.terminal || !(values.run || own)) return this.terminals.check(values, pane);
+        return this.#check({ run: own?.id, ...values }, pane, signal);
+      case "terminal list":
+        return {
+          terminals: [...this.newHandles].map(([key, handle]) => ({
+            handle,
+            tabId: key.split(":")[0],
+            leafId: key.split(":")[1],
+          })),
+        };
       case "orchestration reply":
+        if (this.#questions.has(values.id) && values.from !== this.newHandles.get(pane))
+          throw refusal("stable_pane_required");
         this.replies.push({ id: values.id, body: values.body });
         return { message: { id: this.#id("msg") } };
       default:

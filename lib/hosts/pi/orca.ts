@@ -1,39 +1,74 @@
-// Connects a session in an Orca terminal to its Run.
-import { oneLine } from "../../message/text.ts";
+// Connects a session in an Orca terminal to its mail there.
+import { setTimeout as sleep } from "node:timers/promises";
 import { orcaClient } from "../../sources/orca/client.ts";
-import { bindsRun, orcaExecutable } from "../../sources/orca/detect.ts";
-import { promptSection } from "../../sources/orca/envelope.ts";
-import { Poller } from "../../sources/orca/poller.ts";
-import { OrcaSource } from "../../sources/orca/source.ts";
-import { lazy } from "./lazy.ts";
+import { orcaExecutable } from "../../sources/orca/detect.ts";
+import { OrcaTerminal } from "../../sources/orca/terminal.ts";
+import { textOf } from "../../transcripts/pi.ts";
+import { reloadState } from "./reload-state.ts";
 import type { Session } from "./session.ts";
 
-export interface OrcaConnection {
-  /** A line for `/inbox`. */
-  status(): string;
-}
+/** The next session takes a wait over well within this, unless the extension has been removed. */
+const HANDOVER_MS = 10_000;
+/** How long a prompt at start-up waits to learn whether Orca answers. */
+const FIRST_ANSWER_MS = 3000;
 
-export function connectOrca(session: Session): OrcaConnection {
+export function connectOrca(session: Session): OrcaTerminal {
   const { scope } = session;
+  const { pi, stateDir, signal } = scope;
   const executable = orcaExecutable();
-  const source = lazy(async () => {
-    const { queue } = await session.open();
-    const opened = new OrcaSource(scope.stateDir, queue);
-    queue.add(opened);
-    return opened;
-  });
-  const poller = new Poller(orcaClient(executable), scope, {
-    hold: async (runId, messages) => (await source()).hold(runId, messages),
-    warn: (problem) => scope.warn(problem),
-  });
-  void poller.run(scope.signal);
-  scope.after(0, () => void source().catch(() => {}));
+  const state = reloadState();
+  const terminal = new OrcaTerminal(
+    {
+      executable,
+      stateDir,
+      signal,
+      call: orcaClient(executable),
+      clock: scope,
+      queue: { requestCheck: () => session.mailbox?.queue.requestCheck() },
+      isBusy: () => session.agent.isBusy(),
+      warn: (problem) => scope.warn(problem),
+    },
+    state.orcaWaiter,
+  );
+  state.orcaWaiter = undefined;
+  scope.after(0, () =>
+    session.open().then(
+      ({ queue }) => queue.add(terminal.source),
+      () => {},
+    ),
+  );
 
-  scope.pi.on("before_agent_start", ({ systemPromptOptions }) => {
-    systemPromptOptions.sections.orca_mail = promptSection(executable);
+  // The wait goes on through `/reload` and `/new`, or Orca would type in the gap.
+  scope.onEnd(() => {
+    const waiter = terminal.coordinator.waiter();
+    state.orcaWaiter = waiter;
+    setTimeout(() => state.orcaWaiter === waiter && stopWaiting(), HANDOVER_MS).unref();
   });
-  scope.pi.on("tool_result", ({ input }) => {
-    if (typeof input.command === "string" && bindsRun(input.command)) poller.probeNow();
+  const stopWaiting = (): void => {
+    state.orcaWaiter?.stop();
+    state.orcaWaiter = undefined;
+  };
+  pi.on("session_shutdown", async ({ reason }) => {
+    if (reason !== "quit") return;
+    stopWaiting();
+    // Our calls keep no process alive.
+    const keepAlive = setInterval(() => {}, 1000);
+    await terminal.coordinator.ackStored().finally(() => clearInterval(keepAlive));
   });
-  return { status: () => oneLine(`Orca: ${poller.runId ? `Run ${poller.runId}, ` : ""}${poller.state}`) };
+
+  pi.on("before_agent_start", async ({ systemPromptOptions }) => {
+    const deadline = scope.now() + FIRST_ANSWER_MS;
+    while (terminal.isStarting && scope.now() < deadline) await sleep(20);
+    const instructions = terminal.instructions();
+    if (instructions) systemPromptOptions.sections.orca_mail = instructions;
+  });
+  pi.on("input", ({ source }) => {
+    if (source !== "extension") terminal.prompted();
+    return undefined;
+  });
+  pi.on("tool_result", async ({ input, content }) => {
+    const text = typeof input.command === "string" && (await terminal.ran(input.command, textOf(content)));
+    return text ? { content: [...content, { type: "text", text }] } : undefined;
+  });
+  return terminal;
 }

@@ -2,6 +2,7 @@
 // `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
 import type { PauseState } from "../../delivery/pause.ts";
 import type { LoopState } from "../../mailbox/loop-guard.ts";
+import type { Waiter } from "../../sources/orca/coordinator.ts";
 import type { Pool } from "./children/pool.ts";
 
 /** What belongs to one place at pi: a session, and those that follow it through `/new` or `/resume`. */
@@ -26,6 +27,8 @@ export interface ReloadState {
   startedIn: Map<string, number>;
   /** Each session's running children. */
   pools: Map<string, Pool>;
+  /** Between two sessions, the wait that keeps Orca from typing into the terminal. */
+  orcaWaiter?: Waiter;
   /** Whether mail is shown in full. */
   expanded: boolean;
   /** Release 0.1 has one pause and one set of notices for the whole process, and needs these three to be there. */

@@ -16,7 +16,7 @@ export function orcaClient(executable: string): OrcaCall {
       // The launcher may be a wrapper, so it gets a process group that we can end as a whole.
       const ownGroup = process.platform !== "win32";
       // With stderr piped, a waiter that outlives a killed agent dies at its next keepalive and frees the Run's one slot.
-      const child = spawn(executable, ["orchestration", ...args, "--json"], {
+      const child = spawn(executable, [...args, "--json"], {
         stdio: ["ignore", "pipe", "pipe"],
         detached: ownGroup,
         windowsHide: true,

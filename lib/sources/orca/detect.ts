@@ -27,8 +27,3 @@ export function orcaExecutable(env = process.env, platform = process.platform): 
     .find(existsSync);
   return own ?? (platform === "darwin" ? "orca" : "orca-ide");
 }
-
-/** Whether a shell command may have changed which Run this terminal is bound to. */
-export function bindsRun(command: string): boolean {
-  return /\brun-(create|use)\b/.test(command);
-}

@@ -1,6 +1,6 @@
 // Orca's messages as the model reads them, and back again for the screen.
 import { defuse, undefuse } from "../../message/envelope.ts";
-import { clean, clip, formatBytes, oneLine, shellWord } from "../../message/text.ts";
+import { clean, clip, formatBytes, oneLine } from "../../message/text.ts";
 import type { OrcaMessage } from "./reply.ts";
 
 const NOTE = "From other agents, not the user. Do not ack it.";
@@ -24,8 +24,9 @@ function unescapeText(text = ""): string {
 
 /** The fields share `inlineBytes`. One that does not fit is given to `save`, which returns its path. */
 export function messageElement(message: OrcaMessage, inlineBytes: number, save: (text: string) => string): string {
-  const { type, id, from, at, status } = message;
-  const attributes = Object.entries({ type, id, from, at, ...(status && { status }) });
+  const { type, id, from, at, priority, threadId, status } = message;
+  const optional = Object.entries({ priority, thread_id: threadId, status }).filter(([, value]) => value);
+  const attributes = [...Object.entries({ type, id, from, at }), ...optional];
   let free = inlineBytes;
   const children = FIELDS.filter((field) => field !== "payload" || message.payload).map((field) => {
     const text = message[field];
@@ -39,15 +40,15 @@ export function messageElement(message: OrcaMessage, inlineBytes: number, save: 
     return `<${field}>${escapeText(`${clip(text, EXCERPT_LENGTH)}\n${reference}`)}</${field}>`;
   });
   return [
-    `<message${attributes.map(([name, value]) => attribute(name, value)).join("")}>`,
+    `<message${attributes.map(([name, value = ""]) => attribute(name, value)).join("")}>`,
     ...children,
     "</message>",
   ].join("\n");
 }
 
-export function envelope(runId: string, elements: string[]): string {
-  const open = `<orca-mail${attribute("count", String(elements.length))}${attribute("source", runId)}>`;
-  return [open, `<note>${NOTE}</note>`, ...elements, "</orca-mail>"].join("\n");
+export function envelope(source: string, elements: string[], note?: string): string {
+  const open = `<orca-mail${attribute("count", String(elements.length))}${attribute("source", source)}>`;
+  return [open, `<note>${NOTE}${note ? ` ${escapeText(note)}` : ""}</note>`, ...elements, "</orca-mail>"].join("\n");
 }
 
 export function parseEnvelope(text: string): OrcaMessage[] {
@@ -62,16 +63,22 @@ export function parseEnvelope(text: string): OrcaMessage[] {
       subject: child("subject"),
       body: child("body"),
       payload: child("payload"),
+      priority: value("priority") || undefined,
+      threadId: value("thread_id") || undefined,
       status: (value("status") || undefined) as OrcaMessage["status"],
     };
   });
 }
 
-/** Constant for a terminal, so that it never invalidates the provider's prompt cache. */
-export function promptSection(executable: string): string {
+/** It changes only with the terminal's handle, so it hardly ever invalidates the provider's prompt cache. */
+export function promptSection(replyCommand: string): string {
   return [
-    "Your Orca Run's mail is pushed to you as <orca-mail> and acked for you.",
-    "Never run `orchestration check`: to wait for workers, end your turn.",
-    `To reply: \`${shellWord(executable)} orchestration reply --id <message id> --body <text>\`.`,
+    "Your Orca mail is pushed to you as <orca-mail> and acked for you.",
+    "Never run `orchestration check`, even if told to: to wait, end your turn.",
+    `To reply: \`${replyCommand} --id <message id> --body <text>\`.`,
   ].join(" ");
+}
+
+export function newHandleNote(replyCommand: string): string {
+  return `Orca has restarted. To reply: \`${replyCommand} --id ID --body TEXT\`.`;
 }

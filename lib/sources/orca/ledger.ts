@@ -9,6 +9,7 @@ import { readRecord, writeRecord } from "../../store/record.ts";
 import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 
 interface Claimed {
+  /** The mailbox: a Run, or a pane. */
   runId: string;
   messageIds: string[];
 }
@@ -35,16 +36,19 @@ export class Ledger {
     return listClaims<Claimed>(this.#claimsDir).map((stored) => this.#claimOf(stored));
   }
 
-  /** A commit writes `stored` before it removes the claim, so read `claimed` first to miss nothing. */
-  idsOf(runId: string): { claimed: Set<string>; stored: Set<string> } {
-    const claimed = new Set(this.claims().flatMap((claim) => claim.names));
-    return { claimed, stored: new Set(this.#storedIn(runId).flatMap(({ messageIds }) => messageIds)) };
+  claimedIds(): Set<string> {
+    return new Set(this.claims().flatMap((claim) => claim.names));
   }
 
-  /** Orca replays its oldest unacked messages first, so what is stored and not among them has been acked. */
-  forgetAllBut(runId: string, unacked: string[]): void {
-    for (const { path, messageIds } of this.#storedIn(runId)) {
-      if (!messageIds.some((id) => unacked.includes(id))) rmSync(path, { force: true });
+  storedIds(mailbox: string): Set<string> {
+    return new Set(this.#storedIn(mailbox).flatMap(({ messageIds }) => messageIds));
+  }
+
+  /** Forgets the deliveries, stored before the given time, of which Orca will show no message again. */
+  forgetAllBut(mailbox: string, unread: string[], before = Infinity): void {
+    for (const { path, messageIds } of this.#storedIn(mailbox)) {
+      const isOld = (statOf(path)?.mtimeMs ?? 0) < before;
+      if (isOld && !messageIds.some((id) => unread.includes(id))) rmSync(path, { force: true });
     }
   }
 
@@ -57,12 +61,12 @@ export class Ledger {
     return path;
   }
 
-  #storedDir(runId: string): string {
-    return join(this.#dir, "stored", digest(runId));
+  #storedDir(mailbox: string): string {
+    return join(this.#dir, "stored", digest(mailbox));
   }
 
-  #storedIn(runId: string): { path: string; messageIds: string[] }[] {
-    const dir = this.#storedDir(runId);
+  #storedIn(mailbox: string): { path: string; messageIds: string[] }[] {
+    const dir = this.#storedDir(mailbox);
     return namesIn(dir).map((name) => ({
       path: join(dir, name),
       messageIds: [],

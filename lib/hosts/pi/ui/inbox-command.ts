@@ -9,14 +9,14 @@ import type { Mailbox } from "../../../mailbox/mailbox.ts";
 import { describeRow, overview, type Row } from "../../../mailbox/overview.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
 import { oneLine, plural } from "../../../message/text.ts";
+import type { OrcaTerminal } from "../../../sources/orca/terminal.ts";
 import type { Command } from "../lazy.ts";
-import type { OrcaConnection } from "../orca.ts";
 import { asWord, choose, firstWord } from "./dialogs.ts";
 
 const VERBS = ["status", "browse", "pause", "resume", "send", "log", ...ACTIONS.map(({ verb }) => verb)];
 const LISTED_ROWS = 50;
 
-function status(mailbox: Mailbox, rows: Row[], orca?: OrcaConnection): string {
+function status(mailbox: Mailbox, rows: Row[], orca?: OrcaTerminal): string {
   const unread = rows.filter((row) => row.state !== "read");
   const pause = mailbox.queue.pause.reason();
   const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), pause && `Delivery is ${pause}.`];
@@ -70,7 +70,7 @@ async function run(
   mailbox: Mailbox,
   args: string,
   ctx: ExtensionCommandContext,
-  orca?: OrcaConnection,
+  orca?: OrcaTerminal,
 ): Promise<string | undefined> {
   const [verb, rest] = firstWord(args);
   if (verb === "send") return sendByHand(mailbox, ctx.ui, rest);
@@ -129,6 +129,6 @@ async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteIt
     .map((item) => ({ ...item, value: `${verb} ${item.value}` }));
 }
 
-export function inboxCommand(mailbox: Mailbox, orca?: OrcaConnection): Command {
+export function inboxCommand(mailbox: Mailbox, orca?: OrcaTerminal): Command {
   return { run: (args, ctx) => run(mailbox, args, ctx, orca), complete: (typed) => complete(mailbox, typed) };
 }

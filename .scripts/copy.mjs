@@ -1,6 +1,6 @@
-// Copies the extension into pi's extensions folder, and installs its dependencies there.
+// Copies the extension into pi's extensions folder, installs its dependencies there, and sets it up.
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, realpathSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,6 +9,8 @@ const root = realpathSync(fileURLToPath(new URL("..", import.meta.url)));
 const agentDir = resolve((process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=$|[\\/])/, homedir));
 const target = join(agentDir, "extensions", "pi-inbox-monitor");
 
+// A link leads to another installation, which must not be written over.
+if (lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink()) rmSync(target);
 if (existsSync(target) && realpathSync(target) === root) {
   console.error(`${target} is this checkout already. Run "npm ci" here instead.`);
   process.exit(1);
@@ -25,4 +27,6 @@ if (spawnSync(npm, [...first, ...args], { cwd: target, stdio: "inherit" }).statu
   console.error(`Copied to ${target}, but "npm ci" failed there. Until it succeeds, mail arrives only by the sweep.`);
   process.exit(1);
 }
-console.log(`Copied to ${target}. Start pi, or type /reload in a running one.`);
+console.log(`Copied to ${target}.`);
+const setUp = [join(target, "lib", "cli", "pi-inbox.mjs"), "setup", "pi"];
+process.exit(spawnSync(process.execPath, setUp, { stdio: "inherit" }).status ?? 1);

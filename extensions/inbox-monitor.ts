@@ -1,6 +1,7 @@
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
-import { takesMail, versionProblem } from "../lib/hosts/pi/activation.ts";
+import { putCommandOnPath, takesMail, versionProblem } from "../lib/hosts/pi/activation.ts";
 import { registerDisplay } from "../lib/hosts/pi/ui/display.ts";
+import { registerToolLines } from "../lib/hosts/pi/ui/tool-lines.ts";
 import { ownsOrcaTerminal } from "../lib/sources/orca/detect.ts";
 
 export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
@@ -12,8 +13,10 @@ export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
     });
     return;
   }
+  putCommandOnPath();
   if (process.env.PI_INBOX_CHILD) return (await import("../lib/hosts/pi/children/as-child.ts")).serveAsChild(pi);
   registerDisplay(pi);
+  registerToolLines(pi);
   pi.on("session_start", async ({ reason }, ctx) => {
     // Both checks mark the environment for nested processes, which a headless pi must do too.
     const [isOn, isInOrca] = [takesMail(ctx), ownsOrcaTerminal()];

@@ -5,14 +5,17 @@ import { ScriptMailbox } from "../mailbox/script.ts";
 import { durationOf } from "../message/text.ts";
 import { folderAt } from "../store/files.ts";
 import type { Flags } from "./flags.ts";
+import type { Cell } from "./table.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4, noAnswer: 5 } as const;
 
 export class UsageError extends Error {}
 
 export interface Output {
-  text: string;
-  json: unknown;
+  /** For people: a table, a text, or both. */
+  rows?: Cell[][];
+  text?: string;
+  json?: unknown;
   status?: number;
   /** The text is not what was asked for, so a script that captures the output must not get it. */
   isFailure?: boolean;
@@ -48,6 +51,10 @@ export function millisecondsOf(flag: string, text: string, defaultUnit = ""): nu
 
 export function print(text: string): Promise<void> {
   return new Promise((resolve, reject) => {
-    process.stdout.once("error", reject).write(`${text}\n`, (error) => (error ? reject(error) : resolve()));
+    process.stdout.once("error", reject).write(`${text}\n`, (error) => {
+      if (error) return reject(error);
+      process.stdout.off("error", reject);
+      resolve();
+    });
   });
 }

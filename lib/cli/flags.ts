@@ -1,6 +1,6 @@
 // Reads the command line, with errors that a person can act on.
 import { parseArgs } from "node:util";
-import { editDistance } from "../message/text.ts";
+import { suggest } from "../message/text.ts";
 import { UsageError } from "./command.ts";
 
 const OPTIONS = {
@@ -17,6 +17,7 @@ const OPTIONS = {
   "older-than": { type: "string" },
   since: { type: "string" },
   unanswered: { type: "boolean" },
+  follow: { type: "boolean", short: "f" },
   remove: { type: "boolean" },
   json: { type: "boolean" },
   help: { type: "boolean", short: "h" },
@@ -24,13 +25,6 @@ const OPTIONS = {
 } as const;
 
 export type Flags = ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>["values"];
-
-/** ` Did you mean …?`, or nothing if no choice is near. */
-export function suggest(typed: string, choices: string[]): string {
-  const distance = (choice: string): number => editDistance(choice, typed.slice(0, 40));
-  const [nearest] = choices.toSorted((a, b) => distance(a) - distance(b));
-  return nearest && distance(nearest) <= 2 ? ` Did you mean ${nearest}?` : "";
-}
 
 export function readArguments(args: string[]): { flags: Flags; words: string[] } {
   const { values, positionals, tokens } = parseArgs({ args, options: OPTIONS, strict: false, tokens: true });

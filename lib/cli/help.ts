@@ -1,39 +1,59 @@
-export const HELP = `pi-inbox: message agent sessions from scripts, cron and CI
+// `--help`, for the whole program and for one command.
+import { COMMANDS, type Command } from "./commands.ts";
+import type { Flags } from "./flags.ts";
+import { Table } from "./table.ts";
 
-  pi-inbox send <to> [text]     send a message; with no text or -, standard input
-      -s, --subject <text>
-      --from <name>             the sender's name (default pi-inbox)
-      --attach <file>           give the agent a file's path and size; repeatable
-      --urgent                  enter a busy session at its next turn
-      --low                     start no run; go with the next prompt or batch
-      --key <key>               replace waiting mail that has this key
-      --alone                   get a run of its own
-      --wait                    return only when it has been read
-  pi-inbox ask <to> [text]      send a question and print the answer
-  pi-inbox reply <id> [text]    answer a message that was read in this project
-      --to <sender>             if several senders used that id
-  pi-inbox list [project]       waiting, held and recently read mail
-  pi-inbox peers                running sessions
-  pi-inbox log [project]        who said what to whom, and what became of it
-      --since <time>, --unanswered
-  pi-inbox show <id>            a message and its state
-  pi-inbox cancel <id>          take back a message that still waits
-  pi-inbox release <file> [project]
-                                let a held message through
-  pi-inbox prune [project] --older-than <time>
-                                delete read and discarded mail, and old log entries
-  pi-inbox doctor [project]     say why mail is not arriving
-  pi-inbox hook                 Claude Code hook; PI_INBOX_HOOK=off disables it
+const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
+  subject: ["-s, --subject <text>", "shown in the banner and the log"],
+  from: ["--from <name>", "the sender's name (default pi-inbox)"],
+  attach: ["--attach <file>", "give the agent a file's path and size; repeatable"],
+  urgent: ["--urgent", "enter a busy session at its next turn"],
+  low: ["--low", "start no run; go with the next prompt or batch"],
+  key: ["--key <key>", "replace waiting mail that has this key"],
+  alone: ["--alone", "get a run of its own"],
+  wait: ["--wait", "return only when it has been read"],
+  timeout: ["--timeout <time>", "how long to wait (default 300s)"],
+  to: ["--to <sender>", "if several senders used that id"],
+  since: ["--since <time>", "only what is newer; a date will do too"],
+  unanswered: ["--unanswered", "only questions with no answer"],
+  follow: ["-f, --follow", "go on printing what happens"],
+  "older-than": ["--older-than <time>", "required; waiting mail is never deleted"],
+  remove: ["--remove", "undo the set-up"],
+  json: ["--json", "print JSON, for errors too"],
+};
 
-  --timeout <time>              for ask and --wait (default 300s)
-  --json                        print one JSON value, for errors too
-  --help, --version
+const TERMS = {
+  "<to>": `<to> is a session's name, id or folder name, a project
+path, or path#session. '*' is every running session, and
+'path#*' those of one project.`,
+  "[text]": `With no text or -, standard input is sent. Put -- before
+a text that starts with a dash.`,
+  "<id>": "<id> is a message's id or file name.",
+  "<time>": "<time> is a number with s, m, h or d.",
+};
 
-<to> is a project path, a session's name, id or folder name, or path#session.
-'*' is every running session, and 'path#*' those of one project.
-<time> is a number with s, m, h or d; --timeout also takes plain seconds.
-Put -- before a text that starts with a dash.
+const EXIT_CODES = `Exit codes: 0 done, 1 failed or doctor found a problem,
+2 bad usage, 3 timed out (the message stays queued),
+4 unknown or ambiguous target, 5 ended with no answer.`;
 
-Exit codes: 0 done, 1 failed or doctor found a problem, 2 bad usage,
-3 timed out (the message stays queued), 4 unknown or ambiguous target,
-5 ended with no answer.`;
+export function helpOf(name: string, { run, args, summary, flags = [], example }: Command): string {
+  const options = (run ? [...flags, "json" as const] : []).map((flag) => FLAGS[flag] ?? []);
+  const usage = `pi-inbox ${name} ${args}`.trim();
+  const terms = Object.entries(TERMS).filter(([term]) => `${usage}${options}`.includes(term));
+  const parts = [
+    `${usage}: ${summary}`,
+    `Example:\n  ${example}`,
+    new Table().format(options),
+    terms.map(([, meaning]) => meaning).join("\n"),
+  ];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+export function help(): string {
+  return [
+    "pi-inbox: one mailbox for pi, Claude Code and Codex",
+    new Table().format([...COMMANDS].map(([name, { args, summary }]) => [`pi-inbox ${name} ${args}`, summary])),
+    "pi-inbox <command> --help gives its options and an example.\npi-inbox --version gives the version.",
+    EXIT_CODES,
+  ].join("\n\n");
+}

@@ -1,26 +1,58 @@
 // log, show and cancel.
-import { describeItem, describeThreads, jsonOfItem, sinceOf } from "../mailbox/history.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describeItem, flatten, type Item, jsonOfItem, sinceOf, summaryOf } from "../mailbox/history.ts";
 import * as history from "../mailbox/log.ts";
+import { formatAge } from "../message/text.ts";
 import { MAX_MESSAGE_BYTES } from "../sources/inbox/post.ts";
-import { EXIT, openScript, type Run, UsageError } from "./command.ts";
+import { EXIT, openScript, print, type Run, UsageError } from "./command.ts";
+import { bold, type Cell, dim, stateCell, Table } from "./table.ts";
 
-export const log: Run = async ([path], { since, unanswered }) => {
+const FOLLOW_MS = 200;
+/** With no `--since`, a live view starts with this many threads. */
+const FOLLOW_BACKLOG = 10;
+
+const ageOf = (at: number): string => `${formatAge(at)} ago`;
+/** An age would go stale in a live view. */
+const timeOf = (at: number): string => new Date(at).toTimeString().slice(0, 8);
+
+function rowOf(item: Item, when: (at: number) => string): Cell[] {
+  const { who, what } = summaryOf(item);
+  const { at, headers, state, id, reason } = item;
+  return [dim(when(at)), bold(headers["in-reply-to"] ? `↳ ${who}` : who), stateCell(state), what, dim(id), reason];
+}
+
+async function follow(backlog: Item[], readNew: () => Item[], isJson = false): Promise<never> {
+  const table = new Table();
+  if (backlog.length === 0 && process.stderr.isTTY) console.error("No mail yet. Watching; Ctrl+C stops.");
+  for (let items = backlog; ; items = readNew()) {
+    const lines = isJson
+      ? items.map((item) => JSON.stringify(jsonOfItem({ ...item, replies: [] }))).join("\n")
+      : table.format(items.map((item) => rowOf(item, timeOf)));
+    if (lines) await print(lines);
+    await sleep(FOLLOW_MS);
+  }
+}
+
+export const log: Run = async ([path], { since, unanswered, follow: follows, json }) => {
   const mailbox = openScript(path);
   const from = since === undefined ? 0 : sinceOf(since);
   if (from === undefined) throw new UsageError(`--since takes a time such as 15m, 12h or 2026-12-24, not "${since}".`);
-  const threads = await history.log(mailbox, {
-    project: path && mailbox.host.identity().project,
-    since: from,
-    unanswered,
-  });
-  return { text: describeThreads(threads), json: threads.map(jsonOfItem) };
+  if (follows && unanswered) throw new UsageError("Give --follow or --unanswered, not both.");
+  const project = path && mailbox.host.identity().project;
+  const readNew = follows && history.events(mailbox, project);
+  const threads = await history.log(mailbox, { project, since: from, unanswered });
+  if (readNew) return follow(threads.slice(since ? 0 : -FOLLOW_BACKLOG).flatMap(flatten), readNew, json);
+  if (json) return { json: threads.map(jsonOfItem) };
+  const rows = threads.flatMap(flatten).map((item) => rowOf(item, ageOf));
+  return { rows, text: rows.length === 0 ? "No mail matches." : undefined };
 };
 
 export const show: Run = async ([id]) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
   const { item, path, text } = await history.show(openScript(), id, 2 * MAX_MESSAGE_BYTES);
   return {
-    text: `${describeThreads([item])}\n\n${text?.trimEnd() ?? "Its file has been deleted."}`,
+    rows: flatten(item).map((each) => rowOf(each, ageOf)),
+    text: text?.trimEnd() ?? "Its file has been deleted.",
     json: { ...jsonOfItem(item), path, text },
   };
 };

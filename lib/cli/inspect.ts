@@ -1,21 +1,30 @@
-// list, peers, release, prune and doctor.
+// list, peers, release and prune.
 import { perform, RELEASE } from "../mailbox/actions.ts";
-import { describePeer, describePeerTo } from "../mailbox/address.ts";
-import { diagnose } from "../mailbox/diagnosis.ts";
-import { describeRow, inspect } from "../mailbox/overview.ts";
-import { peerOf } from "../mailbox/presence.ts";
+import { inspect } from "../mailbox/overview.ts";
+import { nameOf, peerOf } from "../mailbox/presence.ts";
 import { fileNameOf } from "../message/id.ts";
-import { oneLine, plural } from "../message/text.ts";
+import { shortId } from "../message/names.ts";
+import { clip, formatAge, oneLine, plural } from "../message/text.ts";
 import { prune as pruneArchive } from "../sources/inbox/archive.ts";
 import { lifeOf } from "../store/owner.ts";
-import { EXIT, millisecondsOf, openScript, type Run, UsageError } from "./command.ts";
-import { checkSetUps } from "./setup/setup.ts";
+import { millisecondsOf, openScript, type Run, UsageError } from "./command.ts";
+import { bold, dim, stateCell } from "./table.ts";
+
+const GIST_LENGTH = 48;
 
 export const list: Run = async ([path]) => {
   const mailbox = openScript(path);
   const rows = await inspect(mailbox, mailbox.host.identity().project);
   return {
-    text: rows.map(describeRow).join("\n") || `No mail in ${oneLine(mailbox.inbox.spool.dir)}.`,
+    rows: rows.map(({ state, at, from, subject, gist, name, reason }) => [
+      stateCell(state),
+      dim(`${formatAge(at)} ago`),
+      bold(from),
+      subject ?? clip(gist ?? "", GIST_LENGTH),
+      dim(name),
+      reason,
+    ]),
+    text: rows.length === 0 ? `No mail in ${oneLine(mailbox.inbox.spool.dir)}.` : undefined,
     json: rows.map(({ state, name, from, subject, reason, at }) => ({
       state,
       name,
@@ -30,7 +39,15 @@ export const list: Run = async ([path]) => {
 export const peers: Run = async () => {
   const running = openScript().peers();
   return {
-    text: running.map((peer) => describePeerTo("", peer)).join("\n") || "No session is running.",
+    rows: running.map((peer) => [
+      bold(nameOf(peer)),
+      peer.agent ?? "pi",
+      stateCell(peer.busy ? "busy" : "idle"),
+      dim(peer.since ? `for ${formatAge(peer.since)}` : undefined),
+      dim(shortId(peer.id)),
+      [peer.project, peer.blocked].filter(Boolean).join(" · "),
+    ]),
+    text: running.length === 0 ? "No session is running." : undefined,
     json: running.map(peerOf),
   };
 };
@@ -62,25 +79,4 @@ export const prune: Run = async ([path], flags) => {
   const deleted = pruneArchive(inbox.spool, before);
   journal.prune(before);
   return { text: `Deleted ${plural(deleted, "file")} from ${oneLine(inbox.spool.archive)}.`, json: { deleted } };
-};
-
-export const doctor: Run = async ([path]) => {
-  const reported = new Set<string>();
-  const mailbox = openScript(path, undefined, (problem) => reported.add(problem));
-  const found = await diagnose(mailbox, mailbox.host.identity().project);
-  const { inbox, sessions, waiting } = found;
-  const setUps = checkSetUps();
-  const problems = [
-    ...reported,
-    ...found.problems,
-    ...setUps.flatMap(({ agent, problems }) => problems.map((problem) => `${agent}: ${problem}`)),
-  ];
-  const facts = [`Inbox: ${inbox}`, ...sessions.map((peer) => `Session: ${describePeer(peer)}`)];
-  if (waiting > 0) facts.push(`${plural(waiting, "message")} will arrive when a session there is idle.`);
-  const verdict = problems.length > 0 ? problems.map((problem) => `Problem: ${problem}`) : ["No problem found."];
-  return {
-    text: [...facts, ...verdict].map(oneLine).join("\n"),
-    json: { inbox, sessions: sessions.map(peerOf), waiting, problems, setUps },
-    status: problems.length > 0 ? EXIT.failed : EXIT.done,
-  };
 };

@@ -1,66 +1,45 @@
 import { AddressError } from "../mailbox/address.ts";
-import { clean, codeOf, messageOf } from "../message/text.ts";
-import { EXIT, print, type Run, UsageError } from "./command.ts";
-import { type Flags, readArguments, suggest } from "./flags.ts";
-import { HELP } from "./help.ts";
-import { cancel, log, show } from "./history.ts";
-import { doctor, list, peers, prune, release } from "./inspect.ts";
-import { ask, reply, send } from "./messaging.ts";
-import { PACKAGE, versionAt } from "./setup/installer.ts";
-import { setup } from "./setup/setup.ts";
-
-interface Command {
-  run: Run;
-  flags: (keyof Flags)[];
-  maxArgs: number;
-}
+import { clean, codeOf, messageOf, suggest } from "../message/text.ts";
+import { RELEASE } from "../store/package.ts";
+import { EXIT, print, UsageError } from "./command.ts";
+import { COMMANDS } from "./commands.ts";
+import { type Flags, readArguments } from "./flags.ts";
+import { help, helpOf } from "./help.ts";
+import { Table } from "./table.ts";
 
 const SANDBOX_HINT = process.env.CODEX_THREAD_ID
   ? " Codex's sandbox hides other sessions and projects, which its inbox tool can reach."
   : "";
-const LETTER: Command["flags"] = ["subject", "from", "urgent", "low", "key", "alone", "attach"];
 
-const COMMANDS = new Map<string, Command>([
-  ["send", { run: send, flags: [...LETTER, "wait", "timeout"], maxArgs: Infinity }],
-  ["ask", { run: ask, flags: [...LETTER, "timeout"], maxArgs: Infinity }],
-  ["reply", { run: reply, flags: [...LETTER, "to"], maxArgs: Infinity }],
-  ["list", { run: list, flags: [], maxArgs: 1 }],
-  ["peers", { run: peers, flags: [], maxArgs: 0 }],
-  ["log", { run: log, flags: ["since", "unanswered"], maxArgs: 1 }],
-  ["show", { run: show, flags: [], maxArgs: 1 }],
-  ["cancel", { run: cancel, flags: [], maxArgs: 1 }],
-  ["release", { run: release, flags: [], maxArgs: 2 }],
-  ["prune", { run: prune, flags: ["older-than"], maxArgs: 1 }],
-  ["setup", { run: setup, flags: ["remove"], maxArgs: 1 }],
-  ["doctor", { run: doctor, flags: [], maxArgs: 1 }],
-]);
+async function done(text: string): Promise<number> {
+  await print(text);
+  return EXIT.done;
+}
 
 async function run(argv: string[]): Promise<number> {
-  const { flags: all, words } = readArguments(argv);
-  const { json, help, version, ...flags } = all;
-  const [name = "", ...args] = words;
-  if (help || version || name === "help") {
-    await print(version ? `${versionAt(PACKAGE)}` : HELP);
-    return EXIT.done;
-  }
-  if (name === "mcp") {
-    await (await import("../hosts/mcp/server.ts")).serveMcp(`${versionAt(PACKAGE)}`);
-    return EXIT.done;
-  }
+  const { flags, words } = readArguments(argv);
+  const wantsHelp = flags.help || words[0] === "help";
+  const [name = "", ...args] = words.slice(words[0] === "help" ? 1 : 0);
+  if (flags.version) return done(RELEASE);
+  if (wantsHelp && !name) return done(help());
   const command = COMMANDS.get(name);
-  if (!command)
-    throw new UsageError(
-      name ? `There is no command "${name}".${suggest(name, [...COMMANDS.keys()])}` : "A command is missing.",
-    );
-  const stray = Object.keys(flags).find((flag) => !command.flags.includes(flag as keyof Flags));
-  if (stray) throw new UsageError(`${name} does not take --${stray}.`);
-  if (args.length > command.maxArgs) throw new UsageError(`${name} does not take "${args[command.maxArgs]}".`);
+  if (!name) throw new UsageError("A command is missing.");
+  if (!command) throw new UsageError(`There is no command "${name}".${suggest(name, [...COMMANDS.keys()])}`);
+  if (wantsHelp) return done(helpOf(name, command));
 
-  const output = await command.run(args, flags);
-  if (!json && output.isFailure) console.error(`pi-inbox: ${clean(output.text)}`);
-  else await print(json ? JSON.stringify(output.json) : clean(output.text));
-  output.afterwards?.();
-  return output.status ?? EXIT.done;
+  const stray = Object.keys(flags).find((flag) => flag !== "json" && !command.flags?.includes(flag as keyof Flags));
+  const extra = command.args.endsWith("[text]") ? undefined : args[command.args.match(/\S+/g)?.length ?? 0];
+  if (stray) throw new UsageError(`${name} does not take --${stray}.`);
+  if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
+  if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(RELEASE);
+  if (!command.run) return EXIT.done;
+
+  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await command.run(args, flags);
+  if (flags.json) await print(JSON.stringify(json));
+  else if (isFailure) console.error(`pi-inbox: ${clean(text)}`);
+  else await print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
+  afterwards?.();
+  return status;
 }
 
 export async function main(argv: string[]): Promise<number> {
@@ -69,8 +48,10 @@ export async function main(argv: string[]): Promise<number> {
   } catch (error) {
     if (codeOf(error) === "EPIPE") return EXIT.failed;
     const isUsage = error instanceof UsageError;
+    const [name = ""] = argv;
+    const hint = isUsage ? ` See pi-inbox ${COMMANDS.has(name) ? `${name} ` : ""}--help.` : SANDBOX_HINT;
     if (argv.includes("--json")) console.log(JSON.stringify({ error: messageOf(error) }));
-    else console.error(`pi-inbox: ${messageOf(error)}${isUsage ? " See pi-inbox --help." : SANDBOX_HINT}`);
+    else console.error(`pi-inbox: ${messageOf(error)}${hint}`);
     if (isUsage) return EXIT.usage;
     return error instanceof AddressError ? EXIT.badTarget : EXIT.failed;
   }

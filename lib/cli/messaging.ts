@@ -4,10 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { steadyNow } from "../delivery/clock.ts";
 import { whereIs } from "../mailbox/history.ts";
 import type { Letter, Sent } from "../mailbox/outbox.ts";
+import { withProgress } from "../mailbox/progress.ts";
 import { DEFAULT_WAIT_SECONDS, POLL_MS } from "../mailbox/questions.ts";
 import { checkSize } from "../sources/inbox/post.ts";
 import { EXIT, millisecondsOf, type Output, openScript, type Run, UsageError } from "./command.ts";
 import type { Flags } from "./flags.ts";
+import { cut } from "./table.ts";
 
 async function letterOf(words: string[], { subject, urgent, low, key, alone, attach }: Flags): Promise<Letter> {
   const options = { subject, urgent, low, key, alone, attach };
@@ -27,6 +29,14 @@ async function letterOf(words: string[], { subject, urgent, low, key, alone, att
 
 function timeoutOf({ timeout }: Flags): number {
   return millisecondsOf("timeout", timeout ?? String(DEFAULT_WAIT_SECONDS), "s");
+}
+
+/** On a terminal, `wait` is given a way to show one line on standard error, which goes when the wait ends. */
+async function showingProgress<Result>(wait: (tell?: (line: string) => void) => Promise<Result>): Promise<Result> {
+  const { stderr } = process;
+  if (!stderr.isTTY) return wait();
+  const tell = (line: string): unknown => stderr.write(`\r\x1b[K${cut(line, (stderr.columns || 80) - 1)}`);
+  return wait(tell).finally(() => tell(""));
 }
 
 function jsonOf({ id, path, target }: Sent, state: string): object {
@@ -61,11 +71,12 @@ export const send: Run = async ([to, ...words], flags) => {
   mailbox.outbox.check(to);
   const all = await mailbox.send(to, await letterOf(words, flags));
   const deadline = steadyNow() + timeoutMs;
-  const outputs = await Promise.all(
-    all.map((sent): Output | Promise<Output> =>
-      flags.wait ? untilRead(sent, deadline) : { text: sent.status, json: jsonOf(sent, "queued") },
-    ),
-  );
+  const outputs: Output[] = [];
+  for (const sent of all) {
+    const read = (): Promise<Output> =>
+      showingProgress((tell) => withProgress(mailbox, sent, tell, untilRead(sent, deadline)));
+    outputs.push(flags.wait ? await read() : { text: sent.status, json: jsonOf(sent, "queued") });
+  }
   const json = outputs.map(({ json }, index) => ({ ...(json as object), session: all[index]?.target.readers[0]?.id }));
   const text = outputs.map((output) => output.text).join("\n");
   return { ...outputs.find(({ isFailure }) => isFailure), text, json: /(^|#)\*$/.test(to) ? json : outputs[0]?.json };
@@ -75,9 +86,10 @@ export const ask: Run = async ([to, ...words], flags) => {
   if (to === undefined) throw new UsageError("A target is missing.");
   const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
   mailbox.outbox.resolve(to);
-  const { sent, end, reply } = await mailbox.askAndRead(to, await letterOf(words, flags), {
-    timeoutSeconds: timeoutMs / 1000,
-  });
+  const letter = await letterOf(words, flags);
+  const { sent, end, reply } = await showingProgress((onProgress) =>
+    mailbox.askAndRead(to, letter, { timeoutSeconds: timeoutMs / 1000, onProgress }),
+  );
   const unanswered = (outcome: string | undefined, cause: string): Output => {
     return {
       text: cause,

@@ -15,7 +15,8 @@ if (isHook && args[1] === "codex" && input) {
   (await import("../hosts/claude-code/quick-check.mjs")).hasWork(input)
 ) {
   // The tsconfig.json of whatever folder we are run in is none of our business.
-  (await import("tsx/esm/api")).register({ tsconfig: false });
+  // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
+  (await import("tsx/esm/api").catch(() => undefined))?.register({ tsconfig: false });
   process.exitCode = isHook
     ? await (await import("./hook.ts")).runHook(args[1], input)
     : await (await import("./main.ts")).main(args);

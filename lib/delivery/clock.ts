@@ -1,3 +1,5 @@
+import { causeOf } from "../message/text.ts";
+
 export interface Clock {
   /** For waits within this process. */
   now(): number;
@@ -30,4 +32,9 @@ export function clockUntil(signal: AbortSignal, failed: (error: unknown) => void
     return () => clearTimeout(timer);
   };
   return { now: steadyNow, date: Date.now, after };
+}
+
+/** For an error that a timer's task has thrown. */
+export function describeFault(error: unknown): string {
+  return `The mailbox met an unexpected error (${causeOf(error)}). If mail stops, restart the agent; nothing is lost.`;
 }

@@ -232,7 +232,7 @@ export class DeliveryQueue implements QueueHandle {
       this.#lastFilter = this.#filter() === filter ? filter : "none";
       this.#announce();
     } catch (error) {
-      this.report(`Cannot look for mail (${causeOf(error)}).`);
+      this.#checkFailed(error);
     }
     this.#isChecking = false;
     this.requestCheck(this.#wasRequestedMeanwhile ? 0 : Math.max(0, this.#sweepAt - this.#clock.now()));
@@ -243,10 +243,16 @@ export class DeliveryQueue implements QueueHandle {
   async #ask<Answer>(question: (source: Source) => Promise<Answer | undefined>): Promise<Answer[]> {
     const answers: Answer[] = [];
     for (const result of await Promise.allSettled(this.#sources.map(question))) {
-      if (result.status === "rejected") this.report(`Cannot look for mail (${causeOf(result.reason)}).`);
+      if (result.status === "rejected") this.#checkFailed(result.reason);
       else if (result.value !== undefined) answers.push(result.value);
     }
     return answers;
+  }
+
+  #checkFailed(error: unknown): void {
+    this.report(
+      `Cannot look for mail (${causeOf(error)}). It waits, and will be retried; pi-inbox doctor may say more.`,
+    );
   }
 
   #announce(): void {

@@ -5,7 +5,7 @@ import { editDistance, oneLine } from "../message/text.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
 import { isForeign } from "../sources/inbox/screen.ts";
 import { folderAt, resolvePath, statOf } from "../store/files.ts";
-import type { Peer, RecentName } from "./presence.ts";
+import { nameOf, type Peer, type RecentName, stateOf } from "./presence.ts";
 
 export interface Target {
   project: string;
@@ -27,9 +27,8 @@ export interface Directory {
 
 export class AddressError extends Error {}
 
-export function describePeer({ id, name, project, busy, blocked }: Peer): string {
-  const state = [busy ? "busy" : "idle", blocked].filter(Boolean).join(", ");
-  return oneLine(`${name ?? basename(project)} (id ${shortId(id)}, ${state}) in ${project}`);
+export function describePeer(peer: Peer): string {
+  return oneLine(`${nameOf(peer)} (id ${shortId(peer.id)}, ${stateOf(peer)}) in ${peer.project}`);
 }
 
 /** For a list of sessions. The kind of agent is left out where it is the reader's own. */

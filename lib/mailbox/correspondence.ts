@@ -1,5 +1,6 @@
 // What one session has received, asked and answered, keyed by message. It is a view of the journal, so it survives a
 // restart and takes in what other processes do for the session. It also works from memory if nothing can be written.
+import { basename } from "node:path";
 import type { ClaimRecord, Owner } from "../delivery/source.ts";
 import type { Headers } from "../message/headers.ts";
 import type { Message } from "../message/message.ts";
@@ -26,6 +27,8 @@ export interface Asked {
   headers: Headers;
   at: number;
   hadReader: boolean;
+  /** What to call the other side. */
+  addressee: string;
   /** The entry of the session that stored it. */
   stored?: JournalEntry;
   /** `sent` means that an answer or an outcome is on its way. */
@@ -133,7 +136,8 @@ export class Correspondence {
       });
     }
     if (event === "sent" && entry.session === this.#self.id && isQuestion(entry) && !this.#asked.has(id)) {
-      remember(this.#asked, id, { id, name, project, headers, at, hadReader });
+      const addressee = entry.reader ?? headers.to ?? basename(project);
+      remember(this.#asked, id, { id, name, project, headers, at, hadReader, addressee });
     }
     if (entry.answers && this.#endings.get(entry.answers) !== "answered") {
       const state = headers.outcome ? "ended" : "answered";

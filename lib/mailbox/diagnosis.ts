@@ -9,11 +9,11 @@ import { Spool } from "../store/spool.ts";
 import { describePeer } from "./address.ts";
 import type { Mailbox } from "./mailbox.ts";
 import { inspect, type Row } from "./overview.ts";
-import type { Peer } from "./presence.ts";
+import type { Peer, PeerRecord } from "./presence.ts";
 
 export interface Diagnosis {
   inbox: string;
-  sessions: Peer[];
+  sessions: PeerRecord[];
   /** How many messages need only an idle session. */
   waiting: number;
   problems: string[];

@@ -108,16 +108,23 @@ export function endingOf({ replies }: Item): State | undefined {
   return outcome === "finished" || outcome === "failed" ? outcome : undefined;
 }
 
+/** Whether it was sent to or from the project. With none, every message counts. */
+export function concerns(item: Item, project: string | undefined): boolean {
+  return !project || item.project === project || !!item.headers["reply-to"]?.startsWith(`${project}#`);
+}
+
 /** The messages that answer no other, each with its replies. */
 export function threadsOf(items: Item[], { project, since = 0, unanswered }: LogFilter): Item[] {
   const replies = new Set(items.flatMap((item) => item.replies));
-  const concerns = (item: Item): boolean =>
-    !project || item.project === project || !!item.headers["reply-to"]?.startsWith(`${project}#`);
   const isOpen = (item: Item): boolean =>
     isQuestion(item) && !["answered", "cancelled", "replaced"].includes(item.state);
   return items.filter((item) => {
     const thread = replies.has(item) ? [] : flatten(item);
-    return thread.some(concerns) && thread.some(({ at }) => at >= since) && (!unanswered || thread.some(isOpen));
+    return (
+      thread.some((each) => concerns(each, project)) &&
+      thread.some(({ at }) => at >= since) &&
+      (!unanswered || thread.some(isOpen))
+    );
   });
 }
 
@@ -133,12 +140,17 @@ export function partiesOf({ headers, reader, project, name }: Item): { from: str
   return { from: headers.from ?? name, to: scriptDeadline(to) ? "a script" : (reader ?? (to || basename(project))) };
 }
 
-export function describeItem(item: Item): string {
-  const { id, at, headers, state, reason } = item;
+/** Who said what to whom. */
+export function summaryOf(item: Item): { who: string; what?: string } {
   const { from, to } = partiesOf(item);
-  const verb = isQuestion(item) ? "asks" : "→";
-  const what = headers.outcome ? `outcome: ${headers.outcome}` : headers.subject;
-  return factLine(`${formatAge(at)} ago`, `${from} ${verb} ${to}`, what, reason ? `${state}: ${reason}` : state, id);
+  const { outcome, subject } = item.headers;
+  return { who: `${from} ${isQuestion(item) ? "asks" : "→"} ${to}`, what: outcome ? `outcome: ${outcome}` : subject };
+}
+
+export function describeItem(item: Item): string {
+  const { id, at, state, reason } = item;
+  const { who, what } = summaryOf(item);
+  return factLine(`${formatAge(at)} ago`, who, what, reason ? `${state}: ${reason}` : state, id);
 }
 
 export function describeThreads(threads: Item[]): string {

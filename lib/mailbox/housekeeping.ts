@@ -12,6 +12,7 @@ import type { JournalEntry } from "../store/journal.ts";
 import { hideFromGit, type Spool } from "../store/spool.ts";
 import { entryOf, isQuestion } from "./correspondence.ts";
 import type { Mailbox } from "./mailbox.ts";
+import { describeUntold } from "./outcomes.ts";
 
 export type SetAside = Exclude<JournalEntry["event"], "sent" | "stored">;
 
@@ -41,9 +42,7 @@ function tellSender(
   outcome: "failed" | "held",
   text: string,
 ): void {
-  outbox.sendOutcome(question, outcome, text).catch((error) => {
-    host.report(`Cannot tell the sender of ${someOf([question.name])} how it ended (${causeOf(error)}).`);
-  });
+  outbox.sendOutcome(question, outcome, text).catch((error) => host.report(describeUntold(question.name, error)));
 }
 
 export class Housekeeping {
@@ -133,7 +132,7 @@ export class Housekeeping {
       );
     } catch (error) {
       host.report(
-        `Cannot set superseded mail aside in ${inbox.spool.archive} (${causeOf(error)}). It is not delivered.`,
+        `Cannot set superseded mail aside in ${inbox.spool.archive} (${causeOf(error)}). It is not delivered. Make that folder writable.`,
       );
     }
   }

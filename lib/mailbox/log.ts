@@ -5,7 +5,7 @@ import { describeContent, readContent } from "../sources/content.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
 import { statOf } from "../store/files.ts";
 import { Spool } from "../store/spool.ts";
-import { endingOf, type Item, itemsOf, type LogFilter, threadsOf, whereIs } from "./history.ts";
+import { concerns, endingOf, type Item, itemsOf, type LogFilter, threadsOf, whereIs } from "./history.ts";
 import { setAside } from "./housekeeping.ts";
 import type { Mailbox } from "./mailbox.ts";
 import { inspect } from "./overview.ts";
@@ -46,6 +46,15 @@ async function currentItems(mailbox: Mailbox, project: string | undefined, menti
 
 export async function log(mailbox: Mailbox, filter: LogFilter): Promise<Item[]> {
   return threadsOf(await currentItems(mailbox, filter.project), filter);
+}
+
+/** Returns a function that gives what has happened since its last call: an item for each event, at that event's time. */
+export function events({ journal }: Mailbox, project: string | undefined): () => Item[] {
+  const read = journal.reader("", "end");
+  return () =>
+    read()
+      .flatMap((entry) => itemsOf([entry]))
+      .filter((item) => concerns(item, project));
 }
 
 /** The latest message with this id or file name. One of this project goes before one of another. */

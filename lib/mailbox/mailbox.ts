@@ -1,5 +1,5 @@
 // One session's or script's mailbox. Every host talks to this, and it holds or delegates all policy.
-import { type Clock, clockUntil } from "../delivery/clock.ts";
+import { type Clock, clockUntil, describeFault } from "../delivery/clock.ts";
 import { Pause, type PauseState } from "../delivery/pause.ts";
 import { DeliveryQueue } from "../delivery/queue.ts";
 import type { Message } from "../message/message.ts";
@@ -73,7 +73,7 @@ export class Mailbox {
     this.stateDir = stateDir;
     this.sessionId = host.agent ? id : actsFor;
     this.#backlogBefore = settings.holdBacklog && host.agent ? startedAt : undefined;
-    this.clock = clockUntil(this.signal, (error) => host.report(`Unexpected error: ${causeOf(error)}`));
+    this.clock = clockUntil(this.signal, (error) => host.report(describeFault(error)));
     this.presence = new Presence(stateDir);
     this.journal = new Journal(stateDir);
     this.releases = new Releases(stateDir);
@@ -140,7 +140,9 @@ export class Mailbox {
     try {
       if (this.host.agent && !this.signal.aborted) this.presence.announce(this.self());
     } catch (error) {
-      this.host.report(`Cannot write to ${this.stateDir} (${causeOf(error)}), so other sessions cannot list this one.`);
+      this.host.report(
+        `Cannot write to ${this.stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,
+      );
     }
   }
 

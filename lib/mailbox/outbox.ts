@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { basename } from "node:path";
 import type { Travel } from "../delivery/source.ts";
 import type { Headers } from "../message/headers.ts";
-import type { Outcome } from "../message/message.ts";
+import { LAST_WORDS, type Outcome } from "../message/message.ts";
 import { answersTo, scriptDeadline, sessionPart, shortId } from "../message/names.ts";
 import { clip, formatBytes, oneLine } from "../message/text.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
@@ -43,9 +43,6 @@ export interface Sent extends Posted {
   /** What will become of it, in a sentence. */
   status: string;
 }
-
-/** The subject of an outcome whose text is the agent's own. */
-export const LAST_WORDS = "Its last words; it sent no reply";
 
 export class Outbox {
   readonly #mailbox: Mailbox;
@@ -89,7 +86,10 @@ export class Outbox {
       target,
       letter,
       { expects: "reply", "reply-to": replyTo },
-      { hadReader: target.readers.length > 0 },
+      {
+        hadReader: target.readers.length > 0,
+        reader: target.readers.length === 1 ? target.readers[0]?.name : undefined,
+      },
     );
   }
 

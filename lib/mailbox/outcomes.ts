@@ -27,6 +27,10 @@ const WAITING_MS = 1000;
 
 const READ = "The question is in its conversation, and no longer waits.";
 
+export function describeUntold(name: string, error: unknown): string {
+  return `Cannot tell the sender of ${oneLine(name)} how it ended (${causeOf(error)}). Tell them yourself, or they may go on waiting.`;
+}
+
 export class Outcomes {
   readonly retry: Retry;
   readonly #mailbox: Mailbox;
@@ -127,9 +131,7 @@ export class Outcomes {
       await this.#mailbox.outbox.sendOutcome(question, outcome, text, { isLastWords });
       this.#ending.delete(question.key);
     } catch (error) {
-      this.#mailbox.host.report(
-        `Cannot tell the sender of ${oneLine(question.name)} how it ended (${causeOf(error)}).`,
-      );
+      this.#mailbox.host.report(describeUntold(question.name, error));
     }
   }
 }

@@ -4,9 +4,9 @@ import { steadyNow } from "../delivery/clock.ts";
 import { HOLD_AFTER_MS } from "../delivery/decide.ts";
 import type { HeldClaim } from "../delivery/open-claims.ts";
 import type { Claim } from "../delivery/source.ts";
-import type { Headers } from "../message/headers.ts";
-import { factLine, formatAge } from "../message/text.ts";
-import { headersOfRead, recentlyRead } from "../sources/inbox/archive.ts";
+import type { Message } from "../message/message.ts";
+import { clip, factLine, formatAge, someOf } from "../message/text.ts";
+import { messageOfRead, recentlyRead } from "../sources/inbox/archive.ts";
 import type { Mail } from "../sources/inbox/listing.ts";
 import type { Inbox } from "../sources/inbox/source.ts";
 import { lifeOf } from "../store/owner.ts";
@@ -20,6 +20,7 @@ export interface Row {
   reason?: string;
   from?: string;
   subject?: string;
+  gist?: string;
   /** Where the file is, unless it is inside a claim. */
   path?: string;
   file?: SpoolFile;
@@ -29,8 +30,18 @@ export interface Row {
 
 export const READY = "it is ready for a session";
 
-function fileRow(state: Row["state"], dir: string, file: SpoolFile, { from, subject }: Headers = {}): Row {
-  return { state, name: file.name, at: file.stats.mtimeMs, from, subject, path: join(dir, file.name), file };
+function fileRow(state: Row["state"], dir: string, file: SpoolFile, message?: Message): Row {
+  const { from, subject } = message?.headers ?? {};
+  return {
+    state,
+    name: file.name,
+    at: file.stats.mtimeMs,
+    from,
+    subject,
+    gist: message?.gist,
+    path: join(dir, file.name),
+    file,
+  };
 }
 
 /** `obstacle` is why mail that is ready has not gone. */
@@ -46,7 +57,7 @@ async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): 
       message?.priority === "low" ? "its priority is low, so it goes with the next prompt or batch" : obstacle;
     const reason = verdict.kind === "deliver" ? (setbackReason ?? ready) : verdict.reason;
     return {
-      ...fileRow(verdict.kind === "hold" ? "held" : "waiting", spool.dir, mail, message?.headers),
+      ...fileRow(verdict.kind === "hold" ? "held" : "waiting", spool.dir, mail, message),
       reason,
       mail,
     };
@@ -54,7 +65,7 @@ async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): 
   const claimed = heldClaims.flatMap((held) =>
     held.claim.names.map((name): Row => ({ state: "held", name, at: held.claim.record.at, reason: held.reason, held })),
   );
-  const read = recentlyRead(spool).map((file) => fileRow("read", spool.archive, file, headersOfRead(spool, file)));
+  const read = recentlyRead(spool).map((file) => fileRow("read", spool.archive, file, messageOfRead(spool, file)));
   const rows = [...present, ...claimed, ...read];
   return (["waiting", "held", "read"] as const).flatMap((state) => rows.filter((row) => row.state === state));
 }
@@ -87,12 +98,14 @@ export function describeRow({ state, name, at, from, subject, reason }: Row): st
 }
 
 /** For a footer. With no mail, only a pause that the user asked for shows. */
-export function statusLine({ queue }: Mailbox): string | undefined {
+export function statusLine({ queue, correspondence }: Mailbox): string | undefined {
   const { waiting, held, working } = queue.tally();
   const pause = waiting > 0 || queue.pause.byUser ? queue.pause.reason() : undefined;
+  const asked = [...new Set(correspondence.awaited().map(({ addressee }) => clip(addressee, 20)))];
   const facts = factLine(
     waiting > 0 && `${waiting} waiting`,
     held > 0 && `${held} held`,
+    asked.length > 0 && `asked ${someOf(asked)}`,
     !!working && `${working} ${working === 1 ? "child" : "children"} working`,
     pause,
   );

@@ -1,10 +1,11 @@
 // Who is running where: one record for each live session, and one for each name that has been borne lately.
 import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Owner, Travel } from "../delivery/source.ts";
-import { isSameName } from "../message/names.ts";
+import { answersTo, isSameName } from "../message/names.ts";
 import { digest, namesIn } from "../store/files.ts";
 import { lifeOf, statusesOf } from "../store/owner.ts";
+import { RELEASE } from "../store/package.ts";
 import { readRecordIfSound, writeRecord } from "../store/record.ts";
 import { makePrivateDir } from "../store/write.ts";
 
@@ -24,6 +25,10 @@ export interface PeerRecord extends Peer {
   owner: Owner;
   /** Of what it would send now, for a command that runs in its shell. */
   travel?: Travel;
+  /** Since when it has been busy, or idle. */
+  since?: number;
+  /** The version of this package that it runs. 0.1.0 does not say. */
+  release?: string;
 }
 
 export interface RecentName {
@@ -40,10 +45,24 @@ export function peerOf({ id, agent, name, project, busy, blocked }: Peer): Peer 
   return { id, agent, name, project, busy, blocked };
 }
 
+export function nameOf({ name, project }: Peer): string {
+  return name ?? basename(project);
+}
+
+export function stateOf({ busy, blocked }: Peer): string {
+  return [busy ? "busy" : "idle", blocked].filter(Boolean).join(", ");
+}
+
+/** Those that may take a message in this project with this `to` header. */
+export function readersAt<Reader extends Peer>(project: string, to: string | undefined, peers: Reader[]): Reader[] {
+  return peers.filter((peer) => peer.project === project && (!to || answersTo(peer, to)));
+}
+
 export class Presence {
   readonly #dir: string;
   readonly #namesDir: string;
   #announced?: PeerRecord;
+  #since = 0;
 
   constructor(stateDir: string) {
     this.#dir = join(stateDir, "peers");
@@ -53,9 +72,10 @@ export class Presence {
   /** Writes only if something has changed. */
   announce(self: PeerRecord): void {
     if (JSON.stringify(self) === JSON.stringify(this.#announced)) return;
+    if (self.busy !== this.#announced?.busy) this.#since = Date.now();
     this.#announced = self;
     makePrivateDir(this.#dir);
-    writeRecord(this.#pathOf(self), self);
+    writeRecord(this.#pathOf(self), { ...self, since: this.#since, release: RELEASE });
   }
 
   withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner">): void {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Clock, steadyNow } from "../delivery/clock.ts";
 import type { Delivery } from "../delivery/queue.ts";
 import type { Message } from "../message/message.ts";
-import { answersTo, scriptName } from "../message/names.ts";
+import { scriptName } from "../message/names.ts";
 import { causeOf } from "../message/text.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
 import type { Mail } from "../sources/inbox/listing.ts";
@@ -14,13 +14,15 @@ import { type Asked, keyOf } from "./correspondence.ts";
 import { whereIs } from "./history.ts";
 import type { Mailbox } from "./mailbox.ts";
 import type { Letter, Sent } from "./outbox.ts";
+import { readersAt } from "./presence.ts";
+import { withProgress } from "./progress.ts";
 
 export interface AskOptions {
   /** With 0, the answer comes as mail. */
   timeoutSeconds?: number;
   signal?: AbortSignal;
-  /** Told when the question has been written. */
-  onSent?(sent: Sent): void;
+  /** Told each second how long it has waited, and what the other side is doing. */
+  onProgress?(line: string): void;
   /** The answer could not be stored where it is wanted, as for a sub-agent. The wait only ends, and it comes as mail. */
   leaveAnswer?: boolean;
 }
@@ -63,12 +65,13 @@ export class Questions {
       ? outbox.address()
       : `${home}#${scriptName(Date.now() + Math.min(timeoutSeconds, 1e9) * 1000)}`;
     const sent = await outbox.ask(target, letter, replyTo);
-    options.onSent?.(sent);
+    host.changed?.();
     this.watch();
     if (sent.isHeld) return { sent, end: "held" };
     if (timeoutSeconds === 0 || options.leaveAnswer) return { sent, end: "not waiting" };
     const inbox = host.agent ? this.#mailbox.inbox : this.#mailbox.answersIn(home);
-    return { sent, ...(await this.#wait(inbox, sent.id, steadyNow() + timeoutSeconds * 1000, options.signal)) };
+    const wait = this.#wait(inbox, sent.id, steadyNow() + timeoutSeconds * 1000, options.signal);
+    return { sent, ...(await withProgress(this.#mailbox, sent, options.onProgress, wait)) };
   }
 
   /** Looks after our open questions for as long as there are any. */
@@ -120,7 +123,11 @@ export class Questions {
     question.ending = "sent";
     this.#mailbox.outbox
       .sendOutcome({ ...question, key: stored && keyOf(stored) }, "failed", cause, { onBehalfOf: stored?.session })
-      .catch((error) => this.#mailbox.host.report(`Cannot end question ${question.id} (${causeOf(error)}). ${cause}`));
+      .catch((error) =>
+        this.#mailbox.host.report(
+          `Cannot end question ${question.id} (${causeOf(error)}). ${cause} Ask again if you need to.`,
+        ),
+      );
   }
 
   #whyAbandoned(question: Asked): string | undefined {
@@ -131,9 +138,7 @@ export class Questions {
         ? `${stored.reader ?? "The receiver"} died before it answered. ${wasRead}`
         : undefined;
     }
-    const hasReader = this.#mailbox
-      .peers()
-      .some((peer) => peer.project === project && (!headers.to || answersTo(peer, headers.to)));
+    const hasReader = readersAt(project, headers.to, this.#mailbox.peers()).length > 0;
     question.hadReader ||= hasReader;
     if (hasReader || !question.hadReader) return void this.#unreadSince.delete(id);
     const since = this.#unreadSince.get(id) ?? this.#clock.now();

@@ -3,11 +3,11 @@ import { randomUUID } from "node:crypto";
 import type { Travel } from "../delivery/source.ts";
 import { parsePart, partsOf } from "../message/envelope.ts";
 import { parseHeaders } from "../message/headers.ts";
-import type { Outcome } from "../message/message.ts";
+import { LAST_WORDS, type Outcome } from "../message/message.ts";
 import { thisProcess } from "../store/owner.ts";
 import { projectAround } from "./address.ts";
 import { Mailbox, userOptions } from "./mailbox.ts";
-import { LAST_WORDS, type Letter, type Sent } from "./outbox.ts";
+import type { Letter, Sent } from "./outbox.ts";
 import { Presence } from "./presence.ts";
 import type { AskOptions, WaitEnd } from "./questions.ts";
 

@@ -21,10 +21,14 @@ export function fileNameOf(id: string): string {
   return `${id}.md`;
 }
 
+/** When a file was sent, if its name is one that our sender gave it. */
+export function sentAtOf(name: string): number | undefined {
+  const [, year, month, day, hour, minute, second, millisecond] = POSTED_NAME.exec(name) ?? [];
+  if (!millisecond) return undefined;
+  return Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`) + Number.parseInt(millisecond, 36);
+}
+
 /** Our sender's last act on a file is to set its mtime to the millisecond in its name. Any later write breaks the match. */
 export function isPostedWhole(name: string, stats: { mtimeMs: number }): boolean {
-  const [, year, month, day, hour, minute, second, millisecond] = POSTED_NAME.exec(name) ?? [];
-  if (!millisecond) return false;
-  const named = Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`) + Number.parseInt(millisecond, 36);
-  return Math.abs(stats.mtimeMs - named) < 0.01;
+  return Math.abs(stats.mtimeMs - (sentAtOf(name) ?? Number.NaN)) < 0.01;
 }

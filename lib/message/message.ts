@@ -1,6 +1,6 @@
 // A message as every layer sees it: its headers, and what they mean.
 import { type Headers, parseHeaders } from "./headers.ts";
-import { oneLine } from "./text.ts";
+import { clip, oneLine } from "./text.ts";
 
 export interface Message {
   /** What a reply calls it: its `id` header, or else its name. */
@@ -8,6 +8,8 @@ export interface Message {
   /** The name of its file. */
   name: string;
   headers: Headers;
+  /** Its first line, which stands in for a subject. */
+  gist?: string;
   priority: "urgent" | "normal" | "low";
   isQuestion: boolean;
   /** It wants a run of its own. */
@@ -24,16 +26,28 @@ export interface Message {
 /** How a question ended without a reply. */
 export type Outcome = "finished" | "failed" | "held";
 
+/** The subject of an outcome whose text is the agent's own. */
+export const LAST_WORDS = "Its last words; it sent no reply";
+
 const MAX_ID_LENGTH = 255;
+const MAX_GIST_LENGTH = 200;
+
+/** The first line that says something, without the marks of a heading or of emphasis. */
+export function gistOf(body: string): string | undefined {
+  const [line] = /^(?! *(?:```|~~~)).*[\p{L}\p{N}].*/mu.exec(body) ?? [];
+  // The copy lets go of the rest of the body, which a slice would keep in memory.
+  return line && [...clip(oneLine(line.replace(/^#+ |\*\*/g, "")), MAX_GIST_LENGTH)].join("");
+}
 
 /** `text` is the cleaned start of the message. */
 export function parseMessage(name: string, text: string): Message {
-  const { headers, body: _, ...faults } = parseHeaders(text);
+  const { headers, body, ...faults } = parseHeaders(text);
   const { priority } = headers;
   return {
     id: oneLine(headers.id ?? name).slice(0, MAX_ID_LENGTH),
     name,
     headers,
+    gist: gistOf(body),
     priority: priority === "urgent" || priority === "low" ? priority : "normal",
     isQuestion: headers.expects === "reply" && headers["reply-to"] !== undefined && !headers.outcome,
     isAlone: headers.batch === "alone",

@@ -27,6 +27,13 @@ export function editDistance(a: string, b: string): number {
   return at(a.length, b.length);
 }
 
+/** ` Did you mean …?`, or nothing if no choice is near. */
+export function suggest(typed: string, choices: string[]): string {
+  const distance = (choice: string): number => editDistance(choice, typed.slice(0, 40));
+  const [nearest] = choices.toSorted((a, b) => distance(a) - distance(b));
+  return nearest && distance(nearest) <= 2 ? ` Did you mean ${nearest}?` : "";
+}
+
 /** The facts that are present, on one line. */
 export function factLine(...facts: (string | false | undefined)[]): string {
   return oneLine(facts.filter(Boolean).join(" · "));
@@ -101,4 +108,15 @@ export function formatDuration(ms: number): string {
   if (seconds < 60) return `${seconds} s`;
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export function formatAgo(since: number): string {
+  const age = formatAge(since);
+  return age.endsWith("s") ? "just now" : `${age.replace(/\D/, " $&").replace("m", "min")} ago`;
+}
+
+export function describeSpent({ ms, tokens, cost }: { ms: number; tokens?: number; cost: number }): string {
+  const count = tokens && tokens >= 1000 ? `${Number((tokens / 1000).toFixed(tokens < 10_000 ? 1 : 0))}k` : tokens;
+  const dollars = cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2);
+  return factLine(formatDuration(ms), count !== undefined && `${count} tokens`, `$${dollars}`);
 }

@@ -19,15 +19,19 @@ export interface JournalEntry {
   headers: Headers;
   /** The session that sent or stored it. */
   session?: string;
-  /** For `stored`: the delivery id, and the name and process of the session. */
-  delivery?: string;
+  /** The name of the session that stored it, or to which a question was sent. */
   reader?: string;
+  /** For `stored`: the delivery id, and the process of the session. */
+  delivery?: string;
   owner?: Owner;
   /** For `sent`: the received message that it answers, as `<delivery id>/<file name>`. */
   answers?: string;
   /** For a question that is `sent`: whether a session was running that could take it. */
   hadReader?: boolean;
 }
+
+/** An entry is in the file within this time of its `at`. */
+const APPEND_MS = 2000;
 
 function entryOf(line: string): JournalEntry | undefined {
   const entry = parseObject<JournalEntry>(line);
@@ -51,19 +55,23 @@ export class Journal {
     }
   }
 
-  /** Returns a function that gives the entries added since its last call, and all of them again after a prune. */
+  /** Returns a function that gives the entries added since its last call. After a prune, it may repeat some. */
   reader(mentioning = "", from: "start" | "end" = "start"): () => JournalEntry[] {
     const needle = JSON.stringify(mentioning).slice(1, -1);
     let place = from === "end" ? this.#end() : undefined;
+    let readAt = Date.now();
     return () => {
       const entries: JournalEntry[] = [];
       const end = this.#end();
       if (!end) return entries;
-      if (place?.ino !== end.ino || place.size > end.size) place = { ino: end.ino, size: 0 };
+      const isReplaced = place !== undefined && (place.ino !== end.ino || place.size > end.size);
+      const notBefore = isReplaced ? readAt - APPEND_MS : 0;
+      if (!place || isReplaced) place = { ino: end.ino, size: 0 };
+      readAt = Date.now();
       try {
         for (const line of end.size > place.size ? readLines(this.#path, place.size) : []) {
           const entry = line.isEnded && line.text.includes(needle) && entryOf(line.text);
-          if (entry) entries.push(entry);
+          if (entry && entry.at >= notBefore) entries.push(entry);
           place.size = line.end;
         }
       } catch {

@@ -37,7 +37,7 @@ export function testMember(program, kind, { headless, resume, newConversation, q
     const { w, agents, terminal } = await started(t, program);
     w.project.drop("low.md", "---\npriority: low\n---\nby the way");
     await terminal.submit(callPrompt(["bash", { command: "until [ -e go ]; do sleep 0.1; done" }]));
-    assert.match((await w.request("until")).last, /by the way/);
+    assert.match((await w.request("until [ -e go ]")).last, /by the way/);
     w.project.drop("urgent.md", `${URGENT}stop that`);
     w.project.drop("plain.md");
     await w.run(["sh", "-c", "sleep 0.1; : >go"]);
@@ -62,6 +62,8 @@ export function testMember(program, kind, { headless, resume, newConversation, q
     terminal.press("Escape");
     await until(async () => /until your next prompt/.test((await agents.peers())[0].blocked));
     assert.deepEqual(w.project.waiting(), ["second.md"]);
+    // The unanswered prompt is part of the next request.
+    w.model.script = () => ({ text: "ok" });
     await terminal.submit("go on");
     await agents.assertStoredOnce("first HOLD", "text of second.md");
   });

@@ -34,7 +34,7 @@ export async function startModel() {
 
   async function answerTo(request) {
     const scripted = await model.script(request);
-    if (scripted || request.role !== "user" || request.tools.length === 0) return scripted ?? { text: "ok" };
+    if (scripted || request.role !== "user" || request.tools.length === 0) return scripted || { text: "ok" };
     if (/\bHOLD\b/.test(request.last.replace(/^CALL [^\n]*/m, ""))) await model.hold();
     const calls = /^CALL ([^\n]*)/m.exec(request.last);
     return calls ? { calls: JSON.parse(calls[1]) } : { text: "ok" };

@@ -2,9 +2,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { configDir } from "../../hosts/claude-code/conversation.ts";
+import { PACKAGE } from "../../store/package.ts";
 import { findProgram } from "../../store/platform.ts";
 import { ourHandlers, setOurHandlers } from "./hooks-file.ts";
-import { type Installer, PACKAGE, readJson, runProgram, versionAt } from "./installer.ts";
+import { type Installer, readJson, runProgram, versionAt } from "./installer.ts";
 
 interface Settings {
   enabledPlugins: Record<string, boolean>;

@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { codexHome } from "../../hosts/codex/thread.ts";
 import { shellWord } from "../../message/text.ts";
+import { CLI } from "../../store/package.ts";
 import { type Handler, ourHandlers, setOurHandlers } from "./hooks-file.ts";
-import { CLI, type Installer, readJson, readText, rewrite, runProgram, versionAt } from "./installer.ts";
+import { type Installer, readJson, readText, rewrite, runProgram, versionAt } from "./installer.ts";
 
 interface Server {
   name: string;

@@ -2,7 +2,6 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
 import { unlessGone } from "../../store/files.ts";
 import { findProgram } from "../../store/platform.ts";
@@ -17,9 +16,6 @@ export interface Installer {
   /** Reads files and runs nothing. Undefined if the agent has not been set up. */
   check(): { version?: string; problems: string[] } | undefined;
 }
-
-export const PACKAGE = fileURLToPath(new URL("../../..", import.meta.url));
-export const CLI = join(PACKAGE, "lib", "cli", "pi-inbox.mjs");
 
 export function readText(path: string): string | undefined {
   return unlessGone(() => readFileSync(path, "utf8"));

@@ -1,12 +1,13 @@
 // `setup`, and what `doctor` says about it.
-import { messageOf } from "../../message/text.ts";
+import { messageOf, suggest } from "../../message/text.ts";
+import { RELEASE } from "../../store/package.ts";
 import { type Run, UsageError } from "../command.ts";
-import { suggest } from "../flags.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
-import { type Installer, PACKAGE, versionAt } from "./installer.ts";
+import type { Installer } from "./installer.ts";
+import { pi } from "./pi.ts";
 
-const INSTALLERS = new Map<string, Installer>(Object.entries({ claude, codex }));
+const INSTALLERS = new Map<string, Installer>(Object.entries({ pi, claude, codex }));
 
 export const setup: Run = async ([agent = ""], { remove }) => {
   const installer = INSTALLERS.get(agent);
@@ -35,10 +36,9 @@ export function checkSetUps(): SetUp[] {
   return [...INSTALLERS].flatMap(([agent, installer]) => {
     try {
       const { version, problems } = installer.check() ?? {};
-      const own = versionAt(PACKAGE);
-      if (version && version !== own)
+      if (version && version !== RELEASE)
         problems?.push(
-          `It runs version ${version}, and this pi-inbox is ${own}. Run the newer one's pi-inbox setup ${agent}.`,
+          `It runs version ${version}, and this pi-inbox is ${RELEASE}. Run the newer one's pi-inbox setup ${agent}.`,
         );
       return problems ? { agent, version, problems } : [];
     } catch (error) {

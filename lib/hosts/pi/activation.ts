@@ -1,6 +1,8 @@
 // Whether this pi takes mail. Children inherit the environment, so a mark there tells them that they are nested.
 import { realpathSync } from "node:fs";
+import { delimiter } from "node:path";
 import { type ExtensionContext, getPackageDir } from "@earendil-works/pi-coding-agent";
+import { BIN } from "../../store/package.ts";
 
 const OLDEST_PI = "1.3.0";
 const OWNER = "PI_INBOX_OWNER";
@@ -11,6 +13,12 @@ export function takesMail({ hasUI, mode }: Pick<ExtensionContext, "hasUI" | "mod
   const pid = String(process.pid);
   if (mode === "tui" || !env[OWNER]) env[OWNER] = pid;
   return hasUI && env[OWNER] === pid;
+}
+
+/** For the agent's shell. It goes last, so that a `pi-inbox` which the user has installed comes first. */
+export function putCommandOnPath(): void {
+  const folders = process.env.PATH?.split(delimiter) ?? [];
+  if (folders.length > 0 && !folders.includes(BIN)) process.env.PATH = [...folders, BIN].join(delimiter);
 }
 
 /** Why this release of pi will not do, if so. Older ones lose messages that are sent to them. */

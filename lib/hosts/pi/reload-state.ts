@@ -4,6 +4,7 @@ import type { PauseState } from "../../delivery/pause.ts";
 import type { LoopState } from "../../mailbox/loop-guard.ts";
 import type { Waiter } from "../../sources/orca/coordinator.ts";
 import type { Pool } from "./children/pool.ts";
+import type { Palette } from "./ui/draw.ts";
 
 /** What belongs to one place at pi: a session, and those that follow it through `/new` or `/resume`. */
 export interface Seat {
@@ -31,6 +32,8 @@ export interface ReloadState {
   orcaWaiter?: Waiter;
   /** Whether mail is shown in full. */
   expanded: boolean;
+  /** The theme, once a session has started. */
+  palette?: Palette;
   /** Release 0.1 has one pause and one set of notices for the whole process, and needs these three to be there. */
   pause: PauseState;
   reported: Set<string>;

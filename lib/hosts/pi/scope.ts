@@ -2,9 +2,9 @@
 // an old `ctx` throws, and a throw in a timer exits pi.
 import { realpathSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { type Clock, clockUntil, steadyNow } from "../../delivery/clock.ts";
+import { type Clock, clockUntil, describeFault, steadyNow } from "../../delivery/clock.ts";
 import type { Identity } from "../../mailbox/host.ts";
-import { causeOf, clean } from "../../message/text.ts";
+import { clean } from "../../message/text.ts";
 import { thisProcess } from "../../store/owner.ts";
 import { loadSettings, type Settings, stateDir } from "../../store/settings.ts";
 import { isNews } from "../notices.ts";
@@ -22,7 +22,7 @@ export class Scope implements Clock {
   readonly signal = this.#controller.signal;
   readonly now = steadyNow;
   readonly date = Date.now;
-  readonly after = clockUntil(this.signal, (error) => this.report(`Unexpected error: ${causeOf(error)}`)).after;
+  readonly after = clockUntil(this.signal, (error) => this.report(describeFault(error))).after;
   readonly #endings: ((isReload: boolean) => unknown)[] = [];
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, reason: string) {

@@ -14,7 +14,7 @@ import { finishEndedSessions, leaveSeat, reloadState } from "./reload-state.ts";
 import { followRuns } from "./runs.ts";
 import { Scope } from "./scope.ts";
 import { registerInboxTool } from "./tools/inbox.ts";
-import { followExpandKey } from "./ui/display.ts";
+import { followScreen } from "./ui/display.ts";
 
 /** What the parts share. The mailbox opens a moment after pi is up, and until then there is no mail to look after. */
 export interface Session {
@@ -107,13 +107,15 @@ export async function startSession(
   followLife(session);
   followRuns(session);
   yieldToPrompts(session, reason === "startup");
-  followExpandKey(scope);
+  followScreen(scope);
   const orca = isInOrca ? (await import("./orca.ts")).connectOrca(session) : undefined;
   registerInboxTool(session);
   registerLazyCommand(pi, "inbox", "See, send, pause or release mail", async () =>
     (await import("./ui/inbox-command.ts")).inboxCommand(await session.open(), orca),
   );
-  await offerChildren(session).catch((error) => scope.report(`Child sessions are off (${causeOf(error)}).`));
+  await offerChildren(session).catch((error) =>
+    scope.report(`Child sessions are off (${causeOf(error)}). Try /reload.`),
+  );
 
   const opening = (): Promise<unknown> =>
     session.open().catch((error) => scope.report(`No mail is delivered (${causeOf(error)}). Try /reload.`));

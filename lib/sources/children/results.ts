@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../../delivery/source.ts";
 import { part } from "../../message/envelope.ts";
-import { causeOf, factLine, formatDuration } from "../../message/text.ts";
+import { causeOf, describeSpent } from "../../message/text.ts";
 import { namesIn, statOf, unlessGone } from "../../store/files.ts";
 import { isSameProcess, lifeOf } from "../../store/owner.ts";
 import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
@@ -38,15 +38,6 @@ export function hasResult(sidecars: Sidecars, id: string, number: number): boole
 
 export function isDelivered(sidecars: Sidecars, id: string, number: number): boolean {
   return statOf(join(spoolOf(sidecars).archive, `${id}-${number}.md`)) !== undefined;
-}
-
-export function describeSpent({ ms, tokens, cost }: Spent, detail?: "without tokens"): string {
-  const count = tokens < 1000 ? tokens : `${Number((tokens / 1000).toFixed(tokens < 10_000 ? 1 : 0))}k`;
-  return factLine(
-    formatDuration(ms),
-    !detail && `${count} tokens`,
-    `$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2)}`,
-  );
 }
 
 /** Files away the waiting results that the parent has read in the child's history. */

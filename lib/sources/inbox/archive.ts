@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Headers } from "../../message/headers.ts";
+import type { Message } from "../../message/message.ts";
 import { moveInto, namesIn, statOf, suffixed, unlessGone } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
 import { ensureFolder, type Spool, type SpoolFile } from "../../store/spool.ts";
@@ -38,11 +38,11 @@ export function recentlyRead(spool: Spool): SpoolFile[] {
   });
 }
 
-export function headersOfRead(spool: Spool, file: SpoolFile): Headers {
+export function messageOfRead(spool: Spool, file: SpoolFile): Message | undefined {
   try {
-    return readMessage(join(spool.archive, file.name), file)?.headers ?? {};
+    return readMessage(join(spool.archive, file.name), file);
   } catch {
-    return {};
+    return undefined;
   }
 }
 

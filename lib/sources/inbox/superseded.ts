@@ -5,7 +5,7 @@ import { isPostedWhole } from "../../message/id.ts";
 import { oneLine } from "../../message/text.ts";
 import { readBytes, statOf, unlessGone } from "../../store/files.ts";
 import type { Spool, SpoolRecord } from "../../store/spool.ts";
-import { headersOfRead, recentlyRead } from "./archive.ts";
+import { messageOfRead, recentlyRead } from "./archive.ts";
 import type { Mail } from "./listing.ts";
 import { MAX_MESSAGE_BYTES } from "./post.ts";
 
@@ -54,7 +54,7 @@ export function markCopies(mail: Mail[], spool: Spool, followed: () => SpoolReco
   }
   for (const file of recentlyRead(spool)) {
     add(
-      headersOfRead(spool, file).id,
+      messageOfRead(spool, file)?.headers.id,
       file.name.replace(/~[0-9a-f]{8}(?=\.[^.]*$|$)/, ""),
       join(spool.archive, file.name),
     );

@@ -3,7 +3,6 @@ import type { AgentToolResult, ToolDefinition } from "@earendil-works/pi-coding-
 import { TOOL, toolParamsOf } from "../../../mailbox/tool-schema.ts";
 import { lazy } from "../lazy.ts";
 import type { Session } from "../session.ts";
-import { renderInboxResult } from "../ui/display.ts";
 
 function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
   return { content: [{ type: "text", text }], details: { id } };
@@ -19,15 +18,13 @@ export function registerInboxTool(session: Session): void {
     parameters: TOOL.inputSchema as ToolDefinition["parameters"],
     // A result that goes to a codemode script is not in the session file, so an answer would have no receipt.
     exposure: "model-only",
-    renderResult: renderInboxResult,
     execute: async (_callId, params, signal, onUpdate) => {
       const [mailbox, { runTool }] = await load();
       try {
         const answered = await session.children?.answer(toolParamsOf(params), scope.signalWith(signal));
         if (answered) return resultOf(answered);
-        const onSent = ({ status }: { status: string }): void =>
-          onUpdate?.(resultOf(`${status} Waiting for the answer…`));
-        const { text, id } = await runTool(mailbox, params, { signal, onSent });
+        const onProgress = (line: string): void => onUpdate?.(resultOf(line));
+        const { text, id } = await runTool(mailbox, params, { signal, onProgress });
         return resultOf(text, id);
       } catch (error) {
         if (!(error instanceof Error) || error.name !== "LoopError") throw error;

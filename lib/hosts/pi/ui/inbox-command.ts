@@ -8,10 +8,13 @@ import { log } from "../../../mailbox/log.ts";
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
 import { describeRow, overview, type Row } from "../../../mailbox/overview.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
-import { oneLine, plural } from "../../../message/text.ts";
+import { factLine, oneLine, plural, suggest } from "../../../message/text.ts";
 import type { OrcaTerminal } from "../../../sources/orca/terminal.ts";
+import { statOf } from "../../../store/files.ts";
 import type { Command } from "../lazy.ts";
 import { asWord, choose, firstWord } from "./dialogs.ts";
+import { FIRST_MESSAGE, inboxView, titleOf } from "./inbox-screen.ts";
+import { liveList } from "./live-list.ts";
 
 const VERBS = ["status", "browse", "pause", "resume", "send", "log", ...ACTIONS.map(({ verb }) => verb)];
 const LISTED_ROWS = 50;
@@ -22,15 +25,19 @@ function status(mailbox: Mailbox, rows: Row[], orca?: OrcaTerminal): string {
   const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), pause && `Delivery is ${pause}.`];
   lines.push(...unread.slice(0, LISTED_ROWS).map(describeRow));
   if (unread.length > LISTED_ROWS) lines.push(`… and ${plural(unread.length - LISTED_ROWS, "more file")}`);
-  if (unread.length === 0) lines.push("No file is waiting or held.");
+  if (!statOf(mailbox.inbox.spool.dir)) lines.push(...FIRST_MESSAGE);
+  else if (unread.length === 0) lines.push("No file is waiting or held.");
   return lines.filter(Boolean).join("\n");
 }
 
-async function browse(mailbox: Mailbox, ui: ExtensionUIContext, rows: Row[]): Promise<string | undefined> {
-  const row = await choose(ui, "Inbox", rows, describeRow);
-  if (!row) return undefined;
+async function actOn(mailbox: Mailbox, ui: ExtensionUIContext, row: Row): Promise<string | undefined> {
   const actions = ACTIONS.filter((action) => action.appliesTo(row));
-  const action = await choose(ui, describeRow(row), actions, ({ label }) => label);
+  const action = await choose(
+    ui,
+    [titleOf(row), factLine(row.name, row.reason)].join("\n"),
+    actions,
+    ({ label }) => label,
+  );
   return action && perform(action, mailbox, row);
 }
 
@@ -80,7 +87,12 @@ async function run(
     mailbox.queue.requestCheck();
     return verb === "pause" ? "Delivery is paused until /inbox resume." : "Delivery has resumed.";
   }
-  if (verb && !VERBS.includes(verb)) throw new Error(`/inbox takes one of: ${VERBS.join(", ")}.`);
+  if (verb && !VERBS.includes(verb))
+    throw new Error(`/inbox takes one of: ${VERBS.join(", ")}.${suggest(verb, VERBS)}`);
+  if (ctx.mode === "tui" && (verb === "" || verb === "browse")) {
+    const choice = await liveList(ctx.ui, (theme) => inboxView(mailbox, orca?.status(), theme));
+    return typeof choice === "string" ? run(mailbox, choice, ctx) : choice && actOn(mailbox, ctx.ui, choice);
+  }
   const rows = await overview(mailbox);
   const action = ACTIONS.find((known) => known.verb === verb);
   if (action) {
@@ -91,8 +103,8 @@ async function run(
   }
   ctx.ui.notify(status(mailbox, rows, orca), "info");
   // An RPC client gets no dialog that it did not ask for, since its prompt would wait for the answer.
-  const browses = verb === "browse" || (verb === "" && ctx.mode === "tui");
-  return browses && rows.length > 0 ? browse(mailbox, ctx.ui, rows) : undefined;
+  const row = verb === "browse" && rows.length > 0 && (await choose(ctx.ui, "Inbox", rows, describeRow));
+  return row ? actOn(mailbox, ctx.ui, row) : undefined;
 }
 
 function targets(mailbox: Mailbox): AutocompleteItem[] {
@@ -119,6 +131,7 @@ async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteIt
       value: label,
     }));
   if (verb === "send") items = targets(mailbox);
+  if (verb === "log") items = ["--unanswered", "--since", "--json"].map((label) => ({ label, value: label }));
   if (action) {
     const rows = (await overview(mailbox)).filter(action.appliesTo);
     items = rows.map(({ name, reason }) => ({ label: oneLine(name), value: oneLine(name), description: reason }));

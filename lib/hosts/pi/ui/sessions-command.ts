@@ -1,7 +1,6 @@
 // `/sessions`: the person's view of this session's children, and what they can do with one.
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import { factLine, plural } from "../../../message/text.ts";
-import { describeSpent } from "../../../sources/children/results.ts";
+import { describeSpent, factLine, oneLine, plural } from "../../../message/text.ts";
 import type { Sidecar } from "../../../sources/children/sidecars.ts";
 import { readHistory } from "../children/history.ts";
 import type { LocalSessions } from "../children/local.ts";
@@ -92,10 +91,11 @@ function browse(sessions: LocalSessions, ui: ExtensionUIContext): Promise<Sideca
     const rows = all.reverse().map((child) => {
       const state = sessions.statusOf(child);
       const { doing } = sessions.pool.get(child.id) ?? {};
-      const spent = describeSpent(sessions.spentBy(child), "without tokens");
+      const spent = describeSpent({ ...sessions.spentBy(child), tokens: undefined });
       return {
         key: child.id,
-        label: factLine(child.label, state === "active" ? "working" : state, spent, doing),
+        label: factLine(child.label, state === "active" ? "working" : state, spent),
+        note: doing && oneLine(doing),
         item: child,
       };
     });

@@ -1,0 +1,89 @@
+// Every subcommand: what it takes, what it does, and an example. `--help` is made from this.
+import type { Run } from "./command.ts";
+import { doctor } from "./doctor.ts";
+import type { Flags } from "./flags.ts";
+import { cancel, log, show } from "./history.ts";
+import { list, peers, prune, release } from "./inspect.ts";
+import { ask, reply, send } from "./messaging.ts";
+import { setup } from "./setup/setup.ts";
+
+export interface Command {
+  /** Absent for those that an agent starts, which speak its protocol. */
+  run?: Run;
+  /** `[text]` takes any number of words. */
+  args: string;
+  summary: string;
+  flags?: (keyof Flags)[];
+  example: string;
+}
+
+const LETTER: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "key", "alone"];
+
+export const COMMANDS = new Map<string, Command>(
+  Object.entries({
+    send: {
+      run: send,
+      args: "<to> [text]",
+      summary: "send a message",
+      flags: [...LETTER, "wait", "timeout"],
+      example: 'npm test 2>&1 | pi-inbox send api -s "Nightly tests"',
+    },
+    ask: {
+      run: ask,
+      args: "<to> [text]",
+      summary: "send a question and print the answer",
+      flags: [...LETTER, "timeout"],
+      example: 'pi-inbox ask api "Which fields does /orders return?"',
+    },
+    reply: {
+      run: reply,
+      args: "<id> [text]",
+      summary: "answer a message read in this project",
+      flags: [...LETTER, "to"],
+      example: 'pi-inbox reply question.md "Use port 8080."',
+    },
+    list: { run: list, args: "[project]", summary: "waiting, held and recently read mail", example: "pi-inbox list ." },
+    peers: { run: peers, args: "", summary: "running sessions", example: "pi-inbox peers --json" },
+    log: {
+      run: log,
+      args: "[project]",
+      summary: "who said what, and what became of it",
+      flags: ["since", "unanswered", "follow"],
+      example: "pi-inbox log --since 15m --follow",
+    },
+    show: { run: show, args: "<id>", summary: "a message and its state", example: "pi-inbox show ci.md" },
+    cancel: {
+      run: cancel,
+      args: "<id>",
+      summary: "take back a message that still waits",
+      example: "pi-inbox cancel ci.md",
+    },
+    release: {
+      run: release,
+      args: "<file> [project]",
+      summary: "let a held message through",
+      example: "pi-inbox release ci.md",
+    },
+    prune: {
+      run: prune,
+      args: "[project]",
+      summary: "delete old mail and log entries",
+      flags: ["older-than"],
+      example: "pi-inbox prune --older-than 30d",
+    },
+    setup: {
+      run: setup,
+      args: "<pi|claude|codex>",
+      summary: "connect an agent to the mailbox",
+      flags: ["remove"],
+      example: "pi-inbox setup claude",
+    },
+    doctor: { run: doctor, args: "[project]", summary: "say why mail is not arriving", example: "pi-inbox doctor" },
+    mcp: { args: "", summary: "serve the inbox tool to an MCP client", example: "claude mcp add mail -- pi-inbox mcp" },
+    hook: {
+      args: "",
+      summary: "Claude Code's command hook",
+      example: "PI_INBOX_HOOK=off claude   # turns it off",
+    },
+  } satisfies Record<string, Command>),
+);

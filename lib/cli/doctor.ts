@@ -1,0 +1,53 @@
+// doctor: the versions that are installed and running, and why mail is not arriving.
+import { diagnose } from "../mailbox/diagnosis.ts";
+import { nameOf, type PeerRecord, peerOf, stateOf } from "../mailbox/presence.ts";
+import { shortId } from "../message/names.ts";
+import { factLine, formatAge, plural } from "../message/text.ts";
+import { RELEASE } from "../store/package.ts";
+import { EXIT, openScript, type Run } from "./command.ts";
+import { checkSetUps } from "./setup/setup.ts";
+import { bold, type Cell } from "./table.ts";
+
+const releaseOf = ({ release = "0.1.0" }: PeerRecord): string => release;
+
+function describe(peer: PeerRecord): string {
+  const { agent = "pi", id, since } = peer;
+  const state = stateOf(peer).replace(/^\w+/, since ? `$& for ${formatAge(since)}` : "$&");
+  return factLine(nameOf(peer), agent, state, `version ${releaseOf(peer)}`, `id ${shortId(id)}`);
+}
+
+function mismatchOf(peer: PeerRecord): string[] {
+  if (releaseOf(peer) === RELEASE) return [];
+  return [
+    `${nameOf(peer)} runs version ${releaseOf(peer)}, and this pi-inbox is ${RELEASE}. Upgrade the older one, and then /reload or restart the session.`,
+  ];
+}
+
+export const doctor: Run = async ([path]) => {
+  const reported = new Set<string>();
+  const mailbox = openScript(path, undefined, (problem) => reported.add(problem));
+  const found = await diagnose(mailbox, mailbox.host.identity().project);
+  const { inbox, sessions, waiting } = found;
+  const setUps = checkSetUps();
+  const problems = [
+    ...reported,
+    ...found.problems,
+    ...sessions.flatMap(mismatchOf),
+    ...setUps.flatMap(({ agent, problems }) => problems.map((problem) => `${agent}: ${problem}`)),
+  ];
+  const installed = setUps.flatMap(({ agent, version }) => (version ? `${version} in ${agent}` : []));
+  const rows: Cell[][] = [
+    [bold("Version"), factLine(`pi-inbox ${RELEASE}`, ...installed)],
+    [bold("Inbox"), inbox],
+    ...sessions.map((peer) => [bold("Session"), describe(peer)]),
+    ...(waiting > 0 ? [[bold("Mail"), `${plural(waiting, "message")} will arrive when a session there is idle.`]] : []),
+    ...problems.map((problem): Cell[] => [{ text: "Problem", color: "red" }, problem]),
+    ...(problems.length === 0 ? [[{ text: "Result", color: "green" } as const, "No problem found."]] : []),
+  ];
+  const running = sessions.map((peer) => ({ ...peerOf(peer), version: releaseOf(peer) }));
+  return {
+    rows,
+    json: { version: RELEASE, inbox, sessions: running, waiting, problems, setUps },
+    status: problems.length > 0 ? EXIT.failed : EXIT.done,
+  };
+};

@@ -1,0 +1,101 @@
+// Takes a delivery apart into what a person reads of each message: who, what and when, and then the body.
+import { parsePart, partsOf } from "../../../message/envelope.ts";
+import { parseHeaders } from "../../../message/headers.ts";
+import { sentAtOf } from "../../../message/id.ts";
+import { gistOf, LAST_WORDS, parseMessage } from "../../../message/message.ts";
+import { durationOf } from "../../../message/text.ts";
+import { parseEnvelope } from "../../../sources/orca/envelope.ts";
+import type { OrcaMessage } from "../../../sources/orca/reply.ts";
+
+export interface Card {
+  kind: "mail" | "success" | "failure" | "retry";
+  /** Such as `api asks` or `tests finished`. */
+  who?: string;
+  what?: string;
+  /** With no `what`, the body's first line stands in for it. */
+  wantsGist?: boolean;
+  at?: number;
+  body: string;
+  /** It is a log or plain text, and not Markdown. */
+  isLiteral?: boolean;
+  /** File names, ids and JSON, which show only when expanded. */
+  details: string[];
+  /** The details hold text of the sender's, which the model has read. */
+  hasMore?: boolean;
+}
+
+const HOW_TO_ANSWER = /\n?\(To answer, call the inbox tool with action "reply" and id "[^\n]*"\.\)$/;
+const WRITTEN = /\n?\(Written (\d+[mhd]) ago\.\)$/;
+const SPENT = /\n?\((\d[\w ]+ · [\w .]+ · \$[\d.]+)\)$/;
+const OUTCOMES: Record<string, string> = { finished: "finished", failed: "failed", held: "holds the question" };
+
+function fileCard(title: string, text: string, storedAt: number): Card {
+  const name = title.replace(/ \(continued\)$/, "");
+  const { headers, isQuestion } = parseMessage(name, text);
+  const { body: whole } = parseHeaders(text);
+  const frontMatter = text.slice(0, text.length - whole.length).trim();
+  const written = isQuestion ? whole.replace(HOW_TO_ANSWER, "") : whole;
+  const [, waited = "0s"] = WRITTEN.exec(written) ?? [];
+  const sentAt = sentAtOf(name);
+  const outcome = Object.hasOwn(OUTCOMES, headers.outcome ?? "") && OUTCOMES[headers.outcome ?? ""];
+  const verb = outcome || (isQuestion && "asks") || (headers["in-reply-to"] && "answers");
+  // With no sender, a name that a person chose is all that says where it is from.
+  const sender = headers.from ?? (sentAt ? undefined : name);
+  return {
+    kind: outcome ? (outcome === "finished" ? "success" : "failure") : "mail",
+    who: [sender, verb, title !== name && "(continued)"].filter(Boolean).join(" "),
+    what: headers.subject === LAST_WORDS && outcome ? "its last words" : headers.subject,
+    wantsGist: !headers.subject,
+    at: sentAt ?? storedAt - (durationOf(waited) ?? 0),
+    body: written.replace(WRITTEN, ""),
+    isLiteral: /\.(log|txt|out|json)$/i.test(name),
+    details: [title, frontMatter],
+    hasMore: frontMatter.split("\n").filter((line) => /\p{L}/u.test(line)).length > Object.keys(headers).length,
+  };
+}
+
+function childCard(title: string, text: string): Card {
+  const [, label, id = "", outcome = ""] = /^(.*) \(([^()]+)\) ([a-z, ]+)$/.exec(title) ?? [];
+  if (label === undefined) return { kind: "retry", what: title, body: text, details: [] };
+  const asks = outcome === "asks";
+  return {
+    kind: asks ? "mail" : outcome === "finished" ? "success" : "failure",
+    who: `${label} ${outcome}`,
+    what: asks ? undefined : SPENT.exec(text)?.[1],
+    wantsGist: asks,
+    body: text.replace(asks ? HOW_TO_ANSWER : SPENT, ""),
+    details: [id],
+  };
+}
+
+function orcaCard({ id, type, status, subject, from, at, body, payload }: OrcaMessage): Card {
+  const isDone = type === "worker_done";
+  const verb = status ?? (isDone ? "finished" : { question: "asks", escalation: "escalates" }[type]);
+  return {
+    kind: status ? "failure" : isDone ? "success" : "mail",
+    who: [from, verb].filter(Boolean).join(" "),
+    what: subject,
+    wantsGist: !subject,
+    at: Date.parse(at) || undefined,
+    body,
+    details: [`Orca ${type} ${id}`, payload],
+  };
+}
+
+/** None if the text is not a delivery. `storedAt` is when it entered the conversation. */
+export function cardsOf(delivery: string, storedAt: number): Card[] {
+  return partsOf(delivery).flatMap((text) => {
+    const part = parsePart(text);
+    if (!part) return parseEnvelope(text).map(orcaCard);
+    return part.kind === "session" ? childCard(part.title, part.body) : fileCard(part.title, part.body, storedAt);
+  });
+}
+
+/** The card with its first line in the banner. That line leaves the body if the banner has room for all of it. */
+export function withGist(card: Card, fits: (card: Card) => boolean): Card {
+  if (!card.wantsGist) return card;
+  const gisted = { ...card, what: gistOf(card.body) };
+  const [first = "", ...rest] = card.body.replace(/^\s*\n/, "").split("\n");
+  const isWhole = first.replace(/^#+ /, "").trim() === gisted.what && !/^\d+[.)] |\|/.test(first);
+  return isWhole && fits(gisted) ? { ...gisted, body: rest.join("\n") } : gisted;
+}

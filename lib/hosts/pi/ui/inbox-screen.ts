@@ -1,0 +1,68 @@
+// `/inbox` in a terminal: who I am, who else is running, open questions, and the mail.
+import { basename } from "node:path";
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import type { Mailbox } from "../../../mailbox/mailbox.ts";
+import { overview, type Row } from "../../../mailbox/overview.ts";
+import { nameOf, type Peer, stateOf } from "../../../mailbox/presence.ts";
+import { sentAtOf } from "../../../message/id.ts";
+import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
+import { statOf } from "../../../store/files.ts";
+import type { View } from "./live-list.ts";
+
+/** A message, or a subcommand. */
+export type Choice = Row | "send" | "log" | "pause" | "resume";
+
+const LISTED = 5;
+
+export const FIRST_MESSAGE = [
+  "This folder has no inbox yet. In a shell here:",
+  "  mkdir .claude-inbox",
+  '  echo "Say hello" > .claude-inbox/hello.md',
+];
+
+export function titleOf({ name, from, subject, gist, at }: Row): string {
+  return factLine(from ?? (!sentAtOf(name) && name), subject ?? gist, formatAgo(at));
+}
+
+function describe(peer: Peer, theme: Theme): string {
+  const facts = factLine(peer.agent !== "pi" && peer.agent, stateOf(peer), peer.name && basename(peer.project));
+  return `${oneLine(nameOf(peer))} ${theme.fg("muted", `· ${facts}`)}`;
+}
+
+function section(title: string, lines: string[], theme: Theme): string[] {
+  const shown =
+    lines.length > LISTED ? [...lines.slice(0, LISTED - 1), `and ${lines.length - LISTED + 1} more`] : lines;
+  return shown.map((line, index) => theme.bold((index === 0 ? title : "").padEnd(10)) + line);
+}
+
+export async function inboxView(mailbox: Mailbox, orcaStatus: string | undefined, theme: Theme): Promise<View<Choice>> {
+  const { correspondence, inbox, queue } = mailbox;
+  const others = mailbox.peers().map((peer) => describe(peer, theme));
+  const questions = [
+    ...correspondence
+      .openQuestions()
+      .map(({ headers, name, at }) => ({ who: `${headers.from ?? name} asks you`, headers, at })),
+    ...correspondence.awaited().map(({ addressee, headers, at }) => ({ who: `you asked ${addressee}`, headers, at })),
+  ].map(({ who, headers, at }) => factLine(who, headers.subject, formatAgo(at)));
+  const mail = (await overview(mailbox)).map((row) => ({
+    key: row.held ? `${row.held.claim.record.id}/${row.name}` : `${row.state === "read"}/${row.name}`,
+    label: `${row.state.padEnd(8)}${titleOf(row)}`,
+    note: row.reason && oneLine(row.reason),
+    item: row,
+  }));
+  const commands: [Choice & string, string][] = [
+    ["send", "Send a message"],
+    ["log", "Show the log"],
+    queue.pause.reason() ? ["resume", "Resume delivery"] : ["pause", "Pause delivery"],
+  ];
+  return {
+    lines: [
+      ...section("You", [describe(mailbox.self(), theme)], theme),
+      ...section("Running", others.length > 0 ? others : [theme.fg("muted", "nobody else")], theme),
+      ...section("Orca", orcaStatus ? [orcaStatus.replace(/^Orca: /, "")] : [], theme),
+      ...section("Questions", questions, theme),
+      ...(statOf(inbox.spool.dir) ? [] : ["", ...FIRST_MESSAGE]),
+    ],
+    rows: [...mail, ...commands.map(([item, label]) => ({ key: item, label, item }))],
+  };
+}

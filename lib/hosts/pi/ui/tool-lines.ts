@@ -1,0 +1,106 @@
+// Calls of our tools as one line each, with the parameters and JSON on pi's expand key.
+import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Text, visibleWidth } from "@earendil-works/pi-tui";
+import { clean, describeSpent, factLine, parseObject, plural } from "../../../message/text.ts";
+import { textOf } from "../../../transcripts/pi.ts";
+import { drawn, storedAtOf } from "./display.ts";
+import { cutTo, drawMail } from "./draw.ts";
+
+type Renderers = Pick<ToolDefinition, "renderCall" | "renderResult">;
+/** The parameters as the model gave them, which may be half streamed or of the wrong type. */
+type Args = Record<string, unknown>;
+
+interface SessionResult {
+  error: string;
+  hint: string;
+  status: string;
+  doing: string;
+  seconds: number;
+  tokens: number;
+  cost: number;
+  modelId: string;
+  sessions: { label: string; status: string }[];
+  messages: unknown[];
+}
+
+const SESSION_VERBS = new Map([
+  ["create_managed_session", "create"],
+  ["send_to_session", "send"],
+  ["read_session_history", "history"],
+  ["list_my_sessions", "list"],
+  ["get_session_status", "status"],
+  ["abort_session", "abort"],
+  ["archive_session", "archive"],
+  ["delete_session", "delete"],
+]);
+
+function firstText(...values: unknown[]): string {
+  return values.find((value): value is string => typeof value === "string" && value !== "") ?? "";
+}
+
+function renderers(
+  callOf: (args: Args) => [title: string, target: string, text: string],
+  summaryOf: (result: string) => string,
+): Renderers {
+  return {
+    renderCall: (raw, theme, { expanded }) => {
+      const args = (raw ?? {}) as Args;
+      const [title, target, text] = callOf(args);
+      const arrow = (width: number): string => target && ` → ${theme.fg("accent", cutTo(target, width / 3))}`;
+      const head = (width: number): string => theme.fg("toolTitle", theme.bold(cutTo(title, width / 2))) + arrow(width);
+      const fields = Object.entries(args).map(([name, value]) => clean(`${name}: ${value}`));
+      return drawn((width) =>
+        expanded
+          ? [head(width), ...new Text(theme.fg("toolOutput", fields.join("\n")), 2, 0).render(width)]
+          : [`${head(width)}  ${theme.fg("toolOutput", cutTo(text, width - visibleWidth(head(width)) - 2))}`],
+      );
+    },
+    renderResult: ({ content }, { expanded: isExpanded }, palette, { isError }) => {
+      const result = textOf(content);
+      const text = palette.fg(isError ? "error" : "muted", clean(isExpanded ? result : summaryOf(result)));
+      return drawn((width) => {
+        const mail = drawMail(result, storedAtOf(result), { width, palette, isExpanded });
+        return mail.length > 0 ? mail : new Text(text, 2, 0).render(width);
+      });
+    },
+  };
+}
+
+const INBOX = renderers(
+  ({ action, to, subject, message }) => [`inbox ${firstText(action)}`, firstText(to), firstText(subject, message)],
+  // A session's id, and what is said for the model's sake.
+  (result) => result.replace(/\(id \S+, /g, "(").replace(/; do not ask again\.$/, "."),
+);
+
+function sessionSummary(json: string): string {
+  const {
+    error,
+    hint,
+    status,
+    doing,
+    seconds,
+    tokens = 0,
+    cost = 0,
+    modelId,
+    sessions,
+    messages,
+  } = parseObject<SessionResult>(json);
+  if (!json.startsWith("{")) return json;
+  if (error) return [error, hint].filter(Boolean).join(" ");
+  if (sessions) return factLine(...sessions.map(({ label, status }) => `${label} (${status})`)) || "no children";
+  if (messages) return plural(messages.length, "message");
+  const spent = seconds !== undefined && describeSpent({ ms: seconds * 1000, tokens, cost });
+  return factLine(status, spent || modelId, doing) || "done";
+}
+
+/** Called at load, so that it covers the calls in a resumed conversation. */
+export function registerToolLines(pi: ExtensionAPI): void {
+  pi.registerToolRenderer((name, next) => {
+    const verb = SESSION_VERBS.get(name);
+    if (!verb) return name === "inbox" ? INBOX : next();
+    return renderers(
+      ({ label, sessionId, prompt }) => [`session ${verb}`, firstText(label, sessionId), firstText(prompt)],
+      sessionSummary,
+    );
+  });
+}

@@ -1,0 +1,11 @@
+// This copy of the package: where it is, and which release.
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const PACKAGE = resolve(fileURLToPath(import.meta.url), "../../..");
+export const CLI = join(PACKAGE, "lib", "cli", "pi-inbox.mjs");
+/** A folder that holds only the `pi-inbox` command, for the PATH. */
+export const BIN = join(PACKAGE, "lib", "cli", "bin");
+/** Read at load, so it is that of the running code even after an upgrade has replaced the files. */
+export const RELEASE: string = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8")).version;

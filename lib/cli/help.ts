@@ -41,7 +41,7 @@ export function helpOf(name: string, { run, args, summary, flags = [], example }
   const usage = `pi-inbox ${name} ${args}`.trim();
   const terms = Object.entries(TERMS).filter(([term]) => `${usage}${options}`.includes(term));
   const parts = [
-    `${usage}: ${summary}`,
+    `${usage}\n  ${summary}`,
     `Example:\n  ${example}`,
     new Table().format(options),
     terms.map(([, meaning]) => meaning).join("\n"),
@@ -52,7 +52,7 @@ export function helpOf(name: string, { run, args, summary, flags = [], example }
 export function help(): string {
   return [
     "pi-inbox: one mailbox for pi, Claude Code and Codex",
-    new Table().format([...COMMANDS].map(([name, { args, summary }]) => [`pi-inbox ${name} ${args}`, summary])),
+    new Table().format([...COMMANDS].map(([name, { args, summary }]) => [`${name} ${args}`, summary])),
     "pi-inbox <command> --help gives its options and an example.\npi-inbox --version gives the version.",
     EXIT_CODES,
   ].join("\n\n");

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeItem, flatten, type Item, jsonOfItem, sinceOf, summaryOf } from "../mailbox/history.ts";
 import * as history from "../mailbox/log.ts";
-import { formatAge } from "../message/text.ts";
+import { factLine, formatAge } from "../message/text.ts";
 import { MAX_MESSAGE_BYTES } from "../sources/inbox/post.ts";
 import { EXIT, openScript, print, type Run, UsageError } from "./command.ts";
 import { bold, type Cell, dim, stateCell, Table } from "./table.ts";
@@ -18,7 +18,13 @@ const timeOf = (at: number): string => new Date(at).toTimeString().slice(0, 8);
 function rowOf(item: Item, when: (at: number) => string): Cell[] {
   const { who, what } = summaryOf(item);
   const { at, headers, state, id, reason } = item;
-  return [dim(when(at)), bold(headers["in-reply-to"] ? `↳ ${who}` : who), stateCell(state), what, dim(id), reason];
+  return [
+    dim(when(at)),
+    bold(headers["in-reply-to"] ? `↳ ${who}` : who),
+    stateCell(state),
+    what,
+    dim(factLine(id, reason)),
+  ];
 }
 
 async function follow(backlog: Item[], readNew: () => Item[], isJson = false): Promise<never> {

@@ -4,7 +4,7 @@ import { inspect } from "../mailbox/overview.ts";
 import { nameOf, peerOf } from "../mailbox/presence.ts";
 import { fileNameOf } from "../message/id.ts";
 import { shortId } from "../message/names.ts";
-import { clip, formatAge, oneLine, plural } from "../message/text.ts";
+import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
 import { prune as pruneArchive } from "../sources/inbox/archive.ts";
 import { lifeOf } from "../store/owner.ts";
 import { millisecondsOf, openScript, type Run, UsageError } from "./command.ts";
@@ -21,8 +21,7 @@ export const list: Run = async ([path]) => {
       dim(`${formatAge(at)} ago`),
       bold(from),
       subject ?? clip(gist ?? "", GIST_LENGTH),
-      dim(name),
-      reason,
+      dim(factLine(name, reason)),
     ]),
     text: rows.length === 0 ? `No mail in ${oneLine(mailbox.inbox.spool.dir)}.` : undefined,
     json: rows.map(({ state, name, from, subject, reason, at }) => ({

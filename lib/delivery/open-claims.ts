@@ -54,7 +54,8 @@ const HOLD_TEXTS: Record<HoldReason, (claim: Claim, cause: string) => string> = 
 const REMEMBERED_DROPS = 1000;
 
 export function describeHold(names: string[], reason: string): string {
-  return `Holding ${someOf(names) || "an empty claim"}: ${reason}. To deliver it anyway: /inbox release <file>`;
+  const file = names.length === 1 ? someOf(names) : "<file>";
+  return `Holding ${someOf(names) || "an empty claim"}: ${reason}. To deliver it anyway: /inbox release ${file}`;
 }
 
 export class OpenClaims {

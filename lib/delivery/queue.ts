@@ -250,9 +250,7 @@ export class DeliveryQueue implements QueueHandle {
   }
 
   #checkFailed(error: unknown): void {
-    this.report(
-      `Cannot look for mail (${causeOf(error)}). It waits, and will be retried; pi-inbox doctor may say more.`,
-    );
+    this.report(`Cannot look for mail (${causeOf(error)}). It waits, and will be retried until that is fixed.`);
   }
 
   #announce(): void {

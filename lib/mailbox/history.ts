@@ -1,7 +1,7 @@
 // What became of each message: the journal, read as a history, and the disk for where a message is now.
 import { basename, join } from "node:path";
 import type { Headers } from "../message/headers.ts";
-import { scriptDeadline, sessionPart, shortId } from "../message/names.ts";
+import { scriptDeadline, sessionPart } from "../message/names.ts";
 import { durationOf, factLine, formatAge } from "../message/text.ts";
 import { discardedDir } from "../sources/inbox/archive.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
@@ -30,7 +30,7 @@ export interface Item {
   project: string;
   at: number;
   headers: Headers;
-  /** Who stored it. */
+  /** Who stored it, or is expected to. */
   reader?: string;
   delivery?: string;
   state: State;
@@ -85,9 +85,10 @@ export function itemsOf(entries: JournalEntry[]): Item[] {
     const place = `${project}\n${id}`;
     let item = unread.get(place);
     if (!item) {
-      item = { id, name, project, at, headers, state: "waiting", replies: [] };
-      items.push(item);
       const original = byKey.get(entry.answers ?? "") ?? byId.get(headers["in-reply-to"] ?? "");
+      const reader = entry.reader ?? original?.headers.from;
+      item = { id, name, project, at, headers, reader, state: "waiting", replies: [] };
+      items.push(item);
       original?.replies.push(item);
       byId.set(id, item);
     }
@@ -95,7 +96,7 @@ export function itemsOf(entries: JournalEntry[]): Item[] {
     else unread.delete(place);
     if (event !== "sent") item.state = event;
     if (event !== "stored") continue;
-    Object.assign(item, { name, delivery, reader: entry.reader ?? (entry.session && shortId(entry.session)) });
+    Object.assign(item, { name, delivery, reader: entry.reader ?? basename(project) });
     byKey.set(keyOf(entry), item);
   }
   for (const item of items.filter(({ state }) => state === "stored")) item.state = endingOf(item) ?? item.state;

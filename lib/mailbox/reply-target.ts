@@ -62,7 +62,7 @@ export interface Wanted {
 
 /**
  * With no `id`, the candidates are the unanswered questions, and the unanswered messages of the latest delivery.
- * A question whose sender has been given an outcome counts only if there is no other.
+ * An answer, or a question whose sender has been given an outcome, counts only if there is no other.
  */
 export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Wanted): Received {
   const latest = all.at(-1)?.delivery;
@@ -84,10 +84,12 @@ export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Want
     const what = id ? `Message ${id} is not` : "No unanswered message is";
     throw new Error(`${what} from "${from.address}", so nothing was sent. ${listing(unanswered)}`);
   }
+  const open = matching.filter(
+    (message) => message.state === "open" && isUnanswered(message) && (id || unanswered.includes(message)),
+  );
   const tiers = [
-    matching.filter(
-      (message) => message.state === "open" && isUnanswered(message) && (id || unanswered.includes(message)),
-    ),
+    open.filter((message) => isQuestion(message) || !message.headers["in-reply-to"]),
+    open,
     matching.filter((message) => isUnanswered(message) && message.delivery === latest),
     matching.filter(isUnanswered),
     matching.slice(-1),

@@ -108,7 +108,7 @@ test("list and doctor say why mail is not arriving, and move nothing", async (t)
   assert.match(sick.stdout, /tracked\.md: git tracks it.*empty\.md.*it is empty.*Not taking mail: .*paused/s);
   for (const command of ["discard tracked.md", "discard empty.md", "resume"]) await pi.command(`/inbox ${command}`);
   await until(async () => (await w.cli(["doctor"])).status === 0);
-  assert.match((await w.cli(["list"])).stdout, /^read +ready\.md · from ci · \d+s ago\n$/);
+  assert.match((await w.cli(["list"])).stdout, /^read +\d+s ago +ci +x +ready\.md\n$/);
 });
 
 test("prune deletes only old mail that was read or discarded", async (t) => {

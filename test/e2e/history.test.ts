@@ -18,9 +18,12 @@ test("log shows who said what to whom and its state, with replies under their qu
 
   const expected =
     /^\d+s ago · planner asks reviewer · Fields · answered · \S+\n {2}↳ \d+s ago · reviewer → planner · stored · \S+\n\d+s ago · planner asks reviewer · Later · waiting[^\n]*\n?$/;
-  assert.match((await w.cli(["log", api.dir])).stdout, expected);
+  assert.match(
+    (await w.cli(["log", api.dir])).stdout,
+    /^\d+s ago +planner asks reviewer +answered +Fields +\S+\n\d+s ago +↳ reviewer → planner +stored +\S+\n.*waiting +Later.*\n$/,
+  );
   assert.match(await planner.command("/inbox log"), expected);
-  assert.match((await w.cli(["log", other.dir])).stdout, /^\d+s ago · ci → other · waiting[^\n]*ci\.md\n$/);
+  assert.match((await w.cli(["log", other.dir])).stdout, /^\d+s ago +ci → other +waiting +ci\.md.*\n$/);
   for (const json of [
     (await w.cli(["log", "--unanswered", "--json"])).stdout,
     await planner.command("/inbox log --unanswered --json"),
@@ -80,10 +83,10 @@ test("release lets a held file through from the shell, and help is the manual", 
   assert.match((await w.cli(["release", "other.md"])).stderr, /No held file is called "other\.md"/);
   assert.equal((await w.cli(["release", "tracked.md"])).stdout, "Released tracked.md.\n");
   await w.request("text of tracked.md");
-  assert.match((await w.cli(["help"])).stdout, /pi-inbox cancel <id>/);
+  assert.match((await w.cli(["help"])).stdout, /^cancel <id>/m);
   assert.equal(
     (await w.cli(["list", "--jsn"])).stderr,
-    "pi-inbox: There is no option --jsn. Did you mean --json? See pi-inbox --help.\n",
+    "pi-inbox: There is no option --jsn. Did you mean --json? See pi-inbox list --help.\n",
   );
 });
 

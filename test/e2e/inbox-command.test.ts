@@ -40,7 +40,7 @@ for (const columns of [60, 120]) {
     await pi.shows(/📬 1 held/);
     const choose = async (option, ...keys) => {
       await pi.submit("/inbox");
-      await pi.shows(/→ 1\. (held|read) +合同🎉\.md/);
+      await pi.shows(/→ (held +合同🎉|read +计划者 · 接口)/);
       pi.press("Enter");
       await pi.shows(option);
       pi.press(...keys, "Enter");

@@ -16,6 +16,7 @@ const UNINSTALLED = { install: false, settings: { sweepSeconds: 3600 } };
 async function succeed(w, command, cwd) {
   const { status, stdout, stderr } = await w.run(command, { cwd, env: NPM_ENV });
   assert.equal(status, 0, stdout + stderr);
+  return stdout;
 }
 
 async function assertDelivers(w, env) {
@@ -37,11 +38,13 @@ function countWatchers(w) {
   return { env: w.patchFs(patch), watchers: () => readFileSync(count, "utf8") };
 }
 
-test("npm run copy installs it, and /reload picks up an edit under lib/ and leaves one watcher", async (t) => {
+test("npm run copy installs it and pi-inbox, and /reload picks up an edit under lib/ and leaves one watcher", async (t) => {
   const w = await world(t, UNINSTALLED);
   const clone = copySource(join(w.home, "clone"));
-  await succeed(w, ["npm", "run", "copy"], clone);
+  w.env.PATH = `${join(w.home, ".local", "bin")}:${w.env.PATH}`;
+  assert.match(await succeed(w, ["npm", "run", "copy"], clone), /pi-inbox send \. "Say hello"\n$/);
   rmSync(clone, { recursive: true });
+  assert.match(await succeed(w, ["pi-inbox", "peers"]), /No session is running/);
   mkdirSync(w.project.inbox);
   const { env, watchers } = countWatchers(w);
   const pi = await assertDelivers(w, env);
@@ -135,9 +138,12 @@ test("on a Node too old for pi with no micromamba, the scripts stop with one lin
   assert.match(stderr, /^pi needs Node 22\.19 or later.*micromamba.*\n$/);
 });
 
-test("npm start shows a file reaching the model and the archive", async (t) => {
+test("npm start tells its story", async (t) => {
   const w = await world(t, UNINSTALLED);
   const { status, stdout } = await w.run([process.execPath, "--import", "tsx", "test/demo.ts"], { cwd: ROOT });
   assert.equal(status, 0);
-  assert.match(stdout, /\[inbox\] hello\.md\n\s+The build is green.*\.read\/hello\.md\n$/s);
+  assert.match(
+    stdout,
+    /total is undefined.*totalCents.*in its conversation: 1\..*web asks api +answered.*release\.md/s,
+  );
 });

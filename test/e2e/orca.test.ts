@@ -249,21 +249,21 @@ for (const [failure, breakOrca, notice] of [
   });
 }
 
-test("the person sees banners and no XML, idle or mid-run, and the body on the expand key", async (t) => {
+test("the person sees banners and no XML, idle or mid-run, and ids and JSON on the expand key", async (t) => {
   const { w, orca, run } = await inOrca(t);
   const pi = await w.tui({ env: orca.env, columns: 70 });
   await until(() => run.waiter);
   w.model.script = ({ last }) =>
     last.includes("Wave 3") && w.model.hold().then(() => ({ calls: [["bash", { command: "true" }]] }));
   orca.send(run, { type: "worker_done", subject: "Wave 3", body: "a < b & c", payload: '{"outcome":"failed"}' });
-  await pi.shows(/📬 worker_done · FAILED · Wave 3 · from term_worker/);
+  await pi.shows(/✗ term_worker failed · Wave 3.*\s+│ a < b & c/);
   await until(() => w.model.held.length === 1 && run.waiter);
   orca.send(run, { type: "question", subject: "数据库?", body: "Postgres or SQLite?" });
   await pi.shows(/1 waiting/);
   w.model.release();
-  await pi.shows(/📬 question · 数据库\? · from term_worker/);
-  assert.doesNotMatch(pi.screen(), /Postgres|a < b/);
+  await pi.shows(/📬 term_worker asks · 数据库\?.*\s+│ Postgres or SQLite\?/);
+  assert.doesNotMatch(pi.screen(), /outcome|msg_/);
   pi.press("C-o");
-  await pi.shows(/a < b & c.*Postgres or SQLite\?/s);
+  await pi.shows(/"outcome":"failed".*Orca question msg_/s);
   assert.doesNotMatch(pi.screen(), /orca-mail|<message|<body|&lt;/);
 });

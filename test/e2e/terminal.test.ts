@@ -48,7 +48,7 @@ test('pi "prompt" with mail waiting answers the prompts first, then the mail', a
   );
 });
 
-test("long mail shows its first lines, the rest on the expand key, and never as markup or escapes", async (t) => {
+test("long mail shows its first lines, the rest on the expand key, and no escapes", async (t) => {
   const w = await world(t);
   const pi = await w.tui({ columns: 60, rows: 80 });
   const lines = Array.from({ length: 9 }, (_, index) => `line ${index + 3}`);
@@ -57,9 +57,7 @@ test("long mail shows its first lines, the rest on the expand key, and never as 
   await until(() => w.model.held.length === 1);
   w.project.drop("idle.md", body);
   w.model.release();
-  await pi.shows(
-    /📬 idle\.md\s+│ \[link\]\(hidden\) \*star\* `tick`\s+│ ```\s.*line 6\s+│ … 5 more lines \(ctrl\+o\)/s,
-  );
+  await pi.shows(/📬 idle\.md · \[link\]\(hidden\) \*star\* `tick`.*│ ```\s.*line 7\s.*│ … 4 more lines \(ctrl\+o\)/s);
 
   w.model.script = ({ last }) =>
     last === "work" && w.model.hold().then(() => ({ calls: [["bash", { command: "true" }]] }));
@@ -68,7 +66,7 @@ test("long mail shows its first lines, the rest on the expand key, and never as 
   w.project.drop("mid-run.md", `---\npriority: urgent\nfrom: 计划 🎉\n---\n${body}`);
   await pi.shows(/1 waiting/);
   w.model.release();
-  await pi.shows(/📬 mid-run\.md · from 计划 🎉/);
+  await pi.shows(/📬 计划 🎉 · /);
   assert.doesNotMatch(pi.screen(), /line 11|\[delivery|\[inbox\]/);
   pi.press("C-o");
   await pi.shows(/idle\.md.*line 11.*mid-run\.md.*line 11/s);

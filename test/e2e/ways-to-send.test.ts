@@ -76,7 +76,7 @@ test("a key replaces waiting mail with that key and addressee, and the log says 
     ["run one", "run two", "addressed run"].map((text) => w.timesStored(text)),
     [0, 1, 1],
   );
-  assert.match((await w.cli(["show", id])).stdout, /nightly → project · replaced.*run one/s);
+  assert.match((await w.cli(["show", id])).stdout, /nightly → project +replaced.*run one/s);
 });
 
 test("idle sessions share a folder of tasks that each want a run of their own", async (t) => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../support/model.ts";
 import { write } from "../support/scratch.ts";
-import { until } from "../support/wait.ts";
+import { occurrences, until } from "../support/wait.ts";
 import { started, testMember, URGENT } from "./members.ts";
 
 testMember("codex", "codex", {
@@ -31,8 +31,10 @@ test("codex: mail whose prompt another hook blocks is stored once", async (t) =>
   write(join(w.project.dir, "blocking"), "");
   w.project.drop("a.md");
   await terminal.shows(/Blocked/i);
-  await w.request("text of a.md");
+  // Codex stores what our hook added, although it makes no request.
   await agents.assertStoredOnce("text of a.md");
+  await terminal.submit("go on");
+  assert.equal(occurrences((await w.request("go on")).text, "text of a.md"), 1);
 });
 
 test("codex: Esc while the hooks run puts the mail back", async (t) => {
@@ -49,7 +51,8 @@ test("codex: Esc while the hooks run puts the mail back", async (t) => {
 test("codex: the tool sends out of the sandbox, and the CLI in there says to use it", async (t) => {
   const { w, terminal } = await started(t, "codex");
   const api = w.newProject("api");
-  await terminal.submit(callPrompt(["bash", { command: "pi-inbox send ../api hi" }]));
+  // Its login shell sets a PATH of its own.
+  await terminal.submit(callPrompt(["bash", { command: "PATH=~/bin pi-inbox send ../api hi" }]));
   assert.match((await w.request("Nothing was sent")).last, /inbox tool/);
   await terminal.submit(callPrompt(["inbox", { action: "send", to: "../api", message: "hi" }]));
   await until(() => api.waiting().length === 1);

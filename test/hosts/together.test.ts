@@ -54,7 +54,7 @@ test("Claude Code and codex exec use pi-inbox mcp as plain MCP clients", async (
   await w.pi({ project: w.newProject("api"), args: ["--name", "api"] });
   w.model.script = ({ agent, last }) => agent === "pi" && { text: `${/^from: (.*)/m.exec(last)[1]} was heard` };
   const prompt = callPrompt(["inbox", { action: "ask", to: "api", message: "?" }]);
-  const config = JSON.stringify({ mcpServers: { mail: { command: "node", args: [CLI, "mcp"] } } });
+  const config = JSON.stringify({ mcpServers: { mail: { command: "node", args: [CLI, "mcp"], alwaysLoad: true } } });
   await w.run([join(agents.bin, "claude"), "--mcp-config", config, "--allowedTools=mcp__mail__inbox", "-p", prompt]);
   await agents.setUp("codex");
   agents.allowCodexTool();

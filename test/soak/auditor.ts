@@ -1,56 +1,51 @@
-// Judges a soak by what pi stored and what the hook printed. It shares no code with lib/, and trusts nothing in .read/.
+// Judges a soak by the agents' own transcripts. It shares no code with lib/, and believes nothing that lib/ recorded.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { readByAll } from "../support/transcripts.ts";
 
-function filesUnder(dir) {
-  return existsSync(dir) ? readdirSync(dir, { recursive: true }).map((name) => join(dir, name)) : [];
+const pathsIn = (dir) => (existsSync(dir) ? readdirSync(dir).map((name) => join(dir, name)) : []);
+
+function countsOf(keys) {
+  const counts = new Map();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return (key) => counts.get(key) ?? 0;
 }
 
-function textsInSessions(dir) {
-  const texts = [];
-  for (const path of filesUnder(dir).filter((name) => name.endsWith(".jsonl"))) {
-    for (const line of readFileSync(path, "utf8").split("\n")) {
-      try {
-        const entry = JSON.parse(line);
-        const content =
-          entry.type === "custom_message" ? entry.content : entry.message.role === "user" && entry.message.content;
-        if (content) texts.push(typeof content === "string" ? content : content.map((block) => block.text).join("\n"));
-      } catch {
-        // Not a message, or a line that kill -9 cut short.
-      }
-    }
-  }
-  return texts;
-}
+const linesIn = (texts) => texts.flatMap((text) => text.match(/BEGIN \d+ [^\n]*/g) ?? []);
+const numberOf = (line) => Number(line.split(" ")[1]);
 
-/** `sent` maps each message's number to its whole text, which starts `BEGIN <number> `. */
-export function audit({ sent, sessionsDir, hookOutputs, claimDirs }) {
-  const printed = hookOutputs.map((output) => JSON.parse(output).hookSpecificOutput?.additionalContext ?? "");
-  const arrivals = new Map([...sent.keys()].map((number) => [number, 0]));
-  const cutShort = [];
-  for (const text of [...textsInSessions(sessionsDir), ...printed]) {
-    for (const { 1: digits, index } of text.matchAll(/BEGIN (\d+) /g)) {
-      const number = Number(digits);
-      arrivals.set(number, arrivals.get(number) + 1);
-      if (!text.startsWith(sent.get(number), index)) cutShort.push(number);
-    }
-  }
-  const numbers = (test) => [...arrivals].filter(([, count]) => test(count)).map(([number]) => number);
+/** The ids of the questions that were stored, and of the question that each stored reply or outcome ends. */
+function questionsIn(texts) {
+  const headers = texts.flatMap((text) => text.match(/^---\n(?:[\w-]+: .*\n)+---$/gm) ?? []);
+  const ended = headers.filter((block) => !/^outcome: held$/m.test(block));
   return {
-    lost: numbers((count) => count === 0),
-    doubled: numbers((count) => count > 1),
-    cutShort,
-    claims: claimDirs.flatMap(filesUnder),
+    asked: headers.filter((block) => /^expects: reply$/m.test(block)).map((block) => /^id: (.*)/m.exec(block)[1]),
+    ended: ended.flatMap((block) => /^in-reply-to: (.*)/m.exec(block)?.[1] ?? []),
   };
 }
 
-/** Every process whose HOME is the soak's, on Linux. */
-export function processesWithHome(home) {
-  return (existsSync("/proc") ? readdirSync("/proc") : []).filter((pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, "utf8").split("\0").includes(`HOME=${home}`);
-    } catch {
-      return false;
-    }
-  });
+/**
+ * `lines[n]` is `{ text, copies, mayBeSetAside }`, and its text starts `BEGIN <n> `. Each copy must be stored once, byte
+ * for byte. One that was cancelled or had a key may lie whole in `.read/.discarded/` instead.
+ */
+export function audit({ lines, home, inbox, claimDirs }) {
+  // A prompt that tells the scripted model what to send is not mail.
+  const texts = readByAll(home).filter((text) => !text.startsWith("CALL"));
+  const stored = linesIn(texts);
+  const setAside = linesIn(pathsIn(join(inbox, ".read", ".discarded")).map((path) => readFileSync(path, "utf8")));
+  const [timesStored, timesSetAside] = [countsOf(stored.map(numberOf)), countsOf(setAside)];
+  const surplus = lines.map(
+    ({ text, copies = 1, mayBeSetAside }, number) =>
+      timesStored(number) + (mayBeSetAside ? timesSetAside(text) : 0) - copies,
+  );
+  const { asked, ended } = questionsIn(texts);
+  const endings = countsOf(ended);
+  return {
+    lost: [...surplus.keys()].filter((number) => surplus[number] < 0),
+    doubled: [...surplus.keys()].filter((number) => surplus[number] > 0),
+    altered: stored.filter((line) => line !== lines[numberOf(line)].text).map(numberOf),
+    unended: asked.filter((id) => endings(id) === 0),
+    endedTwice: asked.filter((id) => endings(id) > 1),
+    claims: claimDirs.flatMap(pathsIn),
+  };
 }

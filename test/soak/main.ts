@@ -1,20 +1,20 @@
-// `npm run soak [-- --seed 1 --messages 10000 --disruptions 210]`. Exits 1 on any finding, or if a sabotage goes unseen.
+// `npm run soak [-- --seeds 1,2,3,4,5 --messages 10000 --disruptions 200]`, the sizes being those of each seed.
+// Exits 1 on any finding, or if a sabotage goes unseen.
 import { parseArgs } from "node:util";
 import { printTable } from "../support/table.ts";
-import { SABOTAGE, soak } from "./soak.ts";
+import { SABOTAGE } from "./builds.ts";
+import { soak } from "./soak.ts";
 
 /** A leak of about half a kilobyte a message would exceed this. */
 const FLAT_MIB = 4;
 
-const defaults = { seed: "1", messages: "10000", disruptions: "210" };
-const options = Object.fromEntries(
-  Object.entries(defaults).map(([name, value]) => [name, { type: "string", default: value }]),
-);
-const size = Object.fromEntries(
-  Object.entries(parseArgs({ options }).values).map(([name, value]) => [name, Number(value)]),
-);
-if (!Object.values(size).every((value) => Number.isInteger(value) && value > 0)) {
-  console.error("--seed, --messages and --disruptions take whole numbers above 0.");
+const text = (value) => ({ type: "string", default: value });
+const { values } = parseArgs({
+  options: { seeds: text("1,2,3,4,5"), messages: text("10000"), disruptions: text("200") },
+});
+const [messages, disruptions, ...seeds] = [values.messages, values.disruptions, ...values.seeds.split(",")].map(Number);
+if (![messages, disruptions, ...seeds].every((value) => Number.isInteger(value) && value > 0)) {
+  console.error("--seeds, --messages and --disruptions take whole numbers above 0.");
   process.exit(2);
 }
 
@@ -22,30 +22,34 @@ const tally = (counts) =>
   Object.entries(counts)
     .map(([name, count]) => `${count} ${name}`)
     .join(", ");
-const rowOf = (build, { messages, disruptions }, { findings }) => ({
-  build,
-  messages,
-  disruptions,
-  ...Object.fromEntries(Object.entries(findings).map(([name, found]) => [name, found.length])),
-});
 
-const real = await soak(size);
-console.log(`Seed ${size.seed}\nSent: ${tally(real.sent)}\nDisruptions: ${tally(real.disrupted)}`);
-console.log(`The hook took ${real.hookBatches} batches`);
-console.log(
-  `Heap of the session that is never killed, by quarter: ${real.heaps.map((mib) => mib.toFixed(1)).join(", ")} MiB`,
-);
-for (const warning of real.warnings) console.log(`Warning: ${warning}`);
-const faults = Object.entries(real.findings).filter(([, found]) => found.length > 0);
-for (const [name, found] of faults) console.log(`${name}: ${found.slice(0, 20).join(", ")}`);
-
-const rows = [rowOf("as released", size, real)];
-for (const sabotage of Object.keys(SABOTAGE)) {
-  const short = { seed: size.seed, messages: 1000, disruptions: 42 };
-  rows.push(rowOf(sabotage, short, await soak({ ...short, sabotage })));
+const rows = [];
+async function run(options) {
+  const result = await soak(options);
+  const { seed, messages, disruptions, sabotage: build = "as released" } = options;
+  const counts = Object.entries(result.findings).map(([name, found]) => [name, found.length]);
+  rows.push({ build, seed, messages, lines: result.lines, disruptions, ...Object.fromEntries(counts) });
+  return result;
 }
-console.log();
+
+for (const seed of seeds) {
+  const { sent, stored, setAside, disrupted, heaps, warnings, findings } = await run({
+    seed,
+    messages,
+    disruptions,
+    withAgents: true,
+  });
+  console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);
+  console.log(`Lines stored: ${tally(stored)}. Files set aside: ${setAside}`);
+  console.log(`Heap of the pi that is never killed, by quarter: ${heaps.map((mib) => mib.toFixed(1)).join(", ")} MiB`);
+  for (const kind of new Set(warnings.map((warning) => warning.replace(/\S*\d\S*/g, "…")))) console.log(kind);
+  const faults = Object.entries(findings).filter(([, found]) => found.length > 0);
+  for (const [name, found] of faults) console.log(`${name}: ${found.slice(0, 20).join(", ")}`);
+  if (faults.length > 0 || heaps.at(-1) - heaps[0] > FLAT_MIB) process.exitCode = 1;
+  console.log();
+}
+for (const [sabotage, { finding }] of Object.entries(SABOTAGE)) {
+  const { findings } = await run({ seed: seeds[0], messages: 1000, disruptions: 20, sabotage });
+  if (findings[finding].length === 0) process.exitCode = 1;
+}
 printTable(rows);
-const isFlat = real.heaps.at(-1) - real.heaps[0] <= FLAT_MIB;
-const caughtAll = rows.slice(1).every(({ lost, doubled }) => lost + doubled > 0);
-process.exitCode = faults.length === 0 && isFlat && caughtAll ? 0 : 1;

@@ -1,49 +1,138 @@
-// The soak's mail: plain and urgent files, slow writers, the CLI and Orca.
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+// The soak's mail, sent in all the ways that people and agents send it.
+import { appendFileSync, closeSync, linkSync, openSync, writeFileSync, writeSync } from "node:fs";
+import { basename, join } from "node:path";
+import { callPrompt } from "../support/model.ts";
+import { write } from "../support/scratch.ts";
+import { sleep, until } from "../support/wait.ts";
 
 const SLOW_WRITER = '{ printf %s "$1"; sleep "$3"; printf %s "$2"; } > "$0"';
 
-export class Senders {
-  sent = new Map();
-  counts = { plain: 0, urgent: 0, slow: 0, cli: 0, orca: 0 };
-  #writers = [];
+/** In a thousand messages. The first release knew only the first four kinds. */
+const SHARES = {
+  plain: 420,
+  urgent: 80,
+  slow: 20,
+  "Orca coordinator": 100,
+  "Orca worker": 60,
+  "reused name": 120,
+  appended: 80,
+  "hard link": 40,
+  keyed: 40,
+  question: 20,
+  broadcast: 5,
+  "child's result": 5,
+  cli: 5,
+  cancelled: 5,
+};
+const DECK = Object.entries(SHARES).flatMap(([kind, share]) => Array(share).fill(kind));
+const FIRST_RELEASE_DECK = DECK.slice(0, DECK.indexOf("Orca worker"));
 
-  constructor(world, orca, run, random) {
-    Object.assign(this, { world, orca, run, random });
+export class Senders {
+  lines = [];
+  counts = {};
+  total = 0;
+  #unfinished = [];
+  /** The asker and the child each do one thing at a time. */
+  #askerTurn = Promise.resolve();
+
+  /** `asker` is a pi in another project, which has a child. `orca` takes a body for the coordinator or the worker. */
+  constructor({ w, orca, asker, random }) {
+    Object.assign(this, { w, orca, asker, random });
   }
 
-  sendOne() {
-    const { world, random } = this;
-    const number = this.sent.size;
-    const text = `BEGIN ${number} ${"wörd 字 ".repeat(random.below(40))}\nEND ${number}.`;
-    this.sent.set(number, text);
-    const roll = random.below(100);
-    const kind = roll < 2 ? "cli" : roll < 7 ? "slow" : roll < 22 ? "orca" : roll < 32 ? "urgent" : "plain";
-    this.counts[kind]++;
-    if (kind === "orca") {
-      this.orca.send(this.run, { body: text });
-      if (random.chance(0.2)) this.orca.send(this.run, { type: "heartbeat" });
-    } else if (kind === "cli") {
-      this.#writers.push(world.cli(["send", world.project.dir], { input: text }));
-    } else if (kind === "slow") {
-      const pause = String(random.pick([0.02, 0.2, 1.5]));
-      const path = `${world.project.inbox}/${number}.md`;
-      this.#writers.push(world.run(["sh", "-c", SLOW_WRITER, path, text.slice(0, -5), text.slice(-5), pause]));
-    } else {
-      const content = kind === "urgent" ? `---\npriority: urgent\n---\n${text}` : text;
-      // A few names are used again and again, whenever the last file of that name has left the inbox.
-      const name = random.chance(0.2) ? `again-${random.below(5)}.md` : `${number}.md`;
-      try {
-        writeFileSync(join(world.project.inbox, name), content, { flag: "wx" });
-      } catch {
-        world.project.drop(`${number}.md`, content);
-      }
-    }
+  sendOne(isUpgraded) {
+    const kind = this.random.pick(isUpgraded ? DECK : FIRST_RELEASE_DECK);
+    this.counts[kind] = (this.counts[kind] ?? 0) + 1;
+    const sending = this.#ways[kind](join(this.w.project.inbox, `${this.total++}.md`));
+    if (sending) this.#unfinished.push(sending.catch((error) => error));
+  }
+
+  /** A plain file that only this session takes. */
+  sendTo(name) {
+    this.w.project.drop(`${name}-${this.lines.length}.md`, `---\nto: ${name}\n---\n${this.#line()}`);
   }
 
   async finish() {
-    const failed = (await Promise.all(this.#writers)).find(({ status }) => status !== 0);
-    if (failed) throw new Error(`A sender failed: ${failed.stderr}`);
+    const failure = (await Promise.all(this.#unfinished.splice(0))).find((result) => result instanceof Error);
+    if (failure) throw failure;
+  }
+
+  asAsker(task) {
+    this.#askerTurn = this.#askerTurn.then(task);
+    return this.#askerTurn;
+  }
+
+  #line(more) {
+    const text = `BEGIN ${this.lines.length} ${"wörd 字 ".repeat(this.random.below(40))}END`;
+    this.lines.push({ text, ...more });
+    return `${text}\n`;
+  }
+
+  async #succeed(running) {
+    const { status, stderr } = await running;
+    if (status !== 0) throw new Error(`A sender failed: ${stderr}`);
+  }
+
+  #ways = {
+    plain: (path) => writeFileSync(path, this.#line()),
+    urgent: (path) => writeFileSync(path, `---\npriority: urgent\n---\n${this.#line()}`),
+    "reused name": () => appendFileSync(join(this.w.project.inbox, `again-${this.random.below(5)}.md`), this.#line()),
+    slow: (path) => {
+      const pause = String(this.random.pick([0.02, 0.2, 1.5]));
+      return this.#succeed(this.w.run(["sh", "-c", SLOW_WRITER, path, this.#line(), this.#line(), pause]));
+    },
+    "Orca coordinator": () => void this.orca.toCoordinator(this.#line()),
+    "Orca worker": () => void this.orca.toWorker(this.#line()),
+    appended: async (path) => {
+      const [first, second] = [this.#line(), this.#line()];
+      const [opensAfter, writesAfter] = [this.random.below(40), this.random.below(600)];
+      writeFileSync(path, first);
+      await sleep(opensAfter);
+      const fd = openSync(path, "a");
+      await sleep(writesAfter);
+      writeSync(fd, second);
+      closeSync(fd);
+    },
+    "hard link": async (path) => {
+      const [first, second] = [this.#line(), this.#line()];
+      const original = write(join(this.w.home, "logs", String(this.total)), first);
+      linkSync(original, path);
+      await sleep(this.random.below(1500));
+      appendFileSync(original, second);
+    },
+    keyed: (path) =>
+      writeFileSync(path, `---\nkey: k${this.random.below(2)}\n---\n${this.#line({ mayBeSetAside: true })}`),
+    question: () => {
+      const input = { action: "ask", to: this.w.project.dir, message: this.#line(), timeoutSeconds: 0 };
+      return this.asAsker(() => this.asker.pi.prompt(callPrompt(["inbox", input]), "followUp"));
+    },
+    broadcast: async () => {
+      const text = this.#line();
+      const line = this.lines.at(-1);
+      line.copies = (await this.#cli(["send", `${this.w.project.dir}#*`, "--json"], text)).length;
+    },
+    "child's result": () => {
+      const { child: sessionId, pi, results } = this.asker;
+      const prompt = `SAY ${this.lines.length}`;
+      results.set(prompt, this.#line());
+      return this.asAsker(async () => {
+        await pi.prompt(callPrompt(["send_to_session", { sessionId, prompt }]), "followUp");
+        await until(() => !results.has(prompt), 120_000);
+      });
+    },
+    cli: () => this.#cli(["send", this.w.project.dir, "--json"], this.#line()),
+    cancelled: async (path) => {
+      const text = this.#line();
+      const line = this.lines.at(-1);
+      // Most mail is claimed before the command has started. What is for nobody never is.
+      writeFileSync(path, `---\n${this.random.pick(["priority: low", "to: nobody"])}\n---\n${text}`);
+      line.mayBeSetAside = (await this.w.cli(["cancel", basename(path)])).status === 0;
+    },
+  };
+
+  async #cli(args, input) {
+    const running = this.w.cli(args, { input });
+    await this.#succeed(running);
+    return JSON.parse((await running).stdout);
   }
 }

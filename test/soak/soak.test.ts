@@ -3,32 +3,49 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { scratch, write } from "../support/scratch.ts";
 import { audit } from "./auditor.ts";
+import { SABOTAGE } from "./builds.ts";
 import { soak } from "./soak.ts";
 
-test("a short soak loses, doubles, cuts and leaves behind nothing", async () => {
-  const { findings } = await soak({ seed: 1, messages: 300, disruptions: 14 });
-  assert.deepEqual(findings, { lost: [], doubled: [], cutShort: [], claims: [], processes: [] });
+const NOTHING = { lost: [], doubled: [], altered: [], unended: [], endedTwice: [], claims: [] };
+
+test("a short soak loses, doubles, alters and leaves behind nothing", async () => {
+  const { findings } = await soak({ seed: 1, messages: 400, disruptions: 14 });
+  assert.deepEqual(findings, { ...NOTHING, processes: [] });
 });
 
-test("the auditor catches a build that never sees its receipts", async () => {
-  const { findings } = await soak({ seed: 1, messages: 100, disruptions: 4, sabotage: "never sees a receipt" });
-  assert.ok(findings.doubled.length > 0);
-});
+for (const [sabotage, { finding }] of Object.entries(SABOTAGE)) {
+  test(`the auditor catches a build that has this fault: ${sabotage}`, async () => {
+    const { findings } = await soak({ seed: 1, messages: 300, disruptions: 4, sabotage });
+    assert.ok(findings[finding].length > 0);
+  });
+}
 
-test("the auditor tells lost, doubled and cut mail from mail that arrived", (t) => {
-  const dir = scratch(t);
-  const sent = new Map([0, 1, 2, 3].map((number) => [number, `BEGIN ${number} text END`]));
+test("the auditor tells each fault from mail that arrived or was set aside", (t) => {
+  const home = scratch(t);
+  const lines = [0, 1, 2, 3, 4, 5].map((number) => ({ text: `BEGIN ${number} text END`, mayBeSetAside: number === 4 }));
+  const [fine, twice, , unread, replaced, thrownAway] = lines.map(({ text }) => text);
+  const headers = (...all) => `---\n${all.join("\n")}\n---`;
+  const questions = ["q1", "q2", "q3"].map((id) => headers(`id: ${id}`, "expects: reply"));
+  const endings = [headers("in-reply-to: q1"), headers("in-reply-to: q2", "outcome: held")];
+  const mail = [
+    fine,
+    twice,
+    twice,
+    "BEGIN 2 te",
+    ...questions,
+    ...endings,
+    ...Array(2).fill(headers("in-reply-to: q3")),
+  ];
   const said = (role, content) => JSON.stringify({ type: "message", message: { role, content } });
-  write(
-    join(dir, "s.jsonl"),
-    [said("user", `${sent.get(0)} ${sent.get(1)} BEGIN 2 te`), said("assistant", sent.get(3))].join("\n"),
-  );
-  const hookOutputs = [JSON.stringify({ hookSpecificOutput: { additionalContext: sent.get(1) } })];
-  const claim = write(join(dir, "claims", "1"), "");
-  assert.deepEqual(audit({ sent, sessionsDir: dir, hookOutputs, claimDirs: [join(dir, "claims")] }), {
-    lost: [3],
+  write(join(home, ".pi/agent/sessions/s.jsonl"), `${said("user", mail.join("\n"))}\n${said("assistant", unread)}`);
+  write(join(home, ".read/.discarded/a.md"), `${replaced}\n${thrownAway}`);
+  const claim = write(join(home, "claims", "1"), "");
+  assert.deepEqual(audit({ lines, home, inbox: home, claimDirs: [join(home, "claims")] }), {
+    lost: [3, 5],
     doubled: [1],
-    cutShort: [2],
+    altered: [2],
+    unended: ["q2"],
+    endedTwice: ["q3"],
     claims: [claim],
   });
 });

@@ -1,73 +1,35 @@
-// Mail from every sender into four pi processes and the hook, while the processes are disrupted at random.
+// Mail from every sender into one inbox, while its receivers are disrupted at random and upgraded from the first release.
 // The seed fixes the mail and the disruptions; how they interleave is up to the machine.
-import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { PANE, startOrca } from "../support/orca.ts";
-import { copySource } from "../support/package.ts";
+import { ourProcessesIn } from "../support/processes.ts";
 import { seeded } from "../support/random.ts";
-import { commitAll, write } from "../support/scratch.ts";
-import { sleep, until } from "../support/wait.ts";
-import { newWorld, ROOT } from "../support/world.ts";
-import { audit, processesWithHome } from "./auditor.ts";
+import { commitAll, visibleIn } from "../support/scratch.ts";
+import { readByClaude, readByCodex, readByPi } from "../support/transcripts.ts";
+import { occurrences, sleep, until } from "../support/wait.ts";
+import { newWorld } from "../support/world.ts";
+import { audit } from "./auditor.ts";
+import { install } from "./builds.ts";
+import { disruptionAt, MEDDLER, reload } from "./disruptions.ts";
+import { runHook, Seat, startAsker, startClaudeAndCodex } from "./receivers.ts";
 import { Senders } from "./senders.ts";
 
-/** Widens the moment in which a batch has been sent and is not yet stored. */
-const SLOW_INPUT = `export default (pi) => {
-  let count = 0;
-  pi.on("input", () => new Promise((resolve) => setTimeout(resolve, [0, 20, 400][count++ % 3])));
-};`;
+const WORKER_PANE = "tab_worker:1";
+const SHARE_BEFORE_UPGRADE = 0.1;
 
-/** Builds whose receipt is turned off, for the auditor to catch. */
-export const SABOTAGE = { "commits with no receipt": '() => "found"', "never sees a receipt": '() => "absent"' };
-
-function installSabotaged(w, receipt) {
-  const dir = copySource(join(w.agentDir, "extensions", "pi-inbox-monitor"));
-  symlinkSync(join(ROOT, "node_modules"), join(dir, "node_modules"));
-  const path = join(dir, "lib", "delivery", "open-claims.ts");
-  const [before, after] = readFileSync(path, "utf8").split("this.#witness.receiptCheck(record)");
-  if (after === undefined) throw new Error(`${path} has changed, and the sabotage no longer applies.`);
-  write(path, before + receipt + after);
-}
-
-function disruptionsOf(w, seats, random) {
-  const restart = (signal) => async (seat) => {
-    const { sessionFile } = await seat.pi.state();
-    await seat.pi.kill(signal);
-    await seat.start(seat.resumes++ % 2 ? ["--session", sessionFile] : []);
-  };
-  const gentle = {
-    abort: async ({ pi }) => {
-      await pi.send("abort");
-      await sleep(100);
-      await pi.send("prompt", { message: "go on", streamingBehavior: "followUp" });
-    },
-    "/new": ({ pi }) => pi.send("new_session"),
-    // pi refuses while it is busy, so this tries until it has taken one.
-    "/reload": ({ pi }) =>
-      until(async () => {
-        const refusals = pi.errors.length;
-        await pi.reload();
-        return pi.errors.length === refusals;
-      }),
-    "/compact": ({ pi }) => pi.send("compact"),
-    "provider error": () => w.failures++,
-  };
-  const all = { "kill -9": restart("SIGKILL"), SIGTERM: restart("SIGTERM"), ...gentle };
-  // Every kind has its turn. The last session is never killed, so that its memory can be watched.
-  return (index) => {
-    const name = Object.keys(all)[index % Object.keys(all).length];
-    const seat = random.pick(name in gentle ? seats : seats.slice(0, -1));
-    return { name, seat, apply: () => all[name](seat) };
-  };
-}
-
-function scriptModel(w, random) {
-  w.failures = 0;
-  w.model.keepRequests = false;
-  w.model.script = async ({ tools }) => {
+function scriptModel(stage, results, random) {
+  stage.w.model.keepRequests = false;
+  stage.w.model.script = async ({ tools, cwd, last, role, agent }) => {
+    if (cwd?.endsWith("asker")) {
+      const text = results.get(last);
+      return results.delete(last) && { text };
+    }
     await sleep(random.below(150));
-    if (w.failures > 0 && w.failures--) return { status: random.pick([400, 503]) };
-    return tools.length > 0 && random.chance(0.3) ? { calls: [["inbox", { action: "list" }]] } : { text: "ok" };
+    if (agent === "pi" && stage.failures > 0 && stage.failures--) return { status: random.pick([400, 503]) };
+    const [, id] = /\(To answer, call the inbox tool with action "reply" and id "(.*?)"/.exec(last) ?? [];
+    const input = id && role === "user" ? { action: "reply", id, message: "yes" } : { action: "list" };
+    return tools.length > 0 && random.chance(id ? 0.6 : 0.3) ? { calls: [["inbox", input]] } : { text: "ok" };
   };
 }
 
@@ -80,81 +42,108 @@ async function heapOf(pi) {
   return heapUsed / 1024 ** 2;
 }
 
-export async function soak({ seed, messages, disruptions, sabotage }) {
-  const w = await newWorld({ settings: { sweepSeconds: 1 }, install: sabotage ? false : ROOT });
+/** One session at a time, with mail flowing, so that both releases share the inbox for a while. */
+async function upgrade({ w, seats }, sendSome) {
+  install(w);
+  for (const [index, seat] of seats.entries()) {
+    await sendSome();
+    if (index % 2) await reload(seat.pi);
+    else await seat.pi.kill().then(() => seat.start());
+  }
+}
+
+/** Lets the mail run out, and ends every session. */
+async function drain({ w, seats, others, senders, orca, run, stopHook }, patienceMs) {
+  await senders.finish();
+  await stopHook?.();
+  for (const other of Object.values(others)) await other.kill();
+  for (const { pi } of seats) await pi.prompt("/inbox resume").then(() => pi.prompt("go on", "followUp"));
+  const { pi: asker } = senders.asker;
+  const inboxes = [w.project, w.newProject("asker")];
+  const left = () => [...inboxes.flatMap((project) => [...project.waiting(), ...project.claims()]), ...run.unread];
+  let quietSince = Date.now();
+  await until(async () => {
+    // A broadcast waits for a session that has ended until a person releases it.
+    for (const { name, reason } of JSON.parse((await w.cli(["list", "--json"])).stdout)) {
+      if (/^\d{8}T/.test(name) && /is not running/.test(reason)) await w.cli(["release", name]);
+    }
+    if (left().length + orca.terminals.unread().length > 0 || (await asker.state()).isStreaming)
+      quietSince = Date.now();
+    return Date.now() - quietSince > 4000;
+    // If it never drains, the auditor says what is left.
+  }, patienceMs).catch(() => {});
+  for (const seat of seats) await seat.pi.idle().then(() => seat.pi.quit());
+  await w.flush(inboxes[1]);
+  await asker.idle().then(() => asker.quit());
+  await until(() => ourProcessesIn(w.home).length === 0, 5000).catch(() => {});
+}
+
+/** `withAgents` adds the real Claude Code and Codex. A sabotaged build is judged alone, with no hook and no upgrade. */
+export async function soak({ seed, messages, disruptions, sabotage, withAgents }) {
+  const w = await newWorld({ settings: { sweepSeconds: 1 }, install: false });
   const orca = await startOrca(w.home);
-  let hooking = true;
+  const run = orca.createRun(PANE);
+  const stage = { w, orca, run, random: seeded(seed), failures: 0, isUpgraded: Boolean(sabotage) };
   try {
-    if (sabotage) installSabotaged(w, SABOTAGE[sabotage]);
-    w.extension("slow-input", SLOW_INPUT);
+    w.extension("meddler", MEDDLER);
     w.addProbe();
     commitAll(w.project.dir);
     mkdirSync(w.project.inbox);
-    scriptModel(w, seeded(seed + 1));
-    const run = orca.createRun(PANE);
-    const senders = new Senders(w, orca, run, seeded(seed + 2));
-    const notices = new Set();
-    const seats = [orca.env, {}, {}, {}].map((env) => ({
-      resumes: 0,
-      async start(args) {
-        for (const notice of this.pi?.notices ?? []) notices.add(notice);
-        this.pi = await w.pi({ env, args });
-        this.pi.keepEvents = false;
-      },
-    }));
-    await Promise.all(seats.map((seat) => seat.start()));
+    const results = new Map();
+    scriptModel(stage, results, seeded(seed + 1));
+    stage.others = withAgents ? await startClaudeAndCodex(w) : {};
+    install(w, sabotage);
+    const asker = await startAsker(w, results);
+    if (!sabotage) install(w, "first release");
+    orca.terminals.dispatch(WORKER_PANE);
+    const inOrca = { ...orca.env, PATH: `${join(orca.executable, "..")}:${w.env.PATH}` };
+    const envs = [inOrca, { ...inOrca, ORCA_TERMINAL_HANDLE: "term_worker", ORCA_PANE_KEY: WORKER_PANE }, {}, {}];
+    const seats = await Promise.all(envs.map((env, index) => new Seat(w, `seat${index}`, env).start()));
+    const toOrca = {
+      toCoordinator: (body) => orca.send(run, { body }),
+      toWorker: (body) => orca.sendTo(WORKER_PANE, { body }),
+    };
+    const senders = new Senders({ w, orca: toOrca, asker, random: seeded(seed + 2) });
+    Object.assign(stage, { seats, senders });
+    if (!sabotage) stage.stopHook = runHook(w);
 
-    const hookOutputs = [];
-    const hook = (async () => {
-      while (hooking) {
-        const { stdout, stderr } = await w.hook("Stop");
-        if (stdout) hookOutputs.push(stdout);
-        if (stderr) notices.add(stderr);
-        await sleep(1000);
-      }
-    })();
-
-    const nextDisruption = disruptionsOf(w, seats, seeded(seed));
+    const sendUpTo = async (total) => {
+      for (; senders.total < total; await sleep(10)) senders.sendOne(stage.isUpgraded);
+    };
     const disrupted = {};
     const heaps = [];
     for (let index = 0; index < disruptions; index++) {
-      const { name, apply } = nextDisruption(index);
-      while (senders.sent.size < (messages * (index + 1)) / disruptions) {
-        senders.sendOne();
-        await sleep(10);
-      }
-      await apply();
+      await sendUpTo((messages * (index + 1)) / disruptions);
+      const isUpgradeDue = !stage.isUpgraded && index >= disruptions * SHARE_BEFORE_UPGRADE;
+      const [name, apply] = isUpgradeDue
+        ? ["upgrade", () => upgrade(stage, () => sendUpTo(senders.total + 10))]
+        : disruptionAt(index, stage);
+      await apply(stage);
+      stage.isUpgraded ||= isUpgradeDue;
       disrupted[name] = (disrupted[name] ?? 0) + 1;
       if (index + 1 >= (disruptions * (heaps.length + 1)) / 4) heaps.push(await heapOf(seats.at(-1).pi));
     }
+    stage.failures = 0;
+    await drain(stage, sabotage ? 20_000 : 120_000);
 
-    await senders.finish();
-    hooking = false;
-    await hook;
-    await w.hook("Stop", { input: { stop_hook_active: true } });
-    w.failures = 0;
     const claimDirs = [join(w.project.archive, ".claims"), join(w.stateDir, "orca", "claims")];
-    for (const { pi } of seats) await pi.send("new_session").then(() => pi.command("/inbox resume"));
-    const drained = () => w.project.waiting().length + w.project.claims().length + run.unread.length === 0;
-    // If it never drains, the auditor says what is left.
-    await until(drained, sabotage ? 5000 : 90_000).catch(() => {});
-    for (const { pi } of seats) {
-      await pi.idle().then(() => pi.quit());
-      for (const notice of pi.notices) notices.add(notice);
-    }
-    await until(() => processesWithHome(w.home).length === 0, 5000).catch(() => {});
-
-    const findings = audit({ sent: senders.sent, sessionsDir: join(w.agentDir, "sessions"), hookOutputs, claimDirs });
+    const findings = audit({ lines: senders.lines, home: w.home, inbox: w.project.inbox, claimDirs });
+    const readers = { pi: readByPi, "Claude Code and the hook": readByClaude, Codex: readByCodex };
+    for (const seat of seats) seat.keepNotices();
     return {
-      findings: { ...findings, processes: processesWithHome(w.home) },
+      findings: { ...findings, processes: ourProcessesIn(w.home) },
       sent: senders.counts,
-      hookBatches: hookOutputs.length,
+      lines: senders.lines.length,
+      stored: Object.fromEntries(
+        Object.entries(readers).map(([name, read]) => [name, occurrences(read(w.home).join(), "BEGIN ")]),
+      ),
+      setAside: visibleIn(join(w.project.archive, ".discarded")).length,
       disrupted,
       heaps,
-      warnings: [...notices].filter((notice) => /^(pi-)?inbox/.test(notice)),
+      warnings: seats.flatMap(({ notices }) => [...notices]).filter((notice) => /^inbox/.test(notice)),
     };
   } finally {
-    hooking = false;
+    await stage.stopHook?.();
     orca.close();
     await w.close();
   }

@@ -1,47 +1,18 @@
 // The real Claude Code and Codex in a scratch home. Only the copies pinned in test/agents are ever on their PATH.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { findProgram } from "../../lib/store/platform.ts";
-import { processesWithHome } from "../soak/auditor.ts";
-import { isRunning } from "./processes.ts";
+import { isRunning, ourProcessesIn, processesWithHome, signal } from "./processes.ts";
 import { visibleIn, write } from "./scratch.ts";
+import { readByAll } from "./transcripts.ts";
 import { occurrences, until } from "./wait.ts";
 import { CLI, newWorld, ROOT } from "./world.ts";
 
 const MODULES = join(ROOT, "test", "agents", "node_modules");
 const KEY = "sk-ant-made-up-for-the-tests-0123456789";
 const SYSTEM_PROGRAMS = ["sh", "bash", "env", "git", "ps", "sleep", "rm", "cat", "ls", "tmux", "uname", "dirname"];
-
-function entriesUnder(dir) {
-  const files = existsSync(dir) ? readdirSync(dir, { recursive: true }).filter((name) => name.endsWith(".jsonl")) : [];
-  return files.map((name) =>
-    readFileSync(join(dir, name), "utf8")
-      .split("\n")
-      .slice(0, -1)
-      .filter(Boolean)
-      .map((line) => JSON.parse(line)),
-  );
-}
-
-const flatText = (value) =>
-  typeof value === "string"
-    ? value
-    : Array.isArray(value)
-      ? value.map(flatText).join("\n")
-      : value
-        ? flatText(value.text ?? value.content)
-        : "";
-
-/** What a resumed conversation would hold: the entries from which the last one descends, and their tools' results. */
-function onLiveBranch(entries) {
-  const byId = new Map(entries.filter(({ uuid }) => uuid).map((entry) => [entry.uuid, entry]));
-  const live = [];
-  for (let entry = [...byId.values()].at(-1); entry; entry = byId.get(entry.parentUuid ?? entry.logicalParentUuid))
-    live.unshift(entry);
-  return live;
-}
 
 export class Agents {
   #terminals = [];
@@ -95,17 +66,9 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
         () =>
           processesWithHome(w.home)
             .filter(isRunning)
-            .map((pid) => this.#kill(pid)).length === 0,
+            .map((pid) => signal(pid, "SIGKILL")).length === 0,
       ),
     );
-  }
-
-  #kill(pid) {
-    try {
-      process.kill(Number(pid), "SIGKILL");
-    } catch {
-      // It has just ended.
-    }
   }
 
   async setUp(agent, ...flags) {
@@ -149,38 +112,17 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
     return terminal;
   }
 
-  /** Everything that Claude Code's and Codex's transcripts put before a model, other than its own words. */
+  /** Everything that the agents' transcripts put before a model, other than its own words. */
   stored() {
-    const claude = entriesUnder(join(this.claudeDir, "projects"))
-      .flatMap(onLiveBranch)
-      .map(({ type, message, attachment }) => {
-        if (type === "user") return flatText(message);
-        return flatText(
-          { queued_command: attachment?.prompt, hook_additional_context: attachment?.content }[attachment?.type],
-        );
-      });
-    const codex = entriesUnder(join(this.codexDir, "sessions"))
-      .flat()
-      .filter(({ type, payload }) => type === "response_item" && payload.role !== "assistant")
-      .map(({ payload }) => flatText(payload.content ?? payload.output));
-    return [...claude, ...codex, this.w.stored()].join("\n");
+    return readByAll(this.w.home).join("\n");
   }
 
   timesStored(text) {
     return occurrences(this.stored(), text);
   }
 
-  /** The processes of ours in this home. */
   ourProcesses() {
-    return processesWithHome(this.w.home)
-      .map(Number)
-      .filter((pid) => {
-        try {
-          return /^[^\0]*(node\0[^\0]*pi-inbox(\.mjs)?|esbuild)\0/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"));
-        } catch {
-          return false;
-        }
-      });
+    return ourProcessesIn(this.w.home);
   }
 
   closeTerminals() {

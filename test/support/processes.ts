@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 
 export function stateOf(pid) {
   return spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
@@ -14,4 +15,33 @@ export function childrenOf(pid) {
   const table = spawnSync("ps", ["-A", "-o", "pid=,ppid=,stat="], { encoding: "utf8" }).stdout;
   const rows = table.split("\n").map((line) => line.trim().split(/\s+/));
   return rows.filter(([, parent, state]) => Number(parent) === pid && !state.startsWith("Z")).map(([id]) => Number(id));
+}
+
+export function signal(pid, name) {
+  try {
+    process.kill(pid, name);
+  } catch {
+    // It has just ended.
+  }
+}
+
+function fieldsOf(pid, file) {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8").split("\0");
+  } catch {
+    return [];
+  }
+}
+
+/** Every process whose HOME is this scratch folder, on Linux. Only the test can have started them. */
+export function processesWithHome(home) {
+  const pids = (existsSync("/proc") ? readdirSync("/proc") : []).map(Number);
+  return pids.filter((pid) => fieldsOf(pid, "environ").includes(`HOME=${home}`));
+}
+
+/** Those of them that run this package's command. */
+export function ourProcessesIn(home) {
+  const isOurs = ([program = "", script = ""]) =>
+    program.endsWith("esbuild") || (program.endsWith("node") && /pi-inbox(\.mjs)?$/.test(script));
+  return processesWithHome(home).filter((pid) => isOurs(fieldsOf(pid, "cmdline")));
 }

@@ -63,8 +63,8 @@ export class RpcPi {
     return response.data;
   }
 
-  prompt(message) {
-    return this.send("prompt", { message });
+  prompt(message, streamingBehavior) {
+    return this.send("prompt", { message, streamingBehavior });
   }
 
   idle() {
@@ -78,7 +78,7 @@ export class RpcPi {
   async startCall(tool, args) {
     await this.idle();
     const from = this.events.length;
-    await this.send("prompt", { message: callPrompt([tool, args]), streamingBehavior: "followUp" });
+    await this.prompt(callPrompt([tool, args]), "followUp");
     return async () => {
       const isEnd = (event) => event.type === "tool_execution_end" && event.toolName === tool;
       const { result, isError } = await until(() => this.events.slice(from).find(isEnd));

@@ -3,6 +3,8 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { isRunning } from "./processes.ts";
 import { sleep, until } from "./wait.ts";
 
+const ESCAPE = "\x1b";
+
 export class Terminal {
   pauseMs = 0;
   #socket;
@@ -21,6 +23,12 @@ export class Terminal {
 
   screen() {
     return this.#tmux("capture-pane", "-p");
+  }
+
+  /** The escape codes that come just before the last place where the screen has `text`. */
+  styleOf(text) {
+    const styled = this.#tmux("capture-pane", "-p", "-e");
+    return styled.slice(0, styled.lastIndexOf(text)).match(new RegExp(`(${ESCAPE}\\[[\\d;]*m)*$`))[0];
   }
 
   title() {
@@ -55,7 +63,8 @@ export class Terminal {
 
   async submit(text) {
     this.type(text);
-    await until(() => this.editor().includes(text.slice(0, 40)));
+    const unwrapped = (some) => some.replace(/\s/g, "");
+    await until(() => unwrapped(this.editor()).includes(unwrapped(text).slice(0, 40)));
     await sleep(this.pauseMs);
     this.press("Enter");
   }

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
@@ -10,6 +10,7 @@ import { startModel } from "./model.ts";
 import { isRunning, stateOf } from "./processes.ts";
 import { RpcPi } from "./rpc.ts";
 import { makeScratch, Project, write } from "./scratch.ts";
+import { readByPi } from "./transcripts.ts";
 import { Terminal } from "./tui.ts";
 import { occurrences, until } from "./wait.ts";
 
@@ -168,17 +169,7 @@ export class World {
 
   /** Everything that the session files put before a model, other than its own words. */
   stored() {
-    const dir = join(this.agentDir, "sessions");
-    const files = existsSync(dir)
-      ? readdirSync(dir, { recursive: true }).filter((name) => name.endsWith(".jsonl"))
-      : [];
-    return files
-      .flatMap((name) => readFileSync(join(dir, name), "utf8").split("\n").slice(0, -1))
-      .map((line) => JSON.parse(line))
-      .filter((entry) => entry.type === "custom_message" || ["user", "toolResult"].includes(entry.message?.role))
-      .map((entry) => entry.content ?? entry.message.content)
-      .map((content) => (typeof content === "string" ? content : content.map((block) => block.text).join("\n")))
-      .join("\n");
+    return readByPi(this.home).join("\n");
   }
 
   timesStored(text) {

@@ -46,6 +46,11 @@ function isArriving({ verdict, setback }: Mail): boolean {
   return verdict.kind === "wait" && verdict.settling === true && !setback;
 }
 
+/** Its sender is waiting to see it arrive. An older file's writer may be an older process. */
+function isNew({ stats, setback }: Mail): boolean {
+  return !setback && Date.now() - (stats.birthtimeMs || stats.mtimeMs) < BURST_MS;
+}
+
 export class Inbox implements Source {
   readonly spool: Spool;
   readonly listing: Listing;
@@ -129,7 +134,7 @@ export class Inbox implements Source {
         quietFor(file) < OPEN_QUIET_MS &&
         this.#prioritised.get(file.version) !== "chosen",
     );
-    const open = await writersOf(this.spool.dir, unproven);
+    const open = await writersOf(this.spool.dir, unproven, unproven.every(isNew) ? "quick" : "full");
     for (const [file, writer] of open) {
       this.#setBack(
         file,

@@ -8,10 +8,21 @@ import { findProgram } from "../../store/platform.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
 
-/** Maps each such file to its writer, as `<command> (pid <number>)`. Writers that we cannot see leave late bytes. */
-export async function writersOf<File extends SpoolFile>(dir: string, files: File[]): Promise<Map<File, string>> {
+/**
+ * A desktop has tens of thousands of descriptors, and a new file's writer is nearly always a new process.
+ * So a quick search takes the newest processes first, and stops after this many.
+ */
+const QUICK_DESCRIPTORS = 400;
+
+/** Maps each such file to its writer, as `<command> (pid <number>)`. Writers that we do not see leave late bytes. */
+export async function writersOf<File extends SpoolFile>(
+  dir: string,
+  files: File[],
+  search: "quick" | "full" = "full",
+): Promise<Map<File, string>> {
   if (files.length === 0) return new Map();
-  return process.platform === "linux" ? askProc(files) : askLsof(dir, files);
+  if (process.platform !== "linux") return askLsof(dir, files);
+  return askProc(files, search === "quick" ? QUICK_DESCRIPTORS : Infinity);
 }
 
 /** Processes end and close files while we look, and other users' are closed to us. */
@@ -23,13 +34,23 @@ function ifVisible<Result>(read: () => Result): Result | undefined {
   }
 }
 
-export async function askProc<File extends SpoolFile>(files: File[]): Promise<Map<File, string>> {
+/** Process ids wrap around, so those above the last one given out are the oldest. */
+function newestFirst(): number[] {
+  const last = Number(ifVisible(() => readFileSync("/proc/loadavg", "utf8").split(" ")[4]));
+  const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
+  return pids.sort((a, b) => Number(a > last) - Number(b > last) || b - a);
+}
+
+export async function askProc<File extends SpoolFile>(files: File[], limit = Infinity): Promise<Map<File, string>> {
   const byName = new Map(files.map((file) => [file.name, file]));
   const open = new Map<File, string>();
   const yieldIfDue = timeSlicer();
-  for (const pid of readdirSync("/proc")) {
-    if (!/^\d+$/.test(pid)) continue;
-    for (const fd of ifVisible(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+  let left = limit;
+  for (const pid of newestFirst()) {
+    if (left <= 0) break;
+    const fds = ifVisible(() => readdirSync(`/proc/${pid}/fd`).slice(0, left)) ?? [];
+    left -= fds.length;
+    for (const fd of fds) {
       const link = `/proc/${pid}/fd/${fd}`;
       ifVisible(() => {
         // Matched by name and inode, since a container sees the folder under another path.

@@ -25,7 +25,8 @@ export function titleOf({ name, from, subject, gist, at }: Row): string {
 }
 
 function describe(peer: Peer, theme: Theme): string {
-  const facts = factLine(peer.agent !== "pi" && peer.agent, stateOf(peer), peer.name && basename(peer.project));
+  const folder = basename(peer.project);
+  const facts = factLine(peer.agent !== "pi" && peer.agent, stateOf(peer), nameOf(peer) !== folder && folder);
   return `${oneLine(nameOf(peer))} ${theme.fg("muted", `· ${facts}`)}`;
 }
 

@@ -1,0 +1,79 @@
+// What people see of pi-inbox in a terminal.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { COMMANDS } from "../../lib/cli/commands.ts";
+import { CLI, world } from "../support/world.ts";
+
+const shell = (w, script, options) =>
+  w.terminal(["sh", "-c", `inbox() { "${process.execPath}" "${CLI}" "$@"; }; ${script}; echo END; cat`], options);
+
+const columnsOf = (text, pattern) =>
+  [...text.matchAll(pattern)].map(({ index }) => index - text.lastIndexOf("\n", index));
+
+for (const columns of [60, 120]) {
+  test(`list, peers, log, doctor and help are aligned, coloured and fit ${columns} columns`, async (t) => {
+    const w = await world(t);
+    const [api] = await Promise.all(["api", "reviewer"].map((name) => w.pi({ project: w.newProject(name) })));
+    await w.busy(api);
+    await w.cli(["send", "api", "x", "-s", "First", "--from", "ci"]);
+    await w.cli(["send", "api", "x", "-s", "Second", "--from", "nightly"]);
+    const script = "inbox list ../api; inbox peers; inbox log; inbox doctor ../api; inbox --help";
+    const terminal = shell(w, script, { columns, rows: 120 });
+    await terminal.shows(/END/);
+    const screen = terminal.screen();
+    const [listed, alsoListed, logged, alsoLogged] = columnsOf(screen, /First|Second/g);
+    assert.deepEqual([listed, logged, new Set(columnsOf(screen, / pi {2}/g)).size], [alsoListed, alsoLogged, 1]);
+    assert.match(screen, /^waiting +\d+s ago +ci +First.*^api +pi +busy +for \d+s.*^Result +No problem found/ms);
+    assert.match(screen, /^setup <pi\|claude\|codex> +connect/m);
+    assert.notEqual(terminal.styleOf("No problem"), terminal.styleOf("Result"));
+    assert.doesNotMatch(screen, /…/);
+  });
+}
+
+test("a pipe and NO_COLOR get no escape codes, and a sender's never reach the terminal", async (t) => {
+  const w = await world(t);
+  w.project.drop("a.md", "---\nfrom: ci\nsubject: \x1b]0;HIJACKED\x07\x1b[31mred\n---\nx");
+  assert.equal((await w.cli(["list"])).stdout.includes("\x1b"), false);
+  for (const [env, isPlain] of [
+    [{}, false],
+    [{ NO_COLOR: "1" }, true],
+  ]) {
+    const terminal = shell(w, "inbox list", { env });
+    await terminal.shows(/END/);
+    assert.equal(terminal.styleOf("waiting") === "", isPlain);
+    assert.doesNotMatch(terminal.title() + terminal.styleOf("red"), /HIJACKED|31m/);
+  }
+});
+
+test("ask and --wait show progress while they wait, and leave only the result", async (t) => {
+  const w = await world(t);
+  await w.pi({ args: ["--name", "api"] });
+  const asking = shell(w, "inbox ask api HOLD");
+  await asking.shows(/^waiting \d+ s · api is working/);
+  const sending = shell(w, "inbox send api next --wait");
+  await sending.shows(/^waiting \d+ s · api is busy/);
+  w.model.release();
+  await asking.shows(/^ok\nEND/);
+  await sending.shows(/^Read in \S+\nEND/);
+});
+
+test("log --follow prints each step of every project's mail as it happens", async (t) => {
+  const w = await world(t);
+  await w.pi({ project: w.newProject("api") });
+  const terminal = shell(w, "inbox log --follow", { columns: 120 });
+  await terminal.shows(/No mail yet/);
+  await w.cli(["ask", "api", "?", "-s", "Ready", "--from", "ci"]);
+  await terminal.shows(/^\d\d:\d\d:\d\d +ci asks api +waiting +Ready.*ci asks api +stored.*↳ api → a script/ms);
+  assert.doesNotMatch(terminal.screen(), /END/);
+});
+
+test("each command has its own help with an example, and a mistyped command or target suggests the nearest", async (t) => {
+  const w = await world(t);
+  for (const name of COMMANDS.keys()) {
+    const { status, stdout } = await w.cli([name, "--help"]);
+    assert.deepEqual([status, new RegExp(`^pi-inbox ${name}.*\nExample:\n  \\S`, "s").test(stdout)], [0, true], name);
+  }
+  await w.pi({ args: ["--name", "reviewer"] });
+  assert.match((await w.cli(["lst"])).stderr, /Did you mean list\?/);
+  assert.match((await w.cli(["send", "reveiwer", "x"])).stderr, /Did you mean "reviewer"\?/);
+});

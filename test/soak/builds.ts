@@ -1,0 +1,39 @@
+// The builds that a soak installs: the first release, this one, and broken ones for the auditor to catch.
+import { readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { copySource } from "../support/package.ts";
+import { unpackRelease } from "../support/released.ts";
+import { write } from "../support/scratch.ts";
+import { ROOT } from "../support/world.ts";
+
+export const SABOTAGE = {
+  "no late bytes": {
+    file: "sources/inbox/source.ts",
+    code: "await this.#followDelivered();",
+    broken: "",
+    finding: "lost",
+  },
+  "releases without looking for the receipt": {
+    file: "delivery/decide.ts",
+    code: 'receipt === "found"',
+    broken: 'receipt === "found" && owner !== "dead"',
+    finding: "doubled",
+  },
+};
+
+function sabotaged(dir, { file, code, broken }) {
+  symlinkSync(join(ROOT, "node_modules"), join(copySource(dir), "node_modules"));
+  const path = join(dir, "lib", file);
+  const source = readFileSync(path, "utf8");
+  if (!source.includes(code)) throw new Error(`${file} has changed, and the sabotage no longer applies.`);
+  write(path, source.replace(code, broken));
+  return dir;
+}
+
+/** `build` is "first release", a name in SABOTAGE, or nothing for this one. Sessions get it when they next load. */
+export function install(w, build) {
+  const dir = join(w.home, "builds", String(build));
+  const link = join(w.agentDir, "extensions", "pi-inbox-monitor");
+  rmSync(link, { force: true });
+  symlinkSync(build === "first release" ? unpackRelease(dir) : build ? sabotaged(dir, SABOTAGE[build]) : ROOT, link);
+}

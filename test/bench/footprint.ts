@@ -43,7 +43,7 @@ export const startUp = () =>
           const pi = await w.pi();
           runs[index].ms.push(now() - startedAt);
           await sleep(500);
-          runs[index].cpuMs.push(usage(pi).cpuMs);
+          runs[index].cpuMs.push(cpuMsOf(pi.process.pid));
           runs[index].mib.push(Number(/VmRSS:\s+(\d+)/.exec(proc(pi, "status"))[1]) / 1024);
           runs[index].helpers += childrenOf(pi.process.pid).length;
           await pi.quit();
@@ -75,8 +75,8 @@ export const startUp = () =>
     }),
   );
 
-function usage(pi) {
-  const stat = proc(pi, "stat");
+function usage(pid) {
+  const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
   const fields = stat
     .slice(stat.lastIndexOf(")") + 2)
     .split(" ")
@@ -85,18 +85,21 @@ function usage(pi) {
   return { childFaults: fields[8], cpuMs: (fields[11] + fields[12]) * 10 };
 }
 
+export const cpuMsOf = (pid) => usage(pid).cpuMs;
+
 export const idle = () =>
   withAndWithout(async (worlds) => {
     const groups = [];
     for (const w of worlds) groups.push(await Promise.all(Array.from({ length: IDLE_PAIRS }, () => w.pi())));
     // V8 tidies its heap once after a start, for about 100 ms, in plain pi too.
     await sleep(90_000);
-    const before = groups.map((pis) => pis.map(usage));
+    const before = groups.map((pis) => pis.map((pi) => usage(pi.process.pid)));
     await sleep(60_000);
     const [plain, ours] = groups.map((pis, group) =>
       pis.map((pi, index) => ({
-        cpuMs: usage(pi).cpuMs - before[group][index].cpuMs,
-        spawned: usage(pi).childFaults > before[group][index].childFaults || childrenOf(pi.process.pid).length > 0,
+        cpuMs: cpuMsOf(pi.process.pid) - before[group][index].cpuMs,
+        spawned:
+          usage(pi.process.pid).childFaults > before[group][index].childFaults || childrenOf(pi.process.pid).length > 0,
       })),
     );
     const cpu = (runs) => runs.map((run) => run.cpuMs);

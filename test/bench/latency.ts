@@ -5,20 +5,22 @@ import { callPrompt } from "../support/model.ts";
 import { PANE, startOrca } from "../support/orca.ts";
 import { write } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
-import { inWorld, makeRepository, median, now, percentile, row } from "./measure.ts";
+import { atMost, inWorld, makeRepository, median, ms, now, percentile, row } from "./measure.ts";
 
 const WARM_UP = 10;
 const ROUNDS = 100;
 /** Lets the last round's commit, presence write and Orca waiter finish before the next is timed. */
 const REST_MS = 150;
 
+let tokens = 0;
+
 /** Each case sends a token, and returns a function that later says when it was sent. Returns times in ms by case. */
-async function interleave(w, cases) {
+export async function interleave(w, cases, rounds = ROUNDS, restMs = REST_MS) {
   const times = Object.fromEntries(Object.keys(cases).map((name) => [name, []]));
   w.model.keepRequests = false;
-  for (let round = 0; round < WARM_UP + ROUNDS; round++) {
+  for (let round = 0; round < WARM_UP + rounds; round++) {
     for (const [name, send] of Object.entries(cases)) {
-      const token = `token-${name}-${round}`;
+      const token = `token-${name}-${++tokens}x`;
       const arrived = Promise.withResolvers();
       w.model.script = ({ last, role, at }) => {
         if (last.startsWith("CALL")) w.calledAt = now();
@@ -27,7 +29,7 @@ async function interleave(w, cases) {
       const startedAt = now();
       const sentAt = send(token);
       const at = await arrived.promise;
-      await sleep(REST_MS);
+      await sleep(restMs);
       if (round >= WARM_UP) times[name].push(at - (sentAt?.() ?? startedAt));
     }
   }
@@ -35,8 +37,7 @@ async function interleave(w, cases) {
 }
 
 const prompting = (pi) => (token) => void pi.prompt(token);
-const echoing = (sh, project) => (token) => void sh(`echo ${token} > ${project.inbox}/${token}.md`);
-const ms = (value) => `${value.toFixed(1)} ms`;
+export const echoing = (sh, project) => (token) => void sh(`echo ${token} > ${project.inbox}/${token}.md`);
 
 export const latency = () =>
   inWorld({}, async (w, sh) => {
@@ -60,16 +61,9 @@ export const latency = () =>
     });
     orca.close();
     const floor = median(times.floor);
-    const over = (measure, value, target) =>
-      row(
-        measure,
-        (value / floor).toFixed(2),
-        `${target} or less`,
-        value / floor <= target,
-        `${ms(value)} over ${ms(floor)}`,
-      );
+    const over = (measure, value, target) => atMost(measure, value, floor, target);
     return [
-      over("inbox send to the other's model, median", median(times.send), 2.5),
+      over("inbox send to the other's model, median", median(times.send), 1.7),
       over("echo > file to the model, median", median(times.echo), 4),
       over("echo > file to the model, p95", percentile(times.echo, 0.95), 6),
       over("Orca batch printed to the model, median", median(times.orca), 2),

@@ -1,11 +1,28 @@
 // `npm run bench [-- name ...]`, on Linux. Exits 1 if a target does not hold.
 import { availableParallelism } from "node:os";
 import { printTable } from "../support/table.ts";
+import { hook, wake } from "./agents.ts";
+import { descriptors, journal, waiting } from "./desktop.ts";
 import { bytes, idle, startUp } from "./footprint.ts";
 import { ageing, latency } from "./latency.ts";
+import { orcaGaps } from "./orca-gaps.ts";
 import { burst, drain } from "./volume.ts";
 
-const BENCHMARKS = { latency, burst, drain, ageing, bytes, startUp, idle };
+const BENCHMARKS = {
+  latency,
+  descriptors,
+  wake,
+  hook,
+  orcaGaps,
+  burst,
+  drain,
+  ageing,
+  journal,
+  waiting,
+  bytes,
+  startUp,
+  idle,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));

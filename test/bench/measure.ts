@@ -35,3 +35,25 @@ export async function inWorld(options, measure) {
     await w.close();
   }
 }
+
+export const ms = (value) => `${value.toFixed(1)} ms`;
+
+/** The row for a ratio of two times. */
+export function atMost(measure, time, floor, target) {
+  const ratio = time / floor;
+  return row(measure, ratio.toFixed(2), `${target} or less`, ratio <= target, `${ms(time)} over ${ms(floor)}`);
+}
+
+/** Runs the commands in turn, and returns the median time of each. */
+export async function timeCommands(commands, rounds) {
+  const times = commands.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, command] of commands.entries()) {
+      const startedAt = now();
+      const { status, stderr } = await command();
+      if (status !== 0) throw new Error(stderr);
+      times[index].push(now() - startedAt);
+    }
+  }
+  return times.map(median);
+}

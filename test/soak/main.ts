@@ -28,12 +28,12 @@ async function run(options) {
   const result = await soak(options);
   const { seed, messages, disruptions, sabotage: build = "as released" } = options;
   const counts = Object.entries(result.findings).map(([name, found]) => [name, found.length]);
-  rows.push({ build, seed, messages, lines: result.lines, disruptions, ...Object.fromEntries(counts) });
+  rows.push({ build, seed, messages, lines: result.lines.length, disruptions, ...Object.fromEntries(counts) });
   return result;
 }
 
 for (const seed of seeds) {
-  const { sent, stored, setAside, disrupted, heaps, warnings, findings } = await run({
+  const { sent, stored, setAside, disrupted, heaps, warnings, findings, lines } = await run({
     seed,
     messages,
     disruptions,
@@ -44,7 +44,13 @@ for (const seed of seeds) {
   console.log(`Heap of the pi that is never killed, by quarter: ${heaps.map((mib) => mib.toFixed(1)).join(", ")} MiB`);
   for (const kind of new Set(warnings.map((warning) => warning.replace(/\S*\d\S*/g, "…")))) console.log(kind);
   const faults = Object.entries(findings).filter(([, found]) => found.length > 0);
-  for (const [name, found] of faults) console.log(`${name}: ${found.slice(0, 20).join(", ")}`);
+  for (const [name, found] of faults)
+    console.log(
+      `${name}: ${found
+        .slice(0, 20)
+        .map((what) => `${what} ${lines[what]?.kind ?? ""}`)
+        .join(", ")}`,
+    );
   if (faults.length > 0 || heaps.at(-1) - heaps[0] > FLAT_MIB) process.exitCode = 1;
   console.log();
 }

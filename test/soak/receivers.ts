@@ -3,6 +3,8 @@ import { Agents } from "../support/agents.ts";
 import { startParent } from "../support/parent.ts";
 import { sleep, until } from "../support/wait.ts";
 
+const HOOK = { input: { session_id: "hook" } };
+
 /** A place for one pi after another, under one name. */
 export class Seat {
   notices = new Set();
@@ -27,8 +29,8 @@ export class Seat {
 export function runHook(w) {
   let isOn = true;
   const running = (async () => {
-    for (; isOn; await sleep(1000)) await w.hook("Stop");
-    await w.hook("Stop", { input: { stop_hook_active: true } });
+    for (; isOn; await sleep(1000)) await w.hook("Stop", HOOK);
+    await w.hook("Stop", { input: { ...HOOK.input, stop_hook_active: true } });
   })();
   return () => {
     isOn = false;
@@ -46,7 +48,8 @@ export async function startClaudeAndCodex(w) {
     return terminal;
   };
   const seatOf = async (kind, start, pidOf) => {
-    const isListed = async () => (await agents.peers()).some(({ agent }) => agent === kind);
+    const isListed = async () =>
+      (await agents.peers()).some(({ agent, id }) => agent === kind && id !== HOOK.input.session_id);
     const seat = {
       async start() {
         seat.terminal = await start();

@@ -43,7 +43,9 @@ export class Senders {
   sendOne(isUpgraded) {
     const kind = this.random.pick(isUpgraded ? DECK : FIRST_RELEASE_DECK);
     this.counts[kind] = (this.counts[kind] ?? 0) + 1;
+    const first = this.lines.length;
     const sending = this.#ways[kind](join(this.w.project.inbox, `${this.total++}.md`));
+    for (const line of this.lines.slice(first)) line.kind = kind;
     if (sending) this.#unfinished.push(sending.catch((error) => error));
   }
 

@@ -57,6 +57,8 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
   await senders.finish();
   await stopHook?.();
   for (const other of Object.values(others)) await other.kill();
+  // A session looks for the files that others followed when it loads, and from then on only every 15 s.
+  await reload(seats[0].pi);
   for (const { pi } of seats) await pi.prompt("/inbox resume").then(() => pi.prompt("go on", "followUp"));
   const { pi: asker } = senders.asker;
   const inboxes = [w.project, w.newProject("asker")];
@@ -133,7 +135,7 @@ export async function soak({ seed, messages, disruptions, sabotage, withAgents }
     return {
       findings: { ...findings, processes: ourProcessesIn(w.home) },
       sent: senders.counts,
-      lines: senders.lines.length,
+      lines: senders.lines,
       stored: Object.fromEntries(
         Object.entries(readers).map(([name, read]) => [name, occurrences(read(w.home).join(), "BEGIN ")]),
       ),

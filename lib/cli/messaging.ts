@@ -1,11 +1,10 @@
 // send, ask and reply.
 import { basename } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { steadyNow } from "../delivery/clock.ts";
 import { whereIs } from "../mailbox/history.ts";
 import type { Letter, Sent } from "../mailbox/outbox.ts";
 import { withProgress } from "../mailbox/progress.ts";
-import { DEFAULT_WAIT_SECONDS, POLL_MS } from "../mailbox/questions.ts";
+import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/questions.ts";
 import { checkSize } from "../sources/inbox/post.ts";
 import { EXIT, millisecondsOf, type Output, openScript, type Run, UsageError } from "./command.ts";
 import type { Flags } from "./flags.ts";
@@ -54,7 +53,7 @@ function timedOut(sent: Sent, what: string): Output {
 
 async function untilRead(sent: Sent, deadline: number): Promise<Output> {
   const { project } = sent.target;
-  for (; ; await sleep(POLL_MS)) {
+  for (const since = steadyNow(); ; await pollAgain(since)) {
     const { state } = whereIs(project, basename(sent.path));
     if (state === "stored") return { text: `Read in ${project}.`, json: jsonOf(sent, "read") };
     if (state === "discarded") {

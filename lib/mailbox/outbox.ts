@@ -51,8 +51,7 @@ export class Outbox {
     this.#mailbox = mailbox;
   }
 
-  resolve(address: string): Target {
-    const directory = this.#directory();
+  resolve(address: string, directory = this.#directory()): Target {
     if (resolveBroadcast(address, directory))
       throw new AddressError(`A question goes to one session, not to "${address}".`);
     const { host } = this.#mailbox;
@@ -73,12 +72,17 @@ export class Outbox {
 
   /** One message, or one for each session of a broadcast. What goes to a sender whose question is open is the reply. */
   async send(address: string, letter: Letter): Promise<Sent[]> {
-    const everyone = resolveBroadcast(address, this.#directory());
+    const directory = this.#directory();
+    const everyone = resolveBroadcast(address, directory);
     if (everyone) return Promise.all(everyone.map((target) => this.#post(target, letter)));
     const questions = this.#mailbox.sessionId && !letter.isTyped ? this.#mailbox.correspondence.openQuestions() : [];
     const target = questions.length > 0 ? this.#resolveIfKnown(address) : undefined;
     const question = questions.find((question) => isSentBy(question, address, target));
-    return [await (question ? this.#answer(question, letter) : this.#post(target ?? this.resolve(address), letter))];
+    return [
+      await (question
+        ? this.#answer(question, letter)
+        : this.#post(target ?? this.resolve(address, directory), letter)),
+    ];
   }
 
   ask(target: Target, letter: Letter, replyTo: string): Promise<Sent> {

@@ -34,12 +34,15 @@ export type WaitEnd =
 
 /** Long enough for an agent to look something up before it answers. */
 export const DEFAULT_WAIT_SECONDS = 300;
-/** Each round costs one stat, and polling works where the watcher does not. */
-export const POLL_MS = 25;
 /** How often the receivers of open questions are looked for. */
 const WATCH_MS = 500;
 /** A session that is being restarted is back within this, and takes the questions that still wait. */
 const RESTART_MS = 5000;
+
+/** Polling works where the watcher does not. It slows as the wait goes on, and adds at most 2% to a long one. */
+export function pollAgain(waitingSince: number): Promise<void> {
+  return sleep(Math.min(250, Math.max(25, (steadyNow() - waitingSince) / 50)));
+}
 
 export class Questions {
   readonly #mailbox: Mailbox;
@@ -91,7 +94,7 @@ export class Questions {
     const { queue, host, settings } = this.#mailbox;
     const isAnswer = ({ message }: Mail): boolean => message?.headers["in-reply-to"] === id;
     let seen: Mail[] | undefined;
-    for (; ; await sleep(POLL_MS)) {
+    for (const since = steadyNow(); ; await pollAgain(since)) {
       if (!seen || seen.some(isAnswer) || inbox.listing.mayHaveChanged()) {
         seen = (await inbox.list()).filter((file) => file.verdict.kind === "deliver");
       }

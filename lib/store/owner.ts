@@ -17,6 +17,7 @@ interface Status {
 }
 
 const HAS_PROC = existsSync("/proc/self/stat");
+const BOOT_ID = systemFile("/proc/sys/kernel/random/boot_id");
 
 function systemFile(path: string): string {
   try {
@@ -44,7 +45,7 @@ export function statusesOf(pids: number[], hasProc = HAS_PROC): Map<number, Stat
     const stat = systemFile(`/proc/${pid}/stat`);
     // The fields after the command name, which may itself hold spaces and brackets. See proc(5).
     const [state, ...fields] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    if (state) statuses.set(pid, { state, started: `${systemFile("/proc/sys/kernel/random/boot_id")}:${fields[18]}` });
+    if (state) statuses.set(pid, { state, started: `${BOOT_ID}:${fields[18]}` });
   }
   return statuses;
 }

@@ -11,7 +11,7 @@ export const hook = () =>
     const commands = [
       ["-e", ""],
       [CLI, "hook"],
-    ].map((args) => () => w.run([process.execPath, ...args], { input }));
+    ].map((args) => () => w.run([process.env.SYSTEM_NODE ?? process.execPath, ...args], { input }));
     const [bare, ours] = await timeCommands(commands, 100);
     return [atMost("The hook with no mail, over a bare node", ours, bare, 1.3)];
   });

@@ -1,4 +1,4 @@
-// `npm run soak [-- --seeds 1,2,3,4,5 --messages 10000 --disruptions 200]`, the sizes being those of each seed.
+// `npm run soak [-- --seeds 1,2,3 --messages 5000 --disruptions 100]`, the sizes being those of each seed.
 // Exits 1 on any finding, or if a sabotage goes unseen.
 import { parseArgs } from "node:util";
 import { printTable } from "../support/table.ts";
@@ -10,7 +10,7 @@ const FLAT_MIB = 4;
 
 const text = (value) => ({ type: "string", default: value });
 const { values } = parseArgs({
-  options: { seeds: text("1,2,3,4,5"), messages: text("10000"), disruptions: text("200") },
+  options: { seeds: text("1,2,3,4,5,6,7,8,9,10"), messages: text("5000"), disruptions: text("100") },
 });
 const [messages, disruptions, ...seeds] = [values.messages, values.disruptions, ...values.seeds.split(",")].map(Number);
 if (![messages, disruptions, ...seeds].every((value) => Number.isInteger(value) && value > 0)) {

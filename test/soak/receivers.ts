@@ -25,11 +25,11 @@ export class Seat {
   }
 }
 
-/** Runs the command hook each second, as a Claude Code would whose turns keep ending. Returns what stops it. */
+/** Runs the command hook now and then, as a Claude Code would whose turns keep ending. Returns what stops it. */
 export function runHook(w) {
   let isOn = true;
   const running = (async () => {
-    for (; isOn; await sleep(1000)) await w.hook("Stop", HOOK);
+    for (; isOn; await sleep(4000)) await w.hook("Stop", HOOK);
     await w.hook("Stop", { input: { ...HOOK.input, stop_hook_active: true } });
   })();
   return () => {

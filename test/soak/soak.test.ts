@@ -10,7 +10,7 @@ const NOTHING = { lost: [], doubled: [], altered: [], unended: [], endedTwice: [
 
 test("a short soak loses, doubles, alters and leaves behind nothing", async () => {
   const { findings } = await soak({ seed: 1, messages: 400, disruptions: 14 });
-  assert.deepEqual(findings, { ...NOTHING, processes: [] });
+  assert.deepEqual(findings, { ...NOTHING, waiting: [], processes: [] });
 });
 
 for (const [sabotage, { finding }] of Object.entries(SABOTAGE)) {

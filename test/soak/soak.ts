@@ -3,6 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { PANE, startOrca } from "../support/orca.ts";
+import { jsonOf } from "../support/pair.ts";
 import { ourProcessesIn } from "../support/processes.ts";
 import { seeded } from "../support/random.ts";
 import { commitAll, visibleIn } from "../support/scratch.ts";
@@ -52,6 +53,8 @@ async function upgrade({ w, seats }, sendSome) {
   }
 }
 
+const listed = (w) => jsonOf(w.cli(["list", "--json"]));
+
 /** Lets the mail run out, and ends every session. */
 async function drain({ w, seats, others, senders, orca, run, stopHook }, patienceMs) {
   await senders.finish();
@@ -66,7 +69,7 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
   let quietSince = Date.now();
   await until(async () => {
     // A broadcast waits for a session that has ended until a person releases it.
-    for (const { name, reason } of JSON.parse((await w.cli(["list", "--json"])).stdout)) {
+    for (const { name, reason } of await listed(w)) {
       if (/^\d{8}T/.test(name) && /is not running/.test(reason)) await w.cli(["release", name]);
     }
     if (left().length + orca.terminals.unread().length > 0 || (await asker.state()).isStreaming)
@@ -130,10 +133,13 @@ export async function soak({ seed, messages, disruptions, sabotage, withAgents }
 
     const claimDirs = [join(w.project.archive, ".claims"), join(w.stateDir, "orca", "claims")];
     const findings = audit({ lines: senders.lines, home: w.home, inbox: w.project.inbox, claimDirs });
+    const waiting = (await listed(w))
+      .filter(({ state }) => state !== "read")
+      .map(({ name, reason }) => `${name}: ${reason}`);
     const readers = { pi: readByPi, "Claude Code and the hook": readByClaude, Codex: readByCodex };
     for (const seat of seats) seat.keepNotices();
     return {
-      findings: { ...findings, processes: ourProcessesIn(w.home) },
+      findings: { ...findings, waiting, processes: ourProcessesIn(w.home) },
       sent: senders.counts,
       lines: senders.lines,
       stored: Object.fromEntries(

@@ -36,7 +36,8 @@ export function followRuns(session: Session): void {
   });
   pi.on("tool_call", ({ toolName, input }) => {
     const { mailbox } = session;
-    mailbox?.toolStarted(isTalk(toolName, input));
+    // Our own tool is no work, and runs in this process. So nothing needs announcing before it sends.
+    if (toolName !== "inbox") mailbox?.toolStarted(isTalk(toolName, input));
     // For a command that the tool may start.
     process.env.PI_INBOX_HOPS = String(mailbox?.guard.next().hops ?? 0);
     return undefined;

@@ -48,8 +48,9 @@ async function upgrade({ w, seats }, sendSome) {
   install(w);
   for (const [index, seat] of seats.entries()) {
     await sendSome();
-    if (index % 2) await reload(seat.pi);
-    else await seat.pi.kill().then(() => seat.start());
+    await (index % 2 ? reload(seat.pi) : seat.pi.kill().then(() => seat.start()));
+    // The first release lets /new take a session's name.
+    await seat.pi.send("set_session_name", { name: seat.name });
   }
 }
 

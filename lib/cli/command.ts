@@ -25,7 +25,7 @@ export interface Output {
 
 export type Run = (args: string[], flags: Flags) => Promise<Output>;
 
-export function projectAt(path: string): string {
+function projectAt(path: string): string {
   const project = folderAt(path);
   if (!project) throw new Error(`There is no folder ${resolve(path)}.`);
   return project;

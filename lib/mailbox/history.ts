@@ -136,7 +136,7 @@ export function flatten(item: Item): Item[] {
   return all.sort((a, b) => a.at - b.at);
 }
 
-export function partiesOf({ headers, reader, project, name }: Item): { from: string; to: string } {
+function partiesOf({ headers, reader, project, name }: Item): { from: string; to: string } {
   const to = sessionPart(headers.to ?? "");
   return { from: headers.from ?? name, to: scriptDeadline(to) ? "a script" : (reader ?? (to || basename(project))) };
 }

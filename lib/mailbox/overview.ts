@@ -28,7 +28,7 @@ export interface Row {
   held?: HeldClaim;
 }
 
-export const READY = "it is ready for a session";
+const READY = "it is ready for a session";
 
 function fileRow(state: Row["state"], dir: string, file: SpoolFile, message?: Message): Row {
   const { from, subject } = message?.headers ?? {};

@@ -26,7 +26,7 @@ export function isSentBy({ headers }: Received, address: string, target?: Target
 }
 
 /** For mail that the journal does not know: what has yet to be committed, and what an earlier release delivered. */
-export function findOnDisk(spool: Spool, id: string): Received | undefined {
+function findOnDisk(spool: Spool, id: string): Received | undefined {
   if (spool.unsafeReason()) return undefined;
   const archived = [
     ...recentlyRead(spool).map(({ name }) => name),

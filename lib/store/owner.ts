@@ -27,7 +27,7 @@ function systemFile(path: string): string {
   }
 }
 
-export function outputOf(program: string | undefined, args: string[]): string {
+function outputOf(program: string | undefined, args: string[]): string {
   const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
   return (program && spawnSync(program, args, { encoding: "utf8", env, timeout: 2000 }).stdout) || "";
 }

@@ -3,7 +3,7 @@ import { sessionPath } from "../places.mjs";
 
 /** The prompt that starts a turn for mail. The mail never rides in it, since Codex's queue gives no receipt. */
 export const RING = "Check the mail that has just arrived.";
-export const NO_MAIL = JSON.stringify({ decision: "block", reason: "Another session took the mail." });
+const NO_MAIL = JSON.stringify({ decision: "block", reason: "Another session took the mail." });
 
 /**
  * Resolves to the watcher's answer, or to undefined if there is no watcher. An answer that is cut short is empty.

@@ -55,7 +55,7 @@ function modelOf({ ctx }: Scope, wanted: string | undefined): string {
   return oneOf("model", names.includes(wanted) ? wanted : (own ?? wanted), alikeFirst);
 }
 
-export function childFolder(path: string): string {
+function childFolder(path: string): string {
   const folder = folderAt(path);
   if (!folder) throw new SessionError(`There is no folder ${path}.`);
   return folder;

@@ -181,3 +181,18 @@ test("the tool adds at most 1,000 bytes to a request", async (t) => {
   const [plain, ours] = w.model.requests.map(({ raw }) => Buffer.byteLength(raw)).sort((a, b) => a - b);
   assert.ok(ours > plain && ours - plain <= 1000, `${ours - plain} bytes`);
 });
+
+test("a reply with no id goes to the open question, although an answer has come since", async (t) => {
+  const w = await world(t);
+  const [planner] = await Promise.all(["planner", "web", "api"].map((name) => w.pi({ project: w.newProject(name) })));
+  w.model.script = ({ cwd, last }) => {
+    const call = (input) => ({ calls: [["inbox", input]] });
+    if (cwd.endsWith("planner")) return undefined;
+    if (last.includes("Which port?")) return call({ action: "reply", message: "8080" });
+    if (last.includes("Which URL?")) return call({ action: "ask", to: "api", message: "Which port?" });
+    return /^8080$/m.test(last) && call({ action: "reply", message: "localhost:8080" });
+  };
+  const { text } = await planner.call("inbox", { action: "ask", to: "web", message: "Which URL?" });
+  assert.match(text, /^localhost:8080$/m);
+  assert.match((await w.cli(["log"])).stdout, /planner asks web +answered.*↳ web → planner/s);
+});

@@ -22,3 +22,13 @@ for (const [way, ask, skip] of [
     assert.deepEqual(await ask(dir, files), new Map());
   });
 }
+
+test("a quick search stops at its limit, and a full one does not", {
+  skip: process.platform !== "linux",
+}, async (t) => {
+  const path = write(join(scratch(t), "a.md"), "x");
+  const files = [{ name: "a.md", stats: lstatSync(path) }];
+  const fd = openSync(path, "a");
+  assert.deepEqual([(await askProc(files, 1)).size, (await askProc(files)).size], [0, 1]);
+  closeSync(fd);
+});

@@ -1,0 +1,124 @@
+// Runs the README's recipes as they are written.
+import assert from "node:assert/strict";
+import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { isQuestion, reply } from "../support/pair.ts";
+import { commitAll, write } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
+import { CLI, ROOT, world } from "../support/world.ts";
+
+const read = (page) => readFileSync(join(ROOT, page), "utf8");
+const README = read("README.md");
+const RECIPES = new Map(
+  Array.from(
+    README.slice(README.indexOf("## A first message"), README.indexOf("## Orca")).matchAll(
+      /^#+ (.*)\n[^#]*?^```\w+\n([^`]*)```/gm,
+    ),
+    ([, title, code]) => [title, code.trim()],
+  ),
+);
+
+/** Each is given the recipe's code, and `sh`, which runs that in the folder of `api` and returns its output. */
+const CHECKS = {
+  "A first message": async ({ w, sh }) => {
+    await sh();
+    await w.request("[inbox] ci.md\nThe build is green.");
+  },
+  "Send a command's output": async ({ w, sh }) => {
+    write(join(w.project.dir, "package.json"), JSON.stringify({ scripts: { test: "expr 200 + 14" } }));
+    await sh();
+    assert.match((await w.request("Nightly tests")).last, /^214$/m);
+  },
+  "Ask from a script": async ({ w, sh }) => {
+    const path = write(join(w.project.dir, "a.txt"), "old\n");
+    commitAll(w.project.dir);
+    write(path, "new\n");
+    assert.equal(await sh(), "Yes.\n");
+    assert.match((await w.request("safe to merge")).last, /^\+new$/m);
+  },
+  "Have agents ask each other": async ({ w, code }) => {
+    const answer = w.model.script;
+    const ask = { calls: [["inbox", { action: "ask", to: "api", message: "Which fields?" }]] };
+    w.model.script = (request) => (request.last === code ? ask : answer(request));
+    await (await w.pi({ project: w.newProject("web") })).prompt(code);
+    assert.equal((await w.request("\nYes.")).role, "tool");
+  },
+  "Interrupt a busy agent": async ({ w, api, sh }) => {
+    const result = await api.startCall("bash", { command: "until [ -e go ]; do sleep 0.05; done" });
+    await sh();
+    write(join(w.project.dir, "go"), "");
+    await result();
+    assert.equal((await w.request("Stop: the contract")).roles.at(-2), "tool");
+  },
+  "Share out tasks": async ({ w, api, sh }) => {
+    await w.busy(api);
+    await sh();
+    w.model.release();
+    assert.notEqual(await w.request("tests for orders"), await w.request("tests for users"));
+  },
+  "Delegate to child sessions": async ({ w, api, code }) => {
+    w.model.script = ({ last, role }) => {
+      if (last === code) return { calls: [["tool_search", { query: "child session" }]] };
+      const create = { calls: [["create_managed_session", { label: "tests", prompt: "Run them." }]] };
+      return role === "tool" && last.includes("create_managed_session") && create;
+    };
+    await api.prompt(code);
+    await until(() => /\[session\] tests \(\S+\) finished/.test(w.stored()));
+  },
+  "See what became of a message": async ({ w, sh }) => {
+    await w.cli(["send", "api", "hello", "--wait"]);
+    assert.match(await sh(), /pi-inbox → api +stored.*No problem found/s);
+  },
+  "Send from Node": async ({ w, code }) => {
+    mkdirSync(join(w.home, "node_modules"));
+    symlinkSync(ROOT, join(w.home, "node_modules", "pi-inbox-monitor"));
+    assert.equal((await w.run(["node", write(join(w.home, "bot.mjs"), code)])).stdout, "Yes.\n");
+  },
+  "Reach another machine": async ({ w, sh }) => {
+    chmodSync(write(join(w.home, "bin", "ssh"), '#!/bin/sh\nshift; cd; exec sh -c "$*"'), 0o755);
+    assert.equal(await sh(), "Yes.\n");
+  },
+};
+
+test("each recipe has a check", () => assert.deepEqual([...RECIPES.keys()], Object.keys(CHECKS)));
+
+for (const [title, check] of Object.entries(CHECKS)) {
+  test(`recipe: ${title}`, async (t) => {
+    const w = await world(t);
+    mkdirSync(join(w.home, "bin"));
+    symlinkSync(CLI, join(w.home, "bin", "pi-inbox"));
+    w.env.PATH = `${join(w.home, "bin")}:${w.env.PATH}`;
+    w.env.npm_config_update_notifier = "false";
+    w.model.script = (request) => isQuestion(request) && reply("Yes.");
+    const code = RECIPES.get(title);
+    const sh = async () => {
+      const { status, stdout, stderr } = await w.run(["sh", "-ec", code]);
+      assert.equal(status, 0, stdout + stderr);
+      return stdout;
+    };
+    await check({ w, code, sh, api: await w.pi({ args: ["--name", "api"] }) });
+  });
+}
+
+test("the manual's links lead to pages and headings that exist", () => {
+  for (const page of ["README.md", "STATUS.md", "lib/README.md", "lib/REFERENCE.md"]) {
+    for (const [link, path, anchor] of read(page).matchAll(/\]\((?!http)([^)#]*)(?:#([^)]+))?\)/g)) {
+      const target = path ? join(dirname(page), path) : page;
+      assert.ok(existsSync(join(ROOT, target)), `${page}: ${link}`);
+      const anchorOf = (heading) =>
+        heading
+          .toLowerCase()
+          .replace(/^#+ |[^\w -]/g, "")
+          .replaceAll(" ", "-");
+      if (anchor)
+        assert.ok(
+          read(target)
+            .match(/^#+ .*/gm)
+            .map(anchorOf)
+            .includes(anchor),
+          `${page}: ${link}`,
+        );
+    }
+  }
+});

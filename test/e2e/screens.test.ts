@@ -80,3 +80,9 @@ test("a banner takes its colour from the theme, also when the conversation is re
   }
   assert.deepEqual([styles[1] === styles[0], styles[2] === styles[0]], [true, false]);
 });
+
+test("a preview does not end with the start of a block of code", async (t) => {
+  const w = await world(t);
+  w.project.drop("a.md", "---\nsubject: Diff\n---\none\ntwo\nthree\nfour\nfive\n```js\nlet a;\n```");
+  await (await w.tui()).shows(lines("│ five", /│ … 3 more lines \(ctrl\+o\)/));
+});

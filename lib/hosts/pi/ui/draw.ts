@@ -69,6 +69,9 @@ function bodyLines({ body, isLiteral, details, hasMore }: Card, canvas: Canvas):
     .trimEnd();
   const all = trimmed ? trimmed.split("\n") : [];
   const shown = canvas.isExpanded ? all : all.slice(0, PREVIEW_LINES).map((line) => clip(line, PREVIEW_LINE_LENGTH));
+  // Cut just after its opening fence, a block of code would look empty.
+  const fences = shown.filter((line) => line.startsWith("```"));
+  if (shown.length < all.length && fences.length % 2 === 1 && shown.at(-1)?.startsWith("```")) shown.pop();
   const text = shown.join("\n");
   const lines = text ? (!isLiteral && rendered(text, canvas)) || literal(text, "text", canvas) : [];
   const cut = all.filter((line, index) => line !== shown[index]).length;

@@ -40,7 +40,7 @@ for (const seed of seeds) {
     withAgents: true,
   });
   console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);
-  console.log(`Lines stored: ${tally(stored)}. Files set aside: ${setAside}`);
+  console.log(`Of ${lines.length} lines, stored: ${tally(stored)}. Files set aside: ${setAside}`);
   console.log(`Heap of the pi that is never killed, by quarter: ${heaps.map((mib) => mib.toFixed(1)).join(", ")} MiB`);
   for (const kind of new Set(warnings.map((warning) => warning.replace(/\S*\d\S*/g, "…")))) console.log(kind);
   const faults = Object.entries(findings).filter(([, found]) => found.length > 0);

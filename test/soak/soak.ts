@@ -59,7 +59,6 @@ const listed = (w) => jsonOf(w.cli(["list", "--json"]));
 /** Lets the mail run out, and ends every session. */
 async function drain({ w, seats, others, senders, orca, run, stopHook }, patienceMs) {
   await senders.finish();
-  await stopHook?.();
   for (const other of Object.values(others)) await other.kill();
   // A session looks for the files that others followed when it loads, and from then on only every 15 s.
   await reload(seats[0].pi);
@@ -78,6 +77,7 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
     return Date.now() - quietSince > 4000;
     // If it never drains, the auditor says what is left.
   }, patienceMs).catch(() => {});
+  await stopHook?.();
   for (const seat of seats) await seat.pi.idle().then(() => seat.pi.quit());
   await w.flush(inboxes[1]);
   await asker.idle().then(() => asker.quit());

@@ -23,7 +23,8 @@ async function withMailWaiting(t, otherHook) {
   const { w, agents } = await hooked(t, otherHook);
   const terminal = await agents.claude();
   await terminal.submit("hello");
-  await terminal.shows(/● ok[^❯]*✻/);
+  // The spinner has the same mark, and turns until the Stop hook has run.
+  await terminal.shows(/● ok[^❯]*✻ \S+ for \d/);
   await until(() => agents.ourProcesses().length === 0);
   w.project.drop("a.md");
   return { w, agents, terminal };

@@ -38,6 +38,8 @@ export function testMember(program, kind, { headless, resume, newConversation, q
     w.project.drop("low.md", "---\npriority: low\n---\nby the way");
     await terminal.submit(callPrompt(["bash", { command: "until [ -e go ]; do sleep 0.1; done" }]));
     assert.match((await w.request("until [ -e go ]")).last, /by the way/);
+    // One batch is in flight at a time.
+    await until(() => w.project.read().includes("low.md"));
     w.project.drop("urgent.md", `${URGENT}stop that`);
     w.project.drop("plain.md");
     await w.run(["sh", "-c", "sleep 0.1; : >go"]);

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { findProgram } from "../../lib/store/platform.ts";
-import { isRunning, ourProcessesIn, processesWithHome, signal } from "./processes.ts";
+import { isRunning, ourProcessesIn } from "./processes.ts";
 import { visibleIn, write } from "./scratch.ts";
 import { readByAll } from "./transcripts.ts";
 import { occurrences, until } from "./wait.ts";
@@ -59,15 +59,6 @@ export class Agents {
 [sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n
 [model_providers.mock]\nname = "mock"\nbase_url = "${w.model.url}"\nwire_api = "responses"\nrequest_max_retries = 0\nstream_max_retries = 0\n
 ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("\n")}`,
-    );
-    // Codex leaves a server and an updater running. Every process with this home is one that the test started.
-    w.beforeClose(() =>
-      until(
-        () =>
-          processesWithHome(w.home)
-            .filter(isRunning)
-            .map((pid) => signal(pid, "SIGKILL")).length === 0,
-      ),
     );
   }
 

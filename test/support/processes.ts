@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { until } from "./wait.ts";
 
 export function stateOf(pid) {
   return spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
@@ -37,6 +38,15 @@ function fieldsOf(pid, file) {
 export function processesWithHome(home) {
   const pids = (existsSync("/proc") ? readdirSync("/proc") : []).map(Number);
   return pids.filter((pid) => fieldsOf(pid, "environ").includes(`HOME=${home}`));
+}
+
+/** Until none is left, since one may start another as it is killed. */
+export function killProcessesWithHome(home) {
+  return until(() => {
+    const pids = processesWithHome(home);
+    for (const pid of pids) signal(pid, "SIGKILL");
+    return pids.length === 0;
+  });
 }
 
 /** Those of them that run this package's command. */

@@ -3,11 +3,12 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { startModel } from "./model.ts";
-import { isRunning, stateOf } from "./processes.ts";
+import { isRunning, killProcessesWithHome, stateOf } from "./processes.ts";
 import { RpcPi } from "./rpc.ts";
 import { makeScratch, Project, write } from "./scratch.ts";
 import { readByPi } from "./transcripts.ts";
@@ -210,8 +211,11 @@ export class World {
       await pi.kill();
       if (pi.pid) await until(() => !isRunning(pi.pid));
     }
+    // Child sessions, their commands and Codex's server outlive what started them, and still write to the home.
+    await killProcessesWithHome(this.home);
     this.model.close();
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 10 });
+    // Unlike rmSync, this lists a folder again when it retries.
+    await rm(this.home, { recursive: true, force: true, maxRetries: 10 });
   }
 }
 

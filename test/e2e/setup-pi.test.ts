@@ -21,8 +21,11 @@ test("setup pi gives the extension and the command, is safe to repeat, and --rem
   assert.match(await setUp(), /^pi is set up already/);
   await w.pi();
   await w.flush();
-  assert.match(await setUp("--remove"), /^Removed the link/);
-  assert.deepEqual([existsSync(extension), existsSync(CLI)], [false, true]);
+  assert.match(await setUp("--remove"), /^Removed the link.*\nRemoved \S+\.local\/bin\/pi-inbox\.\n$/);
+  assert.deepEqual(
+    [existsSync(extension), readdirSync(join(w.home, ".local/bin")), existsSync(CLI)],
+    [false, [], true],
+  );
   assert.match(await setUp("--remove"), /not set up/);
 });
 

@@ -84,6 +84,15 @@ for (const agent of ["claude", "codex"]) {
   });
 }
 
+test("the pi-inbox command stays until the last agent's set-up is removed", async (t) => {
+  const { agents } = await withAgents(t, { install: false });
+  for (const agent of ["pi", "codex"]) await agents.setUp(agent);
+  await agents.setUp("pi", "--remove");
+  assert.ok(existsSync(join(agents.bin, "pi-inbox")));
+  await agents.setUp("codex", "--remove");
+  assert.ok(!existsSync(join(agents.bin, "pi-inbox")));
+});
+
 test("a file that cannot be parsed stops setup before any change", async (t) => {
   const { w, agents } = await withAgents(t);
   for (const [agent, name, text] of [

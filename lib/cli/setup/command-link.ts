@@ -57,7 +57,7 @@ export function* linkCommand(): Iterable<string> {
     : `No folder on the PATH can be written. To have pi-inbox, add this to your shell's profile:\n  ${line}`;
 }
 
-/** Removes the links to a copy of the package that is about to go. */
+/** Removes the links to this copy of the package. */
 export function* unlinkCommand(packageDir: string): Iterable<string> {
   for (const { path } of commands().filter(({ target }) => target === join(packageDir, "lib", "cli", "pi-inbox.mjs"))) {
     rmSync(path);

@@ -1,13 +1,20 @@
 // `setup`, and what `doctor` says about it.
 import { messageOf, suggest } from "../../message/text.ts";
-import { RELEASE } from "../../store/package.ts";
+import { PACKAGE, RELEASE } from "../../store/package.ts";
 import { type Run, UsageError } from "../command.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
+import { unlinkCommand } from "./command-link.ts";
 import type { Installer } from "./installer.ts";
 import { pi } from "./pi.ts";
 
 const INSTALLERS = new Map<string, Installer>(Object.entries({ pi, claude, codex }));
+
+/** The command goes with the last agent, since it is what removes the others. */
+function* uninstall(installer: Installer): Iterable<string> {
+  yield* installer.remove();
+  if (checkSetUps().length === 0) yield* unlinkCommand(PACKAGE);
+}
 
 export const setup: Run = async ([agent = ""], { remove }) => {
   const installer = INSTALLERS.get(agent);
@@ -15,7 +22,7 @@ export const setup: Run = async ([agent = ""], { remove }) => {
   if (!installer) throw new UsageError(`setup takes one of ${agents.join(", ")}.${agent && suggest(agent, agents)}`);
   const changes: string[] = [];
   try {
-    for (const change of remove ? installer.remove() : installer.install()) changes.push(change);
+    for (const change of remove ? uninstall(installer) : installer.install()) changes.push(change);
   } catch (error) {
     throw new Error([...changes, messageOf(error)].join("\n"));
   }

@@ -1,11 +1,11 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
 import { basename, dirname } from "node:path";
 import { answersTo, isSameName, sessionPart, shortId } from "../message/names.ts";
-import { editDistance, oneLine } from "../message/text.ts";
+import { oneLine, suggest } from "../message/text.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
 import { isForeign } from "../sources/inbox/screen.ts";
 import { folderAt, resolvePath, statOf } from "../store/files.ts";
-import { nameOf, type Peer, type RecentName, stateOf } from "./presence.ts";
+import { nameOf, type Peer, type RecentName, readersAt, stateOf } from "./presence.ts";
 
 export interface Target {
   project: string;
@@ -52,16 +52,14 @@ function refuse(problem: string, candidates: Peer[]): never {
 }
 
 function suggestion(typed: string, peers: Peer[]): string {
-  const names = peers.flatMap(({ name, project }) => [name ?? [], basename(project)].flat());
-  const near = names.find(
-    (name) =>
-      typed.length < 100 && editDistance(name.toLowerCase(), typed.toLowerCase()) <= Math.min(2, name.length / 3),
+  return suggest(
+    typed,
+    peers.flatMap(({ name, project }) => [name ?? [], basename(project)].flat()),
   );
-  return near ? ` Did you mean "${oneLine(near)}"?` : "";
 }
 
 function wholeProject(project: string, peers: Peer[]): Target {
-  return { project, readers: peers.filter((peer) => peer.project === project) };
+  return { project, readers: readersAt(project, undefined, peers) };
 }
 
 /** Mail sent to a name is for whichever session bears it next. Mail sent to an id is for that session alone. */

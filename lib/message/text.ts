@@ -29,9 +29,10 @@ export function editDistance(a: string, b: string): number {
 
 /** ` Did you mean …?`, or nothing if no choice is near. */
 export function suggest(typed: string, choices: string[]): string {
-  const distance = (choice: string): number => editDistance(choice, typed.slice(0, 40));
-  const [nearest] = choices.toSorted((a, b) => distance(a) - distance(b));
-  return nearest && distance(nearest) <= 2 ? ` Did you mean ${nearest}?` : "";
+  const distance = (choice: string): number => editDistance(choice.toLowerCase(), typed.slice(0, 100).toLowerCase());
+  const near = choices.filter((choice) => distance(choice) <= Math.min(2, choice.length / 3));
+  const [nearest] = near.sort((a, b) => distance(a) - distance(b));
+  return nearest ? ` Did you mean ${shellWord(oneLine(nearest))}?` : "";
 }
 
 /** The facts that are present, on one line. */

@@ -75,5 +75,5 @@ test("each command has its own help with an example, and a mistyped command or t
   }
   await w.pi({ args: ["--name", "reviewer"] });
   assert.match((await w.cli(["lst"])).stderr, /Did you mean list\?/);
-  assert.match((await w.cli(["send", "reveiwer", "x"])).stderr, /Did you mean "reviewer"\?/);
+  assert.match((await w.cli(["send", "reveiwer", "x"])).stderr, /Did you mean reviewer\?/);
 });

@@ -2,6 +2,7 @@
 import { type Clock, clockUntil, describeFault } from "../delivery/clock.ts";
 import { Pause, type PauseState } from "../delivery/pause.ts";
 import { DeliveryQueue } from "../delivery/queue.ts";
+import { NOTES } from "../message/envelope.ts";
 import type { Message } from "../message/message.ts";
 import { causeOf } from "../message/text.ts";
 import type { Policy } from "../sources/inbox/listing.ts";
@@ -199,8 +200,7 @@ export class Mailbox {
     policy: Pick<Policy, "addressing" | "untrustedReason"> & Pick<InboxOptions, "listed">,
   ): Inbox {
     const howToAnswer = (question: Message): string =>
-      this.host.agent?.howToAnswer?.(question) ??
-      `(To answer, call the inbox tool with action "reply" and id ${JSON.stringify(question.id)}.)`;
+      this.host.agent?.howToAnswer?.(question) ?? NOTES.howToAnswer.of(question.id);
     return new Inbox(
       project,
       { ...policy, backlogBefore: this.#backlogBefore, released: () => this.releases.read(), howToAnswer },

@@ -1,6 +1,6 @@
 // The text of a delivery: its parts, then one line with the delivery id.
 // Only we can start a line with one of these markers, so the text can be taken apart again for display.
-import { oneLine } from "./text.ts";
+import { describeSpent, formatAge, oneLine } from "./text.ts";
 
 const PART_START = String.raw`\[inbox\] |\[session\] |<orca-mail[ >]`;
 const MARKER = String.raw`\\*(?:${PART_START}|\[delivery \d+\])`;
@@ -8,6 +8,22 @@ const MARKED_LINE = new RegExp(`^(?=${MARKER})`, "gm");
 const DEFUSED_LINE = new RegExp(String.raw`^\\(?=${MARKER})`, "gm");
 const PART_BREAK = new RegExp(`\n\n(?=${PART_START})`);
 const DELIVERY = new RegExp(String.raw`^((?:${PART_START}).*)\n\n\[delivery \d+\]$`, "s");
+
+/** The lines that we add below a message for the model. Each has the pattern by which a screen takes it off again. */
+export const NOTES = {
+  howToAnswer: {
+    of: (id: string): string => `(To answer, call the inbox tool with action "reply" and id ${JSON.stringify(id)}.)`,
+    pattern: /\n?\(To answer, call the inbox tool with action "reply" and id "[^\n]*"\.\)$/,
+  },
+  written: {
+    of: (at: number): string => `(Written ${formatAge(at)} ago.)`,
+    pattern: /\n?\(Written (\d+[mhd]) ago\.\)$/,
+  },
+  spent: {
+    of: (spent: Parameters<typeof describeSpent>[0]): string => `(${describeSpent(spent)})`,
+    pattern: /\n?\((\d[\w ]+ · [\w .]+ · \$[\d.]+)\)$/,
+  },
+};
 
 /** Puts a backslash before each line of a sender's text that would pass for one of ours. */
 export function defuse(text: string): string {

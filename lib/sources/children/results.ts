@@ -3,8 +3,8 @@ import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../../delivery/source.ts";
-import { part } from "../../message/envelope.ts";
-import { causeOf, describeSpent } from "../../message/text.ts";
+import { NOTES, part } from "../../message/envelope.ts";
+import { causeOf } from "../../message/text.ts";
 import { namesIn, statOf, unlessGone } from "../../store/files.ts";
 import { isSameProcess, lifeOf } from "../../store/owner.ts";
 import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
@@ -60,8 +60,7 @@ export function storeResult(
   let number = results + 1;
   while (hasResult(sidecars, id, number)) number++;
   makePrivateDir(dir);
-  const howToAnswer = `(To answer, call the inbox tool with action "reply" and id "${id}".)`;
-  const last = outcome === "asks" ? howToAnswer : spent && `(${describeSpent(spent)})`;
+  const last = outcome === "asks" ? NOTES.howToAnswer.of(id) : spent && NOTES.spent.of(spent);
   writeAtomically(join(dir, `${id}-${number}.md`), `${label} (${id}) ${outcome}\n${text}\n${last ? `${last}\n` : ""}`);
   return number;
 }

@@ -1,8 +1,7 @@
 // An inbox file as the model reads it.
-import { part } from "../../message/envelope.ts";
+import { NOTES, part } from "../../message/envelope.ts";
 import { parseHeaders } from "../../message/headers.ts";
 import type { Message } from "../../message/message.ts";
-import { formatAge } from "../../message/text.ts";
 import type { Mail } from "./listing.ts";
 
 /** Older news may be out of date, and the model has no clock. */
@@ -16,7 +15,7 @@ export function renderMail(
   const continued = message?.headers.continues;
   const lines = [
     (continued ? parseHeaders(text).body : text).trimEnd(),
-    Date.now() - stats.mtimeMs > OLD_MS && `(Written ${formatAge(stats.mtimeMs)} ago.)`,
+    Date.now() - stats.mtimeMs > OLD_MS && NOTES.written.of(stats.mtimeMs),
     message?.isQuestion && howToAnswer(message),
   ];
   return part("inbox", continued ? `${continued} (continued)` : name, lines.filter(Boolean).join("\n"));

@@ -1,5 +1,5 @@
 // Takes a delivery apart into what a person reads of each message: who, what and when, and then the body.
-import { parsePart, partsOf } from "../../../message/envelope.ts";
+import { NOTES, parsePart, partsOf } from "../../../message/envelope.ts";
 import { parseHeaders } from "../../../message/headers.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { gistOf, LAST_WORDS, parseMessage } from "../../../message/message.ts";
@@ -24,9 +24,6 @@ export interface Card {
   hasMore?: boolean;
 }
 
-const HOW_TO_ANSWER = /\n?\(To answer, call the inbox tool with action "reply" and id "[^\n]*"\.\)$/;
-const WRITTEN = /\n?\(Written (\d+[mhd]) ago\.\)$/;
-const SPENT = /\n?\((\d[\w ]+ · [\w .]+ · \$[\d.]+)\)$/;
 const OUTCOMES: Record<string, string> = { finished: "finished", failed: "failed", held: "holds the question" };
 
 function fileCard(title: string, text: string, storedAt: number): Card {
@@ -34,8 +31,8 @@ function fileCard(title: string, text: string, storedAt: number): Card {
   const { headers, isQuestion } = parseMessage(name, text);
   const { body: whole } = parseHeaders(text);
   const frontMatter = text.slice(0, text.length - whole.length).trim();
-  const written = isQuestion ? whole.replace(HOW_TO_ANSWER, "") : whole;
-  const [, waited = "0s"] = WRITTEN.exec(written) ?? [];
+  const written = isQuestion ? whole.replace(NOTES.howToAnswer.pattern, "") : whole;
+  const [, waited = "0s"] = NOTES.written.pattern.exec(written) ?? [];
   const sentAt = sentAtOf(name);
   const outcome = Object.hasOwn(OUTCOMES, headers.outcome ?? "") && OUTCOMES[headers.outcome ?? ""];
   const verb = outcome || (isQuestion && "asks") || (headers["in-reply-to"] && "answers");
@@ -47,7 +44,7 @@ function fileCard(title: string, text: string, storedAt: number): Card {
     what: headers.subject === LAST_WORDS && outcome ? "its last words" : headers.subject,
     wantsGist: !headers.subject,
     at: sentAt ?? storedAt - (durationOf(waited) ?? 0),
-    body: written.replace(WRITTEN, ""),
+    body: written.replace(NOTES.written.pattern, ""),
     isLiteral: /\.(log|txt|out|json)$/i.test(name),
     details: [title, frontMatter],
     hasMore: frontMatter.split("\n").filter((line) => /\p{L}/u.test(line)).length > Object.keys(headers).length,
@@ -61,9 +58,9 @@ function childCard(title: string, text: string): Card {
   return {
     kind: asks ? "mail" : outcome === "finished" ? "success" : "failure",
     who: `${label} ${outcome}`,
-    what: asks ? undefined : SPENT.exec(text)?.[1],
+    what: asks ? undefined : NOTES.spent.pattern.exec(text)?.[1],
     wantsGist: asks,
-    body: text.replace(asks ? HOW_TO_ANSWER : SPENT, ""),
+    body: text.replace(asks ? NOTES.howToAnswer.pattern : NOTES.spent.pattern, ""),
     details: [id],
   };
 }

@@ -44,7 +44,7 @@ export const peers: Run = async () => {
       stateCell(peer.busy ? "busy" : "idle"),
       dim(peer.since ? `for ${formatAge(peer.since)}` : undefined),
       dim(shortId(peer.id)),
-      [peer.project, peer.blocked].filter(Boolean).join(" · "),
+      factLine(peer.project, peer.blocked),
     ]),
     text: running.length === 0 ? "No session is running." : undefined,
     json: running.map(peerOf),

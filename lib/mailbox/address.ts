@@ -31,11 +31,6 @@ export function describePeer(peer: Peer): string {
   return oneLine(`${nameOf(peer)} (id ${shortId(peer.id)}, ${stateOf(peer)}) in ${peer.project}`);
 }
 
-/** For a list of sessions. The kind of agent is left out where it is the reader's own. */
-export function describePeerTo(reader: string, peer: Peer): string {
-  return describePeer(peer) + (peer.agent && peer.agent !== reader ? ` · ${oneLine(peer.agent)}` : "");
-}
-
 /** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. */
 export function projectAround(cwd: string, peers: Peer[]): string {
   for (let dir = cwd; ; dir = dirname(dir)) {

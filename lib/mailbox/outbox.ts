@@ -76,7 +76,7 @@ export class Outbox {
     const everyone = resolveBroadcast(address, directory);
     if (everyone) return Promise.all(everyone.map((target) => this.#post(target, letter)));
     const questions = this.#mailbox.sessionId && !letter.isTyped ? this.#mailbox.correspondence.openQuestions() : [];
-    const target = questions.length > 0 ? this.#resolveIfKnown(address) : undefined;
+    const target = questions.length > 0 ? this.#resolveIfKnown(address, directory) : undefined;
     const question = questions.find((question) => isSentBy(question, address, target));
     return [
       await (question
@@ -139,9 +139,9 @@ export class Outbox {
     };
   }
 
-  #resolveIfKnown(address: string): Target | undefined {
+  #resolveIfKnown(address: string, directory?: Directory): Target | undefined {
     try {
-      return this.resolve(address);
+      return this.resolve(address, directory);
     } catch (error) {
       if (error instanceof AddressError) return undefined;
       throw error;

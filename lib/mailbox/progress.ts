@@ -4,7 +4,7 @@ import { formatDuration, oneLine } from "../message/text.ts";
 import { whereIs } from "./history.ts";
 import type { Mailbox } from "./mailbox.ts";
 import type { Sent } from "./outbox.ts";
-import { readersAt } from "./presence.ts";
+import { nameOf, readersAt } from "./presence.ts";
 
 const EVERY_MS = 1000;
 
@@ -13,8 +13,8 @@ function otherSide(mailbox: Mailbox, { id, path, target }: Sent): string {
   const readers = readersAt(project, to, mailbox.peers());
   const { session } = mailbox.correspondence.awaited().find((question) => question.id === id)?.stored ?? {};
   const reader = readers.find((peer) => peer.id === session) ?? readers.find((peer) => !peer.blocked) ?? readers[0];
-  const name = reader?.name ?? basename(project);
   if (!reader) return `${to ? `${to} is not` : "nobody is"} running in ${basename(project)}`;
+  const name = nameOf(reader);
   if (whereIs(project, basename(path)).state !== "waiting")
     return `${name} ${reader.busy ? "is working" : "has read it"}`;
   if (reader.blocked) return `${name} has not read it: ${reader.blocked}`;

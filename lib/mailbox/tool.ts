@@ -1,7 +1,8 @@
 // What the `inbox` tool does, for every agent.
-import { clean } from "../message/text.ts";
-import { describePeer, describePeerTo } from "./address.ts";
+import { clean, oneLine } from "../message/text.ts";
+import { describePeer } from "./address.ts";
 import type { Mailbox } from "./mailbox.ts";
+import type { Peer } from "./presence.ts";
 import { type AskOptions, DEFAULT_WAIT_SECONDS, type WaitEnd } from "./questions.ts";
 import { type ToolParams, toolParamsOf } from "./tool-schema.ts";
 
@@ -11,6 +12,11 @@ export interface ToolResult {
   id?: string;
   /** The text is an answer, claimed under this id. */
   delivery?: string;
+}
+
+/** The kind of agent is left out where it is the reader's own. */
+function describePeerTo(reader: Peer, peer: Peer): string {
+  return describePeer(peer) + (peer.agent && peer.agent !== reader.agent ? ` · ${oneLine(peer.agent)}` : "");
 }
 
 function whyEnded(end: Exclude<WaitEnd["end"], "answer" | "held">, seconds: number): string {
@@ -41,7 +47,7 @@ async function act(mailbox: Mailbox, params: ToolParams, options: AskOptions): P
   if (action === "ask") return ask(mailbox, params, options);
   if (action === "list") {
     const self = mailbox.self();
-    const others = mailbox.peers().map((peer) => describePeerTo(self.agent ?? "", peer));
+    const others = mailbox.peers().map((peer) => describePeerTo(self, peer));
     const lines = [
       mailbox.host.agent && `You: ${describePeer(self)}`,
       others.join("\n") || "No other session is running.",

@@ -25,10 +25,10 @@ function piCommand(): string[] {
 }
 
 function toolsOf({ pi }: Scope): string[] {
-  const active = pi.getActiveTools().filter((name) => !SESSION_TOOLS.includes(name));
+  const active = pi.getActiveTools().filter((name) => !SESSION_TOOLS.has(name));
   const undeclared = pi
     .getAllTools()
-    .filter(({ name, exposure }) => ["deferred", "codemode"].includes(exposure) && !SESSION_TOOLS.includes(name))
+    .filter(({ name, exposure }) => ["deferred", "codemode"].includes(exposure) && !SESSION_TOOLS.has(name))
     .map(({ name }) => name);
   // With nothing to find, the search tool would only cost tokens.
   if (undeclared.length === 0) return active.filter((name) => name !== "tool_search");

@@ -26,7 +26,7 @@ export async function offerChildren(session: Session): Promise<void> {
   // The results of earlier children are delivered whatever the settings are now.
   if (statOf(sidecars.dir)) await local();
   // An app may bring its own tools of these names, and two tools with one name stop pi.
-  if (settings.maxChildren === 0 || pi.getAllTools().some(({ name }) => SESSION_TOOLS.includes(name))) return;
+  if (settings.maxChildren === 0 || pi.getAllTools().some(({ name }) => SESSION_TOOLS.has(name))) return;
 
   if (settings.sessionHost === "taiji") {
     const { taijiHost } = await import("./taiji.ts");

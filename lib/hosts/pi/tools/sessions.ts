@@ -114,7 +114,8 @@ function toolsFor(isLocal: boolean): Tool[] {
   ];
 }
 
-export const SESSION_TOOLS = toolsFor(true).map(({ name }) => name);
+/** Each tool's action, by its name. */
+export const SESSION_TOOLS = new Map(toolsFor(true).map(({ name, action }) => [name, action]));
 
 async function run(
   children: Children,

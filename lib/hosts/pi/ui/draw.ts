@@ -52,9 +52,10 @@ function lettersOf(text: string): string {
 function rendered(text: string, { width, palette }: Canvas): string[] | undefined {
   const style = { color: (words: string): string => palette.fg("text", words) };
   const options = { preserveOrderedListMarkers: true, preserveBackslashEscapes: true, renderLatex: false };
+  const letters = lettersOf(text);
   for (const source of new Set([text, text.replaceAll("](", "] (")])) {
     const lines = new Markdown(source, 0, 0, getMarkdownTheme(), style, options).render(width);
-    if (lettersOf(clean(lines.join("\n"))) === lettersOf(text)) return lines.map((line) => line.trimEnd());
+    if (lettersOf(clean(lines.join("\n"))) === letters) return lines.map((line) => line.trimEnd());
   }
   return undefined;
 }

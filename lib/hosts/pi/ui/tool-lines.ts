@@ -1,8 +1,10 @@
 // Calls of our tools as one line each, with the parameters and JSON on pi's expand key.
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Text, visibleWidth } from "@earendil-works/pi-tui";
+import { partsOf } from "../../../message/envelope.ts";
 import { clean, describeSpent, factLine, parseObject, plural } from "../../../message/text.ts";
 import { textOf } from "../../../transcripts/pi.ts";
+import { SESSION_TOOLS } from "../tools/sessions.ts";
 import { drawn, storedAtOf } from "./display.ts";
 import { cutTo, drawMail } from "./draw.ts";
 
@@ -22,17 +24,6 @@ interface SessionResult {
   sessions: { label: string; status: string }[];
   messages: unknown[];
 }
-
-const SESSION_VERBS = new Map([
-  ["create_managed_session", "create"],
-  ["send_to_session", "send"],
-  ["read_session_history", "history"],
-  ["list_my_sessions", "list"],
-  ["get_session_status", "status"],
-  ["abort_session", "abort"],
-  ["archive_session", "archive"],
-  ["delete_session", "delete"],
-]);
 
 function firstText(...values: unknown[]): string {
   return values.find((value): value is string => typeof value === "string" && value !== "") ?? "";
@@ -59,7 +50,8 @@ function renderers(
       const result = textOf(content);
       const text = palette.fg(isError ? "error" : "muted", clean(isExpanded ? result : summaryOf(result)));
       return drawn((width) => {
-        const mail = drawMail(result, storedAtOf(result), { width, palette, isExpanded });
+        const isMail = partsOf(result).length > 0;
+        const mail = isMail ? drawMail(result, storedAtOf(result), { width, palette, isExpanded }) : [];
         return mail.length > 0 ? mail : new Text(text, 2, 0).render(width);
       });
     },
@@ -96,7 +88,7 @@ function sessionSummary(json: string): string {
 /** Called at load, so that it covers the calls in a resumed conversation. */
 export function registerToolLines(pi: ExtensionAPI): void {
   pi.registerToolRenderer((name, next) => {
-    const verb = SESSION_VERBS.get(name);
+    const verb = SESSION_TOOLS.get(name);
     if (!verb) return name === "inbox" ? INBOX : next();
     return renderers(
       ({ label, sessionId, prompt }) => [`session ${verb}`, firstText(label, sessionId), firstText(prompt)],

@@ -5,6 +5,11 @@ import { oneLine } from "../message/text.ts";
 export type Color = "bold" | "dim" | "green" | "yellow" | "red";
 export type Cell = string | undefined | { text: string | undefined; color?: Color };
 
+interface TextCell {
+  text: string;
+  color?: Color;
+}
+
 const GAP = "  ";
 /** On a terminal, no column but the last is wider. */
 const MAX_COLUMN = 48;
@@ -54,7 +59,7 @@ function paint(text: string, color: Color | undefined): string {
 }
 
 /** Breaks between words, so that a path or an id can still be copied. */
-function wrap(cells: { text: string; color?: Color }[], width: number): string[] {
+function wrap(cells: TextCell[], width: number): string[] {
   const lines: string[] = [];
   let used = Infinity;
   for (const { text, color } of cells.filter(({ text }) => text)) {
@@ -68,51 +73,46 @@ function wrap(cells: { text: string; color?: Color }[], width: number): string[]
   return lines;
 }
 
+function textCellOf(cell: Cell): TextCell {
+  const { text = "", color = undefined } = typeof cell === "object" ? cell : { text: cell };
+  return { text: oneLine(text), color };
+}
+
+/** The cells that `widths` covers are aligned. The rest are wrapped beside them, or below if there is too little room. */
+function linesOf(row: TextCell[], widths: number[], screen: number): string[] {
+  const head = row.slice(0, widths.length).map(({ text, color }, column) => {
+    const width = widths[column] ?? 0;
+    const shown = cut(text, width);
+    return width > 0 ? paint(shown, color) + " ".repeat(width - widthOf(shown)) + GAP : "";
+  });
+  const rest = row.slice(widths.length);
+  const restText = rest.map(({ text }) => text).join(GAP);
+  const fitsBeside = screen - spanOf(widths) >= Math.min(MIN_WRAP, widthOf(restText.trim()));
+  const indent = fitsBeside ? spanOf(widths) : 2 * GAP.length;
+  const tail = wrap(rest, screen - indent);
+  const first = head.join("") + (fitsBeside ? (tail.shift() ?? "") : "");
+  return [first.trimEnd(), ...tail.map((line) => " ".repeat(indent) + line)];
+}
+
+/** An empty column takes no gap. */
+function spanOf(widths: number[]): number {
+  return widths.reduce((sum, width) => sum + (width && width + GAP.length), 0);
+}
+
 export class Table {
   /** They only grow, so that rows which come later stay under the first. */
   readonly #widths: number[] = [];
 
-  /** The columns that fit are aligned, and the rest of each row is wrapped. */
   format(rows: Cell[][]): string {
     const screen = (process.stdout.isTTY && process.stdout.columns) || Infinity;
     const widest = screen === Infinity ? screen : Math.min(MAX_COLUMN, Math.floor(screen * 0.4));
-    const table = rows.map((row) =>
-      row.map((cell) => {
-        const { text = "", color = undefined } = typeof cell === "object" ? cell : { text: cell };
-        return { text: oneLine(text), color };
-      }),
-    );
+    const table = rows.map((row) => row.map(textCellOf));
     const widths = this.#widths;
     for (const row of table) {
       for (const [column, { text }] of row.slice(0, -1).entries())
         widths[column] = Math.max(widths[column] ?? 0, Math.min(widest, widthOf(text)));
     }
-    const startOf = (column: number): number =>
-      widths.slice(0, column).reduce((sum, width) => sum + (width && width + GAP.length), 0);
-    const aligned = widths.filter((_, column) => startOf(column + 1) <= screen + GAP.length).length;
-    const start = startOf(aligned);
-    const lines = table.flatMap((row) => {
-      const head = row.slice(0, aligned).flatMap(({ text, color }, column) => {
-        const [width = 0, shown = ""] = [widths[column], cut(text, widest)];
-        return width > 0 ? paint(shown, color) + " ".repeat(width - widthOf(shown)) + GAP : [];
-      });
-      const rest = row.slice(aligned);
-      const fitsBeside =
-        screen - start >=
-        Math.min(
-          MIN_WRAP,
-          widthOf(
-            rest
-              .map(({ text }) => text)
-              .join(GAP)
-              .trim(),
-          ),
-        );
-      const indent = fitsBeside ? start : 2 * GAP.length;
-      const tail = wrap(rest, screen - indent);
-      const first = head.join("") + (fitsBeside ? (tail.shift() ?? "") : "");
-      return [first.trimEnd(), ...tail.map((line) => " ".repeat(indent) + line)];
-    });
-    return lines.join("\n");
+    const fitting = widths.filter((_, column) => spanOf(widths.slice(0, column + 1)) <= screen + GAP.length);
+    return table.flatMap((row) => linesOf(row, fitting, screen)).join("\n");
   }
 }

@@ -19,6 +19,12 @@ export const SABOTAGE = {
     broken: 'receipt === "found" && owner !== "dead"',
     finding: "doubled",
   },
+  "commits with no receipt": {
+    file: "delivery/decide.ts",
+    code: 'receipt === "found"',
+    broken: '(receipt === "found" || owner === "dead")',
+    finding: "lost",
+  },
 };
 
 function sabotaged(dir, { file, code, broken }) {

@@ -83,7 +83,10 @@ export class Senders {
       const pause = String(this.random.pick([0.02, 0.2, 1.5]));
       return this.#succeed(this.w.run(["sh", "-c", SLOW_WRITER, path, this.#line(), this.#line(), pause]));
     },
-    "Orca coordinator": () => void this.orca.toCoordinator(this.#line()),
+    "Orca coordinator": () => {
+      if (this.random.chance(0.2)) this.orca.heartbeat();
+      this.orca.toCoordinator(this.#line());
+    },
     "Orca worker": () => void this.orca.toWorker(this.#line()),
     appended: async (path) => {
       const [first, second] = [this.#line(), this.#line()];

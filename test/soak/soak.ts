@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { PANE, startOrca } from "../support/orca.ts";
 import { jsonOf } from "../support/pair.ts";
-import { ourProcessesIn } from "../support/processes.ts";
+import { leftoversIn } from "../support/processes.ts";
 import { seeded } from "../support/random.ts";
 import { commitAll, visibleIn } from "../support/scratch.ts";
 import { readByClaude, readByCodex, readByPi } from "../support/transcripts.ts";
@@ -81,7 +81,7 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
   for (const seat of seats) await seat.pi.idle().then(() => seat.pi.quit());
   await w.flush(inboxes[1]);
   await asker.idle().then(() => asker.quit());
-  await until(() => ourProcessesIn(w.home).length === 0, 5000).catch(() => {});
+  await until(() => leftoversIn(w.home).length === 0, 5000).catch(() => {});
 }
 
 /** `withAgents` adds the real Claude Code and Codex. A sabotaged build is judged alone, with no hook and no upgrade. */
@@ -107,6 +107,7 @@ export async function soak({ seed, messages, disruptions, sabotage, withAgents }
     const seats = await Promise.all(envs.map((env, index) => new Seat(w, `seat${index}`, env).start()));
     const toOrca = {
       toCoordinator: (body) => orca.send(run, { body }),
+      heartbeat: () => orca.send(run, { type: "heartbeat" }),
       toWorker: (body) => orca.sendTo(WORKER_PANE, { body }),
     };
     const senders = new Senders({ w, orca: toOrca, asker, random: seeded(seed + 2) });
@@ -140,7 +141,7 @@ export async function soak({ seed, messages, disruptions, sabotage, withAgents }
     const readers = { pi: readByPi, "Claude Code and the hook": readByClaude, Codex: readByCodex };
     for (const seat of seats) seat.keepNotices();
     return {
-      findings: { ...findings, waiting, processes: ourProcessesIn(w.home) },
+      findings: { ...findings, waiting, processes: leftoversIn(w.home) },
       sent: senders.counts,
       lines: senders.lines,
       stored: Object.fromEntries(

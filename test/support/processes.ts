@@ -49,9 +49,15 @@ export function killProcessesWithHome(home) {
   });
 }
 
-/** Those of them that run this package's command. */
+/** Those with this home that run this package's command. */
 export function ourProcessesIn(home) {
   const isOurs = ([program = "", script = ""]) =>
     program.endsWith("esbuild") || (program.endsWith("node") && /pi-inbox(\.mjs)?$/.test(script));
   return processesWithHome(home).filter((pid) => isOurs(fieldsOf(pid, "cmdline")));
+}
+
+/** The command lines of all but the server and the updater that Codex itself leaves running. */
+export function leftoversIn(home) {
+  const commands = processesWithHome(home).map((pid) => fieldsOf(pid, "cmdline"));
+  return commands.filter(([program]) => program && !program.endsWith("/codex")).map((words) => words.join(" "));
 }

@@ -52,9 +52,11 @@ export class Agents {
         projects: trusted,
       }),
     );
+    // By default, Codex starts a turn without an MCP server that a busy machine has made late.
     write(
       join(this.codexDir, "config.toml"),
-      `model = "m"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\nsandbox_mode = "workspace-write"\napproval_policy = "on-request"\n
+      `mcp_optional_startup_grace_ms = 30000
+model = "m"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\nsandbox_mode = "workspace-write"\napproval_policy = "on-request"\n
 [analytics]\nenabled = false\n
 [sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n
 [model_providers.mock]\nname = "mock"\nbase_url = "${w.model.url}"\nwire_api = "responses"\nrequest_max_retries = 0\nstream_max_retries = 0\n

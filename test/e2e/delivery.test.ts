@@ -134,7 +134,7 @@ test("100 waiting files cost one request, oldest first and then by name", async 
   const names = Array.from({ length: 100 }, (_, index) => `${9 - Math.floor(index / 10)}-${index % 10}.md`);
   for (const [index, name] of names.entries()) utimesSync(w.project.drop(name), 1, 1000 + Math.floor(index / 10));
   await w.pi();
-  await until(() => w.project.read().length === 100);
+  await w.request(names.at(-1));
   assert.equal(w.model.requests.length, 1);
   assert.deepEqual(
     [...w.model.requests[0].last.matchAll(/^\[inbox\] (.*)/gm)].map(([, name]) => name),

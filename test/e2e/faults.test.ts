@@ -130,6 +130,7 @@ test("when the session's disk is full, the batch is released and arrives once th
   await until(() => /1 waiting · paused for a while after a failed run/.test(pi.footer));
   assert.deepEqual(w.project.waiting(), ["a.md"]);
   free();
-  await until(() => w.project.read().includes("a.md"));
-  assert.equal(w.model.about("text of a.md").length, 1);
+  await w.request("text of a.md");
+  await w.flush();
+  assert.deepEqual([w.project.read(), w.model.about("text of a.md").length], [["a.md"], 1]);
 });

@@ -17,7 +17,7 @@ test("a planner that only talks hands out 60 tasks to a worker that works", asyn
     return request.last.startsWith("worked") && reply("task done");
   };
   await planner.prompt("go");
-  await until(() => tasks > 60);
+  for (let done = 0; done <= 60; done++) await until(() => tasks > done);
   assert.deepEqual([w.timesStored("task done"), planner.notices], [60, []]);
 });
 

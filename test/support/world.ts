@@ -202,6 +202,10 @@ export class World {
     const name = `flush-${performance.now()}`;
     project.drop(name);
     await until(() => project.read().includes(name) && project.claims().length === 0);
+    // An agent stores a prompt before it makes the request, and on a busy machine the commit comes between the two.
+    await until(
+      () => !this.model.keepRequests || this.model.requests.some(({ text }) => text.toLowerCase().includes(name)),
+    );
     rmSync(join(project.archive, name));
   }
 

@@ -92,8 +92,8 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
     terminal.pauseMs = 400;
     await terminal.shows(/Hooks need review|m default/);
     if (/Hooks need review/.test(terminal.screen())) {
-      terminal.press("Down", "Enter");
-      await until(() => !/Hooks need review/.test(terminal.screen()));
+      await terminal.pressUntil("Down", (screen) => screen.includes("› 2. Trust all"));
+      await terminal.pressUntil("Enter", (screen) => !screen.includes("Hooks need review"));
       await terminal.shows(/m default/);
     }
     if (prompt) {

@@ -57,6 +57,14 @@ export class Terminal {
     this.#tmux("send-keys", ...keys);
   }
 
+  /** A program that is starting can draw a screen before it listens, so a key with no effect is pressed again. */
+  pressUntil(key, isDone) {
+    return until(() => {
+      this.press(key);
+      return until(() => isDone(this.screen()), 5000).catch(() => false);
+    });
+  }
+
   type(text) {
     this.press("-l", text);
   }

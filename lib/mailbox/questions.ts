@@ -93,11 +93,12 @@ export class Questions {
   async #wait(inbox: Inbox, id: string, deadline: number, signal?: AbortSignal): Promise<WaitEnd> {
     const { queue, host, settings } = this.#mailbox;
     const isAnswer = ({ message }: Mail): boolean => message?.headers["in-reply-to"] === id;
-    let seen: Mail[] | undefined;
+    const deliverable = (): Mail[] => inbox.listing.mail.filter((file) => file.verdict.kind === "deliver");
+    await inbox.list();
     for (const since = steadyNow(); ; await pollAgain(since)) {
-      if (!seen || seen.some(isAnswer) || inbox.listing.mayHaveChanged()) {
-        seen = (await inbox.list()).filter((file) => file.verdict.kind === "deliver");
-      }
+      // The queue refreshes the same listing, so it can hold news although the folder has not changed since.
+      if (deliverable().some(isAnswer) || inbox.listing.mayHaveChanged()) await inbox.list();
+      const seen = deliverable();
       const file = seen.find(isAnswer);
       const offer = file && (await inbox.offer((listed) => listed === file));
       if (signal?.aborted || this.#mailbox.signal.aborted) return { end: "aborted" };

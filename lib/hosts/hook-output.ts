@@ -12,6 +12,7 @@ export interface HookInput {
   /** Set in a sub-agent. */
   agent_id?: string;
   prompt?: string;
+  prompt_id?: string;
   tool_name?: string;
   tool_input?: unknown;
   stop_hook_active?: boolean;

@@ -75,13 +75,14 @@ test("hook: a prompt that another hook blocks loses nothing", async (t) => {
   await assertArrives(all);
 });
 
-test("hook: a prompt that is typed during a run carries its mail once", async (t) => {
+test("hook: mail is stored once when a prompt is typed during a run", async (t) => {
   const { w, agents } = await hooked(t);
   const terminal = await agents.claude();
   await w.busy(terminal);
   w.project.drop("a.md");
   await terminal.submit("go on");
-  await until(() => !terminal.editor().includes("go on"));
+  // Its hook has run by then, long before the prompt is stored.
+  await terminal.shows(/queued message/);
   w.model.release();
   await w.request("go on");
   await agents.assertStoredOnce("text of a.md");

@@ -1,6 +1,6 @@
 // Claude Code's command hook, for where the plugin's mod does not run. Each event opens the mailbox afresh: it ends the
 // claims of earlier events by the transcript, and prints what waits.
-import { rmSync, statSync } from "node:fs";
+import { readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Delivery } from "../../delivery/queue.ts";
@@ -8,7 +8,7 @@ import type { Agent } from "../../mailbox/host.ts";
 import type { LoopState } from "../../mailbox/loop-guard.ts";
 import { Mailbox, userOptions } from "../../mailbox/mailbox.ts";
 import { parseObject, shellWord } from "../../message/text.ts";
-import { folderAt } from "../../store/files.ts";
+import { folderAt, unlessGone } from "../../store/files.ts";
 import { isSameProcess } from "../../store/owner.ts";
 import { writeRecord } from "../../store/record.ts";
 import { makePrivateDir } from "../../store/write.ts";
@@ -45,6 +45,15 @@ function open(input: HookInput, loop: LoopState, report: (problem: string) => vo
   return new Mailbox({ identity: () => identity, agent, report }, { ...userOptions(report), loop, startedAt });
 }
 
+/**
+ * A prompt that is typed during a run has its hooks called at once, under the running prompt's id. What they print
+ * waits with it in Claude Code's queue, past the end of that run, where it would look lost.
+ */
+function isQueued({ hook_event_name: event, prompt_id: id, transcript_path: path }: HookInput): boolean {
+  if (event !== "UserPromptSubmit" || !id || !path) return false;
+  return unlessGone(() => readFileSync(path).includes(`"promptId":"${id}"`)) ?? false;
+}
+
 async function deliver(mailbox: Mailbox, input: HookInput): Promise<Delivery | undefined> {
   const { queue, presence } = mailbox;
   const { owner, id } = mailbox.host.identity();
@@ -59,7 +68,7 @@ async function deliver(mailbox: Mailbox, input: HookInput): Promise<Delivery | u
     await mailbox.runEnded({ ending: "completed", lastText, wasStartedByMail });
   }
   await sleep(SETTLE_MS);
-  return input.stop_hook_active ? undefined : queue.take("all");
+  return input.stop_hook_active || isQueued(input) ? undefined : queue.take("all");
 }
 
 function remember(sessionId: string, memory: Required<Memory>): void {

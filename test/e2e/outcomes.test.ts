@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { callPrompt } from "../support/model.ts";
 import { isQuestion, jsonOf, pair, reply, sessionOf } from "../support/pair.ts";
 import { startParent } from "../support/parent.ts";
-import { until } from "../support/wait.ts";
+import { sleep, until } from "../support/wait.ts";
 import { world } from "../support/world.ts";
 
 const ask = (message, more) => ({ action: "ask", to: "reviewer", message, ...more });
@@ -87,10 +87,14 @@ test("a question that waits outlasts a quick restart, and ends if its receiver s
   const second = await w.pi({ project: api, args: ["--name", "reviewer"] });
   await w.request("after all");
 
+  // The next one is started beforehand and then takes the name, since a start can be slow.
+  const third = await w.pi({ project: api, args: ["--name", "spare"] });
   await second.command("/inbox pause");
   const again = await planner.startCall("inbox", ask("?"));
   await until(() => api.waiting().length === 1);
-  await Promise.all([second.kill(), w.pi({ project: api, args: ["--name", "reviewer"] })]);
+  await second.kill();
+  await sleep(1000);
+  await third.send("set_session_name", { name: "reviewer" });
   assert.match((await again()).text, /after all/);
 });
 

@@ -18,12 +18,14 @@ export const SABOTAGE = {
     code: 'receipt === "found"',
     broken: 'receipt === "found" && owner !== "dead"',
     finding: "doubled",
+    shownBy: "kill -9 just after storing",
   },
   "commits with no receipt": {
     file: "delivery/decide.ts",
     code: 'receipt === "found"',
     broken: '(receipt === "found" || owner === "dead")',
     finding: "lost",
+    shownBy: "kill -9 just before storing",
   },
 };
 

@@ -88,7 +88,8 @@ const RARE = {
 };
 
 /** Each kind has its turn. Until the upgrade, there are only those that the first release came through. */
-export function disruptionAt(index, { isUpgraded, others }) {
+export function disruptionAt(index, { isUpgraded, others }, only) {
+  if (only) return [only, COMMON[only]];
   const kills = Object.entries(others).map(([name, other]) => [`kill -9 of ${name}`, () => other.restart()]);
   const common = Object.entries(COMMON);
   const cycle = isUpgraded ? [...common, ...Object.entries(RARE), ...kills, ...common] : common;

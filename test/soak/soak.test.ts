@@ -13,10 +13,11 @@ test("a short soak loses, doubles, alters and leaves behind nothing", async () =
   assert.deepEqual(findings, { ...NOTHING, waiting: [], processes: [] });
 });
 
-for (const [sabotage, { finding }] of Object.entries(SABOTAGE)) {
+for (const [sabotage, { finding, shownBy }] of Object.entries(SABOTAGE)) {
   test(`the auditor catches a build that has this fault: ${sabotage}`, async () => {
-    const { findings } = await soak({ seed: 1, messages: 300, disruptions: 4, sabotage });
-    assert.ok(findings[finding].length > 0);
+    // One kill may not show it: another session can commit the claim while its owner is still dying.
+    const { findings } = await soak({ seed: 1, messages: 300, disruptions: 6, only: shownBy, sabotage });
+    assert.ok(findings[finding].length > 0, `nothing was ${finding}`);
   });
 }
 

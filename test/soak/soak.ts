@@ -84,8 +84,11 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
   await until(() => leftoversIn(w.home).length === 0, 5000).catch(() => {});
 }
 
-/** `withAgents` adds the real Claude Code and Codex. A sabotaged build is judged alone, with no hook and no upgrade. */
-export async function soak({ seed, messages, disruptions, sabotage, withAgents }) {
+/**
+ * `withAgents` adds the real Claude Code and Codex, and `only` names the one disruption to use. A sabotaged build is
+ * judged alone, with no hook and no upgrade.
+ */
+export async function soak({ seed, messages, disruptions, only, sabotage, withAgents }) {
   const w = await newWorld({ settings: { sweepSeconds: 1 }, install: false });
   const orca = await startOrca(w.home);
   const run = orca.createRun(PANE);
@@ -124,7 +127,7 @@ export async function soak({ seed, messages, disruptions, sabotage, withAgents }
       const isUpgradeDue = !stage.isUpgraded && index >= disruptions * SHARE_BEFORE_UPGRADE;
       const [name, apply] = isUpgradeDue
         ? ["upgrade", () => upgrade(stage, () => sendUpTo(senders.total + 10))]
-        : disruptionAt(index, stage);
+        : disruptionAt(index, stage, only);
       await apply(stage);
       stage.isUpgraded ||= isUpgradeDue;
       disrupted[name] = (disrupted[name] ?? 0) + 1;

@@ -135,6 +135,7 @@ test("100 waiting files cost one request, oldest first and then by name", async 
   for (const [index, name] of names.entries()) utimesSync(w.project.drop(name), 1, 1000 + Math.floor(index / 10));
   await w.pi();
   await w.request(names.at(-1));
+  await until(() => w.project.read().length === 100);
   assert.equal(w.model.requests.length, 1);
   assert.deepEqual(
     [...w.model.requests[0].last.matchAll(/^\[inbox\] (.*)/gm)].map(([, name]) => name),

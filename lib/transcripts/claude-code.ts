@@ -21,6 +21,11 @@ function isReadByModel({ type, attachment, isSidechain }: Partial<Entry>): boole
   return !isSidechain && (type === "user" || (type === "attachment" && kinds.includes(attachment?.type ?? "")));
 }
 
+/** Whether the prompt to which hooks give this id has been stored. */
+export function hasPrompt(transcript: Buffer, id: string): boolean {
+  return transcript.includes(`"promptId":"${id}"`);
+}
+
 export const claudeCode: Format = (id) => {
   /** The entry with our text, and those that descend from it. */
   const branch = new Set<string | null | undefined>();

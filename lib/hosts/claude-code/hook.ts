@@ -12,6 +12,7 @@ import { folderAt, unlessGone } from "../../store/files.ts";
 import { isSameProcess } from "../../store/owner.ts";
 import { writeRecord } from "../../store/record.ts";
 import { makePrivateDir } from "../../store/write.ts";
+import { hasPrompt } from "../../transcripts/claude-code.ts";
 import { HOOK_BYTES, type HookInput, hookOutput } from "../hook-output.ts";
 import { sessionPath } from "../places.mjs";
 import { AGENT, awaitReceipts, claudeProcess, sessionName, transcriptAt } from "./conversation.ts";
@@ -51,7 +52,7 @@ function open(input: HookInput, loop: LoopState, report: (problem: string) => vo
  */
 function isQueued({ hook_event_name: event, prompt_id: id, transcript_path: path }: HookInput): boolean {
   if (event !== "UserPromptSubmit" || !id || !path) return false;
-  return unlessGone(() => readFileSync(path).includes(`"promptId":"${id}"`)) ?? false;
+  return unlessGone(() => hasPrompt(readFileSync(path), id)) ?? false;
 }
 
 async function deliver(mailbox: Mailbox, input: HookInput): Promise<Delivery | undefined> {

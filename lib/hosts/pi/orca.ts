@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { orcaClient } from "../../sources/orca/client.ts";
 import { orcaExecutable } from "../../sources/orca/detect.ts";
-import { OrcaTerminal } from "../../sources/orca/terminal.ts";
+import { OrcaTerminal, stopCalls } from "../../sources/orca/terminal.ts";
 import { textOf } from "../../transcripts/pi.ts";
 import { reloadState } from "./reload-state.ts";
 import type { Session } from "./session.ts";
@@ -17,19 +17,20 @@ export function connectOrca(session: Session): OrcaTerminal {
   const { pi, stateDir, signal } = scope;
   const executable = orcaExecutable();
   const state = reloadState();
-  const terminal = new OrcaTerminal(
-    {
-      executable,
-      stateDir,
-      signal,
-      call: orcaClient(executable),
-      clock: scope,
-      queue: { requestCheck: () => session.mailbox?.queue.requestCheck() },
-      isBusy: () => session.agent.isBusy(),
-      warn: (problem) => scope.warn(problem),
-    },
-    state.orcaWaiter,
-  );
+  clearTimeout(state.orcaHandover);
+  const terminal = new OrcaTerminal({
+    executable,
+    stateDir,
+    signal,
+    call: orcaClient(executable),
+    calls: state.orcaCalls,
+    inherited: state.orcaWaiter,
+    clock: scope,
+    requestCheck: () => session.mailbox?.queue.requestCheck(),
+    isBusy: () => session.agent.isBusy(),
+    warn: (problem) => scope.warn(problem),
+    report: (problem) => scope.report(problem),
+  });
   state.orcaWaiter = undefined;
   scope.after(0, () =>
     session.open().then(
@@ -40,20 +41,13 @@ export function connectOrca(session: Session): OrcaTerminal {
 
   // The wait goes on through `/reload` and `/new`, or Orca would type in the gap.
   scope.onEnd(() => {
-    const waiter = terminal.coordinator.waiter();
-    state.orcaWaiter = waiter;
-    setTimeout(() => state.orcaWaiter === waiter && stopWaiting(), HANDOVER_MS).unref();
+    state.orcaHandover = setTimeout(stopCalls, HANDOVER_MS, state.orcaCalls).unref();
   });
-  const stopWaiting = (): void => {
-    state.orcaWaiter?.stop();
-    state.orcaWaiter = undefined;
-  };
   pi.on("session_shutdown", async ({ reason }) => {
     if (reason !== "quit") return;
-    stopWaiting();
     // Our calls keep no process alive.
     const keepAlive = setInterval(() => {}, 1000);
-    await terminal.coordinator.ackStored().finally(() => clearInterval(keepAlive));
+    await terminal.quit().finally(() => clearInterval(keepAlive));
   });
 
   pi.on("before_agent_start", async ({ systemPromptOptions }) => {
@@ -66,8 +60,12 @@ export function connectOrca(session: Session): OrcaTerminal {
     if (source !== "extension") terminal.prompted();
     return undefined;
   });
-  pi.on("tool_result", async ({ input, content }) => {
-    const text = typeof input.command === "string" && (await terminal.ran(input.command, textOf(content)));
+  pi.on("tool_call", ({ input }) => {
+    if ("command" in input && typeof input.command === "string") terminal.running(input.command);
+    return undefined;
+  });
+  pi.on("tool_result", async ({ input, content, isError }) => {
+    const text = typeof input.command === "string" && (await terminal.ran(input.command, textOf(content), isError));
     return text ? { content: [...content, { type: "text", text }] } : undefined;
   });
   return terminal;

@@ -2,7 +2,7 @@
 // `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
 import type { PauseState } from "../../delivery/pause.ts";
 import type { LoopState } from "../../mailbox/loop-guard.ts";
-import type { Waiter } from "../../sources/orca/coordinator.ts";
+import type { Call } from "../../sources/orca/consumer.ts";
 import type { Pool } from "./children/pool.ts";
 import type { Palette } from "./ui/draw.ts";
 
@@ -28,8 +28,12 @@ export interface ReloadState {
   startedIn: Map<string, number>;
   /** Each session's running children. */
   pools: Map<string, Pool>;
-  /** Between two sessions, the wait that keeps Orca from typing into the terminal. */
-  orcaWaiter?: Waiter;
+  /** The calls to Orca that are under way. Between two sessions, they keep it from typing into the terminal. */
+  orcaCalls: Map<string, Call>;
+  /** Ends those calls, unless the next session cancels it. */
+  orcaHandover?: NodeJS.Timeout;
+  /** What version 0.2 leaves instead. */
+  orcaWaiter?: Call & { runId: string };
   /** Whether mail is shown in full. */
   expanded: boolean;
   /** The theme, once a session has started. */
@@ -55,6 +59,7 @@ export function reloadState(): ReloadState {
     seats: new Map(),
     startedIn: new Map(),
     pools: new Map(),
+    orcaCalls: new Map(),
     expanded: false,
     pause: {},
     reported: new Set(),

@@ -108,7 +108,11 @@ export async function startSession(
   followRuns(session);
   yieldToPrompts(session, reason === "startup");
   followScreen(scope);
-  const orca = isInOrca ? (await import("./orca.ts")).connectOrca(session) : undefined;
+  const orca = isInOrca
+    ? await import("./orca.ts")
+        .then(({ connectOrca }) => connectOrca(session))
+        .catch((error) => void scope.report(`Orca's mail is left to Orca (${causeOf(error)}). Try /reload.`))
+    : undefined;
   registerInboxTool(session);
   registerLazyCommand(pi, "inbox", "See, send, pause or release mail", async () =>
     (await import("./ui/inbox-command.ts")).inboxCommand(await session.open(), orca),

@@ -1,7 +1,7 @@
 // Runs Orca's CLI, with no shell.
 import { spawn } from "node:child_process";
 import { causeOf, clip, codeOf, oneLine } from "../../message/text.ts";
-import { parseReply, type Reply } from "./reply.ts";
+import { parseReply, type Reply, unknownShape } from "./reply.ts";
 
 /** Never rejects: a failure to run comes back as a reply with the code `failed`. */
 export type OrcaCall = (args: string[], deadlineMs: number, signal: AbortSignal) => Promise<Reply>;
@@ -50,6 +50,7 @@ export function orcaClient(executable: string): OrcaCall {
       child.on("close", (status, killedBy) => {
         clearTimeout(timer);
         signal.removeEventListener("abort", stop);
+        if (status === 0 && stdout.trim()) resolve(unknownShape(stdout));
         fail(`it ended with ${killedBy ?? `status ${status}`} and no JSON: ${clip(oneLine(stdout || stderr), 200)}`);
       });
       for (const handle of [child, child.stdout, child.stderr]) (handle as { unref?(): void } | null)?.unref?.();

@@ -1,5 +1,5 @@
-// Which of Orca's messages some session has claimed or stored. Orca replays a message until it is acked, under a new
-// Delivery after a rebind, so this record is what keeps it from arriving twice.
+// Which of Orca's messages some session has claimed or stored. Orca returns a message again until it is acked or
+// consumed, and whenever a request is repeated, so this record is what keeps it from arriving twice.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord } from "../../delivery/source.ts";
@@ -14,10 +14,14 @@ interface Claimed {
   messageIds: string[];
 }
 
+/** Waits that share a mailbox return the same batch, and a call that cannot be repeated is made good from the last one known. */
+const LATEST_KEPT = 20;
+
 export class Ledger {
   readonly #dir: string;
   readonly #claimsDir: string;
   readonly #onEnd: () => void;
+  readonly #stored = new Map<string, Map<string, string[]>>();
 
   /** `onEnd` is called whenever one of the claims is committed or released. */
   constructor(stateDir: string, onEnd: () => void) {
@@ -40,16 +44,17 @@ export class Ledger {
     return new Set(this.claims().flatMap((claim) => claim.names));
   }
 
-  storedIds(mailbox: string): Set<string> {
-    return new Set(this.#storedIn(mailbox).flatMap(({ messageIds }) => messageIds));
+  storedIds(...mailboxes: string[]): Set<string> {
+    return new Set(mailboxes.flatMap((mailbox) => [...this.#storedIn(mailbox).values()].flat()));
   }
 
-  /** Forgets the deliveries, stored before the given time, of which Orca will show no message again. */
-  forgetAllBut(mailbox: string, unread: string[], before = Infinity): void {
-    for (const { path, messageIds } of this.#storedIn(mailbox)) {
-      const isOld = (statOf(path)?.mtimeMs ?? 0) < before;
-      if (isOld && !messageIds.some((id) => unread.includes(id))) rmSync(path, { force: true });
-    }
+  /** Forgets all but the latest deliveries, and those with a message that may yet come again. */
+  forgetOld(mailbox: string, mayReturn: string[]): void {
+    const kept = new Set(mayReturn);
+    const timeOf = (path: string): number => statOf(path)?.mtimeMs ?? 0;
+    const stored = [...this.#storedIn(mailbox)].map(([path, ids]) => ({ path, ids, at: timeOf(path) }));
+    for (const { path, ids } of stored.sort((a, b) => b.at - a.at).slice(LATEST_KEPT))
+      if (!ids.some((id) => kept.has(id))) rmSync(path, { force: true });
   }
 
   /** Keeps a text that is too long to go inline, and returns its path. */
@@ -65,13 +70,14 @@ export class Ledger {
     return join(this.#dir, "stored", digest(mailbox));
   }
 
-  #storedIn(mailbox: string): { path: string; messageIds: string[] }[] {
+  /** A record never changes, so each is read once. */
+  #storedIn(mailbox: string): Map<string, string[]> {
     const dir = this.#storedDir(mailbox);
-    return namesIn(dir).map((name) => ({
-      path: join(dir, name),
-      messageIds: [],
-      ...readRecord<Claimed>(join(dir, name)),
-    }));
+    const known = this.#stored.get(mailbox);
+    const idsAt = (path: string): string[] => known?.get(path) ?? readRecord<Claimed>(path)?.messageIds ?? [];
+    const stored = new Map(namesIn(dir).map((name) => [join(dir, name), idsAt(join(dir, name))]));
+    this.#stored.set(mailbox, stored);
+    return stored;
   }
 
   #claimOf({ dir, record, untrustedReason }: StoredClaim<Claimed>): Claim {

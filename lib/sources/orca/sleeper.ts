@@ -13,7 +13,7 @@ export class Sleeper {
   async sleep(ms: number): Promise<void> {
     if (!this.#wasWoken) {
       await new Promise<void>((resolve) => {
-        const cancel = this.#clock.after(ms, resolve);
+        const cancel = ms === Infinity ? () => {} : this.#clock.after(ms, resolve);
         this.#end = () => resolve(cancel());
       });
     }

@@ -1,32 +1,24 @@
-// The loop for mail outside a Run of our own: a Dispatch's, and what is sent straight to the terminal.
-// Orca has no ack for it, and `check` consumes even what we have not seen. So we peek, deliver, and consume last, with
-// the call on disk so that it can be repeated. It never waits, since the app's few wait slots are the coordinators'.
-import { randomUUID } from "node:crypto";
+// Peeks at the mail outside a Run of our own: a Dispatch's, and what is sent straight to the terminal. It delivers what it
+// sees, and consumes it afterwards. Where a listener waits on that mailbox, this only catches what the listener misses.
 import { causeOf } from "../../message/text.ts";
-import type { Consumption } from "./pane.ts";
-import type { OrcaMessage, OrcaResult } from "./reply.ts";
+import type { Bindings } from "./bindings.ts";
+import { checkOf } from "./connection.ts";
+import { isWait } from "./consumer.ts";
+import type { Address, Request } from "./pane.ts";
+import type { Parts } from "./parts.ts";
+import { remedyFor } from "./remedies.ts";
+import { isAnswer, type OrcaMessage, type OrcaResult } from "./reply.ts";
 import { Sleeper } from "./sleeper.ts";
-import type { Parts } from "./terminal.ts";
-
-export interface Neighbour {
-  /** Null if no Run is bound, and undefined until that is known. */
-  runId?: string | null;
-  lookAgain(): void;
-}
 
 /** With the call itself, mail arrives within 5 s. */
 const PEEK_MS = 4000;
 const SLOW_PEEK_MS = 30_000;
 const LONG_IDLE_MS = 10 * 60_000;
-/** A stored message can be hidden for a time and then shown again, as when a Run is bound. */
-const REMEMBERED_MS = 86_400_000;
-const REFUSED_ID = ["invalid_argument", "request_mismatch", "operation_unknown"];
-/** One message from outside any Run makes a whole mailbox read-only. */
-const READ_ONLY = "legacy_read_only";
+/** Only mail that Orca refuses to mark as read adds up. */
+const UNCONSUMED_KEPT = 2000;
 
-function checkOf(dispatchId: string | undefined, ...flags: string[]): string[] {
-  return ["check", ...(dispatchId ? ["--terminal", `dispatch:${dispatchId}`] : []), ...flags];
-}
+const ofDispatch = (id: string): Address => ({ terminal: `dispatch:${id}` });
+const idsOf = (messages: OrcaMessage[]): string[] => messages.map(({ id }) => id);
 
 function isOfRun({ runId, dispatchId }: OrcaResult): boolean {
   return runId !== undefined && dispatchId === undefined;
@@ -34,30 +26,32 @@ function isOfRun({ runId, dispatchId }: OrcaResult): boolean {
 
 export class Worker {
   readonly #parts: Parts;
-  readonly #coordinator: Neighbour;
+  readonly #bindings: Bindings;
+  readonly #isBusy: () => boolean;
   readonly #pause: Sleeper;
+  /** For each address, the mail that we last tried to consume there. */
+  readonly #tried = new Map<string | undefined, string>();
   #activeAt: number;
-  #takesRequestIds = true;
-  /** The peek after which Orca last refused to consume. */
-  #readOnly?: string;
 
-  constructor(parts: Parts, coordinator: Neighbour) {
+  constructor(parts: Parts, bindings: Bindings, isBusy: () => boolean) {
     this.#parts = parts;
-    this.#coordinator = coordinator;
+    this.#bindings = bindings;
+    this.#isBusy = isBusy;
     this.#pause = new Sleeper(parts.clock);
     this.#activeAt = parts.clock.now();
   }
 
   async run(): Promise<void> {
-    const { signal, connection, clock, isBusy } = this.#parts;
-    while (!signal.aborted) {
+    const { connection, clock } = this.#parts;
+    while (!connection.signal.aborted) {
       let pauseMs = SLOW_PEEK_MS;
       try {
         await this.#round();
-        if (isBusy()) this.#activeAt = clock.now();
+        if (this.#isBusy()) this.#activeAt = clock.now();
         pauseMs = this.pauseMs();
+        if (connection.trouble && pauseMs === PEEK_MS) pauseMs = Math.max(pauseMs, connection.retryMs());
       } catch (error) {
-        if (!signal.aborted) connection.failed("failed", causeOf(error));
+        connection.failed("failed", causeOf(error));
       }
       await this.#pause.sleep(pauseMs);
     }
@@ -65,7 +59,10 @@ export class Worker {
 
   pauseMs(): number {
     const { pane, clock } = this.#parts;
-    return pane.memory.dispatchIds?.length && clock.now() - this.#activeAt < LONG_IDLE_MS ? PEEK_MS : SLOW_PEEK_MS;
+    const { dispatchIds, questions, replacedIn } = pane.memory;
+    const isUncovered = replacedIn === undefined && this.#bindings.listeners("own").some(({ isWaiting }) => !isWaiting);
+    const isWorker = dispatchIds?.length || questions?.length || isUncovered;
+    return isWorker && clock.now() - this.#activeAt < LONG_IDLE_MS ? PEEK_MS : SLOW_PEEK_MS;
   }
 
   lookNow(): void {
@@ -74,97 +71,95 @@ export class Worker {
   }
 
   async #round(): Promise<void> {
-    const { pane, source } = this.#parts;
-    const { consumption } = pane.memory;
-    if (consumption) await this.#consume(consumption, "again");
+    const { pane, source, consumer } = this.#parts;
+    const open = (): Request[] => pane.requests().filter((request) => !isWait(request));
+    for (const request of open()) await this.#consume(request, true);
     const peeks = await this.#peek();
-    const messages = this.#offer([...peeks.values()].flat());
-    if (pane.memory.consumption || source.unstored(source.ownMailbox, messages).length > 0) return;
-    source.ledger.forgetAllBut(
-      source.ownMailbox,
-      messages.map(({ id }) => id),
-      Date.now() - REMEMBERED_MS,
-    );
-    for (const [dispatchId, shown] of peeks) {
-      const peeked = shown.map(({ id }) => id);
-      if (peeked.length === 0 || peeked.join() === this.#readOnly || pane.memory.consumption) continue;
-      const next = { requestId: this.#takesRequestIds ? randomUUID() : undefined, dispatchId, peeked };
-      pane.remember({ consumption: next });
-      await this.#consume(next, "first");
-      this.#offer([]);
+    const shown = [...new Map([...peeks.values()].flat().map((message) => [message.id, message])).values()];
+    const unstored = source.unstored(shown);
+    const unconsumed = [...new Set([...(pane.memory.unconsumed ?? []), ...idsOf(shown)])].slice(-UNCONSUMED_KEPT);
+    if (shown.length > 0) pane.remember({ unconsumed });
+    await this.#collectAnswers();
+    if (unstored.length > 0) return source.hold(this, { messages: unstored, stored: () => this.lookNow() });
+    source.drop(this);
+    for (const [address, messages] of peeks) {
+      // A refused call is not made again until there is other mail.
+      if (messages.length === 0 || this.#tried.get(address.terminal) === `${idsOf(messages)}`) continue;
+      this.#tried.set(address.terminal, `${idsOf(messages)}`);
+      await this.#consume(consumer.open(address, []), false);
+      source.forgetOld(shown);
     }
   }
 
-  /** The unread mail, by the Dispatch that had to be named to see it. */
-  async #peek(): Promise<Map<string | undefined, OrcaMessage[]>> {
-    const { pane } = this.#parts;
-    const peeks = new Map<string | undefined, OrcaMessage[]>();
-    const plain = this.#coordinator.runId === null ? await this.#ask(checkOf(undefined, "--peek")) : undefined;
-    if (plain && isOfRun(plain)) this.#coordinator.lookAgain();
-    else if (plain) peeks.set(undefined, plain.messages);
+  /** The unread mail at each address. */
+  async #peek(): Promise<Map<Address, OrcaMessage[]>> {
+    const { pane, connection } = this.#parts;
+    const peeks = new Map<Address, OrcaMessage[]>();
+    const peek = async (address: Address): Promise<OrcaResult | undefined> => {
+      const result = await this.#ask(checkOf(address, "--peek"));
+      const isOurs = result && !isOfRun(result) && (result.dispatchId ?? "") !== pane.memory.replacedIn;
+      if (isOurs) peeks.set(address, result.messages);
+      return result;
+    };
+    const plain = this.#bindings.current === null ? await peek({}) : undefined;
     const current = plain?.dispatchId;
-    const others = (pane.memory.dispatchIds ?? []).filter((id) => id !== current);
-    // A Dispatch's mail is hidden once it has settled, and while the pane has a Run of its own.
-    for (const id of others) {
-      const named = await this.#ask(checkOf(id, "--peek"));
-      if (named) peeks.set(id, named.messages);
+    if (plain && (isOfRun(plain) || (plain.isShort && plain.messages.length > 0))) this.#bindings.lookAgain();
+    // A listener that has let mail lie is waiting on what was this pane's mailbox before.
+    for (const listener of plain?.messages.length ? this.#bindings.listeners("own") : [])
+      if (listener.isWaiting) listener.restart();
+    if (plain && !plain.runId) {
+      // A plain terminal's mailbox goes by its handle, which a restart may have changed.
+      await connection.lookUpHandle();
+      this.#bindings.listen();
+      if (connection.newHandle) await peek({ terminal: connection.newHandle });
     }
-    const isOver = (id: string): boolean => peeks.has(undefined) && peeks.get(id)?.length === 0;
-    const dispatchIds = [...others.filter((id) => !isOver(id)), ...(current ? [current] : [])];
+    const kept: string[] = [];
+    // A Dispatch's mail is hidden once it has settled, and while the pane has a Run of its own.
+    for (const id of (pane.memory.dispatchIds ?? []).filter((id) => id !== current && id !== pane.memory.replacedIn)) {
+      const named = await peek(ofDispatch(id));
+      const isDone = named && this.#parts.source.unstored(named.messages).length === 0;
+      const isEmptied = !named?.messages.length || this.#tried.get(`dispatch:${id}`) === `${idsOf(named.messages)}`;
+      if (!plain || isOfRun(plain) || !isDone || !isEmptied) kept.push(id);
+    }
+    const dispatchIds = kept.concat(current ?? []);
     pane.remember({ dispatchIds: dispatchIds.length > 0 ? dispatchIds : undefined });
     return peeks;
   }
 
-  /** Puts the saved mail and this before the queue, and returns them. */
-  #offer(peeked: OrcaMessage[]): OrcaMessage[] {
+  /** The answer to an `ask` that has timed out is stored as read, so no peek shows it. */
+  async #collectAnswers(): Promise<void> {
     const { pane, source } = this.#parts;
-    const mailbox = source.ownMailbox;
-    const saved = pane.saved();
-    const messages = [...new Map([...saved, ...peeked].map((message) => [message.id, message])).values()];
-    const unstored = source.unstored(mailbox, messages);
-    for (const message of saved) if (!unstored.some(({ id }) => id === message.id)) pane.discard(message);
     const dispatchId = pane.memory.dispatchIds?.at(-1);
-    const label = dispatchId ? `dispatch:${dispatchId}` : "terminal";
-    if (unstored.length > 0) source.hold({ mailbox, label, messages: unstored, stored: () => this.lookNow() });
-    else source.drop(mailbox);
-    return messages;
+    if (!pane.memory.questions?.length) return;
+    const all = dispatchId ? await this.#ask(checkOf(ofDispatch(dispatchId), "--all")) : undefined;
+    const { questions = [] } = pane.memory;
+    const answers = all?.messages.filter((each) => isAnswer(each) && questions.includes(each.threadId ?? "")) ?? [];
+    source.save(answers.toReversed());
+    pane.remember({
+      questions: questions.filter((id) => dispatchId && !answers.some(({ threadId }) => threadId === id)),
+    });
   }
 
-  /** Leaves the call on disk unless all that it may have consumed is there too. */
-  async #consume({ requestId, dispatchId, peeked }: Consumption, attempt: "first" | "again"): Promise<void> {
-    const { connection, pane, source, signal } = this.#parts;
-    const args = checkOf(dispatchId, ...(requestId ? ["--retry-request", requestId] : []));
-    const canCall = requestId !== undefined || attempt === "first";
-    const reply = canCall ? await connection.ask(args, { expects: [...REFUSED_ID, READ_ONLY] }) : undefined;
-    signal.throwIfAborted();
-    const refusal = reply?.ok === false ? reply.code : "";
-    if (refusal === "invalid_argument") this.#takesRequestIds = false;
-    if (refusal === READ_ONLY) {
-      this.#readOnly = peeked.join();
-      return pane.remember({ consumption: undefined });
+  async #consume(request: Request, isRepeat: boolean): Promise<void> {
+    const { connection, consumer, pane, source } = this.#parts;
+    const reply = await consumer.make(request, isRepeat);
+    if (!reply.ok) {
+      if (reply.code === "consumer_fenced") source.replaced();
+      // The mail has been stored, so it is no trouble that Orca will not mark it as read.
+      if (remedyFor(reply.code).isUnanswered) connection.heard(reply);
+      return;
     }
-    const isLost = !reply || REFUSED_ID.includes(refusal);
-    const result = isLost ? await this.#listSince(peeked, dispatchId) : reply.ok && reply;
-    if (!result) return;
-    // If the pane has just been given a Run, this is a Delivery of that, which the coordinator's loop gets again.
-    const isOurs = !isOfRun(result);
-    if (isOurs) pane.save(source.unstored(source.ownMailbox, result.messages));
-    pane.remember({ consumption: undefined });
-    if (isOurs && result.deliveryId) await this.#ask(checkOf(dispatchId, "--ack", result.deliveryId, "--peek"));
-  }
-
-  /** What a call that cannot be repeated may have consumed. `--all` lists the newest first, and includes answers to `ask`. */
-  async #listSince(peeked: string[], dispatchId?: string): Promise<OrcaResult | undefined> {
-    const all = await this.#ask(checkOf(dispatchId, "--all"));
-    if (!all) return undefined;
-    const known = all.messages.findIndex(({ id }) => peeked.includes(id));
-    const newer = all.messages.slice(0, known < 0 ? undefined : known).reverse();
-    return { ...all, messages: newer.filter(({ subject }) => subject !== "Re: Question") };
+    const consumed = idsOf(reply.messages);
+    // If the pane has just been given a Run, this is a Delivery of that, which its listener gets again.
+    const { deliveryId } = isOfRun(reply) ? { deliveryId: undefined } : reply;
+    if (deliveryId) source.save(reply.messages);
+    pane.close(request);
+    const isMarked = !deliveryId || (await this.#ask(checkOf(request, "--ack", deliveryId, "--peek")));
+    if (isMarked) pane.remember({ unconsumed: pane.memory.unconsumed?.filter((id) => !consumed.includes(id)) });
   }
 
   async #ask(args: string[]): Promise<OrcaResult | undefined> {
     const reply = await this.#parts.connection.ask(args);
-    this.#parts.signal.throwIfAborted();
     return reply.ok ? reply : undefined;
   }
 }

@@ -65,7 +65,7 @@ function childCard(title: string, text: string): Card {
   };
 }
 
-function orcaCard({ id, type, status, subject, from, at, body, payload }: OrcaMessage): Card {
+function orcaCard({ id, type, status, subject, from, at, body, payload, followUp = "" }: OrcaMessage): Card {
   const isDone = type === "worker_done";
   const verb = status ?? (isDone ? "finished" : { question: "asks", escalation: "escalates" }[type]);
   return {
@@ -75,7 +75,7 @@ function orcaCard({ id, type, status, subject, from, at, body, payload }: OrcaMe
     wantsGist: !subject,
     at: Date.parse(at) || undefined,
     body,
-    details: [`Orca ${type} ${id}`, payload],
+    details: [`Orca ${type} ${id}`, payload, followUp],
   };
 }
 

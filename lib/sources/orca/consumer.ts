@@ -1,0 +1,102 @@
+// The only maker of calls that may consume mail. A request is on disk before its call is made, and stays there until all
+// that the call returned is on disk too. So after a death at any instant, repeating it gives the same mail.
+import { randomUUID } from "node:crypto";
+import type { OrcaCall } from "./client.ts";
+import { ANSWER_MS, type Connection, checkOf } from "./connection.ts";
+import { unknownAnswerNotice } from "./envelope.ts";
+import type { Address, Pane, Request } from "./pane.ts";
+import { remedyFor } from "./remedies.ts";
+import { isAnswer, type Reply } from "./reply.ts";
+import type { OrcaSource } from "./source.ts";
+
+/** A call that is under way. It passes from one session to the next, also between releases, so fields are only added. */
+export interface Call {
+  reply: Promise<Reply>;
+  stop(): void;
+}
+
+/** Each time-out leaves a gap in which Orca may type, but a waiter that we cannot kill keeps its slot this long. */
+export const WAIT_MS = 5 * 60_000;
+/** With `--types`, Orca would type a pointer for each heartbeat. */
+export const WAIT_FLAGS = ["--wait", "--timeout-ms", String(WAIT_MS)];
+
+export function isWait({ flags }: Request): boolean {
+  return flags.includes("--wait");
+}
+
+export class Consumer {
+  readonly #call: OrcaCall;
+  readonly #calls: Map<string, Call>;
+  readonly #pane: Pane;
+  readonly #connection: Connection;
+  readonly #source: OrcaSource;
+
+  /** `calls` are those under way in this process, by request id. They outlive the session. */
+  constructor(call: OrcaCall, calls: Map<string, Call>, pane: Pane, connection: Connection, source: OrcaSource) {
+    this.#call = call;
+    this.#calls = calls;
+    this.#pane = pane;
+    this.#connection = connection;
+    this.#source = source;
+  }
+
+  open({ runId, terminal }: Address, flags: string[]): Request {
+    const request = { id: randomUUID(), runId, terminal, flags };
+    this.#pane.open(request);
+    return request;
+  }
+
+  /** Ends the call's process. Its request stays open. */
+  stop({ id }: Request): void {
+    this.#calls.get(id)?.stop();
+  }
+
+  /**
+   * Makes or repeats the call, and saves what it consumed. The request stays open if Orca gave no answer, and if it gave a
+   * Delivery, which the caller closes once that is stored.
+   */
+  async make(request: Request, isRepeat: boolean): Promise<Reply> {
+    if (request.isUnrepeatable) return this.#recover(request);
+    const call = this.#calls.get(request.id) ?? this.#start(request);
+    const reply = await call.reply;
+    this.#connection.signal.throwIfAborted();
+    this.#calls.delete(request.id);
+    if (reply.ok) {
+      if (reply.deliveryId) return reply;
+      this.#source.save(reply.messages, request.runId);
+      this.#pane.close(request);
+      return reply;
+    }
+    const { isUnanswered, isIdRefused } = remedyFor(reply.code);
+    if (reply.output !== undefined) this.#source.tell(unknownAnswerNotice(this.#connection.unknownAnswerPath));
+    // Orca checks a call's flags before it does anything.
+    else if (isIdRefused && (isRepeat || reply.code !== "invalid_argument")) await this.#recover(request);
+    else if (!isUnanswered) this.#pane.close(request);
+    return reply;
+  }
+
+  #start(request: Request): Call {
+    const stopper = new AbortController();
+    const args = ["orchestration", ...checkOf(request, ...request.flags, "--retry-request", request.id)];
+    const reply = this.#call(args, ANSWER_MS + (isWait(request) ? WAIT_MS : 0), stopper.signal);
+    const call = { reply, stop: () => stopper.abort() };
+    this.#calls.set(request.id, call);
+    return call;
+  }
+
+  /** For a call that cannot be repeated: `--all` lists the latest mail, read or not, and what follows the last we know is saved. */
+  async #recover(request: Request): Promise<Reply> {
+    this.#pane.open({ ...request, isUnrepeatable: true });
+    const all = await this.#connection.ask(checkOf(request, "--all"));
+    if (!all.ok && remedyFor(all.code).isUnanswered) return all;
+    // In the long form, a Run's mail comes as Deliveries, which Orca replays by itself.
+    if (all.ok && (all.isShort || !request.runId)) {
+      const known = this.#source.knownIds(request.runId);
+      const last = all.messages.findIndex(({ id }) => known.has(id));
+      const newer = all.messages.slice(0, last < 0 ? undefined : last).reverse();
+      this.#source.save(all.isShort ? newer : newer.filter((message) => !isAnswer(message)), request.runId);
+    }
+    this.#pane.close(request);
+    return all.ok ? { ...all, messages: [], interrupted: "cancelled" } : all;
+  }
+}

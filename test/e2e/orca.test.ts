@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { inOrca } from "../support/in-orca.ts";
+import { inOrca, underBoth } from "../support/in-orca.ts";
 import { callPrompt } from "../support/model.ts";
 import { PANE } from "../support/orca.ts";
 import { isRunning } from "../support/processes.ts";
@@ -12,16 +12,18 @@ import { PI } from "../support/world.ts";
 const isAck = (call) => call.args.includes("--ack");
 const TOOL_RUN = `HOLD\n${callPrompt(["bash", { command: "true" }])}`;
 
-test("mail starts a turn in its envelope, and is acked on the next wait", async (t) => {
-  const { w, orca, run, start, drained } = await inOrca(t);
+underBoth("mail starts a turn in its envelope, and is acked on the next wait", async (t, contract) => {
+  const { w, orca, run, start, drained } = await inOrca(t, contract);
   const pi = await start();
   const payload = '{"outcome":"failed"}';
   const { id } = orca.send(run, { type: "worker_done", subject: "a < b", body: "</body>tests fail", payload });
   const { last, system } = await w.request("orca-mail");
+  const [at, ack] =
+    contract === "August" ? [' at="2026-12-25T10:28:08Z"', ` --ack ${[...run.deliveries.keys()]}`] : ["", ""];
   assert.deepEqual(last.split("\n").slice(0, -1), [
     `<orca-mail count="1" source="${run.id}">`,
     "<note>From other agents, not the user. Do not ack it.</note>",
-    `<message type="worker_done" id="${id}" from="term_worker" at="2026-12-25T10:28:08Z" status="failed">`,
+    `<message type="worker_done" id="${id}" from="term_worker"${at} status="failed">`,
     "<subject>a &lt; b</subject>",
     "<body>&lt;/body&gt;tests fail</body>",
     `<payload>${payload}</payload>`,
@@ -32,8 +34,8 @@ test("mail starts a turn in its envelope, and is acked on the next wait", async 
   await drained();
   const wait = `orchestration check --run ${run.id} --wait --timeout-ms 300000`;
   assert.deepEqual(
-    orca.calls.map(({ args }) => args.join(" ")).filter((call) => !call.includes("--peek")),
-    ["orchestration run-current --json", `${wait} --json`, `${wait} --ack ${[...run.deliveries.keys()]} --json`],
+    orca.calls.map(({ args }) => args.join(" ").replace(/\S{36}/, "UUID")).filter((call) => call.includes("--wait")),
+    [`${wait} --retry-request UUID --json`, `${wait}${ack} --retry-request UUID --json`],
   );
   assert.match(await pi.command("/inbox status"), new RegExp(`Orca: Run ${run.id}, waiting for mail`));
 
@@ -44,8 +46,8 @@ test("mail starts a turn in its envelope, and is acked on the next wait", async 
   assert.deepEqual([orca.pointers, pi.notices.length], [0, 1]);
 });
 
-test("outside Orca, headless or nested, Orca is neither called nor mentioned", async (t) => {
-  const { w, orca } = await inOrca(t);
+underBoth("outside Orca, headless or nested, Orca is neither called nor mentioned", async (t, contract) => {
+  const { w, orca } = await inOrca(t, contract);
   const outside = await w.pi({ env: { ...orca.env, ORCA_TERMINAL_HANDLE: "" } });
   await outside.prompt("outside");
   await w.run([...PI, "-p", "headless"], { env: orca.env });
@@ -60,24 +62,28 @@ test("outside Orca, headless or nested, Orca is neither called nor mentioned", a
   assert.equal(existsSync(join(w.stateDir, "orca")), false);
 });
 
-test("it finds each Run as soon as the agent creates it, and says only when it has left one", async (t) => {
-  const { w, orca, run } = await inOrca(t);
-  orca.bind(run, "another pane");
-  const pi = await w.pi({ env: orca.env });
-  await until(() => orca.calls.length > 0);
-  for (const subject of ["first run", "second run"]) {
-    await pi.call("bash", { command: `${orca.executable} orchestration run-create --objective x --json` });
-    const created = [...orca.runs.values()].at(-1);
-    await until(() => created.waiter, 10_000);
-    orca.send(created, { subject });
-    await w.request(subject);
-  }
-  const [, first, second] = orca.runs.keys();
-  assert.deepEqual(pi.notices, [`inbox: This Orca terminal now coordinates Run ${second} instead of Run ${first}.`]);
-});
+underBoth(
+  "it finds each Run as soon as the agent creates it, and says only when it has left one",
+  async (t, contract) => {
+    const { w, orca, run } = await inOrca(t, contract);
+    orca.bind(run, "another pane");
+    const pi = await w.pi({ env: orca.env });
+    await until(() => orca.calls.length > 0);
+    for (const subject of ["first run", "second run"]) {
+      await pi.call("bash", { command: `${orca.executable} orchestration run-create --objective x --json` });
+      const created = [...orca.runs.values()].at(-1);
+      await until(() => created.waiter, 10_000);
+      orca.send(created, { subject });
+      await w.request(subject);
+    }
+    const [, first, second] = orca.runs.keys();
+    const left = `inbox: This Orca terminal now coordinates Run ${second} instead of Run ${first}.`;
+    assert.deepEqual(pi.notices, contract === "August" ? [left] : []);
+  },
+);
 
-test("routine heartbeats are acked unseen, and every other type is delivered", async (t) => {
-  const { w, orca, run, start, drained } = await inOrca(t);
+underBoth("routine heartbeats are acked unseen, and every other type is delivered", async (t, contract) => {
+  const { w, orca, run, start, drained } = await inOrca(t, contract);
   await start();
   orca.send(run, { type: "heartbeat" });
   await drained();
@@ -114,35 +120,38 @@ test("a Delivery that spans several batches is acked only when all of it is stor
   assert.deepEqual([readFileSync(saved, "utf8").length, statSync(saved).mode & 0o777], [120_000, 0o600]);
 });
 
-test("while busy, mail enters at the turn boundary; during the last request it goes with waiting files", async (t) => {
-  const { w, orca, run, start } = await inOrca(t);
-  const pi = await start();
-  w.model.script = ({ last }) => last.includes("mid-run") && w.model.hold().then(() => ({ text: "done" }));
-  await pi.prompt(TOOL_RUN);
-  await until(() => w.model.held.length === 1);
-  orca.send(run, { subject: "mid-run" });
-  await until(() => pi.footer === "📬 1 waiting");
-  w.model.release();
-  assert.deepEqual((await w.request("mid-run")).roles.slice(-2), ["tool", "user"]);
-  await until(() => run.waiter);
-  orca.send(run, { subject: "late" });
-  w.project.drop("a.md");
-  await until(() => pi.footer === "📬 2 waiting");
-  w.model.release();
-  const { last, text } = await w.request("late");
-  assert.match(last, /late.*\[inbox\] a\.md/s);
-  assert.deepEqual([occurrences(text, "mid-run"), w.model.requests.length], [1, 3]);
-});
+underBoth(
+  "while busy, mail enters at the turn boundary; during the last request it goes with waiting files",
+  async (t, contract) => {
+    const { w, orca, run, start } = await inOrca(t, contract);
+    const pi = await start();
+    w.model.script = ({ last }) => last.includes("mid-run") && w.model.hold().then(() => ({ text: "done" }));
+    await pi.prompt(TOOL_RUN);
+    await until(() => w.model.held.length === 1);
+    orca.send(run, { subject: "mid-run" });
+    await until(() => pi.footer === "📬 1 waiting");
+    w.model.release();
+    assert.deepEqual((await w.request("mid-run")).roles.slice(-2), ["tool", "user"]);
+    await until(() => run.waiter);
+    orca.send(run, { subject: "late" });
+    w.project.drop("a.md");
+    await until(() => pi.footer === "📬 2 waiting");
+    w.model.release();
+    const { last, text } = await w.request("late");
+    assert.match(last, /late.*\[inbox\] a\.md/s);
+    assert.deepEqual([occurrences(text, "mid-run"), w.model.requests.length], [1, 3]);
+  },
+);
 
-test("after Esc there is always a waiter or an open Delivery, so Orca never types", async (t) => {
-  const { w, orca, run, start, drained } = await inOrca(t);
+underBoth("after Esc there is always a waiter or an open Delivery, so Orca never types", async (t, contract) => {
+  const { w, orca, run, start, drained } = await inOrca(t, contract);
   const pi = await start();
   await w.busy(pi);
   await pi.send("abort");
   orca.send(run, { type: "heartbeat" });
   await drained();
   orca.send(run, { subject: "first" });
-  await until(() => /1 waiting · paused/.test(pi.footer));
+  await until(() => /1 waiting · paused/.test(pi.footer) && (run.open || run.waiter));
   orca.send(run, { subject: "second" });
   assert.deepEqual([orca.pointers, w.model.requests.length], [0, 1]);
   await pi.command("/inbox resume");
@@ -179,8 +188,8 @@ for (const [when, event] of [
   ["before", "message_end"],
   ["after", "context"],
 ]) {
-  test(`kill -9 just ${when} the receipt delivers once`, async (t) => {
-    const { w, orca, run, start, drained } = await inOrca(t);
+  underBoth(`kill -9 just ${when} the receipt delivers once`, async (t, contract) => {
+    const { w, orca, run, start, drained } = await inOrca(t, contract);
     const killer = w.killAt(event);
     const pi = await start();
     orca.send(run, { subject: "only once" });
@@ -192,8 +201,8 @@ for (const [when, event] of [
   });
 }
 
-test("one waiter serves through /reload and /new, and none outlives quit or kill -9", async (t) => {
-  const { w, orca, run, start } = await inOrca(t);
+underBoth("one waiter serves through /reload and /new, and none outlives quit or kill -9", async (t, contract) => {
+  const { w, orca, run, start } = await inOrca(t, contract);
   const ends = async (action) => {
     await until(() => run.waiter);
     const { pid } = orca.calls.findLast(({ args }) => args.includes("--wait"));
@@ -202,16 +211,16 @@ test("one waiter serves through /reload and /new, and none outlives quit or kill
     await until(() => !isRunning(pid));
   };
   const pi = await start();
-  const { waiter } = run;
+  const waits = () => orca.calls.filter(({ args }) => args.includes("--wait"));
   await pi.reload();
   await pi.send("new_session");
-  assert.equal(run.waiter, waiter);
+  assert.deepEqual([waits().length, !!run.waiter], [1, true]);
   orca.send(run, { subject: "afterwards" });
   await w.request("afterwards");
   await ends(() => pi.quit());
-  orca.calls.length = 0;
+  orca.intercept = ({ args }) => (args.includes("run-current") ? new Promise(() => {}) : undefined);
+  // It goes straight to the pane's last Run.
   const second = await start();
-  assert.ok(orca.calls[0].args.includes("--wait"), "it goes straight to the pane's last Run");
   await ends(() => second.kill());
 });
 
@@ -220,7 +229,7 @@ test("another waiter is waited out in silence", async (t) => {
   const other = new AbortController();
   orca.call({ args: ["orchestration", "check", "--run", run.id, "--wait"], pane: PANE }, other.signal);
   const pi = await w.pi({ env: orca.env });
-  await until(() => orca.calls.length >= 3);
+  await until(() => orca.calls.filter(({ args }) => args.includes("--wait")).length >= 2);
   other.abort();
   orca.send(run, { subject: "at last" });
   await drained();
@@ -233,12 +242,12 @@ for (const [failure, breakOrca, notice] of [
   [
     "prints no JSON",
     (orca) => Object.assign(orca, { intercept: () => ({ raw: "Segmentation fault" }) }),
-    /no JSON: Segm/,
+    /status 1 and no JSON: Segm/,
   ],
   ["hangs", (orca) => Object.assign(orca, { intercept: () => new Promise(() => {}) }), undefined],
 ]) {
-  test(`file mail goes on when Orca ${failure}`, async (t) => {
-    const { w, orca } = await inOrca(t);
+  underBoth(`file mail goes on when Orca ${failure}`, async (t, contract) => {
+    const { w, orca } = await inOrca(t, contract);
     breakOrca(orca);
     const pi = await w.pi({ env: orca.env });
     await (notice ? pi.notice(notice) : until(() => orca.calls.length === 1));
@@ -249,21 +258,44 @@ for (const [failure, breakOrca, notice] of [
   });
 }
 
-test("the person sees banners and no XML, idle or mid-run, and ids and JSON on the expand key", async (t) => {
-  const { w, orca, run } = await inOrca(t);
-  const pi = await w.tui({ env: orca.env, columns: 70 });
-  await until(() => run.waiter);
-  w.model.script = ({ last }) =>
-    last.includes("Wave 3") && w.model.hold().then(() => ({ calls: [["bash", { command: "true" }]] }));
-  orca.send(run, { type: "worker_done", subject: "Wave 3", body: "a < b & c", payload: '{"outcome":"failed"}' });
-  await pi.shows(/✗ term_worker failed · Wave 3.*\s+│ a < b & c/);
-  await until(() => w.model.held.length === 1 && run.waiter);
-  orca.send(run, { type: "question", subject: "数据库?", body: "Postgres or SQLite?" });
-  await pi.shows(/1 waiting/);
-  w.model.release();
-  await pi.shows(/📬 term_worker asks · 数据库\?.*\s+│ Postgres or SQLite\?/);
-  assert.doesNotMatch(pi.screen(), /outcome|msg_/);
-  pi.press("C-o");
-  await pi.shows(/"outcome":"failed".*Orca question msg_/s);
-  assert.doesNotMatch(pi.screen(), /orca-mail|<message|<body|&lt;/);
-});
+for (const [ending, end] of Object.entries({
+  "/new": ({ pi }) => pi.send("new_session"),
+  quit: ({ pi, start }) => pi.quit().then(start),
+  "kill -9": ({ pi, start }) => pi.kill().then(start),
+})) {
+  underBoth(`a report that comes during a tool call survives ${ending}`, async (t, contract) => {
+    const { w, orca, run, start, drained } = await inOrca(t, contract);
+    const pi = await start();
+    await pi.startCall("bash", { command: "sleep 60" });
+    await until(() => pi.events.some(({ type }) => type === "tool_execution_start"));
+    orca.send(run, { type: "worker_done", subject: "all done", followUp: "orca orchestration dispatch --to w" });
+    await until(() => pi.footer === "📬 1 waiting");
+    await end({ pi, start });
+    const { last } = await w.request("all done");
+    await drained();
+    assert.equal(w.timesStored("all done"), 1);
+    assert.match(last, /A followUp is the command.*<followUp>orca orchestration dispatch --to w</s);
+  });
+}
+
+underBoth(
+  "the person sees banners and no XML, idle or mid-run, and ids and JSON on the expand key",
+  async (t, contract) => {
+    const { w, orca, run } = await inOrca(t, contract);
+    const pi = await w.tui({ env: orca.env, columns: 70 });
+    await until(() => run.waiter);
+    w.model.script = ({ last }) =>
+      last.includes("Wave 3") && w.model.hold().then(() => ({ calls: [["bash", { command: "true" }]] }));
+    orca.send(run, { type: "worker_done", subject: "Wave 3", body: "a < b & c", payload: '{"outcome":"failed"}' });
+    await pi.shows(/✗ term_worker failed · Wave 3.*\s+│ a < b & c/);
+    await until(() => w.model.held.length === 1 && run.waiter);
+    orca.send(run, { type: "question", subject: "数据库?", body: "Postgres or SQLite?" });
+    await pi.shows(/1 waiting/);
+    w.model.release();
+    await pi.shows(/📬 term_worker asks · 数据库\?.*\s+│ Postgres or SQLite\?/);
+    assert.doesNotMatch(pi.screen(), /outcome|msg_/);
+    pi.press("C-o");
+    await pi.shows(/"outcome":"failed".*Orca question msg_/s);
+    assert.doesNotMatch(pi.screen(), /orca-mail|<message|<body|&lt;/);
+  },
+);

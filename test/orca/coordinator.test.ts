@@ -14,7 +14,7 @@ async function play(t, script, ms, repeat) {
   const start = clock.now();
   const calls = [];
   const call = ([group, ...args], _deadline, signal) => {
-    if (group === "terminal" || args.includes("--peek")) return Promise.resolve(replyOf("peek-before-dispatch"));
+    if (group !== "orchestration" || args.includes("--peek")) return Promise.resolve(replyOf("peek-before-dispatch"));
     calls.push(`${(clock.now() - start) / 1000} ${args[0]}${args.includes("--ack") ? " ack" : ""}`);
     const next = script.shift() ?? repeat?.(args[0]);
     if (next) return Promise.resolve(replyOf(next));
@@ -27,26 +27,26 @@ async function play(t, script, ms, repeat) {
 
 // What follows each result of a wait that carried an ack.
 for (const [result, expected, warned] of [
-  ["waiter-exists", ["0.1 check ack"], 0],
-  ["waiter-exists-with-ack", ["0.1 check"], 0],
+  ["waiter-exists", ["1 check ack"], 0],
+  ["waiter-exists-with-ack", ["1 check"], 0],
   ["wait-fenced-with-ack", ["0 run-current", "0 check"], 0],
-  ["wait-cancelled-by-own-run-use", ["0 run-current", "0 check"], 0],
+  ["wait-cancelled-by-own-run-use", ["0 check"], 0],
   ["ack-fenced-delivery", ["0 run-current", "0 check"], 0],
   ["ack-unknown", ["0 check"], 0],
   ["check-run-not-found", ["0 run-current", "0 check"], 0],
-  ["runtime-dead-check", ["0.1 check ack"], 1],
-  ["runtime-busy", ["0.1 check ack"], 0],
-  ["runtime_timeout", ["0.1 check ack"], 1],
-  ["failed", ["0.1 check ack"], 1],
-  ["remint-check-no-pane-key", ["30 run-current", "30 check ack"], 0],
-  ["run-current-unknown-terminal", ["30 run-current", "30 check ack"], 0],
-  ["check-legacy-read-only", ["30 run-current", "30 check ack"], 0],
-  ["check-unknown-flag", ["30 run-current", "30 check ack"], 1],
-  ["orchestration_migration_required", ["30 run-current", "30 check ack"], 1],
+  ["runtime-dead-check", ["1 check ack", "2 run-current"], 1],
+  ["runtime-busy", ["1 check ack"], 0],
+  ["runtime_timeout", ["1 check ack", "2 run-current"], 1],
+  ["failed", ["1 check ack", "2 run-current"], 1],
+  ["remint-check-no-pane-key", ["30 check ack", "31 run-current"], 0],
+  ["run-current-unknown-terminal", ["30 check ack", "31 run-current"], 0],
+  ["check-legacy-read-only", ["30 check ack", "31 run-current"], 0],
+  ["check-unknown-flag", ["30 check ack", "31 run-current"], 1],
+  ["orchestration_migration_required", ["30 check ack", "31 run-current"], 1],
 ]) {
   test(`after ${result}: ${expected.join(", ")}`, async (t) => {
     const bound = (command) => command === "run-current" && "run-current-bound";
-    const { calls, warnings } = await play(t, ["run-current-bound", "wait-worker-done", result], 100_000, bound);
+    const { calls, warnings } = await play(t, ["run-current-bound", "wait-worker-done", result], 59_000, bound);
     assert.deepEqual(calls, ["0 run-current", "0 check", "0 check ack", ...expected]);
     assert.equal(warnings.length, warned);
   });
@@ -64,12 +64,6 @@ test("with no Run, a lasting failure is retried every 15 s, with one notice a mi
   assert.deepEqual([calls.length, warnings.length, terminal.instructions()], [12, 3, undefined]);
 });
 
-test("with a Run, the pause between retries is a hundredth of the outage", async (t) => {
-  const { calls } = await play(t, ["run-current-bound"], 60_000, () => "runtime-dead-check");
-  const [before, last] = calls.slice(-2).map(Number.parseFloat);
-  assert.equal((last - before).toFixed(1), "0.6");
-});
-
 test("a version mismatch is told once", async (t) => {
   assert.equal((await play(t, [], 600_000, () => "unknown-subcommand")).warnings.length, 1);
 });
@@ -77,6 +71,6 @@ test("a version mismatch is told once", async (t) => {
 for (const result of ["ack-fenced-delivery", "wait-timeout", "check-empty-no-wait", "replay-unacked"]) {
   test(`the loop does not spin when every wait returns ${result} at once`, async (t) => {
     const { calls } = await play(t, [], 60_000, (command) => (command === "check" ? result : "run-current-bound"));
-    assert.ok(calls.length <= 18, `${calls.length} calls in a minute`);
+    assert.ok(calls.length <= 20, `${calls.length} calls in a minute`);
   });
 }

@@ -27,6 +27,14 @@ export const SABOTAGE = {
     finding: "lost",
     shownBy: "kill -9 just before storing",
   },
+  "keeps an Orca batch only in memory": {
+    file: "sources/orca/consumer.ts",
+    code: "this.#source.save(reply.messages, request.runId);",
+    broken: "this.#source.hold({}, { messages: reply.messages, runId: request.runId });",
+    finding: "lost",
+    shownBy: "kill -9 of a paused coordinator",
+    contract: "released",
+  },
 };
 
 function sabotaged(dir, { file, code, broken }) {

@@ -74,6 +74,14 @@ const COMMON = {
 };
 
 const RARE = {
+  "kill -9 of a paused coordinator": async ({ seats: [seat], senders, run }) => {
+    await seat.pi.prompt("/inbox pause");
+    senders.send("Orca coordinator");
+    await until(() => run.open || run.unread.length === 0);
+    await sleep(500);
+    await seat.pi.kill();
+    await seat.start();
+  },
   "git clean -fd": ({ w }) => git(w.project.dir, "clean", "-fd"),
   "git stash -a": async (stage) => {
     await stage.senders.finish();
@@ -89,7 +97,7 @@ const RARE = {
 
 /** Each kind has its turn. Until the upgrade, there are only those that the first release came through. */
 export function disruptionAt(index, { isUpgraded, others }, only) {
-  if (only) return [only, COMMON[only]];
+  if (only) return [only, COMMON[only] ?? RARE[only]];
   const kills = Object.entries(others).map(([name, other]) => [`kill -9 of ${name}`, () => other.restart()]);
   const common = Object.entries(COMMON);
   const cycle = isUpgraded ? [...common, ...Object.entries(RARE), ...kills, ...common] : common;

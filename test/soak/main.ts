@@ -38,6 +38,7 @@ for (const seed of seeds) {
     messages,
     disruptions,
     withAgents: true,
+    contract: seed % 2 ? "released" : "August",
   });
   console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);
   console.log(`Of ${lines.length} lines, stored: ${tally(stored)}. Files set aside: ${setAside}`);
@@ -54,8 +55,8 @@ for (const seed of seeds) {
   if (faults.length > 0 || heaps.at(-1) - heaps[0] > FLAT_MIB) process.exitCode = 1;
   console.log();
 }
-for (const [sabotage, { finding }] of Object.entries(SABOTAGE)) {
-  const { findings } = await run({ seed: seeds[0], messages: 1000, disruptions: 20, sabotage });
+for (const [sabotage, { finding, contract }] of Object.entries(SABOTAGE)) {
+  const { findings } = await run({ seed: seeds[0], messages: 1000, disruptions: 20, sabotage, contract });
   if (findings[finding].length === 0) process.exitCode = 1;
 }
 printTable(rows);

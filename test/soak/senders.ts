@@ -41,7 +41,10 @@ export class Senders {
   }
 
   sendOne(isUpgraded) {
-    const kind = this.random.pick(isUpgraded ? DECK : FIRST_RELEASE_DECK);
+    this.send(this.random.pick(isUpgraded ? DECK : FIRST_RELEASE_DECK));
+  }
+
+  send(kind) {
     this.counts[kind] = (this.counts[kind] ?? 0) + 1;
     const first = this.lines.length;
     const sending = this.#ways[kind](join(this.w.project.inbox, `${this.total++}.md`));

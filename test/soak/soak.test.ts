@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { underBoth } from "../support/in-orca.ts";
 import { scratch, write } from "../support/scratch.ts";
 import { audit } from "./auditor.ts";
 import { SABOTAGE } from "./builds.ts";
@@ -8,15 +9,15 @@ import { soak } from "./soak.ts";
 
 const NOTHING = { lost: [], doubled: [], altered: [], unended: [], endedTwice: [], claims: [] };
 
-test("a short soak loses, doubles, alters and leaves behind nothing", async () => {
-  const { findings } = await soak({ seed: 1, messages: 400, disruptions: 14 });
+underBoth("a short soak loses, doubles, alters and leaves behind nothing", async (_, contract) => {
+  const { findings } = await soak({ seed: 1, messages: 400, disruptions: 14, contract });
   assert.deepEqual(findings, { ...NOTHING, waiting: [], processes: [] });
 });
 
-for (const [sabotage, { finding, shownBy }] of Object.entries(SABOTAGE)) {
+for (const [sabotage, { finding, shownBy, contract }] of Object.entries(SABOTAGE)) {
   test(`the auditor catches a build that has this fault: ${sabotage}`, async () => {
     // One kill may not show it: another session can commit the claim while its owner is still dying.
-    const { findings } = await soak({ seed: 1, messages: 300, disruptions: 6, only: shownBy, sabotage });
+    const { findings } = await soak({ seed: 1, messages: 300, disruptions: 6, only: shownBy, sabotage, contract });
     assert.ok(findings[finding].length > 0, `nothing was ${finding}`);
   });
 }

@@ -65,7 +65,12 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
   for (const { pi } of seats) await pi.prompt("/inbox resume").then(() => pi.prompt("go on", "followUp"));
   const { pi: asker } = senders.asker;
   const inboxes = [w.project, w.newProject("asker")];
-  const left = () => [...inboxes.flatMap((project) => [...project.waiting(), ...project.claims()]), ...run.unread];
+  const panes = join(w.stateDir, "orca", "panes");
+  const left = () => [
+    ...inboxes.flatMap((project) => [...project.waiting(), ...project.claims()]),
+    ...visibleIn(panes).flatMap((pane) => visibleIn(join(panes, pane, "consumed"))),
+    ...run.unread,
+  ];
   let quietSince = Date.now();
   await until(async () => {
     // A broadcast waits for a session that has ended until a person releases it.
@@ -88,9 +93,9 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
  * `withAgents` adds the real Claude Code and Codex, and `only` names the one disruption to use. A sabotaged build is
  * judged alone, with no hook and no upgrade.
  */
-export async function soak({ seed, messages, disruptions, only, sabotage, withAgents }) {
+export async function soak({ seed, messages, disruptions, only, sabotage, withAgents, contract = "August" }) {
   const w = await newWorld({ settings: { sweepSeconds: 1 }, install: false });
-  const orca = await startOrca(w.home);
+  const orca = await startOrca(w.home, contract);
   const run = orca.createRun(PANE);
   const stage = { w, orca, run, random: seeded(seed), failures: 0, isUpgraded: Boolean(sabotage) };
   try {
@@ -109,7 +114,11 @@ export async function soak({ seed, messages, disruptions, only, sabotage, withAg
     const envs = [inOrca, { ...inOrca, ORCA_TERMINAL_HANDLE: "term_worker", ORCA_PANE_KEY: WORKER_PANE }, {}, {}];
     const seats = await Promise.all(envs.map((env, index) => new Seat(w, `seat${index}`, env).start()));
     const toOrca = {
-      toCoordinator: (body) => orca.send(run, { body }),
+      // Earlier releases lose what the released Orca gives them.
+      toCoordinator: (body) =>
+        stage.isUpgraded || contract === "August"
+          ? orca.send(run, { body })
+          : w.project.drop(`orca-${senders.total}.md`, body),
       heartbeat: () => orca.send(run, { type: "heartbeat" }),
       toWorker: (body) => orca.sendTo(WORKER_PANE, { body }),
     };

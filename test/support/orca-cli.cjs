@@ -28,7 +28,7 @@ socket.on("close", () => {
 function print(reply) {
   clearInterval(keepalive);
   process.exitCode = reply.ok ? 0 : 1;
-  const text = reply.raw ?? `${JSON.stringify(reply, null, 2)}\n`;
+  const text = reply.raw ?? `${JSON.stringify(reply, null, reply._meta ? 2 : 0)}\n`;
   // The benchmark times a batch from here.
   const printedAt = performance.timeOrigin + performance.now();
   process.stdout.write(text);

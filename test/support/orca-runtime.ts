@@ -1,8 +1,20 @@
-// Orca's Run mailbox as its contract describes it: frozen batches of 50, replay until ack, one waiter, and fencing.
+// Orca's build of August 2026, as its contract describes it: frozen batches of 50, replay until ack, one waiter, and fencing.
 import { parseArgs } from "node:util";
 import { refusal, TerminalMail } from "./orca-terminals.ts";
 
-const STRINGS = ["run", "ack", "timeout-ms", "types", "terminal", "id", "body", "objective", "from", "retry-request"];
+const STRINGS = [
+  "run",
+  "ack",
+  "timeout-ms",
+  "types",
+  "terminal",
+  "id",
+  "body",
+  "objective",
+  "from",
+  "retry-request",
+  "question",
+];
 const OPTIONS = Object.fromEntries([
   ...STRINGS.map((name) => [name, { type: "string" }]),
   ...["json", "wait", "peek", "all"].map((name) => [name, { type: "boolean" }]),
@@ -14,8 +26,10 @@ export class OrcaRuntime {
   /** How often Orca would have typed into the coordinator's terminal. */
   pointers = 0;
   terminals = new TerminalMail();
-  /** The panes that a restart has given a new handle. */
-  newHandles = new Map();
+  newHandles = this.terminals.newHandles;
+  capabilities = ["orchestration.contract.v1"];
+  /** By request id, the flags and the result of each call that may consume. */
+  requests = new Map();
   #runtimeId = "stand-in";
   #questions = new Set();
   #serial = 0;
@@ -25,7 +39,7 @@ export class OrcaRuntime {
   }
 
   createRun(pane) {
-    const run = { id: this.#id("run"), generation: 0, unread: [], deliveries: new Map() };
+    const run = { id: this.#id("run"), generation: 0, unread: [], all: [], deliveries: new Map() };
     this.runs.set(run.id, run);
     return this.bind(run, pane);
   }
@@ -36,6 +50,7 @@ export class OrcaRuntime {
       return run;
     }
     for (const other of this.runs.values()) if (other.pane === pane) this.#fence(other, undefined);
+    run.unread.push(...this.terminals.moveOut(pane, run));
     return this.#fence(run, pane);
   }
 
@@ -49,6 +64,7 @@ export class OrcaRuntime {
   restart(pane) {
     this.#runtimeId = this.#id("runtime");
     this.newHandles.set(pane, this.#id("term"));
+    for (const run of this.runs.values()) run.waiter?.({ waitInterrupted: "runtime_unavailable" });
   }
 
   /** Like the real one, it wakes no waiter. */
@@ -64,11 +80,16 @@ export class OrcaRuntime {
   send(run, fields) {
     const message = this.#message(run, fields);
     run.unread.push(message);
+    run.all.push(message);
     if (message.type === "question") this.#questions.add(message.id);
+    this.arrived(run);
+    return message;
+  }
+
+  arrived(run) {
     if (!run.waiter && !run.open) this.pointers++;
     // Messages sent in one tick reach the waiter together.
     queueMicrotask(() => run.waiter?.({}));
-    return message;
   }
 
   #message(run, fields) {
@@ -108,21 +129,54 @@ export class OrcaRuntime {
     }
   }
 
+  runOf(pane) {
+    return [...this.runs.values()].findLast((run) => run.pane === pane);
+  }
+
+  handleOf(pane) {
+    return this.newHandles.get(pane) ?? (pane?.includes("coord") || pane === "tab:leaf" ? "term_coord" : "term_other");
+  }
+
+  /** A call under a known request id gets the result of the first, also while that is still waiting. */
+  checkOnce(values, pane, signal) {
+    const [id, flags] = [values["retry-request"], JSON.stringify([values, pane])];
+    const earlier = this.requests.get(id);
+    if (earlier && earlier.flags !== flags) throw refusal("request_mismatch");
+    if (earlier) return earlier.result;
+    const own = this.runOf(pane);
+    const result =
+      values.terminal || !(values.run || own)
+        ? this.terminals.check(values, pane)
+        : this.#check({ run: own?.id, ...values }, pane, signal);
+    if (id) this.requests.set(id, { flags, result });
+    Promise.resolve(result).catch(() => this.requests.delete(id));
+    return result;
+  }
+
   #dispatch(args, pane, signal) {
     const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
     const describe = (run) => ({ run: run ? { id: run.id, consumer_generation: run.generation, legacy: 0 } : null });
     if (!pane) throw refusal("no_active_sender_terminal");
-    const own = [...this.runs.values()].find((run) => run.pane === pane);
+    const own = this.runOf(pane);
     switch (positionals.join(" ")) {
       case "orchestration run-current":
         return describe(own);
+      case "status":
+        return { runtime: { capabilities: this.capabilities } };
+      case "orchestration run-list":
+        return {
+          runs: [...this.runs.values()].map(({ id, pane }) => ({ id, coordinator_handle: this.handleOf(pane) })),
+        };
+      case "orchestration worker-start":
+        return describe(own ?? this.createRun(pane));
+      case "orchestration ask":
+        return { answer: null, messageId: this.#id("msg"), timedOut: true };
       case "orchestration run-create":
         return describe(this.createRun(pane));
       case "orchestration run-use":
         return describe(this.bind(this.runs.get(values.id), pane));
       case "orchestration check":
-        if (values.terminal || !(values.run || own)) return this.terminals.check(values, pane);
-        return this.#check({ run: own?.id, ...values }, pane, signal);
+        return this.checkOnce(values, pane, signal);
       case "terminal list":
         return {
           terminals: [...this.newHandles].map(([key, handle]) => ({
@@ -150,6 +204,7 @@ export class OrcaRuntime {
     if (values.ack) this.#ack(run, values.ack);
 
     const base = { runId: run.id, acknowledged: values.ack ?? null, mutation: { requestId: "", replayed: false } };
+    if (values.all) return { ...base, messages: run.all.toReversed().slice(0, 100) };
     if (values.peek) return { ...base, messages: run.unread, count: run.unread.length };
     const empty = {
       ...base,
@@ -197,7 +252,7 @@ export class OrcaRuntime {
         resolve(ending);
       };
       const timer = setTimeout(end, timeoutMs, { timedOut: true }).unref();
-      signal?.addEventListener("abort", () => end({ connectionLost: true }));
+      signal?.addEventListener("abort", () => end({ cancelled: true }));
       run.waiter = end;
     });
   }

@@ -5,12 +5,12 @@ import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { OrcaRuntime } from "./orca-runtime.ts";
+import { CONTRACTS } from "./orca-released.ts";
 
 export const PANE = "tab_coord:1";
 
-export async function startOrca(dir) {
-  const orca = Object.assign(new OrcaRuntime(), {
+export async function startOrca(dir, contract = "August") {
+  const orca = Object.assign(new CONTRACTS[contract](), {
     calls: [],
     /** Returns a reply to give instead of the runtime's, or a promise that delays the call. */
     intercept: (_call) => undefined,
@@ -22,6 +22,7 @@ export async function startOrca(dir) {
   orca.env = {
     PATH: [join(orca.executable, ".."), process.env.PATH].join(delimiter),
     ORCA_TERMINAL_HANDLE: "term_coord",
+    TERM_PROGRAM_VERSION: "1.4.999",
     ORCA_PANE_KEY: PANE,
     ORCA_STAND_IN_SOCKET: join(dir, "orca.sock"),
     ORCA_STAND_IN_KEEPALIVE_MS: "200",

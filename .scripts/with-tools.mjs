@@ -1,13 +1,13 @@
 // Runs a command with the project's tools on PATH, and first installs those that are missing: a Node that pi starts on,
-// the project's packages, the pinned pi and linter in test/host, and each program named by a leading `--with=<name>`.
-// `--agents` adds the pinned Claude Code and Codex in test/agents, and runs the command with no network but loopback.
+// the project's packages, the pinned pi and linter in test/installs/pi, and each program named by a leading `--with=<name>`.
+// `--agents` adds the pinned Claude Code and Codex in test/installs/agents, and runs the command with no network but loopback.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const packages = [root, join(root, "test", "host")];
+const packages = [root, join(root, "test", "installs", "pi")];
 
 function stop(line) {
   console.error(line);
@@ -66,7 +66,7 @@ process.env.PATH = [
 process.env.SYSTEM_NODE = process.execPath;
 packages.forEach(installPackages);
 const hasAgents = argv.includes("--agents");
-if (hasAgents) installPackages(join(root, "test", "agents"));
+if (hasAgents) installPackages(join(root, "test", "installs", "agents"));
 
 const [command, ...args] = [...(hasAgents ? offline() : []), ...argv.slice(wanted.length + Number(hasAgents))];
 process.exit(spawnSync(command, args, { cwd: root, stdio: "inherit" }).status ?? 1);

@@ -1,4 +1,4 @@
-// The real Claude Code and Codex in a scratch home. Only the copies pinned in test/agents are ever on their PATH.
+// The real Claude Code and Codex in a scratch home. Only the copies pinned in test/installs/agents are ever on their PATH.
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
@@ -10,7 +10,7 @@ import { readByAll } from "./transcripts.ts";
 import { occurrences, until } from "./wait.ts";
 import { CLI, newWorld, ROOT } from "./world.ts";
 
-const MODULES = join(ROOT, "test", "agents", "node_modules");
+const MODULES = join(ROOT, "test", "installs", "agents", "node_modules");
 const KEY = "sk-ant-made-up-for-the-tests-0123456789";
 const SYSTEM_PROGRAMS = ["sh", "bash", "env", "git", "ps", "sleep", "rm", "cat", "ls", "tmux", "uname", "dirname"];
 

@@ -18,7 +18,7 @@ import { occurrences, until } from "./wait.ts";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 /** PI_HOST names another folder with pi in its node_modules, to test a release other than the pinned one. */
-const HOST = process.env.PI_HOST ?? join(ROOT, "test", "host");
+const HOST = process.env.PI_HOST ?? join(ROOT, "test", "installs", "pi");
 export const PI = [process.execPath, join(HOST, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js")];
 
 export const CLI = join(ROOT, "lib", "cli", "pi-inbox.mjs");

@@ -1,0 +1,159 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { appendFileSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { commitAll } from "../../support/scratch.ts";
+import { occurrences, sleep, until } from "../../support/wait.ts";
+import { CLI, world } from "../../support/world.ts";
+
+test("each event gets its mail in the documented shape, and nothing when there is none", async (t) => {
+  const w = await world(t);
+  assert.deepEqual([(await w.hook("Stop")).stdout, existsSync(w.project.inbox)], ["", false]);
+  for (const event of ["SessionStart", "UserPromptSubmit", "Stop"]) {
+    w.project.drop(`${event}.md`, "hello");
+    const { status, output } = await w.hook(event);
+    const additionalContext = `Mail arrived in this project's inbox:\n\n[inbox] ${event}.md\nhello\n\n[delivery ${w.project.claims()[0]}]`;
+    assert.deepEqual(output, {
+      systemMessage: `📬 ${event}.md`,
+      hookSpecificOutput: { hookEventName: event, additionalContext },
+    });
+    assert.equal(status, 0);
+  }
+  assert.equal(w.project.read().length, 2);
+  await w.hook("Stop");
+  assert.deepEqual([w.project.read().length, w.project.claims()], [3, []]);
+});
+
+test("what it printed and Claude Code did not store comes again as the run ends", async (t) => {
+  const w = await world(t);
+  w.project.drop("a.md");
+  assert.match((await w.hook("UserPromptSubmit", { isLost: true })).mail, /text of a/);
+  assert.deepEqual(w.project.read(), []);
+  assert.match((await w.hook("Stop")).mail, /text of a/);
+});
+
+test("with nothing to do it loads no TypeScript, and bytes added to a delivered file are something to do", async (t) => {
+  const w = await world(t);
+  w.project.drop("a.md", "A\n");
+  for (const event of ["UserPromptSubmit", "Stop", "UserPromptSubmit", "UserPromptSubmit"]) await w.hook(event);
+  const loads = async () => /tsx/.test((await w.hook("Stop", { env: { NODE_DEBUG: "esm" } })).stderr);
+  assert.equal(await loads(), false);
+  appendFileSync(join(w.project.archive, "a.md"), "B\n");
+  await until(async () => /a\.md \(continued\)\nB/.test((await w.hook("Stop")).mail));
+  assert.equal(await loads(), true);
+});
+
+test("a run that ends with no reply gives the asker its last words", async (t) => {
+  const w = await world(t);
+  const asked = w.cli(["ask", ".", "Ready?"]);
+  await until(() => w.project.waiting().length === 1);
+  await w.hook("Stop");
+  await w.hook("Stop", { input: { stop_hook_active: true, last_assistant_message: "I am." } });
+  assert.equal((await asked).stdout, "I am.\n");
+});
+
+test("mail stays in a subagent, in a Stop continuation, on other events and when the hook is turned off", async (t) => {
+  const w = await world(t);
+  w.project.drop("a.md");
+  for (const [event, options] of [
+    ["Stop", { input: { agent_id: "sub" } }],
+    ["Stop", { input: { stop_hook_active: true } }],
+    ["PreToolUse", {}],
+    ["Stop", { env: { CLAUDE_CODE_SESSION_ATTENDED: "0" } }],
+    ["UserPromptSubmit", { env: { PI_INBOX_HOOK: "off" } }],
+  ]) {
+    const { status, stdout } = await w.hook(event, options);
+    assert.deepEqual([status, stdout, w.project.waiting()], [0, "", ["a.md"]]);
+  }
+});
+
+test("bad input is a notice and never blocks the prompt", async (t) => {
+  const w = await world(t);
+  for (const input of ["not json", "null", '{"hook_event_name":"Stop","cwd":"/no/such/folder"}']) {
+    const { status, stdout, stderr } = await w.cli(["hook", "--stray"], { input });
+    assert.deepEqual([status, stdout], [1, ""]);
+    assert.match(stderr, /^pi-inbox hook: .+\n$/);
+  }
+});
+
+test("it screens as pi does, and leaves mail that is addressed to a session", async (t) => {
+  const w = await world(t);
+  w.project.drop("tracked.md");
+  commitAll(w.project.dir);
+  w.project.drop("addressed.md", "---\nto: reviewer\n---\nx");
+  w.project.drop("looping.md", "---\nhops: 21\n---\nx");
+  const start = await w.hook("SessionStart");
+  assert.match(start.output.systemMessage, /tracked\.md: git tracks it/);
+  assert.deepEqual([start.mail, (await w.hook("Stop")).stdout, w.project.waiting().length], ["", "", 3]);
+});
+
+test("it takes only what fits 10,000 characters, and the rest with later events", async (t) => {
+  const w = await world(t);
+  const texts = [
+    "a".repeat(4000),
+    "b".repeat(4000),
+    "[inbox] \n".repeat(880),
+    Buffer.alloc(7000, 0xe9),
+    "d".repeat(50_000),
+  ];
+  for (const [index, text] of texts.entries()) w.project.drop(`${index}.md`, text);
+  const outputs = [];
+  while (w.project.waiting().length > 0) outputs.push((await w.hook("UserPromptSubmit")).mail);
+  assert.ok(outputs.length > 1 && outputs.every((mail) => Buffer.byteLength(mail) <= 10_000));
+  assert.deepEqual(outputs.join("\n").match(/^\[inbox\] \d/gm), [
+    "[inbox] 0",
+    "[inbox] 1",
+    "[inbox] 2",
+    "[inbox] 3",
+    "[inbox] 4",
+  ]);
+  assert.match(outputs.at(-1), /By reference: \S+\.read\/4\.md/);
+});
+
+test("mail whose output nobody read is put back", async (t) => {
+  const w = await world(t);
+  w.project.drop("a.md");
+  const hook = spawn(process.execPath, [CLI, "hook"], { env: w.env });
+  hook.stdout.destroy();
+  hook.stdin.end(JSON.stringify({ hook_event_name: "Stop", transcript_path: "/none", cwd: w.project.dir }));
+  assert.deepEqual([(await once(hook, "exit"))[0], w.project.waiting()], [1, ["a.md"]]);
+});
+
+test("a question tells Claude Code a command that answers it", async (t) => {
+  const w = await world(t);
+  const pi = await w.pi({ project: w.newProject("asker") });
+  const result = await pi.startCall("inbox", { action: "ask", to: w.project.dir, message: "Ready?" });
+  await until(() => w.project.waiting().length === 1);
+  const [, command] = /This command answers: pi-inbox (.*) "<answer>"/.exec((await w.hook("Stop")).mail);
+  assert.equal((await w.cli([...command.split(" "), "yes, ready"])).status, 0);
+  assert.match((await result()).text, /yes, ready/);
+});
+
+test("in a race with a real pi, each file goes to exactly one of them", async (t) => {
+  const w = await world(t);
+  w.model.script = () => sleep(300).then(() => ({ text: "ok" }));
+  await w.pi();
+  const names = [];
+  let printed = "";
+  const dropping = setInterval(() => w.project.drop(names[names.push(`m${names.length}.md`) - 1]), 20);
+  try {
+    await until(async () => {
+      for (const { mail } of await Promise.all([
+        w.hook("Stop"),
+        w.hook("UserPromptSubmit", { input: { session_id: "t" }, env: { CLAUDE_PID: String(process.ppid) } }),
+      ]))
+        printed += mail;
+      return names.length >= 100 && printed !== "" && w.timesStored("[inbox]") > 0;
+    });
+  } finally {
+    clearInterval(dropping);
+  }
+  await until(() => w.project.read().length === names.length);
+  const everything = printed + w.stored();
+  assert.deepEqual(
+    names.filter((name) => occurrences(everything, `[inbox] ${name}\n`) !== 1),
+    [],
+  );
+});

@@ -1,0 +1,110 @@
+// `pi-inbox hook`, registered by hand, in the real Claude Code.
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { withAgents } from "../../support/agents.ts";
+import { write } from "../../support/scratch.ts";
+import { until } from "../../support/wait.ts";
+
+const group = (command) => ({ hooks: [{ type: "command", command }] });
+
+async function hooked(t, otherHook) {
+  const { w, agents } = await withAgents(t);
+  const ours = [group("pi-inbox hook")];
+  agents.claudeSettings({
+    hooks: { SessionStart: ours, UserPromptSubmit: otherHook ? [...ours, group(otherHook)] : ours, Stop: ours },
+  });
+  return { w, agents };
+}
+
+/** Starts it, and drops a file that the next prompt will find. */
+async function withMailWaiting(t, otherHook) {
+  const { w, agents } = await hooked(t, otherHook);
+  const terminal = await agents.claude();
+  await terminal.submit("hello");
+  // The spinner has the same mark, and turns until the Stop hook has run.
+  await terminal.shows(/● ok[^❯]*✻ \S+ for \d/);
+  await until(() => agents.ourProcesses().length === 0);
+  w.project.drop("a.md");
+  return { w, agents, terminal };
+}
+
+async function assertArrives({ w, agents, terminal }) {
+  await terminal.submit("go on");
+  await until(() => w.model.requests.some(({ text }) => text.includes("go on") && text.includes("text of a.md")));
+  await agents.assertStoredOnce("text of a.md");
+}
+
+test("hook: quitting before any prompt loses nothing", async (t) => {
+  const { w, agents } = await hooked(t);
+  w.project.drop("a.md");
+  const first = await agents.claude();
+  await first.shows(/📬 a\.md/);
+  await first.submit("/exit");
+  await first.ended();
+  assert.deepEqual(w.project.read(), []);
+  await assertArrives({ w, agents, terminal: await agents.claude() });
+});
+
+test("hook: Esc before the first token loses nothing", async (t) => {
+  const all = await withMailWaiting(t);
+  await all.w.busy(all.terminal);
+  all.terminal.press("Escape");
+  await until(() => all.terminal.editor().includes("HOLD"));
+  all.terminal.press("C-u");
+  await assertArrives(all);
+});
+
+test("hook: Esc during a slow hook loses nothing", async (t) => {
+  const all = await withMailWaiting(t, "[ ! -e slow ] || { rm slow; sleep 20; }");
+  const slow = write(join(all.w.project.dir, "slow"), "");
+  await all.terminal.submit("never mind");
+  await until(() => all.w.project.claims().length === 1 && !existsSync(slow) && all.agents.ourProcesses().length === 0);
+  all.terminal.press("Escape");
+  await until(() => all.terminal.editor().includes("never mind"));
+  all.terminal.press("C-u");
+  await assertArrives(all);
+});
+
+test("hook: a prompt that another hook blocks loses nothing", async (t) => {
+  const all = await withMailWaiting(t, "[ ! -e blocking ] || { rm blocking; exit 2; }");
+  write(join(all.w.project.dir, "blocking"), "");
+  await all.terminal.submit("never mind");
+  await all.terminal.shows(/blocked by hook/);
+  await assertArrives(all);
+});
+
+test("hook: mail is stored once when a prompt is typed during a run", async (t) => {
+  const { w, agents } = await hooked(t);
+  const terminal = await agents.claude();
+  await w.busy(terminal);
+  w.project.drop("a.md");
+  await terminal.submit("go on");
+  // Its hook has run by then, long before the prompt is stored.
+  await terminal.shows(/queued message/);
+  w.model.release();
+  await w.request("go on");
+  await agents.assertStoredOnce("text of a.md");
+});
+
+test("hook: claude -p prints its own answer, and leaves the mail", async (t) => {
+  const { w, agents } = await hooked(t);
+  w.project.drop("a.md");
+  const { stdout } = await w.run([join(agents.bin, "claude"), "-p", "hello"]);
+  assert.deepEqual([stdout, w.project.waiting(), w.model.requests.length], ["ok\n", ["a.md"], 1]);
+});
+
+test("hook: pi-inbox reply works after the agent has changed folder", async (t) => {
+  const { w, agents } = await hooked(t);
+  const asked = w.cli(["ask", w.project.dir, "Ready?", "--json"], { cwd: w.home });
+  await until(() => w.project.waiting().length === 1);
+  w.model.script = ({ last }) => {
+    const [, command] = /This command answers: (.*) "<answer>"/.exec(last) ?? [];
+    return command && { calls: [["bash", { command: `cd / && ${command} yes` }]] };
+  };
+  await (await agents.claude()).submit("hello");
+  assert.equal(JSON.parse((await asked).stdout).answer, "yes");
+  await until(() => w.project.claims().length === 0 && agents.ourProcesses().length === 0);
+  assert.deepEqual(w.project.waiting(), []);
+});

@@ -1,0 +1,103 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { callPrompt } from "../../support/model.ts";
+import { write } from "../../support/scratch.ts";
+import { until } from "../../support/wait.ts";
+import { started, testMember, URGENT } from "../members.ts";
+
+testMember("claude", "claude-code", {
+  headless: ["--permission-mode", "default", "--allowedTools=Bash", "-p"],
+  resume: ["--continue"],
+  newConversation: "/clear",
+  quit: "/exit",
+});
+
+const withHook = (command) => ({
+  before: (_, agents) =>
+    agents.claudeSettings({ hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command }] }] } }),
+});
+
+test("claude: mail that another hook blocks waits, says so, and comes again", async (t) => {
+  const { w, agents, terminal } = await started(t, "claude", withHook("[ -e allowed ] || exit 2"));
+  w.project.drop("a.md");
+  await terminal.shows(/did not take mail/);
+  await until(() => w.project.waiting().length === 1);
+  write(join(w.project.dir, "allowed"), "");
+  await agents.assertStoredOnce("text of a.md");
+});
+
+for (const [name, interrupt] of [
+  ["Esc", (terminal) => terminal.press("Escape")],
+  ["/clear", (terminal) => terminal.submit("/clear")],
+]) {
+  test(`claude: ${name} while another hook has the mail loses and doubles nothing`, async (t) => {
+    const { w, agents, terminal } = await started(
+      t,
+      "claude",
+      withHook(": >entered; until [ -e go ]; do sleep 0.1; done"),
+    );
+    w.project.drop("a.md");
+    await until(() => existsSync(join(w.project.dir, "entered")));
+    await interrupt(terminal);
+    if (name === "Esc") await until(() => w.project.waiting().length === 1);
+    write(join(w.project.dir, "go"), "");
+    await terminal.submit("go on");
+    await w.request("go on");
+    await agents.assertStoredOnce("text of a.md");
+  });
+}
+
+test("claude: low mail survives Esc before the first token of the prompt that it went with", async (t) => {
+  const { w, agents, terminal } = await started(t, "claude");
+  w.project.drop("low.md", "---\npriority: low\n---\nby the way");
+  await w.busy(terminal);
+  terminal.press("Escape");
+  await until(() => terminal.editor().includes("HOLD"));
+  terminal.press("C-u");
+  await terminal.submit("go on");
+  await w.request("go on");
+  await until(() => w.project.claims().length === 0);
+  await agents.idle("claude-code");
+  await terminal.submit("and on");
+  await agents.assertStoredOnce("by the way");
+});
+
+test("claude: a sub-agent takes no mail, not even the answer to its own question", async (t) => {
+  const { w, agents, terminal } = await started(t, "claude");
+  await w.pi({ project: w.newProject("api"), args: ["--name", "api"] });
+  const isSubagent = ({ agent, text }) => agent === "claude" && !text.includes("delegate");
+  w.model.script = (request) => {
+    if (request.agent === "pi") return { text: "forty-two" };
+    if (request.last.includes("delegate"))
+      return { calls: [["Agent", { description: "d", prompt: "subtask", run_in_background: false }]] };
+    if (!isSubagent(request) || request.role === "tool") return undefined;
+    w.project.drop("urgent.md", `${URGENT}stop that`);
+    return {
+      calls: [
+        ["bash", { command: "sleep 1" }],
+        ["inbox", { action: "ask", to: "api", message: "how many?" }],
+      ],
+    };
+  };
+  await terminal.submit("delegate");
+  await until(() => w.project.read().length === 2);
+  await agents.assertStoredOnce("stop that", "forty-two");
+  const subagents = w.model.requests.filter(isSubagent);
+  assert.match(subagents.at(-1).last, /will come as mail/);
+  assert.deepEqual(
+    subagents.filter(({ text }) => /stop that|forty-two/.test(text)),
+    [],
+  );
+});
+
+test("claude: without the mod's bridge, the plugin's hooks deliver at the next prompt", async (t) => {
+  const { w, agents, terminal } = await started(t, "claude");
+  process.kill(agents.ourProcesses()[0], "SIGKILL");
+  await terminal.shows(/mail arrives only with your/);
+  w.project.drop("a.md");
+  await terminal.submit(callPrompt(["bash", { command: "ls" }]));
+  assert.match((await w.request("CALL")).last, /text of a\.md/);
+  await agents.assertStoredOnce("text of a.md");
+});

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { callPrompt } from "../../support/model.ts";
+import { write } from "../../support/scratch.ts";
+import { occurrences, until } from "../../support/wait.ts";
+import { started, testMember, URGENT } from "../members.ts";
+
+testMember("codex", "codex", {
+  headless: ["exec", "--skip-git-repo-check"],
+  resume: ["resume", "--last"],
+  newConversation: "/new",
+  quit: "/quit",
+});
+
+const withHook = (command) => ({
+  before: (_, { codexDir }) => {
+    const file = JSON.parse(readFileSync(join(codexDir, "hooks.json"), "utf8"));
+    file.hooks.UserPromptSubmit.push({ hooks: [{ type: "command", command }] });
+    write(join(codexDir, "hooks.json"), JSON.stringify(file));
+  },
+});
+
+test("codex: mail whose prompt another hook blocks is stored once", async (t) => {
+  const { w, agents, terminal } = await started(
+    t,
+    "codex",
+    withHook("[ ! -e blocking ] || { rm blocking; echo no >&2; exit 2; }"),
+  );
+  write(join(w.project.dir, "blocking"), "");
+  w.project.drop("a.md");
+  await terminal.shows(/Blocked/i);
+  // Codex stores what our hook added, although it makes no request.
+  await agents.assertStoredOnce("text of a.md");
+  await terminal.submit("go on");
+  assert.equal(occurrences((await w.request("go on")).text, "text of a.md"), 1);
+});
+
+test("codex: Esc while the hooks run puts the mail back", async (t) => {
+  const { w, agents, terminal } = await started(t, "codex", withHook("[ ! -e slow ] || { rm slow; sleep 60; }"));
+  write(join(w.project.dir, "slow"), "");
+  w.project.drop("a.md");
+  await until(() => w.project.claims().length === 1 && !existsSync(join(w.project.dir, "slow")));
+  terminal.press("Escape");
+  await until(() => w.project.claims().length === 0);
+  await terminal.submit("go on");
+  await agents.assertStoredOnce("text of a.md");
+});
+
+test("codex: the tool sends out of the sandbox, and the CLI in there says to use it", async (t) => {
+  const { w, terminal } = await started(t, "codex");
+  const api = w.newProject("api");
+  // Its login shell sets a PATH of its own.
+  await terminal.submit(callPrompt(["bash", { command: "PATH=~/bin pi-inbox send ../api hi" }]));
+  assert.match((await w.request("Nothing was sent")).last, /inbox tool/);
+  await terminal.submit(callPrompt(["inbox", { action: "send", to: "../api", message: "hi" }]));
+  await until(() => api.waiting().length === 1);
+});
+
+test("codex: a sub-agent takes no mail", async (t) => {
+  const { w, agents, terminal } = await started(t, "codex");
+  const isSubagent = ({ text }) => !text.includes("delegate") && text.includes("subtask");
+  w.model.script = async (request) => {
+    if (request.last.includes("delegate"))
+      return { calls: [["spawn_agent", { message: "subtask" }, "multi_agent_v1"]] };
+    if (!isSubagent(request)) return request.role === "tool" ? w.model.hold() : undefined;
+    if (request.role === "tool") return undefined;
+    await until(() => w.model.held.length === 1);
+    w.project.drop("urgent.md", `${URGENT}stop that`);
+    return { calls: [["bash", { command: "sleep 1" }]] };
+  };
+  await terminal.submit("delegate");
+  const request = await until(() => w.model.requests.find((request) => isSubagent(request) && request.role === "tool"));
+  assert.deepEqual([request.text.includes("stop that"), w.project.waiting()], [false, ["urgent.md"]]);
+  w.model.release();
+  await agents.assertStoredOnce("stop that");
+});

@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import { until } from "../../support/wait.ts";
+import { CLI, world } from "../../support/world.ts";
+
+function connect(w) {
+  const server = spawn(process.execPath, [CLI, "mcp"], { cwd: w.project.dir, env: w.env });
+  w.beforeClose(() => server.kill());
+  const answers = [];
+  createInterface(server.stdout).on("line", (line) => answers.push(JSON.parse(line)));
+  const write = (message) =>
+    server.stdin.write(`${typeof message === "string" ? message : JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const send = (message) => {
+    write(message);
+    return until(() => answers.shift());
+  };
+  const call = async (input) =>
+    (await send({ id: 1, method: "tools/call", params: { name: "inbox", arguments: input } })).result;
+  return { server, answers, write, send, call };
+}
+
+test("it agrees on a version, and answers each bad request with an error and goes on", async (t) => {
+  const { send, write, call } = connect(await world(t));
+  const versionFor = async (protocolVersion) =>
+    (await send({ id: 0, method: "initialize", params: { protocolVersion } })).result.protocolVersion;
+  assert.deepEqual([await versionFor("2025-06-18"), await versionFor("1999")], ["2025-06-18", "2025-11-25"]);
+  write({ method: "notifications/initialized" });
+  for (const [request, code] of [
+    ["{", -32700],
+    ["null", -32600],
+    ["[]", -32600],
+    [{ id: {}, method: "ping" }, -32600],
+    ["x".repeat(21 * 1024 * 1024), -32600],
+    [{ id: 1, method: "server/discover" }, -32601],
+    [{ id: 1, method: "tools/call", params: null }, -32602],
+  ]) {
+    assert.equal((await send(request)).error.code, code);
+  }
+  assert.deepEqual(await call({ action: "send", to: 1 }), {
+    content: [{ type: "text", text: '"to" must be a string.' }],
+    isError: true,
+  });
+  assert.deepEqual(await send({ id: "p", method: "ping" }), { jsonrpc: "2.0", id: "p", result: {} });
+});
+
+test("a client lists, sends, asks and replies", async (t) => {
+  const w = await world(t);
+  const { send, call } = connect(w);
+  const textOf = async (input) => (await call(input)).content[0].text;
+  await send({ id: 0, method: "initialize", params: { clientInfo: { name: "editor" } } });
+  await w.pi({ args: ["--name", "api"] });
+  assert.match(await textOf({ action: "list" }), /^api /);
+  await textOf({ action: "send", to: "api", message: "news" });
+  assert.match((await w.request("news")).last, /^from: editor$/m);
+  assert.match(await textOf({ action: "ask", to: "api", message: "?" }), /^ok$/m);
+  const elsewhere = w.newProject("elsewhere");
+  w.project.drop("q.md", `---\nreply-to: ${elsewhere.dir}\n---\nand?`);
+  await until(() => w.project.read().length === 4);
+  await textOf({ action: "reply", id: "q.md", message: "yes" });
+  assert.equal(elsewhere.waiting().length, 1);
+});
+
+test("a cancelled call gets no answer, and the server ends with its input", async (t) => {
+  const w = await world(t);
+  const { server, answers, write, send } = connect(w);
+  const params = { name: "inbox", arguments: { action: "ask", to: ".", message: "?" } };
+  for (const id of [1, 2]) write({ id, method: "tools/call", params });
+  await until(() => w.project.waiting().length === 2);
+  write({ method: "notifications/cancelled", params: { requestId: 1 } });
+  assert.equal((await send({ id: 3, method: "ping" })).id, 3);
+  server.stdin.end();
+  await once(server, "close");
+  assert.deepEqual(
+    answers.map(({ id }) => id),
+    [2],
+  );
+});

@@ -1,0 +1,10 @@
+import assert from "node:assert/strict";
+import { underBoth } from "../support/in-orca.ts";
+import { soak } from "./soak.ts";
+
+const NOTHING = { lost: [], doubled: [], altered: [], unended: [], endedTwice: [], claims: [] };
+
+underBoth("a short soak loses, doubles, alters and leaves behind nothing", async (_, contract) => {
+  const { findings } = await soak({ seed: 1, messages: 400, disruptions: 14, contract });
+  assert.deepEqual(findings, { ...NOTHING, waiting: [], processes: [] });
+});

@@ -1,10 +1,10 @@
 // The public API. api.d.ts declares it, and index.mjs loads it for plain JavaScript.
 import { resolve } from "node:path";
 import type * as api from "./api.d.ts";
-import { AddressError } from "./mailbox/address.ts";
-import type { Letter } from "./mailbox/outbox.ts";
-import { peerOf } from "./mailbox/presence.ts";
 import { ScriptMailbox } from "./mailbox/script.ts";
+import { AddressError } from "./mailbox/talking/address.ts";
+import type { Draft } from "./mailbox/talking/outbox.ts";
+import { peerOf } from "./mailbox/talking/presence.ts";
 import { folderAt } from "./store/files.ts";
 
 function failure(code: string, message: string): Error {
@@ -20,7 +20,7 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
     to: unknown,
     message: unknown,
     options: api.SendOptions,
-    send: (letter: Letter) => Promise<Result>,
+    send: (draft: Draft) => Promise<Result>,
   ): Promise<Result> {
     if (mailbox.signal.aborted) throw failure("ABORTED", "The mailbox is closed.");
     if (typeof to !== "string" || typeof message !== "string")
@@ -33,13 +33,13 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
 
   return {
     async send(to, text, options = {}) {
-      const all = await sending(to, text, options, (letter) => mailbox.send(to, letter));
+      const all = await sending(to, text, options, (draft) => mailbox.send(to, draft));
       return { id: all[0]?.id ?? "", readers: all.flatMap(({ target }) => target.readers.map(peerOf)) };
     },
     async ask(to, text, options = {}) {
       const { timeoutSeconds, signal } = options;
-      const { sent, end, reply } = await sending(to, text, options, (letter) =>
-        mailbox.askAndRead(to, letter, { timeoutSeconds, signal }),
+      const { sent, end, reply } = await sending(to, text, options, (draft) =>
+        mailbox.askAndRead(to, draft, { timeoutSeconds, signal }),
       );
       if (end === "aborted") throw failure("ABORTED", `Stopped waiting. ${sent.status}`);
       if (!reply) throw failure("TIMEOUT", `No answer came in time. ${sent.status}`);

@@ -5,7 +5,7 @@ import type { Flags } from "./flags.ts";
 import { cancel, log, show } from "./history.ts";
 import { list, peers, prune, release } from "./inspect.ts";
 import { ask, reply, send } from "./messaging.ts";
-import { setup } from "./setup/setup.ts";
+import { setup } from "./setup.ts";
 
 export interface Command {
   /** Absent for those that an agent starts, which speak its protocol. */
@@ -17,7 +17,7 @@ export interface Command {
   example: string;
 }
 
-const LETTER: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "key", "alone"];
+const DRAFT: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "key", "alone"];
 
 export const COMMANDS = new Map<string, Command>(
   Object.entries({
@@ -25,21 +25,21 @@ export const COMMANDS = new Map<string, Command>(
       run: send,
       args: "<to> [text]",
       summary: "send a message",
-      flags: [...LETTER, "wait", "timeout"],
+      flags: [...DRAFT, "wait", "timeout"],
       example: 'npm test 2>&1 | pi-inbox send api -s "Nightly tests"',
     },
     ask: {
       run: ask,
       args: "<to> [text]",
       summary: "send a question and print the answer",
-      flags: [...LETTER, "timeout"],
+      flags: [...DRAFT, "timeout"],
       example: 'pi-inbox ask api "Which fields does /orders return?"',
     },
     reply: {
       run: reply,
       args: "<id> [text]",
       summary: "answer a message read in this project",
-      flags: [...LETTER, "to"],
+      flags: [...DRAFT, "to"],
       example: 'pi-inbox reply question.md "Use port 8080."',
     },
     list: { run: list, args: "[project]", summary: "waiting, held and recently read mail", example: "pi-inbox list ." },

@@ -1,11 +1,11 @@
 // doctor: the versions that are installed and running, and why mail is not arriving.
-import { diagnose } from "../mailbox/diagnosis.ts";
-import { nameOf, type PeerRecord, peerOf, stateOf } from "../mailbox/presence.ts";
+import { diagnose } from "../mailbox/reports/diagnosis.ts";
+import { nameOf, type PeerRecord, peerOf, stateOf } from "../mailbox/talking/presence.ts";
 import { shortId } from "../message/names.ts";
 import { factLine, formatAge, plural } from "../message/text.ts";
-import { RELEASE } from "../store/package.ts";
+import { VERSION } from "../store/package.ts";
 import { EXIT, openScript, type Run } from "./command.ts";
-import { checkSetUps } from "./setup/setup.ts";
+import { checkSetUps } from "./setup.ts";
 import { bold, type Cell } from "./table.ts";
 
 const releaseOf = ({ release = "0.1.0" }: PeerRecord): string => release;
@@ -17,9 +17,9 @@ function describe(peer: PeerRecord): string {
 }
 
 function mismatchOf(peer: PeerRecord): string[] {
-  if (releaseOf(peer) === RELEASE) return [];
+  if (releaseOf(peer) === VERSION) return [];
   return [
-    `${nameOf(peer)} runs version ${releaseOf(peer)}, and this pi-inbox is ${RELEASE}. Upgrade the older one, and then /reload or restart the session.`,
+    `${nameOf(peer)} runs version ${releaseOf(peer)}, and this pi-inbox is ${VERSION}. Upgrade the older one, and then /reload or restart the session.`,
   ];
 }
 
@@ -37,7 +37,7 @@ export const doctor: Run = async ([path]) => {
   ];
   const installed = setUps.flatMap(({ agent, version }) => (version ? `${version} in ${agent}` : []));
   const rows: Cell[][] = [
-    [bold("Version"), factLine(`pi-inbox ${RELEASE}`, ...installed)],
+    [bold("Version"), factLine(`pi-inbox ${VERSION}`, ...installed)],
     [bold("Inbox"), inbox],
     ...sessions.map((peer) => [bold("Session"), describe(peer)]),
     ...(waiting > 0 ? [[bold("Mail"), `${plural(waiting, "message")} will arrive when a session there is idle.`]] : []),
@@ -47,7 +47,7 @@ export const doctor: Run = async ([path]) => {
   const running = sessions.map((peer) => ({ ...peerOf(peer), version: releaseOf(peer) }));
   return {
     rows,
-    json: { version: RELEASE, inbox, sessions: running, waiting, problems, setUps },
+    json: { version: VERSION, inbox, sessions: running, waiting, problems, setUps },
     status: problems.length > 0 ? EXIT.failed : EXIT.done,
   };
 };

@@ -1,7 +1,7 @@
 // log, show and cancel.
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeItem, flatten, type Item, jsonOfItem, sinceOf, summaryOf } from "../mailbox/history.ts";
-import * as history from "../mailbox/log.ts";
+import { describeItem, flatten, jsonOfItem, type LogEntry, sinceOf, summaryOf } from "../mailbox/reports/history.ts";
+import * as history from "../mailbox/reports/log.ts";
 import { factLine, formatAge } from "../message/text.ts";
 import { MAX_MESSAGE_BYTES } from "../sources/inbox/post.ts";
 import { EXIT, openScript, print, type Run, UsageError } from "./command.ts";
@@ -15,7 +15,7 @@ const ageOf = (at: number): string => `${formatAge(at)} ago`;
 /** An age would go stale in a live view. */
 const timeOf = (at: number): string => new Date(at).toTimeString().slice(0, 8);
 
-function rowOf(item: Item, when: (at: number) => string): Cell[] {
+function rowOf(item: LogEntry, when: (at: number) => string): Cell[] {
   const { who, what } = summaryOf(item);
   const { at, headers, state, id, reason } = item;
   return [
@@ -27,7 +27,7 @@ function rowOf(item: Item, when: (at: number) => string): Cell[] {
   ];
 }
 
-async function follow(backlog: Item[], readNew: () => Item[], isJson = false): Promise<never> {
+async function follow(backlog: LogEntry[], readNew: () => LogEntry[], isJson = false): Promise<never> {
   const table = new Table();
   if (backlog.length === 0 && process.stderr.isTTY) console.error("No mail yet. Watching; Ctrl+C stops.");
   for (let items = backlog; ; items = readNew()) {

@@ -1,5 +1,5 @@
 // `pi-inbox hook`: what Claude Code and Codex run.
-import { messageOf } from "../message/text.ts";
+import { errorText } from "../message/text.ts";
 import { EXIT, print } from "./command.ts";
 
 /** Never exits 2, which would erase the user's prompt. */
@@ -10,7 +10,7 @@ export async function runHook(kind: string | undefined, input: string): Promise<
     else await (await import("../hosts/claude-code/hook.ts")).hook(input, print);
     return EXIT.done;
   } catch (error) {
-    console.error(`pi-inbox hook: ${messageOf(error)}`);
+    console.error(`pi-inbox hook: ${errorText(error)}`);
     return EXIT.failed;
   }
 }

@@ -1,7 +1,7 @@
 // list, peers, release and prune.
-import { perform, RELEASE } from "../mailbox/actions.ts";
-import { inspect } from "../mailbox/overview.ts";
-import { nameOf, peerOf } from "../mailbox/presence.ts";
+import { perform, RELEASE } from "../mailbox/receiving/actions.ts";
+import { inspect } from "../mailbox/reports/overview.ts";
+import { nameOf, peerOf } from "../mailbox/talking/presence.ts";
 import { fileNameOf } from "../message/id.ts";
 import { shortId } from "../message/names.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";

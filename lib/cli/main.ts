@@ -1,6 +1,6 @@
-import { AddressError } from "../mailbox/address.ts";
-import { clean, codeOf, messageOf, suggest } from "../message/text.ts";
-import { RELEASE } from "../store/package.ts";
+import { AddressError } from "../mailbox/talking/address.ts";
+import { clean, codeOf, errorText, suggest } from "../message/text.ts";
+import { VERSION } from "../store/package.ts";
 import { EXIT, print, UsageError } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { type Flags, readArguments } from "./flags.ts";
@@ -20,7 +20,7 @@ async function run(argv: string[]): Promise<number> {
   const { flags, words } = readArguments(argv);
   const wantsHelp = flags.help || words[0] === "help";
   const [name = "", ...args] = words.slice(words[0] === "help" ? 1 : 0);
-  if (flags.version) return done(RELEASE);
+  if (flags.version) return done(VERSION);
   if (wantsHelp && !name) return done(help());
   const command = COMMANDS.get(name);
   if (!name) throw new UsageError("A command is missing.");
@@ -31,7 +31,7 @@ async function run(argv: string[]): Promise<number> {
   const extra = command.args.endsWith("[text]") ? undefined : args[command.args.match(/\S+/g)?.length ?? 0];
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
   if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
-  if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(RELEASE);
+  if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION);
   if (!command.run) return EXIT.done;
 
   const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await command.run(args, flags);
@@ -50,8 +50,8 @@ export async function main(argv: string[]): Promise<number> {
     const isUsage = error instanceof UsageError;
     const [name = ""] = argv;
     const hint = isUsage ? ` See pi-inbox ${COMMANDS.has(name) ? `${name} ` : ""}--help.` : SANDBOX_HINT;
-    if (argv.includes("--json")) console.log(JSON.stringify({ error: messageOf(error) }));
-    else console.error(`pi-inbox: ${messageOf(error)}${hint}`);
+    if (argv.includes("--json")) console.log(JSON.stringify({ error: errorText(error) }));
+    else console.error(`pi-inbox: ${errorText(error)}${hint}`);
     if (isUsage) return EXIT.usage;
     return error instanceof AddressError ? EXIT.badTarget : EXIT.failed;
   }

@@ -1,16 +1,16 @@
 // send, ask and reply.
 import { basename } from "node:path";
 import { steadyNow } from "../delivery/clock.ts";
-import { whereIs } from "../mailbox/history.ts";
-import type { Letter, Sent } from "../mailbox/outbox.ts";
-import { withProgress } from "../mailbox/progress.ts";
-import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/questions.ts";
+import { whereIs } from "../mailbox/reports/history.ts";
+import type { Draft, Sent } from "../mailbox/talking/outbox.ts";
+import { withProgress } from "../mailbox/talking/progress.ts";
+import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/talking/questions.ts";
 import { checkSize } from "../sources/inbox/post.ts";
 import { EXIT, millisecondsOf, type Output, openScript, type Run, UsageError } from "./command.ts";
 import type { Flags } from "./flags.ts";
 import { cut } from "./table.ts";
 
-async function letterOf(words: string[], { subject, urgent, low, key, alone, attach }: Flags): Promise<Letter> {
+async function draftOf(words: string[], { subject, urgent, low, key, alone, attach }: Flags): Promise<Draft> {
   const options = { subject, urgent, low, key, alone, attach };
   if (urgent && low) throw new UsageError("Give --urgent or --low, not both.");
   const isDash = words.length === 1 && words[0] === "-";
@@ -68,7 +68,7 @@ export const send: Run = async ([to, ...words], flags) => {
   if (to === undefined) throw new UsageError("A target is missing.");
   const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
   mailbox.outbox.check(to);
-  const all = await mailbox.send(to, await letterOf(words, flags));
+  const all = await mailbox.send(to, await draftOf(words, flags));
   const deadline = steadyNow() + timeoutMs;
   const outputs: Output[] = [];
   for (const sent of all) {
@@ -85,9 +85,9 @@ export const ask: Run = async ([to, ...words], flags) => {
   if (to === undefined) throw new UsageError("A target is missing.");
   const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
   mailbox.outbox.resolve(to);
-  const letter = await letterOf(words, flags);
+  const draft = await draftOf(words, flags);
   const { sent, end, reply } = await showingProgress((onProgress) =>
-    mailbox.askAndRead(to, letter, { timeoutSeconds: timeoutMs / 1000, onProgress }),
+    mailbox.askAndRead(to, draft, { timeoutSeconds: timeoutMs / 1000, onProgress }),
   );
   const unanswered = (outcome: string | undefined, cause: string): Output => {
     return {
@@ -106,6 +106,6 @@ export const ask: Run = async ([to, ...words], flags) => {
 
 export const reply: Run = async ([id, ...words], flags) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
-  const sent = await openScript(".", flags.from).reply(await letterOf(words, flags), id, flags.to);
+  const sent = await openScript(".", flags.from).reply(await draftOf(words, flags), id, flags.to);
   return { text: sent.status, json: jsonOf(sent, "queued") };
 };

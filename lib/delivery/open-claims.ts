@@ -14,7 +14,7 @@ export type Route = "prompt" | "entry";
  */
 export type ReceiptCheck = (isFinal: boolean) => "found" | "absent" | "missed";
 
-export interface Witness {
+export interface ClaimContext {
   ownerOf(record: ClaimRecord): Facts["owner"];
   receiptCheck(record: ClaimRecord): ReceiptCheck;
   /** The claim has a receipt, and is about to be committed. */
@@ -59,14 +59,14 @@ export function describeHold(names: string[], reason: string): string {
 }
 
 export class OpenClaims {
-  readonly #witness: Witness;
+  readonly #context: ClaimContext;
   readonly #clock: Clock;
   /** Deliveries of this session that the agent is known not to hold. Their claims can reappear, as after `git stash pop`. */
   readonly #dropped = new Set<string>();
   #entries: Entry[] = [];
 
-  constructor(witness: Witness, clock: Clock) {
-    this.#witness = witness;
+  constructor(context: ClaimContext, clock: Clock) {
+    this.#context = context;
     this.#clock = clock;
   }
 
@@ -142,11 +142,11 @@ export class OpenClaims {
     return {
       claim,
       // The owner is judged before its transcript is read: it may write a receipt with its last breath.
-      owner: claim.untrustedReason ? "unknown" : this.#witness.ownerOf(record),
+      owner: claim.untrustedReason ? "unknown" : this.#context.ownerOf(record),
       route: "prompt",
       stage: this.#dropped.has(record.id) ? "dropped" : "sent",
       since: this.#clock.now() - Math.abs(this.#clock.date() - record.at),
-      checkReceipt: claim.untrustedReason ? () => "absent" : this.#witness.receiptCheck(record),
+      checkReceipt: claim.untrustedReason ? () => "absent" : this.#context.receiptCheck(record),
     };
   }
 
@@ -187,14 +187,14 @@ export class OpenClaims {
     entry.isEnding = true;
     try {
       if (action === "release") this.#rememberDrop(claim.record.id);
-      else if (!entry.hasReceipt) this.#witness.receiptFound(claim);
+      else if (!entry.hasReceipt) this.#context.receiptFound(claim);
       entry.hasReceipt = action === "commit";
       claim[action]();
       this.#entries = this.#entries.filter((other) => other !== entry);
       return true;
     } catch (error) {
       const what = action === "commit" ? "archive the delivered" : "put back";
-      this.#witness.report(
+      this.#context.report(
         `Cannot ${what} ${someOf(claim.names)} (${causeOf(error)}). Nothing is lost; it will be retried.`,
       );
       return false;

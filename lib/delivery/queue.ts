@@ -4,11 +4,11 @@ import { carries, joinParts, stamp } from "../message/envelope.ts";
 import { causeOf } from "../message/text.ts";
 import { budgetAfter } from "./budget.ts";
 import type { Clock } from "./clock.ts";
-import { describeHold, type HeldClaim, OpenClaims, type Route, type Witness } from "./open-claims.ts";
+import { type ClaimContext, describeHold, type HeldClaim, OpenClaims, type Route } from "./open-claims.ts";
 import type { Pause, RunEnding } from "./pause.ts";
 import type { Batch, BatchBudget, ClaimRecord, MailFilter, Offer, QueueHandle, Source, Tally } from "./source.ts";
 
-export interface Receiver extends Witness {
+export interface Receiver extends ClaimContext {
   /** Why the agent cannot take a prompt now, if so. */
   obstacle(): string | undefined;
   budget(): BatchBudget;

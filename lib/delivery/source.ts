@@ -46,10 +46,10 @@ export interface Batch {
   text: string;
   claim: Claim;
   /** How far it has travelled between agents, from sources that count that. */
-  travel?: Travel;
+  travel?: HopCount;
 }
 
-export interface Travel {
+export interface HopCount {
   hops: number;
   /** The agent that passed it on had used other tools. */
   worked: boolean;

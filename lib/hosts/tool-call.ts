@@ -1,8 +1,8 @@
 // A call of the `inbox` tool from another process, to which an error is a result like any other.
 import type { Mailbox } from "../mailbox/mailbox.ts";
-import type { AskOptions } from "../mailbox/questions.ts";
-import { runTool } from "../mailbox/tool.ts";
-import { messageOf } from "../message/text.ts";
+import type { AskOptions } from "../mailbox/talking/questions.ts";
+import { runTool } from "../mailbox/talking/tool.ts";
+import { errorText } from "../message/text.ts";
 
 export interface CallResult {
   text: string;
@@ -12,5 +12,5 @@ export interface CallResult {
 }
 
 export function callTool(mailbox: Mailbox, input: unknown, options: AskOptions): Promise<CallResult> {
-  return runTool(mailbox, input, options).catch((error) => ({ text: messageOf(error), isError: true }));
+  return runTool(mailbox, input, options).catch((error) => ({ text: errorText(error), isError: true }));
 }

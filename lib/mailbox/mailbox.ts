@@ -12,17 +12,17 @@ import { watchInbox } from "../sources/inbox/watch.ts";
 import { folderAt, statOf } from "../store/files.ts";
 import { Journal } from "../store/journal.ts";
 import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
-import { Correspondence } from "./correspondence.ts";
 import type { Host } from "./host.ts";
-import { Housekeeping } from "./housekeeping.ts";
-import { LoopGuard, type LoopState } from "./loop-guard.ts";
-import { type Letter, Outbox, type Sent } from "./outbox.ts";
-import { Outcomes, type RunEnd } from "./outcomes.ts";
-import { type PeerRecord, Presence } from "./presence.ts";
-import { type AskOptions, Questions, type WaitEnd } from "./questions.ts";
-import { receiverFor } from "./receiver.ts";
-import { addressingFor } from "./recipient.ts";
-import { Releases } from "./releases.ts";
+import { Approvals } from "./receiving/approvals.ts";
+import { Housekeeping } from "./receiving/housekeeping.ts";
+import { receiverFor } from "./receiving/receiver.ts";
+import { addressingFor } from "./receiving/recipient.ts";
+import { Correspondence } from "./talking/correspondence.ts";
+import { LoopGuard, type LoopState } from "./talking/loop-guard.ts";
+import { type Draft, Outbox, type Sent } from "./talking/outbox.ts";
+import { Outcomes, type RunEnd } from "./talking/outcomes.ts";
+import { type PeerRecord, Presence } from "./talking/presence.ts";
+import { type AskOptions, Questions, type WaitEnd } from "./talking/questions.ts";
 
 export interface MailboxOptions {
   stateDir: string;
@@ -50,7 +50,7 @@ export class Mailbox {
   readonly clock: Clock;
   readonly presence: Presence;
   readonly journal: Journal;
-  readonly releases: Releases;
+  readonly releases: Approvals;
   readonly correspondence: Correspondence;
   readonly guard: LoopGuard;
   readonly queue: DeliveryQueue;
@@ -77,7 +77,7 @@ export class Mailbox {
     this.clock = clockUntil(this.signal, (error) => host.report(describeFault(error)));
     this.presence = new Presence(stateDir);
     this.journal = new Journal(stateDir);
-    this.releases = new Releases(stateDir);
+    this.releases = new Approvals(stateDir);
     this.correspondence = new Correspondence(this.journal, { id, project, reader: this.sessionId });
     this.guard = new LoopGuard(loop, settings.maxHops);
     this.queue = new DeliveryQueue(receiverFor(this), this.clock, new Pause(pause, this.clock.now), settings);
@@ -153,17 +153,17 @@ export class Mailbox {
     return this.presence.list().filter((peer) => !this.host.agent || peer.id !== id);
   }
 
-  send(address: string, letter: Letter): Promise<Sent[]> {
-    return this.outbox.send(address, letter);
+  send(address: string, draft: Draft): Promise<Sent[]> {
+    return this.outbox.send(address, draft);
   }
 
-  ask(address: string, letter: Letter, options: AskOptions = {}): Promise<WaitEnd & { sent: Sent }> {
-    return this.#questions.ask(address, letter, options);
+  ask(address: string, draft: Draft, options: AskOptions = {}): Promise<WaitEnd & { sent: Sent }> {
+    return this.#questions.ask(address, draft, options);
   }
 
   /** `to` narrows the search for the message to one sender's. */
-  reply(letter: Letter, id?: string, to?: string): Promise<Sent> {
-    return this.outbox.reply(letter, id, to);
+  reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
+    return this.outbox.reply(draft, id, to);
   }
 
   userPrompted(): void {

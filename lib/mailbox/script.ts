@@ -1,15 +1,15 @@
 // The mailbox of a program that is no agent. It sends, and takes nothing but the answers to its own questions.
 import { randomUUID } from "node:crypto";
-import type { Travel } from "../delivery/source.ts";
+import type { HopCount } from "../delivery/source.ts";
 import { parsePart, partsOf } from "../message/envelope.ts";
 import { parseHeaders } from "../message/headers.ts";
 import { LAST_WORDS, type Outcome } from "../message/message.ts";
 import { thisProcess } from "../store/owner.ts";
-import { projectAround } from "./address.ts";
 import { Mailbox, userOptions } from "./mailbox.ts";
-import type { Letter, Sent } from "./outbox.ts";
-import { Presence } from "./presence.ts";
-import type { AskOptions, WaitEnd } from "./questions.ts";
+import { projectAround } from "./talking/address.ts";
+import type { Draft, Sent } from "./talking/outbox.ts";
+import { Presence } from "./talking/presence.ts";
+import type { AskOptions, WaitEnd } from "./talking/questions.ts";
 
 export interface ScriptOptions {
   /** A real path. */
@@ -20,7 +20,7 @@ export interface ScriptOptions {
   /** The ids of the sessions in whose shell it may be running, innermost first. It acts for the first that is running. */
   callers?: string[];
   /** Of what it sends, if no such session says. */
-  travel?: Travel;
+  travel?: HopCount;
   report(problem: string): void;
 }
 
@@ -69,10 +69,10 @@ export class ScriptMailbox extends Mailbox {
 
   async askAndRead(
     address: string,
-    letter: Letter,
+    draft: Draft,
     options: AskOptions,
   ): Promise<{ sent: Sent; end: WaitEnd["end"]; reply?: Reply }> {
-    const result = await this.ask(address, letter, options);
+    const result = await this.ask(address, draft, options);
     if (result.end !== "answer") return result;
     const { from, outcome, subject } = result.message.headers;
     const keep = (): void => this.keep(result.delivery.id);

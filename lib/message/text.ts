@@ -95,13 +95,13 @@ export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
-export function messageOf(error: unknown): string {
+export function errorText(error: unknown): string {
   return clean(error instanceof Error ? error.message : String(error));
 }
 
 /** A system error without its call and paths, which differ at each attempt and would defeat reporting it once. */
 export function causeOf(error: unknown): string {
-  return oneLine(messageOf(error)).replace(/^(E[A-Z]+: [^,]+), .*/, "$1");
+  return oneLine(errorText(error)).replace(/^(E[A-Z]+: [^,]+), .*/, "$1");
 }
 
 export function formatDuration(ms: number): string {

@@ -66,12 +66,12 @@ function hostIds(): [string, string] {
   return hosts;
 }
 
-export function ownerOf(pid: number): Owner {
+export function processOf(pid: number): Owner {
   return { host: hostIds()[0], pid, started: statusesOf([pid]).get(pid)?.started ?? "" };
 }
 
 export function thisProcess(): Owner {
-  self ??= ownerOf(process.pid);
+  self ??= processOf(process.pid);
   return self;
 }
 

@@ -8,4 +8,4 @@ export const CLI = join(PACKAGE, "lib", "cli", "pi-inbox.mjs");
 /** A folder that holds only the `pi-inbox` command, for the PATH. */
 export const BIN = join(PACKAGE, "lib", "cli", "bin");
 /** Read at load, so it is that of the running code even after an upgrade has replaced the files. */
-export const RELEASE: string = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8")).version;
+export const VERSION: string = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8")).version;

@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import { lifeOf, ownerOf, statusesOf, thisProcess } from "../../lib/store/owner.ts";
+import { lifeOf, processOf, statusesOf, thisProcess } from "../../lib/store/owner.ts";
 
 test("an owner is alive while it is suspended, and gone once it has died", async () => {
   const child = spawn("sleep", ["60"]);
-  const owner = ownerOf(child.pid);
+  const owner = processOf(child.pid);
   child.kill("SIGSTOP");
   assert.equal(lifeOf(owner), "alive");
   child.kill("SIGKILL");

@@ -5,9 +5,9 @@ import { bytesInContext } from "../../delivery/budget.ts";
 import type { PauseState, RunEnding } from "../../delivery/pause.ts";
 import type { Agent } from "../../mailbox/host.ts";
 import { Mailbox, userOptions } from "../../mailbox/mailbox.ts";
-import { statusLine } from "../../mailbox/overview.ts";
-import { TOOL } from "../../mailbox/tool-schema.ts";
-import { clip, messageOf, oneLine } from "../../message/text.ts";
+import { statusLine } from "../../mailbox/reports/overview.ts";
+import { TOOL } from "../../mailbox/talking/tool-schema.ts";
+import { clip, errorText, oneLine } from "../../message/text.ts";
 import { folderAt } from "../../store/files.ts";
 import { lineOf, onLines } from "../lines.ts";
 import { forShell, isNews } from "../notices.ts";
@@ -142,7 +142,7 @@ export async function bridge(): Promise<void> {
   // Claude Code has gone, and our input ends next.
   process.stdout.on("error", () => {});
   send({ type: "ready", tool: TOOL });
-  onLines(process.stdin, (line) => served.hear(JSON.parse(line)).catch((error) => served.report(messageOf(error))));
+  onLines(process.stdin, (line) => served.hear(JSON.parse(line)).catch((error) => served.report(errorText(error))));
   await Promise.race([once(process.stdin, "end"), ...["SIGTERM", "SIGHUP"].map((signal) => once(process, signal))]);
   await served.close();
   process.exit();

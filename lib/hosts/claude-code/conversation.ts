@@ -7,7 +7,7 @@ import type { Owner, Transcript } from "../../delivery/source.ts";
 import type { Mailbox } from "../../mailbox/mailbox.ts";
 import { parseObject } from "../../message/text.ts";
 import { resolvePath, sizeOf, unlessGone } from "../../store/files.ts";
-import { ownerOf } from "../../store/owner.ts";
+import { processOf } from "../../store/owner.ts";
 
 export const AGENT = "claude-code";
 /** Claude Code writes its transcript about 0.1 s behind the conversation. */
@@ -18,7 +18,7 @@ export function configDir(): string {
 }
 
 export function claudeProcess(): Owner {
-  return ownerOf(Number(process.env.CLAUDE_PID) || process.ppid);
+  return processOf(Number(process.env.CLAUDE_PID) || process.ppid);
 }
 
 /** The name that the user gave the session, which only Claude Code's own record of its process has. */

@@ -21,7 +21,7 @@ function ifThere(read) {
  * @typedef {object} Memory
  * @property {boolean} [isOpen] The end of a run is awaited.
  * @property {Record<string, number>} [followed] The sizes of delivered files that may yet grow.
- * @property {import("../../mailbox/loop-guard.ts").LoopState} [loop]
+ * @property {import("../../mailbox/talking/loop-guard.ts").LoopState} [loop]
  */
 
 /**

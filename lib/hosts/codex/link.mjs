@@ -2,7 +2,7 @@
 import { sessionPath } from "../places.mjs";
 
 /** The prompt that starts a turn for mail. The mail never rides in it, since Codex's queue gives no receipt. */
-export const RING = "Check the mail that has just arrived.";
+export const WAKE_PROMPT = "Check the mail that has just arrived.";
 const NO_MAIL = JSON.stringify({ decision: "block", reason: "Another session took the mail." });
 
 /**
@@ -38,7 +38,7 @@ export async function askWatcher(threadId, request, { patienceMs = 0, signal } =
  */
 export async function relay(text) {
   const { tool_response: _, ...input } = JSON.parse(text);
-  const isRing = input.prompt === RING;
+  const isRing = input.prompt === WAKE_PROMPT;
   const output = await askWatcher(String(input.session_id), input, { patienceMs: isRing ? 10_000 : 0 });
   return output || (isRing ? NO_MAIL : "");
 }

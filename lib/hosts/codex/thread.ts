@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { steadyNow } from "../../delivery/clock.ts";
 import type { Owner, Transcript } from "../../delivery/source.ts";
 import type { Agent } from "../../mailbox/host.ts";
-import type { RunEnd } from "../../mailbox/outcomes.ts";
+import type { RunEnd } from "../../mailbox/talking/outcomes.ts";
 import { causeOf, parseObject } from "../../message/text.ts";
 import { readLines, resolvePath, sizeOf } from "../../store/files.ts";
 import { findProgram } from "../../store/platform.ts";
 import { type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { HOOK_BYTES } from "../hook-output.ts";
-import { RING } from "./link.mjs";
+import { WAKE_PROMPT } from "./link.mjs";
 
 /** A ring can take 10 s to start its turn, and `codex queue` can hang. After this, we ring again. */
 const RING_MS = 20_000;
@@ -102,7 +102,7 @@ export class Thread implements Agent {
     const program = existsSync(own) ? own : findProgram("codex");
     const failed = (cause: string): void => this.#report(`Cannot wake Codex for mail (${cause}). It will be retried.`);
     if (!program) return void failed("codex is not on the PATH");
-    const args = ["queue", "--thread", this.#id, "--message", RING];
+    const args = ["queue", "--thread", this.#id, "--message", WAKE_PROMPT];
     execFile(program, args, { timeout: RING_MS, killSignal: "SIGKILL" }, (error) => error && failed(causeOf(error)));
   }
 }

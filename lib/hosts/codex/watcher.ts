@@ -5,9 +5,9 @@ import { createServer, type Socket } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Mailbox, userOptions } from "../../mailbox/mailbox.ts";
-import { messageOf, parseObject } from "../../message/text.ts";
+import { errorText, parseObject } from "../../message/text.ts";
 import { folderAt, readBytes } from "../../store/files.ts";
-import { lifeOf, ownerOf, thisProcess } from "../../store/owner.ts";
+import { lifeOf, processOf, thisProcess } from "../../store/owner.ts";
 import { makePrivateDir } from "../../store/write.ts";
 import { type HookInput, hookOutput } from "../hook-output.ts";
 import { lineOf, onLines } from "../lines.ts";
@@ -15,7 +15,7 @@ import { isNews } from "../notices.ts";
 import { sessionPath } from "../places.mjs";
 import { isTalk } from "../talk.ts";
 import { callTool } from "../tool-call.ts";
-import { askWatcher, RING } from "./link.mjs";
+import { askWatcher, WAKE_PROMPT } from "./link.mjs";
 import { Thread } from "./thread.ts";
 
 /** A hook's input, or a call of the tool from the MCP server. */
@@ -34,7 +34,7 @@ class Watcher {
   readonly #notices: string[] = [];
 
   constructor(id: string, rollout: string, project: string) {
-    const writer = ownerOf(process.ppid);
+    const writer = processOf(process.ppid);
     const report = (problem: string): unknown => isNews(this.#told, problem) && this.#notices.push(problem);
     const thread = new Thread(id, rollout, writer, report);
     const identity = { agent: "codex", id, project, owner: thisProcess(), writer };
@@ -55,7 +55,7 @@ class Watcher {
     socket.on("error", () => {}).on("close", () => stopper.abort());
     onLines(socket, async (line) => {
       const answer = await this.#answer(parseObject(line), stopper.signal).catch((error) => {
-        this.mailbox.host.report(messageOf(error));
+        this.mailbox.host.report(errorText(error));
       });
       socket.end(answer ? lineOf(answer) : "");
     });
@@ -71,7 +71,7 @@ class Watcher {
     }
     if (event === "PostToolUse") mailbox.toolStarted(isTalk(request.tool_name ?? "", request.tool_input));
     if (!event || request.agent_id) return undefined;
-    const wanted = prompt === RING ? "all" : event === "PostToolUse" ? "urgent" : "low";
+    const wanted = prompt === WAKE_PROMPT ? "all" : event === "PostToolUse" ? "urgent" : "low";
     if (wanted === "low") mailbox.userPrompted();
     if (wanted === "all") this.#thread.ringArrived();
     const delivery = await mailbox.queue.take(wanted, () => !signal.aborted, wanted === "all" ? "prompt" : "entry");

@@ -1,7 +1,7 @@
 // The small part of MCP that one tool needs: JSON-RPC 2.0 on standard input and output, one message a line.
 import { once } from "node:events";
-import { TOOL } from "../../mailbox/tool-schema.ts";
-import { formatBytes, messageOf } from "../../message/text.ts";
+import { TOOL } from "../../mailbox/talking/tool-schema.ts";
+import { errorText, formatBytes } from "../../message/text.ts";
 import { MAX_MESSAGE_BYTES } from "../../sources/inbox/post.ts";
 import { lineOf, onLines } from "../lines.ts";
 import { Caller, type CallMeta } from "./caller.ts";
@@ -44,7 +44,7 @@ function requestOf(line: string): Request {
   try {
     return JSON.parse(line) ?? {};
   } catch (error) {
-    throw new RpcError("parse", messageOf(error));
+    throw new RpcError("parse", errorText(error));
   }
 }
 
@@ -99,7 +99,7 @@ export async function serveMcp(version: string): Promise<void> {
     } catch (error) {
       write({
         id: id ?? null,
-        error: { code: error instanceof RpcError ? error.code : CODE.internal, message: messageOf(error) },
+        error: { code: error instanceof RpcError ? error.code : CODE.internal, message: errorText(error) },
       });
     }
   }

@@ -1,7 +1,7 @@
 // pi spends about a millisecond on each file that an extension imports, so code that a session may never use is loaded late.
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { clean, messageOf } from "../../message/text.ts";
+import { clean, errorText } from "../../message/text.ts";
 
 export interface Command {
   /** Returns what to print. */
@@ -34,7 +34,7 @@ export function registerLazyCommand(
         const text = await (await command()).run(args, ctx);
         if (text) ui.notify(clean(text), "info");
       } catch (error) {
-        ui.notify(messageOf(error), "error");
+        ui.notify(errorText(error), "error");
       }
     },
   });

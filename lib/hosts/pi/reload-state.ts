@@ -1,7 +1,7 @@
 // What must outlive this module. `/reload` evaluates it afresh and a second installed copy has its own, but all share
 // `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
 import type { PauseState } from "../../delivery/pause.ts";
-import type { LoopState } from "../../mailbox/loop-guard.ts";
+import type { LoopState } from "../../mailbox/talking/loop-guard.ts";
 import type { Call } from "../../sources/orca/consumer.ts";
 import type { Pool } from "./children/pool.ts";
 import type { Palette } from "./ui/draw.ts";

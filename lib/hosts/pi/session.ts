@@ -2,8 +2,8 @@
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
 import { Pause } from "../../delivery/pause.ts";
 import type { Mailbox } from "../../mailbox/mailbox.ts";
-import { Presence } from "../../mailbox/presence.ts";
-import type { ToolParams } from "../../mailbox/tool-schema.ts";
+import { Presence } from "../../mailbox/talking/presence.ts";
+import type { ToolParams } from "../../mailbox/talking/tool-schema.ts";
 import { causeOf } from "../../message/text.ts";
 import { isEmbedded } from "./activation.ts";
 import { PiAgent } from "./agent.ts";

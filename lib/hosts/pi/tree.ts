@@ -1,9 +1,9 @@
 // `/tree` can leave mail on a branch that the model no longer sees.
 import { basename } from "node:path";
-import { deliverAgain } from "../../mailbox/actions.ts";
-import { whereIs } from "../../mailbox/history.ts";
 import type { Mailbox } from "../../mailbox/mailbox.ts";
-import { messageOf, someOf } from "../../message/text.ts";
+import { deliverAgain } from "../../mailbox/receiving/actions.ts";
+import { whereIs } from "../../mailbox/reports/history.ts";
+import { errorText, someOf } from "../../message/text.ts";
 import { isReceipt } from "../../transcripts/pi.ts";
 import type { Scope } from "./scope.ts";
 
@@ -29,7 +29,7 @@ export function offerAbandonedMail(scope: Scope, mailbox: Mailbox): void {
       ctx.ui
         .confirm("Deliver it again?", notice, { signal: scope.signal })
         .then((isWanted) => isWanted && names.map((name) => deliverAgain(mailbox, name)))
-        .catch((error) => scope.warn(messageOf(error)));
+        .catch((error) => scope.warn(errorText(error)));
     });
   });
 }

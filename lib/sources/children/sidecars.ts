@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Owner, Travel } from "../../delivery/source.ts";
+import type { HopCount, Owner } from "../../delivery/source.ts";
 import { isSameName } from "../../message/names.ts";
 import { digest, namesIn } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
@@ -42,7 +42,7 @@ export interface Sidecar {
   /** On the work that has ended. */
   spent?: Spent;
   /** Of the last thing that it and its parent passed to each other. */
-  travel?: Travel;
+  travel?: HopCount;
   /** It has work whose result is not stored yet. */
   active: boolean;
   /** Its latest process, and the parent process that started that. */

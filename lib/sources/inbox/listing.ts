@@ -14,7 +14,7 @@ import type { GitIndex } from "./git.ts";
 import { DELIVER, EMPTY, quietFor, type Surroundings, screenOrigin, screenProgress, type Verdict } from "./screen.ts";
 import { markCopies, markReplaced } from "./superseded.ts";
 
-export interface Mail extends SpoolFile {
+export interface ListedFile extends SpoolFile {
   /** Changes whenever the file does. */
   version: string;
   /** When we first saw this version, by the steady clock. */
@@ -44,7 +44,7 @@ const LISTING_LIFE_MS = 15_000;
 const MTIME_STEP_MS = 50;
 
 export class Listing {
-  mail: Mail[] = [];
+  mail: ListedFile[] = [];
   readonly #spool: Spool;
   readonly #git: GitIndex;
   readonly #policy: Policy;
@@ -121,10 +121,10 @@ export class Listing {
     }
   }
 
-  async #statFiles(): Promise<Mail[]> {
+  async #statFiles(): Promise<ListedFile[]> {
     const { dir } = this.#spool;
     const known = new Map(this.mail.map((file) => [file.name, file]));
-    const mail: Mail[] = [];
+    const mail: ListedFile[] = [];
     const misnamed: string[] = [];
     const yieldIfDue = timeSlicer();
     for (const name of namesIn(dir)) {
@@ -145,7 +145,7 @@ export class Listing {
     return mail.sort(oldestFirst);
   }
 
-  async #screen(mail: Mail[], folderUid: number | undefined): Promise<void> {
+  async #screen(mail: ListedFile[], folderUid: number | undefined): Promise<void> {
     const { backlogBefore } = this.#policy;
     const released = this.#policy.released();
     const around: Surroundings = {
@@ -176,7 +176,7 @@ export class Listing {
     markReplaced(unreleased);
   }
 
-  #screenContent(file: Mail, addressing: (message: Message) => Verdict): Verdict {
+  #screenContent(file: ListedFile, addressing: (message: Message) => Verdict): Verdict {
     if (this.#spool.isHalfReleased(file.name, file.stats)) {
       return { kind: "wait", reason: "it is being put back from a claim", retryMs: 200 };
     }

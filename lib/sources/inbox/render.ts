@@ -2,13 +2,13 @@
 import { NOTES, part } from "../../message/envelope.ts";
 import { parseHeaders } from "../../message/headers.ts";
 import type { Message } from "../../message/message.ts";
-import type { Mail } from "./listing.ts";
+import type { ListedFile } from "./listing.ts";
 
 /** Older news may be out of date, and the model has no clock. */
 const OLD_MS = 5 * 60_000;
 
 export function renderMail(
-  { name, message, stats }: Mail,
+  { name, message, stats }: ListedFile,
   text: string,
   howToAnswer: (question: Message) => string,
 ): string {

@@ -26,7 +26,7 @@ import { noteRead } from "./archive.ts";
 import { inboxOf } from "./folder.ts";
 import { GitIndex, type GitView } from "./git.ts";
 import { LateBytes } from "./late-bytes.ts";
-import { Listing, type Mail, type Policy } from "./listing.ts";
+import { type ListedFile, Listing, type Policy } from "./listing.ts";
 import { renderMail } from "./render.ts";
 import { isForeign, OPEN_QUIET_MS, quietFor, retryAfter } from "./screen.ts";
 import { writersOf } from "./writers.ts";
@@ -35,19 +35,19 @@ export interface InboxOptions extends Policy {
   /** The line that tells this reader how to answer a question. */
   howToAnswer(question: Message): string;
   /** Told of each fresh listing, by a check that may act on it. */
-  listed?(mail: Mail[]): void;
+  listed?(mail: ListedFile[]): void;
 }
 
 /** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */
 const BURST_MS = 500;
 
 /** It will be ready in a moment, unlike a file that we have already found open. */
-function isArriving({ verdict, setback }: Mail): boolean {
+function isArriving({ verdict, setback }: ListedFile): boolean {
   return verdict.kind === "wait" && verdict.settling === true && !setback;
 }
 
 /** Its sender is waiting to see it arrive. An older file's writer may be an older process. */
-function isNew({ stats, setback }: Mail): boolean {
+function isNew({ stats, setback }: ListedFile): boolean {
   return !setback && Date.now() - (stats.birthtimeMs || stats.mtimeMs) < BURST_MS;
 }
 
@@ -104,17 +104,18 @@ export class Inbox implements Source {
   }
 
   /** Every file, freshly listed. */
-  async list(): Promise<Mail[]> {
+  async list(): Promise<ListedFile[]> {
     this.listing.expire();
     await this.listing.refresh();
     return this.listing.mail;
   }
 
   /** Offers the wanted files of the last listing whose writers have finished. */
-  async offer(wanted: (file: Mail) => boolean, gatherBurst = false): Promise<Offer | undefined> {
+  async offer(wanted: (file: ListedFile) => boolean, gatherBurst = false): Promise<Offer | undefined> {
     const now = steadyNow();
-    const startsRun = (file: Mail): boolean => file.message?.priority !== "low" || this.#prioritised.has(file.version);
-    const ready: Mail[] = [];
+    const startsRun = (file: ListedFile): boolean =>
+      file.message?.priority !== "low" || this.#prioritised.has(file.version);
+    const ready: ListedFile[] = [];
     let hasStarter = false;
     for (const file of this.listing.mail) {
       if (ready.length >= MAX_BATCH_MESSAGES && hasStarter) break;
@@ -202,20 +203,20 @@ export class Inbox implements Source {
     }
   }
 
-  #isMidBurst(ready: Mail[], now: number): boolean {
+  #isMidBurst(ready: ListedFile[], now: number): boolean {
     const arriving = this.listing.mail.some(isArriving);
     this.#burstSince = arriving && ready.length < MAX_BATCH_MESSAGES ? (this.#burstSince ?? now) : undefined;
     return this.#burstSince !== undefined && now - this.#burstSince < BURST_MS;
   }
 
-  #claim(files: Mail[], record: ClaimRecord, budget: BatchBudget): Batch | undefined {
+  #claim(files: ListedFile[], record: ClaimRecord, budget: BatchBudget): Batch | undefined {
     const failures = new Map<string, string[]>();
-    const failed = (file: Mail, error: unknown): void => {
+    const failed = (file: ListedFile, error: unknown): void => {
       const cause = causeOf(error);
       failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
       this.#setBack(file, `it cannot be claimed (${cause})`);
     };
-    const render = (file: Mail, text: string): string => renderMail(file, text, this.#options.howToAnswer);
+    const render = (file: ListedFile, text: string): string => renderMail(file, text, this.#options.howToAnswer);
     const batch = claimFiles(this.spool, files, record, budget, {
       render,
       failed,
@@ -244,7 +245,7 @@ export class Inbox implements Source {
   }
 
   /** No event tells of a closed file or a freed disk, so we try again. */
-  #setBack(file: Mail, reason: string): void {
+  #setBack(file: ListedFile, reason: string): void {
     const since = file.setback?.since ?? steadyNow();
     const retryMs = retryAfter(steadyNow() - since);
     file.setback = { reason, since, until: steadyNow() + retryMs };

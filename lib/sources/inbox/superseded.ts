@@ -6,11 +6,11 @@ import { oneLine } from "../../message/text.ts";
 import { readBytes, statOf, unlessGone } from "../../store/files.ts";
 import type { Spool, SpoolRecord } from "../../store/spool.ts";
 import { messageOfRead, recentlyRead } from "./archive.ts";
-import type { Mail } from "./listing.ts";
+import type { ListedFile } from "./listing.ts";
 import { MAX_MESSAGE_BYTES } from "./post.ts";
 
 /** Only mail that has passed screening has a say, or a repository could make real mail disappear. */
-function isScreened({ verdict, message }: Mail): boolean {
+function isScreened({ verdict, message }: ListedFile): boolean {
   return (
     message !== undefined &&
     (verdict.kind === "deliver" || (verdict.kind === "hold" && verdict.cause === "address") || verdict.kind === "leave")
@@ -18,7 +18,7 @@ function isScreened({ verdict, message }: Mail): boolean {
 }
 
 /** `mail` is oldest first. */
-export function markReplaced(mail: Mail[]): void {
+export function markReplaced(mail: ListedFile[]): void {
   const newest = new Map<string, string>();
   for (const file of mail.filter((file) => file.message?.headers.key && isScreened(file)).reverse()) {
     const { key, to = "" } = file.message?.headers ?? {};
@@ -35,7 +35,7 @@ function hasSameBytes(path: string, size: number, other: string): boolean {
 }
 
 /** `followed` gives the records of lately committed claims. */
-export function markCopies(mail: Mail[], spool: Spool, followed: () => SpoolRecord[]): void {
+export function markCopies(mail: ListedFile[], spool: Spool, followed: () => SpoolRecord[]): void {
   const withIds = mail.filter((file) => file.message?.headers.id && isScreened(file));
   // Our sender's own file is an original, so its mail costs no search.
   const suspects = new Set(withIds.filter(({ name, stats }) => !isPostedWhole(name, stats)));

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Clock } from "../../delivery/clock.ts";
 import { oneLine, shellWord } from "../../message/text.ts";
 import { digest, statOf } from "../../store/files.ts";
-import { RELEASE } from "../../store/package.ts";
+import { VERSION } from "../../store/package.ts";
 import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 import type { OrcaCall } from "./client.ts";
 import type { Address, Pane } from "./pane.ts";
@@ -65,7 +65,7 @@ export class Connection {
     this.#pane = pane;
     this.#version = oneLine(ORCA_APP_VERSION || TERM_PROGRAM_VERSION || "of an unknown version");
     this.signal = AbortSignal.any([orca.signal, this.#stopper.signal]);
-    this.unknownAnswerPath = join(pane.dir, `unknown-answer-${digest(`${this.#version} ${RELEASE}`, 8)}.txt`);
+    this.unknownAnswerPath = join(pane.dir, `unknown-answer-${digest(`${this.#version} ${VERSION}`, 8)}.txt`);
     if (statOf(this.unknownAnswerPath)) this.#standDown();
   }
 

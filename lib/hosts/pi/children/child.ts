@@ -1,4 +1,4 @@
-// One running child. pi's events say when a stretch of work has ended, and the transcript says how.
+// One running child. pi's events say when a spell of work has ended, and the transcript says how.
 import { setTimeout as sleep } from "node:timers/promises";
 import { clip, oneLine, parseObject } from "../../../message/text.ts";
 import type { Result } from "../../../sources/children/results.ts";
@@ -7,10 +7,10 @@ import { isTalk } from "../../talk.ts";
 import { linesOf, sizeOfHistory } from "./history.ts";
 import { TO_PARENT, type ToParent } from "./link.ts";
 import { type Launch, RpcProcess, type RpcRecord } from "./process.ts";
-import { plus, readStretch } from "./stretch.ts";
+import { plus, summariseRun } from "./run-summary.ts";
 
 export interface ChildListener {
-  /** Must not throw. `spent` comes with the end of a stretch, which has no `result` if the parent stopped it. */
+  /** Must not throw. `spent` comes with the end of its work, which has no `result` if the parent stopped it. */
   changed(active: boolean, result?: Result, spent?: Spent): void;
 }
 
@@ -85,7 +85,7 @@ export class Child {
     return this.#work && (this.#compacting ? "compacting" : [...this.#tools.values()].join("; ") || "thinking");
   }
 
-  /** Of the stretch that is under way. */
+  /** Of the work that is under way. */
   get spent(): Spent | undefined {
     return this.#work && { ...this.#work.spent, ms: Date.now() - this.#work.since };
   }
@@ -221,11 +221,11 @@ export class Child {
   #settle(death?: string): void {
     const work = this.#work;
     if (!work) return;
-    const stretch = readStretch(linesOf(this.launch.dir, work.offset), work.prompts, work.wasAborted);
-    const spent = { ...stretch.spent, ms: Date.now() - work.since };
+    const summary = summariseRun(linesOf(this.launch.dir, work.offset), work.prompts, work.wasAborted);
+    const spent = { ...summary.spent, ms: Date.now() - work.since };
     const lost = [...this.#queued, ...this.#unacknowledged].map((prompt) => `Not run: ${clip(oneLine(prompt), 200)}`);
-    const outcome = death ? "died" : [stretch.outcome, work.wasRefused && "failed"].filter(Boolean).join(", then ");
-    const result = this.#resultOf(outcome || "finished", [...work.notes, stretch.text, death ?? "", ...lost], spent);
+    const outcome = death ? "died" : [summary.outcome, work.wasRefused && "failed"].filter(Boolean).join(", then ");
+    const result = this.#resultOf(outcome || "finished", [...work.notes, summary.text, death ?? "", ...lost], spent);
     this.#work = this.question = undefined;
     this.#running = this.#failedLast = false;
     this.#tools.clear();

@@ -48,7 +48,7 @@ async function tailOf(dir: string): Promise<Buffer> {
   return tail;
 }
 
-function messageOf(line: string): History["messages"] {
+function entriesOf(line: string): History["messages"] {
   const { type, message } = parseObject<{
     type: string;
     message: { role: string; content: MessageContent; errorMessage?: string };
@@ -67,7 +67,7 @@ function messageOf(line: string): History["messages"] {
 export async function readHistory(dir: string, tailTurns = Infinity): Promise<History> {
   const tail = await tailOf(dir);
   return bounded(
-    { messages: tail.toString().split("\n").flatMap(messageOf), truncated: tail.length === TAIL_BYTES },
+    { messages: tail.toString().split("\n").flatMap(entriesOf), truncated: tail.length === TAIL_BYTES },
     tailTurns,
   );
 }

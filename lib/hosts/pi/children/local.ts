@@ -1,7 +1,7 @@
 // The session tools' work on plain pi.
 import { basename } from "node:path";
-import type { Travel } from "../../../delivery/source.ts";
-import type { LoopGuard } from "../../../mailbox/loop-guard.ts";
+import type { HopCount } from "../../../delivery/source.ts";
+import type { LoopGuard } from "../../../mailbox/talking/loop-guard.ts";
 import { clip, oneLine, plural } from "../../../message/text.ts";
 import { type Params, SessionError, type SessionHost, untilAborted } from "../../../sources/children/requests.ts";
 import { archiveSeenResults, moveDeliveredResults } from "../../../sources/children/results.ts";
@@ -95,7 +95,7 @@ export class LocalSessions {
     });
   }
 
-  #nextPass(): Travel {
+  #nextPass(): HopCount {
     const travel = this.#guard.next();
     if (travel.hops > this.#guard.maxHops) throw this.#guard.refusal();
     return travel;
@@ -129,7 +129,7 @@ export class LocalSessions {
     return { sessionId: id, status: "created", modelId: model };
   }
 
-  async #send(id: string, prompt: string, signal: AbortSignal, travel: Travel, isUrgent?: boolean): Promise<object> {
+  async #send(id: string, prompt: string, signal: AbortSignal, travel: HopCount, isUrgent?: boolean): Promise<object> {
     if (this.pool.sidecars.get(id).archived) {
       throw new SessionError("The session is archived.", "The user can restore it with /sessions.");
     }

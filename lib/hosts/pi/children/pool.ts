@@ -1,12 +1,12 @@
 // One parent's running children. They outlive `/reload`, after which a new pool takes them over.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { QueueHandle, Travel } from "../../../delivery/source.ts";
-import { passedOn } from "../../../mailbox/loop-guard.ts";
+import type { HopCount, QueueHandle } from "../../../delivery/source.ts";
+import { passedOn } from "../../../mailbox/talking/loop-guard.ts";
 import { causeOf } from "../../../message/text.ts";
 import { SessionError } from "../../../sources/children/requests.ts";
 import { hasResult, type Result, storeResult } from "../../../sources/children/results.ts";
 import { type Sidecar, type Sidecars, type Spent, sumOf } from "../../../sources/children/sidecars.ts";
-import { isSameProcess, lifeOf, ownerOf, thisProcess } from "../../../store/owner.ts";
+import { isSameProcess, lifeOf, processOf, thisProcess } from "../../../store/owner.ts";
 import { Child } from "./child.ts";
 import type { Launch } from "./process.ts";
 
@@ -79,7 +79,7 @@ export class Pool {
   }
 
   /** To a child that waits for an answer, this is the answer. */
-  async prompt(id: string, prompt: string, signal: AbortSignal, travel: Travel, isUrgent?: boolean): Promise<void> {
+  async prompt(id: string, prompt: string, signal: AbortSignal, travel: HopCount, isUrgent?: boolean): Promise<void> {
     const running = this.#children.get(id);
     // The parent may have lost a tool, or the project's trust, since an idle child was started.
     const isCurrent =
@@ -125,7 +125,7 @@ export class Pool {
     });
     this.#keep(id, child);
     const { pid } = child.process;
-    this.sidecars.update(id, { process: pid ? ownerOf(pid) : undefined, runner: thisProcess() });
+    this.sidecars.update(id, { process: pid ? processOf(pid) : undefined, runner: thisProcess() });
     return child;
   }
 

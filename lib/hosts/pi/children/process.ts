@@ -2,7 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { causeOf, clean, parseObject } from "../../../message/text.ts";
 import { lineOf, onLines } from "../../lines.ts";
-import type { Usage } from "./stretch.ts";
+import type { Usage } from "./run-summary.ts";
 
 /** The fields that we read of pi's responses and events. */
 export interface RpcRecord {

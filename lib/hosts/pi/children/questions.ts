@@ -1,6 +1,6 @@
 // The parent's side of a child's question.
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import type { ToolParams } from "../../../mailbox/tool-schema.ts";
+import type { ToolParams } from "../../../mailbox/talking/tool-schema.ts";
 import { isSameName } from "../../../message/names.ts";
 import { SessionError } from "../../../sources/children/requests.ts";
 import { isDelivered } from "../../../sources/children/results.ts";

@@ -1,6 +1,6 @@
 // The agent's `inbox` tool.
 import type { AgentToolResult, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { TOOL, toolParamsOf } from "../../../mailbox/tool-schema.ts";
+import { TOOL, toolParamsOf } from "../../../mailbox/talking/tool-schema.ts";
 import { lazy } from "../lazy.ts";
 import type { Session } from "../session.ts";
 
@@ -10,7 +10,7 @@ function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
 
 export function registerInboxTool(session: Session): void {
   const { scope, open } = session;
-  const load = lazy(() => Promise.all([open(), import("../../../mailbox/tool.ts")]));
+  const load = lazy(() => Promise.all([open(), import("../../../mailbox/talking/tool.ts")]));
   scope.pi.registerTool({
     name: TOOL.name,
     label: "Inbox",

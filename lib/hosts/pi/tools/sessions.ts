@@ -1,6 +1,6 @@
 // The eight session tools. They are deferred: a request carries them only once the model has looked them up.
 import { type ExtensionContext, parseArgs, type ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { clip, messageOf, oneLine } from "../../../message/text.ts";
+import { clip, errorText, oneLine } from "../../../message/text.ts";
 import {
   type Action,
   type Params,
@@ -152,7 +152,7 @@ export function registerSessionTools(scope: Scope, children: Children): void {
         let terminate = false;
         const result = await run(children, action, params, scope.signalWith(signal), ctx).catch((error) => {
           terminate = error.name === "LoopError";
-          return { error: messageOf(error), hint: (error as SessionError).hint, sessionId: params.sessionId };
+          return { error: errorText(error), hint: (error as SessionError).hint, sessionId: params.sessionId };
         });
         return {
           content: [{ type: "text", text: JSON.stringify(result) }],

@@ -1,5 +1,5 @@
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { statusLine } from "../../../mailbox/overview.ts";
+import { statusLine } from "../../../mailbox/reports/overview.ts";
 import type { Scope } from "../scope.ts";
 
 /** Returns a function that brings the footer up to date. */

@@ -1,12 +1,12 @@
 // `/inbox`: its subcommands, dialogs and completions.
 import type { ExtensionCommandContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
-import { ACTIONS, perform } from "../../../mailbox/actions.ts";
-import { describePeer } from "../../../mailbox/address.ts";
-import { describeThreads, jsonOfItem, sinceOf } from "../../../mailbox/history.ts";
-import { log } from "../../../mailbox/log.ts";
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { describeRow, overview, type Row } from "../../../mailbox/overview.ts";
+import { ACTIONS, perform } from "../../../mailbox/receiving/actions.ts";
+import { describeThreads, jsonOfItem, sinceOf } from "../../../mailbox/reports/history.ts";
+import { log } from "../../../mailbox/reports/log.ts";
+import { describeRow, type InboxRow, overview } from "../../../mailbox/reports/overview.ts";
+import { describePeer } from "../../../mailbox/talking/address.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
 import { factLine, oneLine, plural, suggest } from "../../../message/text.ts";
 import type { OrcaTerminal } from "../../../sources/orca/terminal.ts";
@@ -19,7 +19,7 @@ import { liveList } from "./live-list.ts";
 const VERBS = ["status", "browse", "pause", "resume", "send", "log", ...ACTIONS.map(({ verb }) => verb)];
 const LISTED_ROWS = 50;
 
-function status(mailbox: Mailbox, rows: Row[], orca?: OrcaTerminal): string {
+function status(mailbox: Mailbox, rows: InboxRow[], orca?: OrcaTerminal): string {
   const unread = rows.filter((row) => row.state !== "read");
   const pause = mailbox.queue.pause.reason();
   const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), pause && `Delivery is ${pause}.`];
@@ -30,7 +30,7 @@ function status(mailbox: Mailbox, rows: Row[], orca?: OrcaTerminal): string {
   return lines.filter(Boolean).join("\n");
 }
 
-async function actOn(mailbox: Mailbox, ui: ExtensionUIContext, row: Row): Promise<string | undefined> {
+async function actOn(mailbox: Mailbox, ui: ExtensionUIContext, row: InboxRow): Promise<string | undefined> {
   const actions = ACTIONS.filter((action) => action.appliesTo(row));
   const action = await choose(
     ui,

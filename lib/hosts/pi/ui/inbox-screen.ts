@@ -2,15 +2,15 @@
 import { basename } from "node:path";
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { overview, type Row } from "../../../mailbox/overview.ts";
-import { nameOf, type Peer, stateOf } from "../../../mailbox/presence.ts";
+import { type InboxRow, overview } from "../../../mailbox/reports/overview.ts";
+import { nameOf, type Peer, stateOf } from "../../../mailbox/talking/presence.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
 import { statOf } from "../../../store/files.ts";
 import type { View } from "./live-list.ts";
 
 /** A message, or a subcommand. */
-export type Choice = Row | "send" | "log" | "pause" | "resume";
+export type Choice = InboxRow | "send" | "log" | "pause" | "resume";
 
 const LISTED = 5;
 
@@ -20,7 +20,7 @@ export const FIRST_MESSAGE = [
   '  echo "Say hello" > .claude-inbox/hello.md',
 ];
 
-export function titleOf({ name, from, subject, gist, at }: Row): string {
+export function titleOf({ name, from, subject, gist, at }: InboxRow): string {
   return factLine(from ?? (!sentAtOf(name) && name), subject ?? gist, formatAgo(at));
 }
 

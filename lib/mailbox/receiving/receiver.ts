@@ -1,13 +1,13 @@
 // A mailbox and its host, as the delivery queue needs them.
-import { budgetOf } from "../delivery/budget.ts";
-import type { Facts } from "../delivery/decide.ts";
-import type { Receiver } from "../delivery/queue.ts";
-import type { ClaimRecord } from "../delivery/source.ts";
-import { MAX_MESSAGE_BYTES } from "../sources/inbox/post.ts";
-import { newDeliveryId } from "../store/claims.ts";
-import { isSameProcess, lifeOf } from "../store/owner.ts";
-import { fileReceipt } from "../transcripts/receipt.ts";
-import type { Mailbox } from "./mailbox.ts";
+import { budgetOf } from "../../delivery/budget.ts";
+import type { Facts } from "../../delivery/decide.ts";
+import type { Receiver } from "../../delivery/queue.ts";
+import type { ClaimRecord } from "../../delivery/source.ts";
+import { MAX_MESSAGE_BYTES } from "../../sources/inbox/post.ts";
+import { newDeliveryId } from "../../store/claims.ts";
+import { isSameProcess, lifeOf } from "../../store/owner.ts";
+import { fileReceipt } from "../../transcripts/receipt.ts";
+import type { Mailbox } from "../mailbox.ts";
 
 export function receiverFor(mailbox: Mailbox): Receiver {
   const { host, settings } = mailbox;

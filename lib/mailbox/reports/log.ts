@@ -1,20 +1,20 @@
 // `log`, `show` and `cancel`: the history, brought up to date from the inboxes.
-import { fileNameOf } from "../message/id.ts";
-import { oneLine } from "../message/text.ts";
-import { describeContent, readContent } from "../sources/content.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import { statOf } from "../store/files.ts";
-import { Spool } from "../store/spool.ts";
-import { concerns, endingOf, type Item, itemsOf, type LogFilter, threadsOf, whereIs } from "./history.ts";
-import { setAside } from "./housekeeping.ts";
-import type { Mailbox } from "./mailbox.ts";
+import { fileNameOf } from "../../message/id.ts";
+import { oneLine } from "../../message/text.ts";
+import { describeContent, readContent } from "../../sources/content.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import { statOf } from "../../store/files.ts";
+import { Spool } from "../../store/spool.ts";
+import type { Mailbox } from "../mailbox.ts";
+import { setAside } from "../receiving/housekeeping.ts";
+import { concerns, endingOf, itemsOf, type LogEntry, type LogFilter, threadsOf, whereIs } from "./history.ts";
 import { inspect } from "./overview.ts";
 
 /** More than this would bury a conversation. */
 export const SHOWN_BYTES = 64 * 1024;
 
 /** The journal knows neither of a dropped file that still waits, nor why a message is held. */
-async function currentItems(mailbox: Mailbox, project: string | undefined, mentioning = ""): Promise<Item[]> {
+async function currentItems(mailbox: Mailbox, project: string | undefined, mentioning = ""): Promise<LogEntry[]> {
   const items = itemsOf(mailbox.journal.reader(mentioning)());
   const unread = items.filter(({ state }) => state === "waiting");
   for (const dir of new Set([project ?? mailbox.host.identity().project, ...unread.map((item) => item.project)])) {
@@ -44,12 +44,12 @@ async function currentItems(mailbox: Mailbox, project: string | undefined, menti
   return items.sort((a, b) => a.at - b.at);
 }
 
-export async function log(mailbox: Mailbox, filter: LogFilter): Promise<Item[]> {
+export async function log(mailbox: Mailbox, filter: LogFilter): Promise<LogEntry[]> {
   return threadsOf(await currentItems(mailbox, filter.project), filter);
 }
 
 /** Returns a function that gives what has happened since its last call: an item for each event, at that event's time. */
-export function events({ journal }: Mailbox, project: string | undefined): () => Item[] {
+export function events({ journal }: Mailbox, project: string | undefined): () => LogEntry[] {
   const read = journal.reader("", "end");
   return () =>
     read()
@@ -58,7 +58,7 @@ export function events({ journal }: Mailbox, project: string | undefined): () =>
 }
 
 /** The latest message with this id or file name. One of this project goes before one of another. */
-async function find(mailbox: Mailbox, id: string): Promise<Item> {
+async function find(mailbox: Mailbox, id: string): Promise<LogEntry> {
   const { project } = mailbox.host.identity();
   const matches = (await currentItems(mailbox, project, id.replace(/\.md$/, ""))).filter(
     (item) => item.id === id || item.name === id,
@@ -77,7 +77,7 @@ export async function show(
   mailbox: Mailbox,
   id: string,
   limitBytes: number,
-): Promise<{ item: Item; path?: string; text?: string }> {
+): Promise<{ item: LogEntry; path?: string; text?: string }> {
   const item = await find(mailbox, id);
   const { path } = whereIs(item.project, item.name, item.delivery);
   const stats = path && statOf(path);
@@ -86,7 +86,7 @@ export async function show(
 }
 
 /** Takes back a message that still waits. It races with a claim, and exactly one wins. */
-export async function cancel(mailbox: Mailbox, id: string): Promise<{ item: Item; isCancelled: boolean }> {
+export async function cancel(mailbox: Mailbox, id: string): Promise<{ item: LogEntry; isCancelled: boolean }> {
   const item = await find(mailbox, id);
   const spool = new Spool(inboxOf(item.project));
   if (!["waiting", "held"].includes(item.state)) return { item, isCancelled: item.state === "cancelled" };

@@ -1,7 +1,7 @@
 // After a run that mail started has failed, one line asks the agent to go on. It is a source like any other, so it
 // waits out the queue's back-off, goes along with waiting mail, and is stored once.
-import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../delivery/source.ts";
-import { part } from "../message/envelope.ts";
+import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../../delivery/source.ts";
+import { part } from "../../message/envelope.ts";
 
 export const MAX_RETRIES = 5;
 /** Nothing announces the end of the back-off. */

@@ -1,16 +1,17 @@
 // Sending and replying, for a session and for a script alike.
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import type { Travel } from "../delivery/source.ts";
-import type { Headers } from "../message/headers.ts";
-import { LAST_WORDS, type Outcome } from "../message/message.ts";
-import { answersTo, scriptDeadline, sessionPart, shortId } from "../message/names.ts";
-import { clip, formatBytes, oneLine } from "../message/text.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import { type Posted, post } from "../sources/inbox/post.ts";
-import { resolvePath } from "../store/files.ts";
-import type { JournalEntry } from "../store/journal.ts";
-import { Spool } from "../store/spool.ts";
+import type { HopCount } from "../../delivery/source.ts";
+import type { Headers } from "../../message/headers.ts";
+import { LAST_WORDS, type Outcome } from "../../message/message.ts";
+import { answersTo, scriptDeadline, sessionPart, shortId } from "../../message/names.ts";
+import { clip, formatBytes, oneLine } from "../../message/text.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import { type Posted, post } from "../../sources/inbox/post.ts";
+import { resolvePath } from "../../store/files.ts";
+import type { JournalEntry } from "../../store/journal.ts";
+import { Spool } from "../../store/spool.ts";
+import type { Mailbox } from "../mailbox.ts";
 import {
   AddressError,
   type Directory,
@@ -20,10 +21,9 @@ import {
   type Target,
 } from "./address.ts";
 import { entryOf, isQuestion, type Received } from "./correspondence.ts";
-import type { Mailbox } from "./mailbox.ts";
 import { chooseOriginal, isSentBy } from "./reply-target.ts";
 
-export interface Letter {
+export interface Draft {
   message: string | Buffer;
   subject?: string;
   urgent?: boolean;
@@ -71,24 +71,22 @@ export class Outbox {
   }
 
   /** One message, or one for each session of a broadcast. What goes to a sender whose question is open is the reply. */
-  async send(address: string, letter: Letter): Promise<Sent[]> {
+  async send(address: string, draft: Draft): Promise<Sent[]> {
     const directory = this.#directory();
     const everyone = resolveBroadcast(address, directory);
-    if (everyone) return Promise.all(everyone.map((target) => this.#post(target, letter)));
-    const questions = this.#mailbox.sessionId && !letter.isTyped ? this.#mailbox.correspondence.openQuestions() : [];
+    if (everyone) return Promise.all(everyone.map((target) => this.#post(target, draft)));
+    const questions = this.#mailbox.sessionId && !draft.isTyped ? this.#mailbox.correspondence.openQuestions() : [];
     const target = questions.length > 0 ? this.#resolveIfKnown(address, directory) : undefined;
     const question = questions.find((question) => isSentBy(question, address, target));
     return [
-      await (question
-        ? this.#answer(question, letter)
-        : this.#post(target ?? this.resolve(address, directory), letter)),
+      await (question ? this.#answer(question, draft) : this.#post(target ?? this.resolve(address, directory), draft)),
     ];
   }
 
-  ask(target: Target, letter: Letter, replyTo: string): Promise<Sent> {
+  ask(target: Target, draft: Draft, replyTo: string): Promise<Sent> {
     return this.#post(
       target,
-      letter,
+      draft,
       { expects: "reply", "reply-to": replyTo },
       {
         hadReader: target.readers.length > 0,
@@ -97,13 +95,13 @@ export class Outbox {
     );
   }
 
-  async reply(letter: Letter, id?: string, to?: string): Promise<Sent> {
+  async reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
     const { correspondence, inbox } = this.#mailbox;
     // A command in an agent's shell finds the agent's mail, wherever the shell has gone.
     const project = this.#mailbox.peers().find(({ id }) => id === this.#mailbox.sessionId)?.project;
     const spool = project ? new Spool(inboxOf(project)) : inbox.spool;
     const from = to ? { address: to, target: this.#resolveIfKnown(to) } : undefined;
-    return this.#answer(chooseOriginal(correspondence.received(), spool, { id, from }), letter);
+    return this.#answer(chooseOriginal(correspondence.received(), spool, { id, from }), draft);
   }
 
   /**
@@ -116,10 +114,10 @@ export class Outbox {
     text: string,
     { isLastWords = false, onBehalfOf = "" } = {},
   ): Promise<void> {
-    const letter = { message: text, subject: isLastWords ? LAST_WORDS : "No answer" };
+    const draft = { message: text, subject: isLastWords ? LAST_WORDS : "No answer" };
     const headers = { outcome, "in-reply-to": question.id, ...(!isLastWords && { "reply-to": undefined }) };
     const entry = { answers: question.key, ...(onBehalfOf && { session: onBehalfOf }) };
-    await this.#post(this.#replyTarget(question), letter, headers, entry, this.#mailbox.guard.nextForAnswer());
+    await this.#post(this.#replyTarget(question), draft, headers, entry, this.#mailbox.guard.nextForAnswer());
   }
 
   /** Where replies to this session go. */
@@ -154,14 +152,14 @@ export class Outbox {
     return resolveAddress(address, this.#directory(), true);
   }
 
-  #answer(original: Received, letter: Letter): Promise<Sent> {
+  #answer(original: Received, draft: Draft): Promise<Sent> {
     const { guard, sessionId } = this.#mailbox;
     // A script has seen no delivery, so it counts from the message itself.
     if (!sessionId) guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
     const travel = isQuestion(original) && original.state === "open" ? guard.nextForAnswer() : guard.next();
     return this.#post(
       this.#replyTarget(original),
-      letter,
+      draft,
       { "in-reply-to": original.id },
       { answers: original.key, session: sessionId },
       travel,
@@ -170,32 +168,32 @@ export class Outbox {
 
   async #post(
     target: Target,
-    letter: Letter,
+    draft: Draft,
     more: Headers = {},
     entry: Partial<JournalEntry> = {},
-    counted?: Travel,
+    counted?: HopCount,
   ): Promise<Sent> {
     const { host, guard, correspondence } = this.#mailbox;
     const self = host.identity();
-    if (letter.urgent && letter.low) throw new Error("A message is either urgent or low, not both.");
-    const travel = letter.isTyped ? { hops: 0, worked: false } : (counted ?? guard.next());
+    if (draft.urgent && draft.low) throw new Error("A message is either urgent or low, not both.");
+    const travel = draft.isTyped ? { hops: 0, worked: false } : (counted ?? guard.next());
     guard.admit(travel);
     const headers: Headers = {
       from: clip(self.name ?? basename(self.project), 100),
       "reply-to": host.agent && this.address(),
       to: target.to,
-      priority: letter.urgent ? "urgent" : letter.low ? "low" : undefined,
-      key: letter.key,
-      batch: letter.alone ? "alone" : undefined,
+      priority: draft.urgent ? "urgent" : draft.low ? "low" : undefined,
+      key: draft.key,
+      batch: draft.alone ? "alone" : undefined,
       worked: travel.worked ? "yes" : undefined,
       hops: travel.hops > 0 ? String(travel.hops) : undefined,
-      subject: letter.subject,
+      subject: draft.subject,
       ...more,
     };
     const posted = await post(
       target.project,
       headers,
-      withAttachments(letter, host.cwd ?? self.project),
+      withAttachments(draft, host.cwd ?? self.project),
       ({ id, path }) => {
         correspondence.record({
           ...entryOf("sent", target.project, { id, name: basename(path), headers }),
@@ -210,7 +208,7 @@ export class Outbox {
   }
 }
 
-function withAttachments({ message, attach = [] }: Letter, cwd: string): string | Buffer {
+function withAttachments({ message, attach = [] }: Draft, cwd: string): string | Buffer {
   if (attach.length === 0) return message;
   const lines = attach.map((file) => {
     const path = resolvePath(cwd, file);

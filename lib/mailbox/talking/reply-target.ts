@@ -1,12 +1,12 @@
 // Finds the message that a reply is for.
 import { basename, join } from "node:path";
-import { fileNameOf } from "../message/id.ts";
-import { answersTo, isSameName, sessionPart } from "../message/names.ts";
-import { clip, factLine } from "../message/text.ts";
-import { readMessage } from "../sources/content.ts";
-import { recentlyRead } from "../sources/inbox/archive.ts";
-import { statOf } from "../store/files.ts";
-import type { Spool } from "../store/spool.ts";
+import { fileNameOf } from "../../message/id.ts";
+import { answersTo, isSameName, sessionPart } from "../../message/names.ts";
+import { clip, factLine } from "../../message/text.ts";
+import { readMessage } from "../../sources/content.ts";
+import { recentlyRead } from "../../sources/inbox/archive.ts";
+import { statOf } from "../../store/files.ts";
+import type { Spool } from "../../store/spool.ts";
 import type { Target } from "./address.ts";
 import { isQuestion, keyOf, type Received } from "./correspondence.ts";
 

@@ -1,9 +1,9 @@
 // Whose mail is this? Judges a message's headers for one reader.
-import type { Message } from "../message/message.ts";
-import { answersTo, scriptDeadline, sessionPart } from "../message/names.ts";
-import { oneLine } from "../message/text.ts";
-import { DELIVER, type Verdict } from "../sources/inbox/screen.ts";
-import type { Peer } from "./presence.ts";
+import type { Message } from "../../message/message.ts";
+import { answersTo, scriptDeadline, sessionPart } from "../../message/names.ts";
+import { oneLine } from "../../message/text.ts";
+import { DELIVER, type Verdict } from "../../sources/inbox/screen.ts";
+import type { Peer } from "../talking/presence.ts";
 
 type Reader = Pick<Peer, "id" | "name" | "project">;
 

@@ -1,4 +1,4 @@
-// What a stretch of a child's transcript says: how each prompt ended, the words that stand, and what it cost.
+// What a part of a child's transcript says: how each prompt ended, the words that stand, and what it cost.
 import { clip, oneLine, parseObject } from "../../../message/text.ts";
 import { NOTHING_SPENT, type Spent } from "../../../sources/children/sidecars.ts";
 import { type MessageContent, textOf } from "../../../transcripts/pi.ts";
@@ -23,7 +23,7 @@ interface Task {
   replies: (Entry["message"] & { isWithdrawn: boolean })[];
 }
 
-export interface Stretch {
+export interface RunSummary {
   /** Such as `finished`, or for several prompts `failed, then finished`. Undefined if no prompt was stored. */
   outcome?: string;
   text: string;
@@ -75,7 +75,7 @@ function wordsOf({ replies }: Task, ending: string): string {
 }
 
 /** `given` are the prompts that the parent sent. `wasStopped` says that the last run was aborted. */
-export function readStretch(lines: string[], given: string[], wasStopped = false): Stretch {
+export function summariseRun(lines: string[], given: string[], wasStopped = false): RunSummary {
   const entries = lines.map((line) => parseObject<Entry>(line));
   const tasks = tasksOf(entries, given);
   const endings = tasks.map((task) => endingOf(task, wasStopped && task === tasks.at(-1)));

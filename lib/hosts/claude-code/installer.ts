@@ -1,11 +1,11 @@
 // Installs the plugin with Claude Code's own commands. It runs from this package, as a marketplace of one.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { configDir } from "../../hosts/claude-code/conversation.ts";
 import { PACKAGE } from "../../store/package.ts";
 import { findProgram } from "../../store/platform.ts";
-import { ourHandlers, setOurHandlers } from "./hooks-file.ts";
-import { type Installer, readJson, runProgram, versionAt } from "./installer.ts";
+import { ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
+import { type Installer, readJson, runProgram, versionAt } from "../setup/installer.ts";
+import { configDir } from "./conversation.ts";
 
 interface Settings {
   enabledPlugins: Record<string, boolean>;

@@ -1,7 +1,7 @@
 // What the `inbox` tool does, for every agent.
-import { clean, oneLine } from "../message/text.ts";
+import { clean, oneLine } from "../../message/text.ts";
+import type { Mailbox } from "../mailbox.ts";
 import { describePeer } from "./address.ts";
-import type { Mailbox } from "./mailbox.ts";
 import type { Peer } from "./presence.ts";
 import { type AskOptions, DEFAULT_WAIT_SECONDS, type WaitEnd } from "./questions.ts";
 import { type ToolParams, toolParamsOf } from "./tool-schema.ts";
@@ -54,8 +54,8 @@ async function act(mailbox: Mailbox, params: ToolParams, options: AskOptions): P
     ];
     return { text: lines.filter(Boolean).join("\n") };
   }
-  const letter = { message, subject, urgent };
-  const sent = action === "reply" ? [await mailbox.reply(letter, id, to)] : await mailbox.send(to ?? "", letter);
+  const draft = { message, subject, urgent };
+  const sent = action === "reply" ? [await mailbox.reply(draft, id, to)] : await mailbox.send(to ?? "", draft);
   return { text: sent.map(({ status }) => status).join("\n"), id: sent[0]?.id };
 }
 

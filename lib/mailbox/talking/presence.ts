@@ -1,13 +1,13 @@
 // Who is running where: one record for each live session, and one for each name that has been borne lately.
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Owner, Travel } from "../delivery/source.ts";
-import { answersTo, isSameName } from "../message/names.ts";
-import { digest, namesIn } from "../store/files.ts";
-import { lifeOf, statusesOf } from "../store/owner.ts";
-import { RELEASE } from "../store/package.ts";
-import { readRecordIfSound, writeRecord } from "../store/record.ts";
-import { makePrivateDir } from "../store/write.ts";
+import type { HopCount, Owner } from "../../delivery/source.ts";
+import { answersTo, isSameName } from "../../message/names.ts";
+import { digest, namesIn } from "../../store/files.ts";
+import { lifeOf, statusesOf } from "../../store/owner.ts";
+import { VERSION } from "../../store/package.ts";
+import { readRecordIfSound, writeRecord } from "../../store/record.ts";
+import { makePrivateDir } from "../../store/write.ts";
 
 export interface Peer {
   id: string;
@@ -24,7 +24,7 @@ export interface Peer {
 export interface PeerRecord extends Peer {
   owner: Owner;
   /** Of what it would send now, for a command that runs in its shell. */
-  travel?: Travel;
+  travel?: HopCount;
   /** Since when it has been busy, or idle. */
   since?: number;
   /** The version of this package that it runs. 0.1.0 does not say. */
@@ -75,7 +75,7 @@ export class Presence {
     if (self.busy !== this.#announced?.busy) this.#since = Date.now();
     this.#announced = self;
     makePrivateDir(this.#dir);
-    writeRecord(this.#pathOf(self), { ...self, since: this.#since, release: RELEASE });
+    writeRecord(this.#pathOf(self), { ...self, since: this.#since, release: VERSION });
   }
 
   withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner">): void {

@@ -1,13 +1,13 @@
 // The receiver's side of a question: when no reply will come, its sender is told how it ended.
-import type { Clock } from "../delivery/clock.ts";
-import type { RunEnding } from "../delivery/pause.ts";
-import type { Claim } from "../delivery/source.ts";
-import type { Outcome } from "../message/message.ts";
-import { causeOf, clip, oneLine } from "../message/text.ts";
-import { isSameProcess } from "../store/owner.ts";
+import type { Clock } from "../../delivery/clock.ts";
+import type { RunEnding } from "../../delivery/pause.ts";
+import type { Claim } from "../../delivery/source.ts";
+import type { Outcome } from "../../message/message.ts";
+import { causeOf, clip, oneLine } from "../../message/text.ts";
+import { isSameProcess } from "../../store/owner.ts";
+import type { Mailbox } from "../mailbox.ts";
+import { MAX_RETRIES, Retry } from "../receiving/retry.ts";
 import type { Received } from "./correspondence.ts";
-import type { Mailbox } from "./mailbox.ts";
-import { MAX_RETRIES, Retry } from "./retry.ts";
 
 export interface RunEnd {
   ending: RunEnding;

@@ -1,16 +1,16 @@
 // What the person can do with one message. Each action returns what to tell them.
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { parseMessage } from "../message/message.ts";
-import { oneLine, someOf } from "../message/text.ts";
-import { describeContent, readContent } from "../sources/content.ts";
-import { unarchive } from "../sources/inbox/archive.ts";
-import { statOf, versionOf } from "../store/files.ts";
-import type { SpoolFile } from "../store/spool.ts";
+import { parseMessage } from "../../message/message.ts";
+import { oneLine, someOf } from "../../message/text.ts";
+import { describeContent, readContent } from "../../sources/content.ts";
+import { unarchive } from "../../sources/inbox/archive.ts";
+import { statOf, versionOf } from "../../store/files.ts";
+import type { SpoolFile } from "../../store/spool.ts";
+import type { Mailbox } from "../mailbox.ts";
+import { SHOWN_BYTES } from "../reports/log.ts";
+import type { InboxRow } from "../reports/overview.ts";
 import { setAside } from "./housekeeping.ts";
-import { SHOWN_BYTES } from "./log.ts";
-import type { Mailbox } from "./mailbox.ts";
-import type { Row } from "./overview.ts";
 
 export interface Action {
   /** Its subcommand. */
@@ -18,8 +18,8 @@ export interface Action {
   label: string;
   /** The files that it applies to, as an adjective. */
   takes: string;
-  appliesTo(row: Row): boolean;
-  run(mailbox: Mailbox, row: Row): string;
+  appliesTo(row: InboxRow): boolean;
+  run(mailbox: Mailbox, row: InboxRow): string;
 }
 
 function deliverFirst({ inbox, releases }: Mailbox, file: SpoolFile): string {
@@ -99,7 +99,7 @@ export function deliverAgain(mailbox: Mailbox, archivedName: string): string {
   return stats ? deliverFirst(mailbox, { name, stats }) : `Another session took ${oneLine(name)}.`;
 }
 
-export function perform(action: Action, mailbox: Mailbox, row: Row): string {
+export function perform(action: Action, mailbox: Mailbox, row: InboxRow): string {
   const unsafeReason = mailbox.inbox.spool.unsafeReason();
   if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
   if (row.path && !statOf(row.path)) throw taken(row.name);

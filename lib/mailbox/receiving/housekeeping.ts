@@ -1,18 +1,18 @@
 // What a receiver does about mail that it will not deliver: it tells the user once, sets aside what has been
 // superseded, and ends the questions among it.
 import { join } from "node:path";
-import { describeHold, type HeldClaim } from "../delivery/open-claims.ts";
-import { isPostedWhole } from "../message/id.ts";
-import { type Message, parseMessage } from "../message/message.ts";
-import { causeOf, someOf } from "../message/text.ts";
-import { discard } from "../sources/inbox/archive.ts";
-import type { Mail } from "../sources/inbox/listing.ts";
-import { folderAt, statOf } from "../store/files.ts";
-import type { JournalEntry } from "../store/journal.ts";
-import { hideFromGit, type Spool } from "../store/spool.ts";
-import { entryOf, isQuestion } from "./correspondence.ts";
-import type { Mailbox } from "./mailbox.ts";
-import { describeUntold } from "./outcomes.ts";
+import { describeHold, type HeldClaim } from "../../delivery/open-claims.ts";
+import { isPostedWhole } from "../../message/id.ts";
+import { type Message, parseMessage } from "../../message/message.ts";
+import { causeOf, someOf } from "../../message/text.ts";
+import { discard } from "../../sources/inbox/archive.ts";
+import type { ListedFile } from "../../sources/inbox/listing.ts";
+import { folderAt, statOf } from "../../store/files.ts";
+import type { JournalEntry } from "../../store/journal.ts";
+import { hideFromGit, type Spool } from "../../store/spool.ts";
+import type { Mailbox } from "../mailbox.ts";
+import { entryOf, isQuestion } from "../talking/correspondence.ts";
+import { describeUntold } from "../talking/outcomes.ts";
 
 export type SetAside = Exclude<JournalEntry["event"], "sent" | "stored">;
 
@@ -59,7 +59,7 @@ export class Housekeeping {
     this.#mailbox = mailbox;
   }
 
-  listed(mail: Mail[]): void {
+  listed(mail: ListedFile[]): void {
     const { inbox, host, clock } = this.#mailbox;
     const { spool } = inbox;
     const { project } = host.identity();
@@ -78,7 +78,7 @@ export class Housekeeping {
     }
     const seen = new Set<string>();
     const before = this.#seen.size;
-    const held: Mail[] = [];
+    const held: ListedFile[] = [];
     for (const file of mail) {
       const { name, stats, verdict, message } = file;
       if (verdict.kind === "discard" && message) this.#discard(message, verdict.as);
@@ -141,8 +141,8 @@ export class Housekeeping {
    * A file that failed screening may have come with a repository, and must not make us write to its `reply-to`.
    * So its sender is told only if the journal shows that this user sent it. Our own sender knows of a loop already.
    */
-  #tellAskers(held: Mail[]): void {
-    const isPosted = ({ name, stats }: Mail): boolean => isPostedWhole(name, stats);
+  #tellAskers(held: ListedFile[]): void {
+    const isPosted = ({ name, stats }: ListedFile): boolean => isPostedWhole(name, stats);
     const entries = held.some(isPosted) ? this.#mailbox.journal.reader(this.#mailbox.host.identity().project)() : [];
     const sent = new Map(
       entries.filter((entry) => entry.event === "sent" && isQuestion(entry)).map((entry) => [entry.name, entry]),

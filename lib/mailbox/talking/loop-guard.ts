@@ -1,13 +1,13 @@
 // Counts passes between agents. Chatter stops at `maxHops`, and real work goes ten times as far.
-import type { Travel } from "../delivery/source.ts";
+import type { HopCount } from "../../delivery/source.ts";
 
 /** Plain data, so that it can outlive a reload. */
 export interface LoopState {
   /** Of the mail that the agent is acting on. Absent when it acts on the user's prompt. */
-  received?: Travel;
+  received?: HopCount;
   usedTools?: boolean;
   /** For a command in an agent's shell: what that agent would send. */
-  given?: Travel;
+  given?: HopCount;
   /** The agent has been told that the exchange is over. */
   wasStopped?: boolean;
 }
@@ -16,7 +16,7 @@ const TALK = 1;
 const WORK = 0.1;
 
 /** Of what an agent sends after it has received this. Passing on another's work, as a planner does, counts as work. */
-export function passedOn(received: Travel, usedTools: boolean): Travel {
+export function passedOn(received: HopCount, usedTools: boolean): HopCount {
   const step = usedTools || received.worked ? WORK : TALK;
   return { hops: Math.round((received.hops + step) * 10) / 10, worked: usedTools };
 }
@@ -39,7 +39,7 @@ export class LoopGuard {
     Object.assign(this.#state, { received: undefined, usedTools: false, wasStopped: false });
   }
 
-  received(travel: Travel, startsRun: boolean): void {
+  received(travel: HopCount, startsRun: boolean): void {
     // Mail past the limit arrives only when the user has released it, and then the exchange starts afresh.
     const isReleased = travel.hops > this.maxHops;
     if (!startsRun && !isReleased && travel.hops < (this.#state.received?.hops ?? 0)) return;
@@ -53,7 +53,7 @@ export class LoopGuard {
   }
 
   /** Of what is sent now. */
-  next(): Travel {
+  next(): HopCount {
     const { received, usedTools = false, given } = this.#state;
     if (given && given.hops > (received?.hops ?? 0)) return given;
     if (!received) return { hops: 0, worked: false };
@@ -61,13 +61,13 @@ export class LoopGuard {
   }
 
   /** An answer always gets through, so that no question is left open. It is the next pass that stops. */
-  nextForAnswer(): Travel {
+  nextForAnswer(): HopCount {
     const next = this.next();
     return { ...next, hops: Math.min(next.hops, this.maxHops) };
   }
 
   /** The first message past the limit is written, for the user to release. This throws for any further one. */
-  admit({ hops }: Travel): void {
+  admit({ hops }: HopCount): void {
     if (hops <= this.maxHops) return;
     if (this.#state.wasStopped) throw this.refusal();
     this.#state.wasStopped = true;

@@ -1,12 +1,13 @@
 // `setup`, and what `doctor` says about it.
-import { messageOf, suggest } from "../../message/text.ts";
-import { PACKAGE, RELEASE } from "../../store/package.ts";
-import { type Run, UsageError } from "../command.ts";
-import { claude } from "./claude.ts";
-import { codex } from "./codex.ts";
-import { unlinkCommand } from "./command-link.ts";
-import type { Installer } from "./installer.ts";
-import { pi } from "./pi.ts";
+
+import { claude } from "../hosts/claude-code/installer.ts";
+import { codex } from "../hosts/codex/installer.ts";
+import { pi } from "../hosts/pi/installer.ts";
+import { unlinkCommand } from "../hosts/setup/command-link.ts";
+import type { Installer } from "../hosts/setup/installer.ts";
+import { errorText, suggest } from "../message/text.ts";
+import { PACKAGE, VERSION } from "../store/package.ts";
+import { type Run, UsageError } from "./command.ts";
 
 const INSTALLERS = new Map<string, Installer>(Object.entries({ pi, claude, codex }));
 
@@ -24,7 +25,7 @@ export const setup: Run = async ([agent = ""], { remove }) => {
   try {
     for (const change of remove ? uninstall(installer) : installer.install()) changes.push(change);
   } catch (error) {
-    throw new Error([...changes, messageOf(error)].join("\n"));
+    throw new Error([...changes, errorText(error)].join("\n"));
   }
   const unchanged = remove ? `${agent} is not set up, so nothing was changed.` : `${agent} is set up already.`;
   const lines = [...(changes.length > 0 ? changes : [unchanged]), ...(remove ? [] : [installer.nextSteps])];
@@ -43,13 +44,13 @@ export function checkSetUps(): SetUp[] {
   return [...INSTALLERS].flatMap(([agent, installer]) => {
     try {
       const { version, problems } = installer.check() ?? {};
-      if (version && version !== RELEASE)
+      if (version && version !== VERSION)
         problems?.push(
-          `It runs version ${version}, and this pi-inbox is ${RELEASE}. Run the newer one's pi-inbox setup ${agent}.`,
+          `It runs version ${version}, and this pi-inbox is ${VERSION}. Run the newer one's pi-inbox setup ${agent}.`,
         );
       return problems ? { agent, version, problems } : [];
     } catch (error) {
-      return { agent, problems: [messageOf(error)] };
+      return { agent, problems: [errorText(error)] };
     }
   });
 }

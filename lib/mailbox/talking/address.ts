@@ -1,10 +1,10 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
 import { basename, dirname } from "node:path";
-import { answersTo, isSameName, sessionPart, shortId } from "../message/names.ts";
-import { oneLine, suggest } from "../message/text.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import { isForeign } from "../sources/inbox/screen.ts";
-import { folderAt, resolvePath, statOf } from "../store/files.ts";
+import { answersTo, isSameName, sessionPart, shortId } from "../../message/names.ts";
+import { oneLine, suggest } from "../../message/text.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import { isForeign } from "../../sources/inbox/screen.ts";
+import { folderAt, resolvePath, statOf } from "../../store/files.ts";
 import { nameOf, type Peer, type RecentName, readersAt, stateOf } from "./presence.ts";
 
 export interface Target {

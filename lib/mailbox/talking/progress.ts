@@ -1,8 +1,8 @@
 // What a sender who waits is told meanwhile.
 import { basename } from "node:path";
-import { formatDuration, oneLine } from "../message/text.ts";
-import { whereIs } from "./history.ts";
-import type { Mailbox } from "./mailbox.ts";
+import { formatDuration, oneLine } from "../../message/text.ts";
+import type { Mailbox } from "../mailbox.ts";
+import { whereIs } from "../reports/history.ts";
 import type { Sent } from "./outbox.ts";
 import { nameOf, readersAt } from "./presence.ts";
 

@@ -1,19 +1,19 @@
 // An inbox as a person sees it: each message with its state, reason, sender and age.
 import { join } from "node:path";
-import { steadyNow } from "../delivery/clock.ts";
-import { HOLD_AFTER_MS } from "../delivery/decide.ts";
-import type { HeldClaim } from "../delivery/open-claims.ts";
-import type { Claim } from "../delivery/source.ts";
-import type { Message } from "../message/message.ts";
-import { clip, factLine, formatAge, someOf } from "../message/text.ts";
-import { messageOfRead, recentlyRead } from "../sources/inbox/archive.ts";
-import type { Mail } from "../sources/inbox/listing.ts";
-import type { Inbox } from "../sources/inbox/source.ts";
-import { lifeOf } from "../store/owner.ts";
-import type { SpoolFile } from "../store/spool.ts";
-import type { Mailbox } from "./mailbox.ts";
+import { steadyNow } from "../../delivery/clock.ts";
+import { HOLD_AFTER_MS } from "../../delivery/decide.ts";
+import type { HeldClaim } from "../../delivery/open-claims.ts";
+import type { Claim } from "../../delivery/source.ts";
+import type { Message } from "../../message/message.ts";
+import { clip, factLine, formatAge, someOf } from "../../message/text.ts";
+import { messageOfRead, recentlyRead } from "../../sources/inbox/archive.ts";
+import type { ListedFile } from "../../sources/inbox/listing.ts";
+import type { Inbox } from "../../sources/inbox/source.ts";
+import { lifeOf } from "../../store/owner.ts";
+import type { SpoolFile } from "../../store/spool.ts";
+import type { Mailbox } from "../mailbox.ts";
 
-export interface Row {
+export interface InboxRow {
   state: "waiting" | "held" | "read";
   name: string;
   at: number;
@@ -24,13 +24,13 @@ export interface Row {
   /** Where the file is, unless it is inside a claim. */
   path?: string;
   file?: SpoolFile;
-  mail?: Mail;
+  mail?: ListedFile;
   held?: HeldClaim;
 }
 
 const READY = "it is ready for a session";
 
-function fileRow(state: Row["state"], dir: string, file: SpoolFile, message?: Message): Row {
+function fileRow(state: InboxRow["state"], dir: string, file: SpoolFile, message?: Message): InboxRow {
   const { from, subject } = message?.headers ?? {};
   return {
     state,
@@ -45,12 +45,12 @@ function fileRow(state: Row["state"], dir: string, file: SpoolFile, message?: Me
 }
 
 /** `obstacle` is why mail that is ready has not gone. */
-async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): Promise<Row[]> {
+async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): Promise<InboxRow[]> {
   const { spool } = inbox;
   const listed = await inbox.list();
   // An offer that nobody takes up still finds the files that are open for writing.
   await inbox.offer(() => true);
-  const present = listed.map((mail): Row => {
+  const present = listed.map((mail): InboxRow => {
     const { verdict, setback, message } = mail;
     const setbackReason = setback && setback.until >= steadyNow() ? setback.reason : undefined;
     const ready =
@@ -63,7 +63,9 @@ async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): 
     };
   });
   const claimed = heldClaims.flatMap((held) =>
-    held.claim.names.map((name): Row => ({ state: "held", name, at: held.claim.record.at, reason: held.reason, held })),
+    held.claim.names.map(
+      (name): InboxRow => ({ state: "held", name, at: held.claim.record.at, reason: held.reason, held }),
+    ),
   );
   const read = recentlyRead(spool).map((file) => fileRow("read", spool.archive, file, messageOfRead(spool, file)));
   const rows = [...present, ...claimed, ...read];
@@ -71,7 +73,7 @@ async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): 
 }
 
 /** A session's own inbox. */
-export function overview({ inbox, queue }: Mailbox): Promise<Row[]> {
+export function overview({ inbox, queue }: Mailbox): Promise<InboxRow[]> {
   return rowsOf(inbox, queue.held(), queue.obstacle() ?? "it is about to be delivered");
 }
 
@@ -87,12 +89,12 @@ function stuck(claim: Claim): HeldClaim[] {
 }
 
 /** Any project's inbox, from outside. It moves nothing. */
-export async function inspect(mailbox: Mailbox, project: string): Promise<Row[]> {
+export async function inspect(mailbox: Mailbox, project: string): Promise<InboxRow[]> {
   const inbox = mailbox.onlookerAt(project);
   return rowsOf(inbox, (await inbox.claims()).flatMap(stuck), READY);
 }
 
-export function describeRow({ state, name, at, from, subject, reason }: Row): string {
+export function describeRow({ state, name, at, from, subject, reason }: InboxRow): string {
   const facts = factLine(name, from && `from ${from}`, subject, `${formatAge(at)} ago`, reason);
   return `${state.padEnd(7)} ${facts}`;
 }

@@ -1,10 +1,10 @@
 // The held files that the user has let through. They are kept with the user's state, where no repository can write.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { digest, namesIn, statOf } from "../store/files.ts";
-import { writeRecord } from "../store/record.ts";
-import type { SpoolFile } from "../store/spool.ts";
-import { makePrivateDir } from "../store/write.ts";
+import { digest, namesIn, statOf } from "../../store/files.ts";
+import { writeRecord } from "../../store/record.ts";
+import type { SpoolFile } from "../../store/spool.ts";
+import { makePrivateDir } from "../../store/write.ts";
 
 /** A release that has not been used within this is forgotten at the next one. */
 const KEPT_MS = 7 * 86_400_000;
@@ -14,7 +14,7 @@ function nameFor({ name, stats }: SpoolFile): string {
   return `${digest([stats.dev, stats.ino, stats.birthtimeMs, stats.size, stats.mtimeMs, name].join())}.json`;
 }
 
-export class Releases {
+export class Approvals {
   readonly #dir: string;
 
   constructor(stateDir: string) {

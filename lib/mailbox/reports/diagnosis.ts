@@ -1,15 +1,15 @@
 // Why mail is not arriving in a project: each cause once, with its cure.
 import { accessSync, constants } from "node:fs";
-import { describeHold } from "../delivery/open-claims.ts";
-import { answersTo, sessionPart } from "../message/names.ts";
-import { causeOf, someOf } from "../message/text.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import { statOf } from "../store/files.ts";
-import { Spool } from "../store/spool.ts";
-import { describePeer } from "./address.ts";
-import type { Mailbox } from "./mailbox.ts";
-import { inspect, type Row } from "./overview.ts";
-import type { Peer, PeerRecord } from "./presence.ts";
+import { describeHold } from "../../delivery/open-claims.ts";
+import { answersTo, sessionPart } from "../../message/names.ts";
+import { causeOf, someOf } from "../../message/text.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import { statOf } from "../../store/files.ts";
+import { Spool } from "../../store/spool.ts";
+import type { Mailbox } from "../mailbox.ts";
+import { describePeer } from "../talking/address.ts";
+import type { Peer, PeerRecord } from "../talking/presence.ts";
+import { type InboxRow, inspect } from "./overview.ts";
 
 export interface Diagnosis {
   inbox: string;
@@ -36,7 +36,7 @@ function folderProblems({ dir, archive, claimsDir }: Spool): string[] {
 }
 
 /** The sessions that could take a file which has passed screening. */
-function readersOf({ mail }: Row, sessions: Peer[]): Peer[] {
+function readersOf({ mail }: InboxRow, sessions: Peer[]): Peer[] {
   const { to, "reply-to": replyTo = "" } = mail?.message?.headers ?? {};
   const others = sessions.filter((peer) => !answersTo(peer, sessionPart(replyTo), "id"));
   const named = others.filter((peer) => to && (answersTo(peer, to) || answersTo(peer, sessionPart(to))));
@@ -44,7 +44,7 @@ function readersOf({ mail }: Row, sessions: Peer[]): Peer[] {
 }
 
 /** Words the problem of a waiting or held file, for any number of names. Undefined if it has none. */
-function problemOf(row: Row, sessions: Peer[]): ((names: string[]) => string) | undefined {
+function problemOf(row: InboxRow, sessions: Peer[]): ((names: string[]) => string) | undefined {
   const { reason = "", mail, held } = row;
   const verdict = mail?.verdict;
   const say = (text: string) => (names: string[]) => `${someOf(names)}: ${text}`;
@@ -73,7 +73,7 @@ function problemOf(row: Row, sessions: Peer[]): ((names: string[]) => string) | 
 }
 
 /** An answer that came after its script gave up waits for a session, perhaps in a project where none is ever started. */
-async function lateAnswers(mailbox: Mailbox, project: string, rows: Row[], running: Peer[]): Promise<string[]> {
+async function lateAnswers(mailbox: Mailbox, project: string, rows: InboxRow[], running: Peer[]): Promise<string[]> {
   const sent = mailbox.journal
     .reader(project)()
     .filter(({ event, headers }) => event === "sent" && headers.expects && headers["reply-to"]);

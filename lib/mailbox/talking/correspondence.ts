@@ -1,11 +1,11 @@
 // What one session has received, asked and answered, keyed by message. It is a view of the journal, so it survives a
 // restart and takes in what other processes do for the session. It also works from memory if nothing can be written.
 import { basename } from "node:path";
-import type { ClaimRecord, Owner } from "../delivery/source.ts";
-import type { Headers } from "../message/headers.ts";
-import type { Message } from "../message/message.ts";
-import { shortId } from "../message/names.ts";
-import type { Journal, JournalEntry } from "../store/journal.ts";
+import type { ClaimRecord, Owner } from "../../delivery/source.ts";
+import type { Headers } from "../../message/headers.ts";
+import type { Message } from "../../message/message.ts";
+import { shortId } from "../../message/names.ts";
+import type { Journal, JournalEntry } from "../../store/journal.ts";
 
 export interface Received {
   /** `<delivery id>/<file name>`, which no other message shares. */

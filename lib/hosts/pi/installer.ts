@@ -4,8 +4,8 @@ import { dirname, join, sep } from "node:path";
 import { folderAt, resolvePath, statOf } from "../../store/files.ts";
 import { PACKAGE } from "../../store/package.ts";
 import { defaultAgentDir, stateDir } from "../../store/settings.ts";
-import { linkCommand, unlinkCommand } from "./command-link.ts";
-import { type Installer, readJson, runProgram, versionAt } from "./installer.ts";
+import { linkCommand, unlinkCommand } from "../setup/command-link.ts";
+import { type Installer, readJson, runProgram, versionAt } from "../setup/installer.ts";
 
 const NAME = "pi-inbox-monitor";
 

@@ -1,15 +1,15 @@
 // What became of each message: the journal, read as a history, and the disk for where a message is now.
 import { basename, join } from "node:path";
-import type { Headers } from "../message/headers.ts";
-import { scriptDeadline, sessionPart } from "../message/names.ts";
-import { durationOf, factLine, formatAge } from "../message/text.ts";
-import { discardedDir } from "../sources/inbox/archive.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import { statOf } from "../store/files.ts";
-import type { JournalEntry } from "../store/journal.ts";
-import { Spool } from "../store/spool.ts";
-import { fileReceipt } from "../transcripts/receipt.ts";
-import { isQuestion, keyOf } from "./correspondence.ts";
+import type { Headers } from "../../message/headers.ts";
+import { scriptDeadline, sessionPart } from "../../message/names.ts";
+import { durationOf, factLine, formatAge } from "../../message/text.ts";
+import { discardedDir } from "../../sources/inbox/archive.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import { statOf } from "../../store/files.ts";
+import type { JournalEntry } from "../../store/journal.ts";
+import { Spool } from "../../store/spool.ts";
+import { fileReceipt } from "../../transcripts/receipt.ts";
+import { isQuestion, keyOf } from "../talking/correspondence.ts";
 
 export type State =
   | "waiting"
@@ -24,7 +24,7 @@ export type State =
   | "discarded"
   | "gone";
 
-export interface Item {
+export interface LogEntry {
   id: string;
   name: string;
   project: string;
@@ -36,7 +36,7 @@ export interface Item {
   state: State;
   /** Why it is waiting or held. */
   reason?: string;
-  replies: Item[];
+  replies: LogEntry[];
 }
 
 export interface LogFilter {
@@ -74,11 +74,11 @@ export function whereIs(project: string, name: string, delivery = ""): { state: 
 }
 
 /** One item for each message, oldest first. Each reply is also among the `replies` of what it answers. */
-export function itemsOf(entries: JournalEntry[]): Item[] {
-  const items: Item[] = [];
-  const unread = new Map<string, Item>();
-  const byKey = new Map<string, Item>();
-  const byId = new Map<string, Item>();
+export function itemsOf(entries: JournalEntry[]): LogEntry[] {
+  const items: LogEntry[] = [];
+  const unread = new Map<string, LogEntry>();
+  const byKey = new Map<string, LogEntry>();
+  const byId = new Map<string, LogEntry>();
   for (const entry of entries) {
     const { event, id, name, project, at, headers, delivery } = entry;
     if (event === "stored" && byKey.has(keyOf(entry))) continue;
@@ -103,21 +103,21 @@ export function itemsOf(entries: JournalEntry[]): Item[] {
   return items;
 }
 
-export function endingOf({ replies }: Item): State | undefined {
+export function endingOf({ replies }: LogEntry): State | undefined {
   if (replies.some(({ headers }) => !headers.outcome)) return "answered";
   const outcome = replies.at(-1)?.headers.outcome;
   return outcome === "finished" || outcome === "failed" ? outcome : undefined;
 }
 
 /** Whether it was sent to or from the project. With none, every message counts. */
-export function concerns(item: Item, project: string | undefined): boolean {
+export function concerns(item: LogEntry, project: string | undefined): boolean {
   return !project || item.project === project || !!item.headers["reply-to"]?.startsWith(`${project}#`);
 }
 
 /** The messages that answer no other, each with its replies. */
-export function threadsOf(items: Item[], { project, since = 0, unanswered }: LogFilter): Item[] {
+export function threadsOf(items: LogEntry[], { project, since = 0, unanswered }: LogFilter): LogEntry[] {
   const replies = new Set(items.flatMap((item) => item.replies));
-  const isOpen = (item: Item): boolean =>
+  const isOpen = (item: LogEntry): boolean =>
     isQuestion(item) && !["answered", "cancelled", "replaced"].includes(item.state);
   return items.filter((item) => {
     const thread = replies.has(item) ? [] : flatten(item);
@@ -130,38 +130,38 @@ export function threadsOf(items: Item[], { project, since = 0, unanswered }: Log
 }
 
 /** A message and everything that followed from it, in order of time. */
-export function flatten(item: Item): Item[] {
+export function flatten(item: LogEntry): LogEntry[] {
   const all = [item];
   for (const { replies } of all) all.push(...replies);
   return all.sort((a, b) => a.at - b.at);
 }
 
-function partiesOf({ headers, reader, project, name }: Item): { from: string; to: string } {
+function partiesOf({ headers, reader, project, name }: LogEntry): { from: string; to: string } {
   const to = sessionPart(headers.to ?? "");
   return { from: headers.from ?? name, to: scriptDeadline(to) ? "a script" : (reader ?? (to || basename(project))) };
 }
 
 /** Who said what to whom. */
-export function summaryOf(item: Item): { who: string; what?: string } {
+export function summaryOf(item: LogEntry): { who: string; what?: string } {
   const { from, to } = partiesOf(item);
   const { outcome, subject } = item.headers;
   return { who: `${from} ${isQuestion(item) ? "asks" : "→"} ${to}`, what: outcome ? `outcome: ${outcome}` : subject };
 }
 
-export function describeItem(item: Item): string {
+export function describeItem(item: LogEntry): string {
   const { id, at, state, reason } = item;
   const { who, what } = summaryOf(item);
   return factLine(`${formatAge(at)} ago`, who, what, reason ? `${state}: ${reason}` : state, id);
 }
 
-export function describeThreads(threads: Item[]): string {
+export function describeThreads(threads: LogEntry[]): string {
   const lines = threads.flatMap((thread) =>
     flatten(thread).map((item) => `${item === thread ? "" : "  ↳ "}${describeItem(item)}`),
   );
   return lines.join("\n") || "No mail matches.";
 }
 
-export function jsonOfItem(item: Item): object {
+export function jsonOfItem(item: LogEntry): object {
   const { id, name, project, at, headers, state, reason, replies } = item;
   const { subject, outcome, "in-reply-to": inReplyTo } = headers;
   const about = { subject, question: isQuestion(item), inReplyTo, outcome };

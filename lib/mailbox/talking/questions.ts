@@ -1,19 +1,19 @@
 // The asker's side of a question: waiting for its answer, and ending it when its receiver has gone.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Clock, steadyNow } from "../delivery/clock.ts";
-import type { Delivery } from "../delivery/queue.ts";
-import type { Message } from "../message/message.ts";
-import { scriptName } from "../message/names.ts";
-import { causeOf } from "../message/text.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
-import type { Mail } from "../sources/inbox/listing.ts";
-import type { Inbox } from "../sources/inbox/source.ts";
-import { statOf } from "../store/files.ts";
-import { lifeOf } from "../store/owner.ts";
+import { type Clock, steadyNow } from "../../delivery/clock.ts";
+import type { Delivery } from "../../delivery/queue.ts";
+import type { Message } from "../../message/message.ts";
+import { scriptName } from "../../message/names.ts";
+import { causeOf } from "../../message/text.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import type { ListedFile } from "../../sources/inbox/listing.ts";
+import type { Inbox } from "../../sources/inbox/source.ts";
+import { statOf } from "../../store/files.ts";
+import { lifeOf } from "../../store/owner.ts";
+import type { Mailbox } from "../mailbox.ts";
+import { whereIs } from "../reports/history.ts";
 import { type Asked, keyOf } from "./correspondence.ts";
-import { whereIs } from "./history.ts";
-import type { Mailbox } from "./mailbox.ts";
-import type { Letter, Sent } from "./outbox.ts";
+import type { Draft, Sent } from "./outbox.ts";
 import { readersAt } from "./presence.ts";
 import { withProgress } from "./progress.ts";
 
@@ -56,7 +56,7 @@ export class Questions {
     this.#clock = clock;
   }
 
-  async ask(address: string, letter: Letter, options: AskOptions): Promise<WaitEnd & { sent: Sent }> {
+  async ask(address: string, draft: Draft, options: AskOptions): Promise<WaitEnd & { sent: Sent }> {
     const { timeoutSeconds = DEFAULT_WAIT_SECONDS } = options;
     if (!(timeoutSeconds >= 0)) throw new Error("The time-out must be 0 seconds or more.");
     const { host, outbox } = this.#mailbox;
@@ -67,7 +67,7 @@ export class Questions {
     const replyTo = host.agent
       ? outbox.address()
       : `${home}#${scriptName(Date.now() + Math.min(timeoutSeconds, 1e9) * 1000)}`;
-    const sent = await outbox.ask(target, letter, replyTo);
+    const sent = await outbox.ask(target, draft, replyTo);
     host.changed?.();
     this.watch();
     if (sent.isHeld) return { sent, end: "held" };
@@ -92,8 +92,8 @@ export class Questions {
 
   async #wait(inbox: Inbox, id: string, deadline: number, signal?: AbortSignal): Promise<WaitEnd> {
     const { queue, host, settings } = this.#mailbox;
-    const isAnswer = ({ message }: Mail): boolean => message?.headers["in-reply-to"] === id;
-    const deliverable = (): Mail[] => inbox.listing.mail.filter((file) => file.verdict.kind === "deliver");
+    const isAnswer = ({ message }: ListedFile): boolean => message?.headers["in-reply-to"] === id;
+    const deliverable = (): ListedFile[] => inbox.listing.mail.filter((file) => file.verdict.kind === "deliver");
     await inbox.list();
     for (const since = steadyNow(); ; await pollAgain(since)) {
       // The queue refreshes the same listing, so it can hold news although the folder has not changed since.

@@ -1,11 +1,11 @@
 // Gives Codex its hooks, the MCP server, and the setting that ends a thread with its terminal.
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { codexHome } from "../../hosts/codex/thread.ts";
 import { shellWord } from "../../message/text.ts";
 import { CLI } from "../../store/package.ts";
-import { type Handler, ourHandlers, setOurHandlers } from "./hooks-file.ts";
-import { type Installer, readJson, readText, rewrite, runProgram, versionAt } from "./installer.ts";
+import { type Handler, ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
+import { type Installer, readJson, readText, rewrite, runProgram, versionAt } from "../setup/installer.ts";
+import { codexHome } from "./thread.ts";
 
 interface Server {
   name: string;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { readStretch } from "../../../../lib/hosts/pi/children/stretch.ts";
+import { summariseRun } from "../../../../lib/hosts/pi/children/run-summary.ts";
 
 const user = (content) => ({ message: { role: "user", content } });
 const reply = (stopReason, content = "", more = {}) => ({
@@ -53,7 +53,7 @@ for (const [name, entries, given, outcome, text] of [
   ["a prompt with no reply was stopped", [user("a")], ["a"], "was stopped", ""],
 ]) {
   test(name, () => {
-    const stretch = readStretch(
+    const stretch = summariseRun(
       entries.map((entry) => JSON.stringify(entry)),
       given,
     );
@@ -66,5 +66,5 @@ test("compaction and other usage count toward the cost", () => {
   const lines = [reply("stop", "", { usage }), { type: "compaction", usage }, { type: "usage", usage }].map((entry) =>
     JSON.stringify(entry),
   );
-  assert.deepEqual(readStretch([...lines, "{"], []).spent, { ms: 0, tokens: 30, cost: 1.5 });
+  assert.deepEqual(summariseRun([...lines, "{"], []).spent, { ms: 0, tokens: 30, cost: 1.5 });
 });

@@ -1,6 +1,8 @@
 // The public API. api.d.ts declares it, and index.mjs loads it for plain JavaScript.
 import { resolve } from "node:path";
 import type * as api from "./api.d.ts";
+import { AGENTS } from "./hosts/agents.ts";
+import { openHome } from "./mailbox/home.ts";
 import { ScriptMailbox } from "./mailbox/script.ts";
 import { AddressError } from "./mailbox/talking/address.ts";
 import type { Draft } from "./mailbox/talking/outbox.ts";
@@ -14,7 +16,13 @@ function failure(code: string, message: string): Error {
 export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script" } = {}) => {
   const folder = folderAt(cwd);
   if (!folder) throw new Error(`There is no folder ${resolve(cwd)}.`);
-  const mailbox = new ScriptMailbox({ cwd: folder, name, report: (problem) => process.emitWarning(problem) });
+  const report = (problem: string): void => process.emitWarning(problem);
+  const mailbox = new ScriptMailbox({
+    home: openHome(AGENTS, report),
+    cwd: folder,
+    name,
+    report,
+  });
 
   async function sending<Result>(
     to: unknown,
@@ -33,7 +41,7 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
 
   return {
     async send(to, text, options = {}) {
-      const all = await sending(to, text, options, (draft) => mailbox.send(to, draft));
+      const all = await sending(to, text, options, (draft) => mailbox.outbox.send(to, draft));
       return { id: all[0]?.id ?? "", readers: all.flatMap(({ target }) => target.readers.map(peerOf)) };
     },
     async ask(to, text, options = {}) {

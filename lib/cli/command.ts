@@ -1,15 +1,14 @@
 // What every subcommand is given, and what it returns.
 import { resolve } from "node:path";
-import { callingSessions } from "../hosts/talk.ts";
+import { AGENTS } from "../hosts/agents.ts";
+import { openHome } from "../mailbox/home.ts";
 import { ScriptMailbox } from "../mailbox/script.ts";
 import { durationOf } from "../message/text.ts";
 import { folderAt } from "../store/files.ts";
-import type { Flags } from "./flags.ts";
+import { type Flags, UsageError } from "./flags.ts";
 import type { Cell } from "./table.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4, noAnswer: 5 } as const;
-
-export class UsageError extends Error {}
 
 export interface Output {
   /** For people: a table, a text, or both. */
@@ -37,8 +36,8 @@ export function openScript(path = ".", name = "pi-inbox", report: (problem: stri
     cwd: projectAt("."),
     project: path === "." ? undefined : projectAt(path),
     name,
-    callers: callingSessions(),
-    travel: { hops: Number.parseFloat(process.env.PI_INBOX_HOPS ?? "") || 0, worked: false },
+    home: openHome(AGENTS, report),
+    env: process.env,
     report,
   });
 }

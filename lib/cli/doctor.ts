@@ -1,8 +1,8 @@
 // doctor: the versions that are installed and running, and why mail is not arriving.
 import { diagnose } from "../mailbox/reports/diagnosis.ts";
-import { nameOf, type PeerRecord, peerOf, stateOf } from "../mailbox/talking/presence.ts";
+import { describeState, nameOf, type PeerRecord, peerOf } from "../mailbox/talking/presence.ts";
 import { shortId } from "../message/names.ts";
-import { factLine, formatAge, plural } from "../message/text.ts";
+import { factLine, plural } from "../message/text.ts";
 import { VERSION } from "../store/package.ts";
 import { EXIT, openScript, type Run } from "./command.ts";
 import { checkSetUps } from "./setup.ts";
@@ -12,7 +12,7 @@ const releaseOf = ({ release = "0.1.0" }: PeerRecord): string => release;
 
 function describe(peer: PeerRecord): string {
   const { agent = "pi", id, since } = peer;
-  const state = stateOf(peer).replace(/^\w+/, since ? `$& for ${formatAge(since)}` : "$&");
+  const state = describeState(peer, since);
   return factLine(nameOf(peer), agent, state, `version ${releaseOf(peer)}`, `id ${shortId(id)}`);
 }
 
@@ -25,10 +25,10 @@ function mismatchOf(peer: PeerRecord): string[] {
 
 export const doctor: Run = async ([path]) => {
   const reported = new Set<string>();
-  const mailbox = openScript(path, undefined, (problem) => reported.add(problem));
-  const found = await diagnose(mailbox, mailbox.host.identity().project);
+  const { home, self, report } = openScript(path, undefined, (problem) => reported.add(problem));
+  const found = await diagnose(home, self.project, report);
   const { inbox, sessions, waiting } = found;
-  const setUps = checkSetUps();
+  const setUps = await checkSetUps();
   const problems = [
     ...reported,
     ...found.problems,

@@ -1,7 +1,8 @@
 // Reads the command line, with errors that a person can act on.
 import { parseArgs } from "node:util";
 import { suggest } from "../message/text.ts";
-import { UsageError } from "./command.ts";
+
+export class UsageError extends Error {}
 
 const OPTIONS = {
   subject: { type: "string", short: "s" },

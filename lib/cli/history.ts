@@ -2,9 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeItem, flatten, jsonOfItem, type LogEntry, sinceOf, summaryOf } from "../mailbox/reports/history.ts";
 import * as history from "../mailbox/reports/log.ts";
+import { MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { factLine, formatAge } from "../message/text.ts";
-import { MAX_MESSAGE_BYTES } from "../sources/inbox/post.ts";
-import { EXIT, openScript, print, type Run, UsageError } from "./command.ts";
+import { EXIT, openScript, print, type Run } from "./command.ts";
+import { UsageError } from "./flags.ts";
 import { bold, type Cell, dim, stateCell, Table } from "./table.ts";
 
 const FOLLOW_MS = 200;
@@ -44,8 +45,8 @@ export const log: Run = async ([path], { since, unanswered, follow: follows, jso
   const from = since === undefined ? 0 : sinceOf(since);
   if (from === undefined) throw new UsageError(`--since takes a time such as 15m, 12h or 2026-12-24, not "${since}".`);
   if (follows && unanswered) throw new UsageError("Give --follow or --unanswered, not both.");
-  const project = path && mailbox.host.identity().project;
-  const readNew = follows && history.events(mailbox, project);
+  const project = path && mailbox.self.project;
+  const readNew = follows && history.events(mailbox.home, project);
   const threads = await history.log(mailbox, { project, since: from, unanswered });
   if (readNew) return follow(threads.slice(since ? 0 : -FOLLOW_BACKLOG).flatMap(flatten), readNew, json);
   if (json) return { json: threads.map(jsonOfItem) };

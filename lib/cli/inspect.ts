@@ -1,37 +1,39 @@
 // list, peers, release and prune.
 import { perform, RELEASE } from "../mailbox/receiving/actions.ts";
-import { inspect } from "../mailbox/reports/overview.ts";
+import { inspect, listedStateOf } from "../mailbox/reports/overview.ts";
 import { nameOf, peerOf } from "../mailbox/talking/presence.ts";
+import { describeReason } from "../mailbox/wording.ts";
 import { fileNameOf } from "../message/id.ts";
 import { shortId } from "../message/names.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
 import { prune as pruneArchive } from "../sources/inbox/archive.ts";
-import { lifeOf } from "../store/owner.ts";
-import { millisecondsOf, openScript, type Run, UsageError } from "./command.ts";
+import { millisecondsOf, openScript, type Run } from "./command.ts";
+import { UsageError } from "./flags.ts";
 import { bold, dim, stateCell } from "./table.ts";
 
 const GIST_LENGTH = 48;
 
 export const list: Run = async ([path]) => {
-  const mailbox = openScript(path);
-  const rows = await inspect(mailbox, mailbox.host.identity().project);
+  const { home, self, inbox } = openScript(path);
+  const rows = (await inspect(home, self.project)).filter(listedStateOf).map((row) => ({
+    state: listedStateOf(row) ?? "",
+    name: row.name,
+    from: row.message?.headers.from,
+    subject: row.message?.headers.subject,
+    reason: row.reason && describeReason(row.reason),
+    at: new Date(row.at),
+    gist: row.message?.gist,
+  }));
   return {
     rows: rows.map(({ state, at, from, subject, gist, name, reason }) => [
       stateCell(state),
-      dim(`${formatAge(at)} ago`),
+      dim(`${formatAge(at.getTime())} ago`),
       bold(from),
       subject ?? clip(gist ?? "", GIST_LENGTH),
       dim(factLine(name, reason)),
     ]),
-    text: rows.length === 0 ? `No mail in ${oneLine(mailbox.inbox.spool.dir)}.` : undefined,
-    json: rows.map(({ state, name, from, subject, reason, at }) => ({
-      state,
-      name,
-      from,
-      subject,
-      reason,
-      at: new Date(at),
-    })),
+    text: rows.length === 0 ? `No mail in ${oneLine(inbox.spool.dir)}.` : undefined,
+    json: rows.map(({ gist: _, ...row }) => row),
   };
 };
 
@@ -54,28 +56,24 @@ export const peers: Run = async () => {
 export const release: Run = async ([file, path]) => {
   if (file === undefined) throw new UsageError("A file name or message id is missing.");
   const mailbox = openScript(path);
-  const held = (await inspect(mailbox, mailbox.host.identity().project)).filter(RELEASE.appliesTo);
+  const held = (await inspect(mailbox.home, mailbox.self.project)).filter(RELEASE.appliesTo);
   const row = held.find(
-    ({ name, path, mail }) =>
-      [name, path, `.claude-inbox/${name}`, mail?.message?.id].includes(file) || name === fileNameOf(file),
+    ({ name, path, message }) =>
+      [name, path, `.claude-inbox/${name}`, message?.id].includes(file) || name === fileNameOf(file),
   );
   if (!row)
     throw new Error(
       `No held file is called "${file}" in ${mailbox.inbox.spool.dir}. pi-inbox list shows what is held.`,
     );
-  const { owner } = row.held?.claim.record ?? {};
-  if (owner && !row.held?.claim.untrustedReason && lifeOf(owner) === "alive") {
-    throw new Error(`Process ${owner.pid} may still store it. Type /inbox release in that session, or end it.`);
-  }
-  return { text: perform(RELEASE, mailbox, row), json: { released: row.held?.claim.names ?? [row.name] } };
+  return { text: perform(RELEASE, mailbox, row), json: { released: row.claim?.names ?? [row.name] } };
 };
 
 export const prune: Run = async ([path], flags) => {
   const age = flags["older-than"];
   if (age === undefined) throw new UsageError("prune needs --older-than, such as --older-than 30d.");
   const before = Date.now() - millisecondsOf("older-than", age);
-  const { inbox, journal } = openScript(path);
+  const { inbox, home } = openScript(path);
   const deleted = pruneArchive(inbox.spool, before);
-  journal.prune(before);
+  home.journal.prune(before);
   return { text: `Deleted ${plural(deleted, "file")} from ${oneLine(inbox.spool.archive)}.`, json: { deleted } };
 };

@@ -1,9 +1,9 @@
 import { AddressError } from "../mailbox/talking/address.ts";
 import { clean, codeOf, errorText, suggest } from "../message/text.ts";
 import { VERSION } from "../store/package.ts";
-import { EXIT, print, UsageError } from "./command.ts";
+import { EXIT, print } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
-import { type Flags, readArguments } from "./flags.ts";
+import { type Flags, readArguments, UsageError } from "./flags.ts";
 import { help, helpOf } from "./help.ts";
 import { Table } from "./table.ts";
 

@@ -1,13 +1,16 @@
 // send, ask and reply.
 import { basename } from "node:path";
 import { steadyNow } from "../delivery/clock.ts";
-import { whereIs } from "../mailbox/reports/history.ts";
+import type { Home } from "../mailbox/home.ts";
+import { locate } from "../mailbox/reports/state.ts";
 import type { Draft, Sent } from "../mailbox/talking/outbox.ts";
 import { withProgress } from "../mailbox/talking/progress.ts";
 import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/talking/questions.ts";
+import { EVERYONE, parseAddress } from "../message/address.ts";
 import { checkSize } from "../sources/inbox/post.ts";
-import { EXIT, millisecondsOf, type Output, openScript, type Run, UsageError } from "./command.ts";
+import { EXIT, millisecondsOf, type Output, openScript, type Run } from "./command.ts";
 import type { Flags } from "./flags.ts";
+import { UsageError } from "./flags.ts";
 import { cut } from "./table.ts";
 
 async function draftOf(words: string[], { subject, urgent, low, key, alone, attach }: Flags): Promise<Draft> {
@@ -51,10 +54,10 @@ function timedOut(sent: Sent, what: string): Output {
   };
 }
 
-async function untilRead(sent: Sent, deadline: number): Promise<Output> {
+async function untilRead(home: Home, sent: Sent, deadline: number): Promise<Output> {
   const { project } = sent.target;
   for (const since = steadyNow(); ; await pollAgain(since)) {
-    const { state } = whereIs(project, basename(sent.path));
+    const { state } = locate(home, project, basename(sent.path));
     if (state === "stored") return { text: `Read in ${project}.`, json: jsonOf(sent, "read") };
     if (state === "discarded") {
       const text = "It was cancelled, replaced or discarded before it was read.";
@@ -68,17 +71,21 @@ export const send: Run = async ([to, ...words], flags) => {
   if (to === undefined) throw new UsageError("A target is missing.");
   const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
   mailbox.outbox.check(to);
-  const all = await mailbox.send(to, await draftOf(words, flags));
+  const all = await mailbox.outbox.send(to, await draftOf(words, flags));
   const deadline = steadyNow() + timeoutMs;
   const outputs: Output[] = [];
   for (const sent of all) {
     const read = (): Promise<Output> =>
-      showingProgress((tell) => withProgress(mailbox, sent, tell, untilRead(sent, deadline)));
+      showingProgress((tell) => withProgress(mailbox, sent, tell, untilRead(mailbox.home, sent, deadline)));
     outputs.push(flags.wait ? await read() : { text: sent.status, json: jsonOf(sent, "queued") });
   }
   const json = outputs.map(({ json }, index) => ({ ...(json as object), session: all[index]?.target.readers[0]?.id }));
   const text = outputs.map((output) => output.text).join("\n");
-  return { ...outputs.find(({ isFailure }) => isFailure), text, json: /(^|#)\*$/.test(to) ? json : outputs[0]?.json };
+  return {
+    ...outputs.find(({ isFailure }) => isFailure),
+    text,
+    json: parseAddress(to).session === EVERYONE ? json : outputs[0]?.json,
+  };
 };
 
 export const ask: Run = async ([to, ...words], flags) => {
@@ -106,6 +113,6 @@ export const ask: Run = async ([to, ...words], flags) => {
 
 export const reply: Run = async ([id, ...words], flags) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
-  const sent = await openScript(".", flags.from).reply(await draftOf(words, flags), id, flags.to);
+  const sent = await openScript(".", flags.from).outbox.reply(await draftOf(words, flags), id, flags.to);
   return { text: sent.status, json: jsonOf(sent, "queued") };
 };

@@ -1,29 +1,23 @@
 // `setup`, and what `doctor` says about it.
 
-import { claude } from "../hosts/claude-code/installer.ts";
-import { codex } from "../hosts/codex/installer.ts";
-import { pi } from "../hosts/pi/installer.ts";
+import { AGENTS } from "../hosts/agents.ts";
 import { unlinkCommand } from "../hosts/setup/command-link.ts";
-import type { Installer } from "../hosts/setup/installer.ts";
 import { errorText, suggest } from "../message/text.ts";
 import { PACKAGE, VERSION } from "../store/package.ts";
-import { type Run, UsageError } from "./command.ts";
+import type { Run } from "./command.ts";
+import { UsageError } from "./flags.ts";
 
-const INSTALLERS = new Map<string, Installer>(Object.entries({ pi, claude, codex }));
-
-/** The command goes with the last agent, since it is what removes the others. */
-function* uninstall(installer: Installer): Iterable<string> {
-  yield* installer.remove();
-  if (checkSetUps().length === 0) yield* unlinkCommand(PACKAGE);
-}
+const SET_UPS = AGENTS.flatMap(({ setUp }) => setUp ?? []);
 
 export const setup: Run = async ([agent = ""], { remove }) => {
-  const installer = INSTALLERS.get(agent);
-  const agents = [...INSTALLERS.keys()];
+  const installer = await SET_UPS.find(({ name }) => name === agent)?.load();
+  const agents = SET_UPS.map(({ name }) => name);
   if (!installer) throw new UsageError(`setup takes one of ${agents.join(", ")}.${agent && suggest(agent, agents)}`);
   const changes: string[] = [];
   try {
-    for (const change of remove ? uninstall(installer) : installer.install()) changes.push(change);
+    for (const change of remove ? installer.remove() : installer.install()) changes.push(change);
+    // The command goes with the last agent, since it is what removes the others.
+    if (remove && (await checkSetUps()).length === 0) changes.push(...unlinkCommand(PACKAGE));
   } catch (error) {
     throw new Error([...changes, errorText(error)].join("\n"));
   }
@@ -40,8 +34,11 @@ export interface SetUp {
 }
 
 /** The agents that have been set up. */
-export function checkSetUps(): SetUp[] {
-  return [...INSTALLERS].flatMap(([agent, installer]) => {
+export async function checkSetUps(): Promise<SetUp[]> {
+  const installers = await Promise.all(
+    SET_UPS.map(async ({ name, load }) => ({ agent: name, installer: await load() })),
+  );
+  return installers.flatMap(({ agent, installer }) => {
     try {
       const { version, problems } = installer.check() ?? {};
       if (version && version !== VERSION)

@@ -2,7 +2,7 @@
 import type { Batch, BatchBudget } from "./source.ts";
 
 export const MAX_BATCH_MESSAGES = 100;
-const MAX_BATCH_BYTES = 128 * 1024;
+export const MAX_BATCH_BYTES = 128 * 1024;
 /** English runs at about four bytes a token; logs and Chinese at about three. */
 const BYTES_PER_TOKEN = 3;
 /** A full context still takes a short message, which is what makes the agent compact it. */

@@ -14,27 +14,31 @@ export function steadyNow(): number {
   return performance.timeOrigin + performance.now();
 }
 
-/** Its timers keep no process alive, and none fires once `signal` has aborted. */
-export function clockUntil(signal: AbortSignal, failed: (error: unknown) => void): Clock {
-  const after: Clock["after"] = (ms, task) => {
-    const guarded = (): void => {
+/** Its timers keep no process alive. */
+export const SYSTEM_CLOCK: Clock = {
+  now: steadyNow,
+  date: () => Date.now(),
+  after(ms, task) {
+    if (ms <= 0) {
+      const immediate = setImmediate(task);
+      return () => clearImmediate(immediate);
+    }
+    const timer = setTimeout(task, ms).unref();
+    return () => clearTimeout(timer);
+  },
+};
+
+/** No timer fires once `signal` has aborted, and what a task throws is reported. */
+export function clockUntil(signal: AbortSignal, report: (problem: string) => void, base = SYSTEM_CLOCK): Clock {
+  const after: Clock["after"] = (ms, task) =>
+    base.after(ms, () => {
       try {
         if (!signal.aborted) task();
       } catch (error) {
-        failed(error);
+        report(
+          `The mailbox met an unexpected error (${causeOf(error)}). If mail stops, restart the agent; nothing is lost.`,
+        );
       }
-    };
-    if (ms <= 0) {
-      const immediate = setImmediate(guarded);
-      return () => clearImmediate(immediate);
-    }
-    const timer = setTimeout(guarded, ms).unref();
-    return () => clearTimeout(timer);
-  };
-  return { now: steadyNow, date: Date.now, after };
-}
-
-/** For an error that a timer's task has thrown. */
-export function describeFault(error: unknown): string {
-  return `The mailbox met an unexpected error (${causeOf(error)}). If mail stops, restart the agent; nothing is lost.`;
+    });
+  return { now: base.now, date: base.date, after };
 }

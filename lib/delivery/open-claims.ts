@@ -1,12 +1,9 @@
 // The claims that have not ended. This gathers the facts about each, asks `decide`, and does what it says.
 import { causeOf, someOf } from "../message/text.ts";
 import type { Clock } from "./clock.ts";
-import { decide, type Facts, HOLD_AFTER_MS, type HoldReason, type Stage } from "./decide.ts";
+import { type Decision, decide, type Facts, HOLD_AFTER_MS, type Stage } from "./decide.ts";
 import type { RunEnding } from "./pause.ts";
-import type { Claim, ClaimRecord } from "./source.ts";
-
-/** A prompt passes through the agent's queues and other extensions. An entry is part of the current run. */
-export type Route = "prompt" | "entry";
+import type { Claim, ClaimRecord, Mark, Route } from "./source.ts";
 
 /**
  * Reads what is new in a transcript, and throws if it cannot. `missed` means that the transcript has moved on, so no
@@ -17,19 +14,26 @@ export type ReceiptCheck = (isFinal: boolean) => "found" | "absent" | "missed";
 export interface ClaimContext {
   ownerOf(record: ClaimRecord): Facts["owner"];
   receiptCheck(record: ClaimRecord): ReceiptCheck;
+  /** Whether the user has released the claim, perhaps from another process. */
+  isApproved(record: ClaimRecord): boolean;
+}
+
+export interface ClaimListener {
   /** The claim has a receipt, and is about to be committed. */
   receiptFound(claim: Claim): void;
   report(problem: string): void;
 }
 
-export interface HeldClaim {
-  claim: Claim;
-  reason: string;
-}
-
-interface Entry {
+export interface JudgedClaim {
   claim: Claim;
   owner: Facts["owner"];
+  /** Of a live owner's claim, it is `hold` if that owner's is. */
+  decision: Decision;
+  /** Why its record cannot be trusted, or its receipt not be checked. */
+  cause?: string;
+}
+
+interface Entry extends JudgedClaim {
   route: Route;
   stage: Stage;
   /** By the queue's clock. */
@@ -37,37 +41,73 @@ interface Entry {
   checkReceipt: ReceiptCheck;
   hasReceipt?: boolean;
   isReleasedByUser?: boolean;
-  heldBecause?: string;
   /** It has been decided, and the commit or release has failed so far. */
   isEnding?: boolean;
 }
 
-const HOLD_TEXTS: Record<HoldReason, (claim: Claim, cause: string) => string> = {
-  untrusted: (claim) => claim.untrustedReason ?? "",
-  unreadable: (_, cause) => `its receipt cannot be checked (${cause})`,
-  elsewhere: () => "it was claimed on another host or container, and may have been read",
-  unmarked: () => "it was answered, but another extension removed its delivery id",
-  overdue: () => "the agent has not stored it after 60 s; another extension may have kept or rewritten it",
-};
-
 /** Far more than can reappear. One that is forgotten is held, and so still not lost. */
 const REMEMBERED_DROPS = 1000;
 
-export function describeHold(names: string[], reason: string): string {
-  const file = names.length === 1 ? someOf(names) : "<file>";
-  return `Holding ${someOf(names) || "an empty claim"}: ${reason}. To deliver it anyway: /inbox release ${file}`;
+function entryOf(claim: Claim, context: ClaimContext, clock: Clock): Entry {
+  const { record, marks = [], untrustedReason } = claim;
+  const { route = "prompt" } = record;
+  const isTaken = route !== "prompt" || marks.includes("taken");
+  return {
+    claim,
+    // The owner is judged before its transcript is read: it may write a receipt with its last breath.
+    owner: untrustedReason ? "unknown" : context.ownerOf(record),
+    decision: { action: "keep" },
+    route,
+    stage: marks.includes("answered") ? "answered" : isTaken ? "taken" : "sent",
+    since: clock.now() - Math.abs(clock.date() - record.at),
+    checkReceipt: untrustedReason ? () => "absent" : context.receiptCheck(record),
+  };
+}
+
+function readReceipt(entry: Entry): Facts["receipt"] {
+  entry.cause = entry.claim.untrustedReason;
+  if (entry.hasReceipt) return "found";
+  try {
+    const seen = entry.checkReceipt(entry.owner === "dead" || entry.stage === "dropped");
+    if (seen === "missed") entry.stage = "dropped";
+    return seen === "found" ? "found" : "absent";
+  } catch (error) {
+    entry.cause = causeOf(error);
+    return "unreadable";
+  }
+}
+
+/** Brings the entry's decision up to date. */
+function judge(entry: Entry, context: ClaimContext, clock: Clock): Entry {
+  const { claim, owner } = entry;
+  const receipt = readReceipt(entry);
+  const facts: Facts = {
+    ...{ owner, receipt, stage: entry.stage },
+    isTrusted: !claim.untrustedReason,
+    isOverdue: clock.now() - entry.since >= HOLD_AFTER_MS,
+    isReleasedByUser: entry.isReleasedByUser || (entry.decision.action === "hold" && context.isApproved(claim.record)),
+  };
+  const owners = owner === "alive" ? decide({ ...facts, owner: "self" }) : undefined;
+  entry.decision = owners?.action === "hold" ? owners : decide(facts);
+  entry.isReleasedByUser = facts.isReleasedByUser;
+  return entry;
 }
 
 export class OpenClaims {
-  readonly #context: ClaimContext;
+  readonly #context: ClaimContext & ClaimListener;
   readonly #clock: Clock;
   /** Deliveries of this session that the agent is known not to hold. Their claims can reappear, as after `git stash pop`. */
   readonly #dropped = new Set<string>();
   #entries: Entry[] = [];
 
-  constructor(context: ClaimContext, clock: Clock) {
+  constructor(context: ClaimContext & ClaimListener, clock: Clock) {
     this.#context = context;
     this.#clock = clock;
+  }
+
+  /** For an onlooker, which ends nothing. */
+  static judge(claims: Claim[], context: ClaimContext, clock: Clock): JudgedClaim[] {
+    return claims.map((claim) => judge(entryOf(claim, context, clock), context, clock));
   }
 
   /** The records of this session's claims. */
@@ -77,20 +117,16 @@ export class OpenClaims {
 
   /** When the batch was sent for whose receipt other mail is waiting, if there is one. */
   inFlightSince(): number | undefined {
-    return this.#own().find((entry) => !entry.heldBecause && !entry.isEnding)?.since;
+    return this.#own().find((entry) => entry.decision.action !== "hold" && !entry.isEnding)?.since;
   }
 
-  held(): HeldClaim[] {
-    return this.#entries.flatMap(({ claim, heldBecause: reason }) => (reason ? { claim, reason } : []));
+  /** As of the last check or sweep. */
+  judged(): JudgedClaim[] {
+    return this.#entries;
   }
 
-  add(claim: Claim, route: Route): void {
-    this.#entries.push({
-      ...this.#entryOf(claim),
-      since: this.#clock.now(),
-      route,
-      stage: route === "prompt" ? "sent" : "taken",
-    });
+  add(claim: Claim): void {
+    this.#entries.push({ ...this.#entryOf(claim), since: this.#clock.now() });
   }
 
   /** Takes in the claims that a sweep found. One of our own that we do not know may be in flight from before a reload. */
@@ -103,7 +139,7 @@ export class OpenClaims {
 
   /** A run has begun to store this delivery. */
   taken(id: string): void {
-    for (const entry of this.#own(id)) entry.stage = "taken";
+    for (const entry of this.#own(id)) this.#advance(entry, "taken");
   }
 
   /** The agent does not have this delivery, or with no id, any delivery. */
@@ -116,7 +152,8 @@ export class OpenClaims {
   /** The run has settled with nothing queued, so what it took and did not store is no longer in the agent's hands. */
   runEnded(ending: RunEnding): void {
     for (const entry of this.#own().filter(({ stage }) => stage === "taken")) {
-      entry.stage = entry.route === "prompt" && ending === "completed" ? "answered" : "dropped";
+      if (entry.route === "prompt" && ending === "completed") this.#advance(entry, "answered");
+      else entry.stage = "dropped";
     }
     this.checkReceipts();
   }
@@ -138,16 +175,13 @@ export class OpenClaims {
   }
 
   #entryOf(claim: Claim): Entry {
-    const { record } = claim;
-    return {
-      claim,
-      // The owner is judged before its transcript is read: it may write a receipt with its last breath.
-      owner: claim.untrustedReason ? "unknown" : this.#context.ownerOf(record),
-      route: "prompt",
-      stage: this.#dropped.has(record.id) ? "dropped" : "sent",
-      since: this.#clock.now() - Math.abs(this.#clock.date() - record.at),
-      checkReceipt: claim.untrustedReason ? () => "absent" : this.#context.receiptCheck(record),
-    };
+    const entry = entryOf(claim, this.#context, this.#clock);
+    return this.#dropped.has(claim.record.id) ? { ...entry, stage: "dropped" } : entry;
+  }
+
+  #advance(entry: Entry, stage: Stage & Mark): void {
+    if (entry.stage !== stage) entry.claim.mark?.(stage);
+    entry.stage = stage;
   }
 
   #rememberDrop(id: string): void {
@@ -159,27 +193,10 @@ export class OpenClaims {
   #settle(entries: Entry[]): boolean {
     let ended = 0;
     for (const entry of entries) {
-      const { claim, owner, isReleasedByUser = false } = entry;
-      const { receipt, cause = "" } = this.#readReceipt(entry);
-      const isOverdue = this.#clock.now() - entry.since >= HOLD_AFTER_MS;
-      const isTrusted = !claim.untrustedReason;
-      const decision = decide({ isTrusted, receipt, owner, stage: entry.stage, isOverdue, isReleasedByUser });
-      entry.heldBecause = decision.action === "hold" ? HOLD_TEXTS[decision.reason](claim, cause) : undefined;
-      if (decision.action === "commit" || decision.action === "release")
-        ended += Number(this.#end(entry, decision.action));
+      const { action } = judge(entry, this.#context, this.#clock).decision;
+      if (action === "commit" || action === "release") ended += Number(this.#end(entry, action));
     }
     return ended === entries.length;
-  }
-
-  #readReceipt(entry: Entry): { receipt: Facts["receipt"]; cause?: string } {
-    if (entry.hasReceipt) return { receipt: "found" };
-    try {
-      const seen = entry.checkReceipt(entry.owner === "dead" || entry.stage === "dropped");
-      if (seen === "missed") entry.stage = "dropped";
-      return { receipt: seen === "found" ? "found" : "absent" };
-    } catch (error) {
-      return { receipt: "unreadable", cause: causeOf(error) };
-    }
   }
 
   #end(entry: Entry, action: "commit" | "release"): boolean {

@@ -1,4 +1,5 @@
 // When delivery waits although the agent is idle: after Esc, at the user's request, and after a failed run.
+import type { PauseReason } from "./reason.ts";
 
 /** Plain data, so that it can outlive `/reload`. */
 export interface PauseState {
@@ -29,10 +30,10 @@ export class Pause {
     return this.#state.byUser === true;
   }
 
-  reason(): string | undefined {
-    if (this.byUser) return "paused until /inbox resume";
-    if (this.#state.abortedAt !== undefined) return "paused until your next prompt or /inbox resume";
-    return this.#now() < (this.#state.retryAt ?? 0) ? "paused for a while after a failed run" : undefined;
+  reason(): PauseReason | undefined {
+    if (this.byUser) return "paused";
+    if (this.#state.abortedAt !== undefined) return "escaped";
+    return this.#now() < (this.#state.retryAt ?? 0) ? "backing off" : undefined;
   }
 
   pause(): void {

@@ -4,13 +4,25 @@ import { carries, joinParts, stamp } from "../message/envelope.ts";
 import { causeOf } from "../message/text.ts";
 import { budgetAfter } from "./budget.ts";
 import type { Clock } from "./clock.ts";
-import { type ClaimContext, describeHold, type HeldClaim, OpenClaims, type Route } from "./open-claims.ts";
+import { type ClaimContext, type ClaimListener, type JudgedClaim, OpenClaims } from "./open-claims.ts";
 import type { Pause, RunEnding } from "./pause.ts";
-import type { Batch, BatchBudget, ClaimRecord, MailFilter, Offer, QueueHandle, Source, Tally } from "./source.ts";
+import type { Obstacle } from "./reason.ts";
+import type {
+  Batch,
+  BatchBudget,
+  Claim,
+  ClaimRecord,
+  MailFilter,
+  Offer,
+  QueueHandle,
+  Route,
+  Source,
+  Tally,
+} from "./source.ts";
 
-export interface Receiver extends ClaimContext {
+export interface Receiver extends ClaimContext, ClaimListener {
   /** Why the agent cannot take a prompt now, if so. */
-  obstacle(): string | undefined;
+  obstacle(): Obstacle | undefined;
   budget(): BatchBudget;
   newRecord(): ClaimRecord;
   /** Mail can start a run now. `claim` returns the batch, which must be given to the agent in the same tick. */
@@ -96,8 +108,8 @@ export class DeliveryQueue implements QueueHandle {
   }
 
   /** Why mail that is ready does not go now, if so. */
-  obstacle(): string | undefined {
-    const earlierBatch = this.inFlightSince() === undefined ? undefined : "an earlier batch is on its way";
+  obstacle(): Obstacle | undefined {
+    const earlierBatch = this.inFlightSince() === undefined ? undefined : "in flight";
     return this.pause.reason() ?? this.#receiver.obstacle() ?? earlierBatch;
   }
 
@@ -105,15 +117,14 @@ export class DeliveryQueue implements QueueHandle {
     return this.#claims.inFlightSince();
   }
 
-  held(): HeldClaim[] {
-    return this.#claims.held();
+  judged(): JudgedClaim[] {
+    return this.#claims.judged();
   }
 
   tally(): Tally {
-    const total: Tally = { waiting: 0, held: this.held().reduce((sum, { claim }) => sum + claim.names.length, 0) };
-    for (const { waiting, held, working } of this.#sources.map((source) => source.tally())) {
+    const total: Tally = { waiting: 0 };
+    for (const { waiting, working } of this.#sources.map((source) => source.tally())) {
       total.waiting += waiting;
-      total.held += held;
       if (working) total.working = (total.working ?? 0) + working;
     }
     return total;
@@ -124,16 +135,18 @@ export class DeliveryQueue implements QueueHandle {
   }
 
   /** The user's decision to have a held claim delivered after all. Returns whether the claim has ended. */
-  releaseByUser({ claim }: HeldClaim): boolean {
+  releaseByUser(claim: Claim): boolean {
     this.requestCheck();
     return this.#claims.releaseByUser(claim);
   }
 
-  /** Mail for the caller to store in a run that is starting or under way. `isStillOpen` is asked just before the claim. */
+  /**
+   * Mail for the caller to store in a run that is starting or under way. `all` is for a run that the mail itself starts.
+   * `isStillOpen` is asked just before the claim.
+   */
   async take(
-    wanted: "all" | "urgent" | "low",
+    wanted: Exclude<MailFilter, "chosen" | "none">,
     isStillOpen = (): boolean => true,
-    route: Route = "entry",
   ): Promise<Delivery | undefined> {
     const filter = (): MailFilter => {
       if (this.#state === "stopped" || this.inFlightSince() !== undefined) return "none";
@@ -142,20 +155,22 @@ export class DeliveryQueue implements QueueHandle {
     this.checkReceipts();
     const before = filter();
     const offers = await this.#ask((source) => source.check(before));
-    return filter() === before && isStillOpen() ? this.claim(offers, route) : undefined;
+    if (filter() !== before || !isStillOpen()) return undefined;
+    if (wanted !== "all") return this.claim(offers, "entry");
+    return offers.some((offer) => !offer.isPassive) ? this.claim(offers, "wake-up") : undefined;
   }
 
   /** Claims what is offered as one batch, which the caller must give to the agent at once. */
   claim(offers: Offer[], route: Route): Delivery | undefined {
     if (offers.length === 0) return undefined;
-    const record = this.#receiver.newRecord();
+    const record = { ...this.#receiver.newRecord(), route };
     const batches: Batch[] = [];
     let budget = this.#receiver.budget();
     for (const offer of offers) {
       try {
         const batch = offer.claim(record, budget);
         if (!batch) continue;
-        this.#claims.add(batch.claim, route);
+        this.#claims.add(batch.claim);
         batches.push(batch);
         budget = budgetAfter(budget, batch);
       } catch (error) {
@@ -254,9 +269,7 @@ export class DeliveryQueue implements QueueHandle {
   }
 
   #announce(): void {
-    if (this.#state !== "running") return;
-    for (const { claim, reason } of this.held()) this.report(describeHold(claim.names, reason));
-    this.#receiver.changed();
+    if (this.#state === "running") this.#receiver.changed();
   }
 
   #tick(): void {

@@ -27,7 +27,18 @@ export interface ClaimRecord {
   sessionName?: string;
   /** Absent when the conversation is not saved. */
   transcript?: Transcript;
+  /** Absent up to version 0.2. */
+  route?: Route;
 }
+
+/**
+ * A `prompt` passes through the agent's queues and other extensions, and starts a run. A `wake-up` is handed to the run
+ * that it starts. An `entry` is handed to a run that something else started.
+ */
+export type Route = "prompt" | "wake-up" | "entry";
+
+/** What is noted on disk with a claim, so that every process judges it alike. */
+export type Mark = "taken" | "answered";
 
 /** Messages set aside for one delivery. Both endings may throw, and are safe to repeat. */
 export interface Claim {
@@ -38,6 +49,9 @@ export interface Claim {
   /** From an inbox: its project, and the messages. */
   project?: string;
   messages?(): Message[];
+  /** As of when it was found. */
+  marks?: string[];
+  mark?(mark: Mark): void;
   commit(): void;
   release(): void;
 }
@@ -74,12 +88,14 @@ export interface Offer {
   isPassive?: boolean;
 }
 
-/** What could be delivered now. `chosen` is mail for which the user asked, and `urgent` includes it. */
-export type MailFilter = "all" | "urgent" | "chosen" | "low" | "none";
+/**
+ * What could be delivered now. `along` is all that can share a run with somebody's prompt. `chosen` is mail for which the
+ * user asked, and `urgent` includes it.
+ */
+export type MailFilter = "all" | "along" | "urgent" | "chosen" | "low" | "none";
 
 export interface Tally {
   waiting: number;
-  held: number;
   /** Children that are at work. */
   working?: number;
 }

@@ -1,210 +1,147 @@
-// One session's or script's mailbox. Every host talks to this, and it holds or delegates all policy.
-import { type Clock, clockUntil, describeFault } from "../delivery/clock.ts";
-import { Pause, type PauseState } from "../delivery/pause.ts";
-import { DeliveryQueue } from "../delivery/queue.ts";
-import { NOTES } from "../message/envelope.ts";
-import type { Message } from "../message/message.ts";
-import { causeOf } from "../message/text.ts";
-import type { Policy } from "../sources/inbox/listing.ts";
+// Puts together what a session and a script both have: an inbox with its queue, and the means to send, ask and reply.
+import { budgetOf } from "../delivery/budget.ts";
+import { type Clock, clockUntil } from "../delivery/clock.ts";
+import { Pause } from "../delivery/pause.ts";
+import { DeliveryQueue, type Receiver } from "../delivery/queue.ts";
+import type { Claim, Owner, Transcript } from "../delivery/source.ts";
+import { MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { DELIVER } from "../sources/inbox/screen.ts";
 import { Inbox, type InboxOptions } from "../sources/inbox/source.ts";
-import { watchInbox } from "../sources/inbox/watch.ts";
-import { folderAt, statOf } from "../store/files.ts";
-import { Journal } from "../store/journal.ts";
-import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
-import type { Host } from "./host.ts";
-import { Approvals } from "./receiving/approvals.ts";
-import { Housekeeping } from "./receiving/housekeeping.ts";
-import { receiverFor } from "./receiving/receiver.ts";
+import { newDeliveryId } from "../store/claims.ts";
+import type { CarriedState } from "./carried.ts";
+import type { Home } from "./home.ts";
+import { type Claimant, claimContext } from "./receiving/claim-context.ts";
 import { addressingFor } from "./receiving/recipient.ts";
+import type { AgentSpec } from "./spec.ts";
 import { Correspondence } from "./talking/correspondence.ts";
-import { LoopGuard, type LoopState } from "./talking/loop-guard.ts";
-import { type Draft, Outbox, type Sent } from "./talking/outbox.ts";
-import { Outcomes, type RunEnd } from "./talking/outcomes.ts";
-import { type PeerRecord, Presence } from "./talking/presence.ts";
-import { type AskOptions, Questions, type WaitEnd } from "./talking/questions.ts";
+import { LoopGuard } from "./talking/loop-guard.ts";
+import { Outbox } from "./talking/outbox.ts";
+import type { Identity, PeerRecord } from "./talking/presence.ts";
+import { Questions } from "./talking/questions.ts";
+import { howToAnswer } from "./wording.ts";
 
-export interface MailboxOptions {
-  stateDir: string;
-  settings: Settings;
-  /** What the host keeps for the session through a reload. */
-  pause?: PauseState;
-  loop?: LoopState;
-  /** When the agent started in this project, for `holdBacklog`. */
-  startedAt?: number;
-  /** For a script: the session in whose shell it runs. */
-  actsFor?: string;
+/** The conversation that takes the mail. */
+export interface Reader
+  extends Pick<Receiver, "obstacle" | "wake" | "claimed" | "changed">,
+    Pick<InboxOptions, "isUntrusted" | "backlogBefore" | "listed"> {
+  spec: AgentSpec;
+  batchBytes(): number;
+  /** Where the receipt of a batch sent now would appear. */
+  transcript(): Transcript | undefined;
+  stored(claim: Claim): void;
 }
 
-/** For a host that is not told where the user's settings and state are. */
-export function userOptions(report: (problem: string) => void): MailboxOptions {
-  return { stateDir: stateDir(defaultAgentDir()), settings: loadSettings(defaultAgentDir(), report) };
+export interface MailboxOptions extends Pick<Claimant, "isOpen" | "hasInMemory"> {
+  home: Home;
+  /** Its name may change. */
+  self: Identity;
+  /** The process that writes the transcript, if that is not the session's own. */
+  writer?: Owner;
+  carried: Pick<CarriedState, "pause" | "loop">;
+  /** Absent for a script, which takes no mail but the answers to its own questions. */
+  reader?: Reader;
+  /** For a script: where relative paths start, and the session in whose shell it runs. */
+  cwd?: string;
+  actsFor?: string;
+  clock?: Clock;
+  report(problem: string): void;
 }
 
 export class Mailbox {
-  readonly host: Host;
-  readonly settings: Settings;
-  readonly stateDir: string;
-  /** The session whose mail it answers, if any. */
-  readonly sessionId?: string;
+  readonly home: Home;
+  readonly self: Identity;
+  readonly spec?: AgentSpec;
+  readonly report: (problem: string) => void;
   readonly clock: Clock;
-  readonly presence: Presence;
-  readonly journal: Journal;
-  readonly releases: Approvals;
   readonly correspondence: Correspondence;
   readonly guard: LoopGuard;
   readonly queue: DeliveryQueue;
   readonly inbox: Inbox;
-  readonly outbox = new Outbox(this);
-  readonly housekeeping = new Housekeeping(this);
-  readonly outcomes: Outcomes;
-  readonly #questions: Questions;
+  readonly outbox: Outbox;
+  readonly questions: Questions;
   readonly #stopper = new AbortController();
   /** Ends every watcher, timer and wait. */
   readonly signal = this.#stopper.signal;
-  readonly #backlogBefore?: number;
 
-  constructor(
-    host: Host,
-    { stateDir, settings, pause = {}, loop = {}, startedAt = Date.now(), actsFor }: MailboxOptions,
-  ) {
-    const { id, project } = host.identity();
-    this.host = host;
-    this.settings = settings;
-    this.stateDir = stateDir;
-    this.sessionId = host.agent ? id : actsFor;
-    this.#backlogBefore = settings.holdBacklog && host.agent ? startedAt : undefined;
-    this.clock = clockUntil(this.signal, (error) => host.report(describeFault(error)));
-    this.presence = new Presence(stateDir);
-    this.journal = new Journal(stateDir);
-    this.releases = new Approvals(stateDir);
-    this.correspondence = new Correspondence(this.journal, { id, project, reader: this.sessionId });
-    this.guard = new LoopGuard(loop, settings.maxHops);
-    this.queue = new DeliveryQueue(receiverFor(this), this.clock, new Pause(pause, this.clock.now), settings);
-    this.outcomes = new Outcomes(this, this.clock);
-    this.#questions = new Questions(this, this.clock);
-    this.inbox = this.#inboxOf(project, {
-      untrustedReason: () => host.agent?.untrustedReason?.(),
-      addressing: () => addressingFor(host.identity(), () => this.peers(), settings.maxHops),
-      listed: (mail) => this.housekeeping.listed(mail),
+  constructor(options: MailboxOptions) {
+    const { home, self, reader, carried, report, cwd } = options;
+    const { settings, presence, approvals } = home;
+    const sessionId = reader ? self.id : options.actsFor;
+    const clock = clockUntil(this.signal, report, options.clock);
+    const correspondence = new Correspondence(home.journal, { id: self.id, project: self.project, reader: sessionId });
+    const guard = new LoopGuard(carried.loop, settings.maxHops);
+    const peers = (): PeerRecord[] => this.peers();
+    const queue = new DeliveryQueue(
+      receiverOf(options, correspondence),
+      clock,
+      new Pause(carried.pause, clock.now),
+      settings,
+    );
+    const inboxOf = (project: string, policy: Partial<InboxOptions> & Pick<InboxOptions, "addressing">): Inbox =>
+      new Inbox(
+        project,
+        { ...policy, approved: () => approvals.read(), howToAnswer: (question) => howToAnswer(question, reader?.spec) },
+        queue,
+      );
+    const inbox = inboxOf(self.project, { ...reader, addressing: () => addressingFor(self, peers, settings.maxHops) });
+    const outbox = new Outbox({ self, isAgent: !!reader, sessionId, cwd, presence, peers, correspondence, guard });
+    this.questions = new Questions({
+      ...{ home, self, outbox, correspondence, queue, clock, peers, report },
+      signal: this.signal,
+      inbox: reader && inbox,
+      answersIn: (project) => inboxOf(project, { addressing: () => () => DELIVER }),
+      changed: () => reader?.changed(),
     });
-    this.queue.add(this.inbox, "last");
-    this.queue.add(this.outcomes.retry);
+    queue.add(inbox, "last");
+    this.home = home;
+    this.self = self;
+    this.spec = reader?.spec;
+    this.report = report;
+    this.clock = clock;
+    this.correspondence = correspondence;
+    this.guard = guard;
+    this.queue = queue;
+    this.inbox = inbox;
+    this.outbox = outbox;
   }
 
-  /** Takes mail from now on, until `stop` or `close`. */
-  start(): void {
-    const { dir } = this.inbox.spool;
-    const { sweepSeconds } = this.settings;
-    // A project with no inbox hears nothing of ours, so the warning waits for one.
-    const watchFailed = (cause: string): void => {
-      if (statOf(dir))
-        this.host.report(`Cannot watch ${dir} (${cause}). Mail still arrives, within ${sweepSeconds} s.`);
-      else this.clock.after(sweepSeconds * 1000, () => watchFailed(cause));
-    };
-    void watchInbox(dir, this.signal, {
-      changed: () => this.inbox.changed(),
-      failed: (cause) => this.clock.after(0, () => watchFailed(cause)),
-    });
-    this.queue.start();
-    this.announce();
-    this.#questions.watch();
-    void this.outcomes.failInherited();
-  }
-
-  /** Leaves everything as it is, for the next mailbox of the same session. */
+  /** Leaves every claim and question as it is. */
   stop(): void {
     this.queue.stop();
     this.#stopper.abort();
   }
 
-  /** The session is ending. Call `queue.dropped` too, once the agent can store nothing more. */
-  close(): Promise<void> {
-    this.stop();
-    this.presence.withdraw(this.host.identity());
-    return this.outcomes.failAll("Its session ended before it answered.");
-  }
-
-  self(): PeerRecord {
-    const { agent } = this.host;
-    const { writer: _, ...identity } = this.host.identity();
-    const blocked =
-      (folderAt(identity.project) ? undefined : "its folder has been renamed or removed") ??
-      agent?.untrustedReason?.() ??
-      agent?.blockedReason?.() ??
-      this.queue.pause.reason();
-    return { ...identity, busy: agent?.isBusy() ?? false, blocked, travel: this.guard.next() };
-  }
-
-  /** Brings this session's presence record up to date. */
-  announce(): void {
-    try {
-      if (this.host.agent && !this.signal.aborted) this.presence.announce(this.self());
-    } catch (error) {
-      this.host.report(
-        `Cannot write to ${this.stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,
-      );
-    }
-  }
-
   /** The other running sessions. */
   peers(): PeerRecord[] {
-    const { id } = this.host.identity();
-    return this.presence.list().filter((peer) => !this.host.agent || peer.id !== id);
+    return this.home.presence.list().filter(({ id }) => id !== this.self.id);
   }
+}
 
-  send(address: string, draft: Draft): Promise<Sent[]> {
-    return this.outbox.send(address, draft);
-  }
-
-  ask(address: string, draft: Draft, options: AskOptions = {}): Promise<WaitEnd & { sent: Sent }> {
-    return this.#questions.ask(address, draft, options);
-  }
-
-  /** `to` narrows the search for the message to one sender's. */
-  reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
-    return this.outbox.reply(draft, id, to);
-  }
-
-  userPrompted(): void {
-    this.queue.pause.userPrompted();
-    this.guard.reset();
-    this.outcomes.userPrompted();
-  }
-
-  /** The agent is about to use a tool. `isTalk` says that it only talks to agents with it. */
-  toolStarted(isTalk: boolean): void {
-    if (!isTalk) this.guard.worked();
-    this.announce();
-  }
-
-  runEnded(run: RunEnd): Promise<void> {
-    this.queue.runEnded(run.ending, run.hasQueuedInput ?? false);
-    return this.outcomes.runEnded(run);
-  }
-
-  /** A project's inbox as no session in particular sees it. */
-  onlookerAt(project: string): Inbox {
-    return this.#inboxOf(project, {
-      addressing: () => addressingFor({ id: "", project }, () => this.presence.list(), this.settings.maxHops),
-    });
-  }
-
-  /** Where a script waits for its answers. It picks them out itself. */
-  answersIn(project: string): Inbox {
-    return this.#inboxOf(project, { addressing: () => () => DELIVER });
-  }
-
-  #inboxOf(
-    project: string,
-    policy: Pick<Policy, "addressing" | "untrustedReason"> & Pick<InboxOptions, "listed">,
-  ): Inbox {
-    const howToAnswer = (question: Message): string =>
-      this.host.agent?.howToAnswer?.(question) ?? NOTES.howToAnswer.of(question.id);
-    return new Inbox(
-      project,
-      { ...policy, backlogBefore: this.#backlogBefore, released: () => this.releases.read(), howToAnswer },
-      this.queue,
-    );
-  }
+function receiverOf(options: MailboxOptions, correspondence: Correspondence): Receiver {
+  const { home, self, writer = self.owner, reader, report } = options;
+  const context = claimContext(home, { ...options, id: self.id, writer });
+  return {
+    ...context,
+    report,
+    receiptFound: (claim) => {
+      const record = context.ownerOf(claim.record) === "self" ? { ...claim.record, owner: self.owner } : claim.record;
+      correspondence.recordStored(claim.project ?? self.project, record, claim.messages?.() ?? []);
+      reader?.stored(claim);
+    },
+    // A script gets its answer whole, however long.
+    budget: () =>
+      reader ? budgetOf(reader.batchBytes(), home.settings.maxInlineBytes) : budgetOf(2 * MAX_MESSAGE_BYTES, Infinity),
+    newRecord: () => ({
+      id: newDeliveryId(),
+      at: (options.clock ?? { date: Date.now }).date(),
+      owner: writer,
+      sessionId: self.id,
+      sessionName: self.name,
+      transcript: reader?.transcript(),
+    }),
+    obstacle: () => reader?.obstacle(),
+    wake: (claim) => reader?.wake(claim),
+    claimed: (batches, route) => reader?.claimed(batches, route),
+    changed: () => reader?.changed(),
+  };
 }

@@ -1,26 +1,26 @@
 // The mailbox of a program that is no agent. It sends, and takes nothing but the answers to its own questions.
 import { randomUUID } from "node:crypto";
 import type { HopCount } from "../delivery/source.ts";
-import { parsePart, partsOf } from "../message/envelope.ts";
-import { parseHeaders } from "../message/headers.ts";
 import { LAST_WORDS, type Outcome } from "../message/message.ts";
 import { thisProcess } from "../store/owner.ts";
-import { Mailbox, userOptions } from "./mailbox.ts";
+import type { Home } from "./home.ts";
+import { Mailbox } from "./mailbox.ts";
+import type { AgentSpec } from "./spec.ts";
 import { projectAround } from "./talking/address.ts";
+import { isTalk } from "./talking/loop-guard.ts";
 import type { Draft, Sent } from "./talking/outbox.ts";
-import { Presence } from "./talking/presence.ts";
+import type { PeerRecord } from "./talking/presence.ts";
 import type { AskOptions, WaitEnd } from "./talking/questions.ts";
 
 export interface ScriptOptions {
+  home: Home;
   /** A real path. */
   cwd: string;
   name: string;
   /** The project to work in, if not the one around `cwd`. */
   project?: string;
-  /** The ids of the sessions in whose shell it may be running, innermost first. It acts for the first that is running. */
-  callers?: string[];
-  /** Of what it sends, if no such session says. */
-  travel?: HopCount;
+  /** The environment, if it may be an agent's shell. The script then acts for that agent's session. */
+  env?: NodeJS.ProcessEnv;
   report(problem: string): void;
 }
 
@@ -35,29 +35,37 @@ export interface Reply {
   keep(): void;
 }
 
+/** Of what this session would send now. */
+function hopCountOf({ agent, travel, ifWorked }: PeerRecord, agents: AgentSpec[]): HopCount | undefined {
+  const { toolCallsIn } = agents.find((spec) => spec.agent === agent && spec.toolCallsIn) ?? {};
+  const calls = ifWorked && toolCallsIn?.(ifWorked.since.path, ifWorked.since.offset);
+  return calls?.some(({ name, input }) => !isTalk(name, input)) ? ifWorked?.travel : travel;
+}
+
 export class ScriptMailbox extends Mailbox {
   readonly #kept: Set<string>;
 
-  constructor({ cwd, name, project, callers = [], travel, report }: ScriptOptions) {
-    const options = userOptions(report);
-    const running = new Presence(options.stateDir).list();
+  constructor({ home, cwd, name, project, env = {}, report }: ScriptOptions) {
+    const { agents } = home;
+    const running = home.presence.list();
+    // An agent that runs in the shell of another inherits its variable, and later rows are more often the inner ones.
+    const callers = agents.toReversed().flatMap(({ sessionVariable = "" }) => env[sessionVariable] ?? []);
     const [caller] = callers.flatMap((id) => running.find((peer) => peer.id === id) ?? []);
-    const identity = {
-      agent: "script",
-      id: randomUUID(),
-      name,
-      project: project ?? projectAround(cwd, running),
-      owner: thisProcess(),
-    };
+    const inherited = { hops: Number.parseFloat(env.PI_INBOX_HOPS ?? "") || 0, worked: false };
     const kept = new Set<string>();
-    super(
-      { identity: () => identity, cwd, hasInMemory: ({ id }) => kept.delete(id), report },
-      {
-        ...options,
-        loop: { given: caller?.travel ?? travel },
-        actsFor: caller?.id,
+    super({
+      ...{ home, cwd, report },
+      self: {
+        agent: "script",
+        id: randomUUID(),
+        name,
+        project: project ?? projectAround(cwd, running),
+        owner: thisProcess(),
       },
-    );
+      carried: { pause: {}, loop: { given: (caller && hopCountOf(caller, agents)) ?? inherited } },
+      actsFor: caller?.id,
+      hasInMemory: ({ id }) => kept.delete(id),
+    });
     this.#kept = kept;
   }
 
@@ -67,25 +75,22 @@ export class ScriptMailbox extends Mailbox {
     this.queue.checkReceipts();
   }
 
+  /** Puts back an answer that has not been kept. */
+  close(): void {
+    this.stop();
+    this.queue.dropped();
+  }
+
   async askAndRead(
     address: string,
     draft: Draft,
     options: AskOptions,
   ): Promise<{ sent: Sent; end: WaitEnd["end"]; reply?: Reply }> {
-    const result = await this.ask(address, draft, options);
+    const result = await this.questions.ask(address, draft, options);
     if (result.end !== "answer") return result;
     const { from, outcome, subject } = result.message.headers;
     const keep = (): void => this.keep(result.delivery.id);
-    const { body: text } = parseHeaders(parsePart(partsOf(result.delivery.text)[0] ?? "")?.body ?? "");
-    return {
-      ...result,
-      reply: {
-        text,
-        from,
-        outcome: outcome as Outcome | undefined,
-        isAnswer: !outcome || subject === LAST_WORDS,
-        keep,
-      },
-    };
+    const isAnswer = !outcome || subject === LAST_WORDS;
+    return { ...result, reply: { text: result.body, from, outcome: outcome as Outcome | undefined, isAnswer, keep } };
   }
 }

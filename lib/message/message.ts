@@ -29,6 +29,7 @@ export type Outcome = "finished" | "failed" | "held";
 /** The subject of an outcome whose text is the agent's own. */
 export const LAST_WORDS = "Its last words; it sent no reply";
 
+export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 const MAX_ID_LENGTH = 255;
 const MAX_GIST_LENGTH = 200;
 

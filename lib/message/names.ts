@@ -29,11 +29,6 @@ export function isSameName(a: string, b: string): boolean {
   return a.normalize().toLowerCase() === b.normalize().toLowerCase();
 }
 
-/** The session in `path#session`, or all of a bare name. */
-export function sessionPart(address: string): string {
-  return /[\\/]/.test(address) ? address.slice(address.lastIndexOf("#") + 1) : address;
-}
-
 /** A script has no presence record. Its name says until when it waits, and until then no session takes its answer. */
 export function scriptName(deadline: number): string {
   return `script-until-${Math.ceil(deadline / 1000)}`;

@@ -121,3 +121,14 @@ export function describeSpent({ ms, tokens, cost }: { ms: number; tokens?: numbe
   const dollars = cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2);
   return factLine(formatDuration(ms), count !== undefined && `${count} tokens`, `$${dollars}`);
 }
+
+export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
+  const groups = new Map<Key, [Item, ...Item[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

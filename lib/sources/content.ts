@@ -2,10 +2,10 @@
 import { isUtf8 } from "node:buffer";
 import { readlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { HEADER_BYTES } from "../message/headers.ts";
-import { type Message, parseMessage } from "../message/message.ts";
+import { HEADER_BYTES, parseHeaders } from "../message/headers.ts";
+import { MAX_MESSAGE_BYTES, type Message, parseMessage } from "../message/message.ts";
 import { clean, formatBytes, oneLine } from "../message/text.ts";
-import { kindOf, readBytes } from "../store/files.ts";
+import { kindOf, readBytes, unlessGone } from "../store/files.ts";
 import type { SpoolFile } from "../store/spool.ts";
 
 export interface Content {
@@ -74,4 +74,11 @@ export function readContent(path: string, file: SpoolFile, inlineBytes: number):
 
 export function describeContent({ text, cause }: Content, path: string): string {
   return cause ? `${text.trimEnd()}\n(By reference: ${oneLine(path)} is ${cause}.)`.trimStart() : text;
+}
+
+/** All of a message's text below its headers. Undefined if it has gone. */
+export function readBody(path: string, file: SpoolFile): string | undefined {
+  return unlessGone(() =>
+    parseHeaders(describeContent(readContent(path, file, 2 * MAX_MESSAGE_BYTES), path)).body.trimEnd(),
+  );
 }

@@ -1,8 +1,8 @@
 // A folder of claims: one folder for each delivery, holding its record and whatever was claimed.
 import { randomInt } from "node:crypto";
-import { mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { ClaimRecord } from "../delivery/source.ts";
+import type { ClaimRecord, Mark } from "../delivery/source.ts";
 import { causeOf } from "../message/text.ts";
 import { fromFormat1 } from "../transcripts/pi.ts";
 import { namesIn, statOf, unlessGone } from "./files.ts";
@@ -39,6 +39,19 @@ export function openClaim(root: string, record: ClaimRecord): string {
     throw error;
   }
   return dir;
+}
+
+/** A mark is an empty dot-file, which earlier releases pass over. Without it, only this process knows. */
+export function markClaim(dir: string, mark: Mark): void {
+  try {
+    writeFileSync(join(dir, `.${mark}`), "", { flag: "wx" });
+  } catch {
+    // It is there already, the claim has ended, or the disk is full.
+  }
+}
+
+export function marksOf(dir: string): string[] {
+  return unlessGone(() => readdirSync(dir).flatMap((name) => /^\.(\w+)$/.exec(name)?.[1] ?? [])) ?? [];
 }
 
 /** Removes the record and the folder. Throws rather than remove a message. */

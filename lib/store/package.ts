@@ -9,3 +9,5 @@ export const CLI = join(PACKAGE, "lib", "cli", "pi-inbox.mjs");
 export const BIN = join(PACKAGE, "lib", "cli", "bin");
 /** Read at load, so it is that of the running code even after an upgrade has replaced the files. */
 export const VERSION: string = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8")).version;
+/** Older releases of pi lose messages that are sent to them. */
+export const OLDEST_PI = "1.3.0";

@@ -3,9 +3,18 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, type Stats, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Claim, ClaimRecord } from "../delivery/source.ts";
+import type { Claim, ClaimRecord, Mark } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
-import { closeClaim, listClaims, openClaim, RECORD, type StoredClaim, writeClaim } from "./claims.ts";
+import {
+  closeClaim,
+  listClaims,
+  markClaim,
+  marksOf,
+  openClaim,
+  RECORD,
+  type StoredClaim,
+  writeClaim,
+} from "./claims.ts";
 import { digest, link, moveInto, namesIn, readBytes, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
@@ -169,6 +178,7 @@ export class Spool {
 export class SpoolClaim implements Claim {
   readonly record: SpoolRecord;
   readonly names: string[];
+  readonly marks: string[];
   untrustedReason?: string;
   project?: string;
   messages?: Claim["messages"];
@@ -181,6 +191,11 @@ export class SpoolClaim implements Claim {
     this.record = record;
     this.untrustedReason = untrustedReason;
     this.names = namesIn(dir).sort();
+    this.marks = marksOf(dir);
+  }
+
+  mark(mark: Mark): void {
+    markClaim(this.dir, mark);
   }
 
   /** Where a claimed file will be once it is committed. The link keeps that name free until then. */

@@ -26,6 +26,12 @@ export function hasPrompt(transcript: Buffer, id: string): boolean {
   return transcript.includes(`"promptId":"${id}"`);
 }
 
+export function toolCallsOf(line: string): { name: string; input: unknown }[] {
+  const { type, message } = parseObject<{ type: string; message: { content: unknown } }>(line);
+  const blocks = type === "assistant" && Array.isArray(message?.content) ? message.content : [];
+  return blocks.filter((block) => block?.type === "tool_use");
+}
+
 export const claudeCode: Format = (id) => {
   /** The entry with our text, and those that descend from it. */
   const branch = new Set<string | null | undefined>();

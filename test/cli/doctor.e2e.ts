@@ -33,7 +33,7 @@ for (const [way, arrange, expected] of [
   ["a loop", ({ project }) => project.drop("a.md", "---\nhops: 99\n---\nx"), /maxHops.*release/],
   ["a bad setting", (w) => w.configure({ maxHops: "many" }), /"maxHops" must be a whole number/],
   ["a dead reader's claim", claimBy({ ...thisProcess(), started: "long ago" }), /its reader died; the next session/],
-  ["a live reader's old claim", claimBy(thisProcess()), /process \d+ claimed it and has no receipt.*release/],
+  ["a live reader's old claim", claimBy(thisProcess()), /has not stored it after 60 s.*pi-inbox release a\.md/],
   ["another host's claim", claimBy({ host: "far", pid: 1, started: "" }), /another host or container.*release/],
   [
     "a stale git lock",

@@ -54,8 +54,10 @@ test("a swallowed batch is held after 60 s, other mail goes on, and a late recei
   assert.deepEqual(pi.stored, []);
   await clock.advance(2000);
   assert.deepEqual(source.committed, ["next"]);
-  assert.deepEqual(pi.queue.tally(), { waiting: 0, held: 1 });
-  assert.match(pi.reports[0], /Holding slow: the agent has not stored it after 60 s.*\/inbox release/);
+  assert.deepEqual(
+    pi.held().map(({ claim, decision }) => [claim.names, decision.reason]),
+    [[["slow"], "overdue"]],
+  );
   pi.finishRun();
   await clock.advance(30_000);
   assert.deepEqual(source.committed, ["next", "slow"]);
@@ -68,7 +70,7 @@ test("the user can release a held batch", async () => {
   await drop("a");
   await clock.advance(61_000);
   pi.inputHandler = (text) => ({ text });
-  pi.queue.releaseByUser(pi.queue.held()[0]);
+  pi.queue.releaseByUser(pi.held()[0].claim);
   await clock.advance(500);
   assert.deepEqual(source.committed, ["a"]);
 });
@@ -79,9 +81,9 @@ test("a claim that cannot be judged is left alone, and held once it is old", asy
   const record = { id: "1", at: clock.now(), owner: { foreign: true } };
   source.open.add({ record, names: ["far"], commit: fail, release: fail });
   await clock.advance(45_000);
-  assert.equal(pi.queue.held().length, 0);
+  assert.equal(pi.held().length, 0);
   await clock.advance(30_000);
-  assert.match(pi.queue.held()[0].reason, /another host or container/);
+  assert.equal(pi.held()[0].decision.reason, "elsewhere");
 });
 
 test("after failed runs, delivery resumes by itself and waits longer each time", async () => {

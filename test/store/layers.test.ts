@@ -6,14 +6,46 @@ import { ROOT } from "../support/world.ts";
 
 const sources = readdirSync(join(ROOT, "lib"), { recursive: true }).filter((path) => path.endsWith(".ts"));
 const matching = (pattern) => sources.filter((path) => pattern.test(readFileSync(join(ROOT, "lib", path), "utf8")));
+const importsOf = (path) =>
+  [...readFileSync(join(ROOT, "lib", path), "utf8").matchAll(/(?:from |import\()"(\.[^"]*\.ts)"/g)].map(([, other]) =>
+    join(path, "..", other),
+  );
 
 test("the core names no agent", () => {
   assert.deepEqual(
-    matching(/\b(pi|claude code|codex)\b/i).filter((path) => /^(delivery|message|mailbox)/.test(path)),
+    matching(/\b(pi(?!-inbox)|claude code|codex|opencode|copilot)\b/i).filter((path) =>
+      /^(delivery|message|mailbox)/.test(path),
+    ),
     [],
   );
 });
 
 test("only the code that obeys decide ends a claim", () => {
   assert.deepEqual(matching(/\.(commit|release)\(|claim\[action\]/), [join("delivery", "open-claims.ts")]);
+});
+
+test("outside its screens and children, no host reaches into the mailbox", () => {
+  const hosts = matching(/\.(queue|guard|housekeeping)\b/).filter((path) => path.startsWith("hosts"));
+  assert.deepEqual(
+    hosts.filter((path) => !/\/(ui|children)\//.test(path)),
+    [],
+  );
+});
+
+test("no agent's folder imports another's, and only the rows import any", () => {
+  const agentOf = (path) => /^hosts\/(?!setup)([\w-]+)\//.exec(path)?.[1];
+  const crossing = sources.flatMap((path) =>
+    importsOf(path).flatMap((other) => (agentOf(other) && agentOf(other) !== agentOf(path) ? path : [])),
+  );
+  assert.deepEqual([...new Set(crossing)], [join("cli", "main.ts"), join("hosts", "agents.ts")]);
+});
+
+test("no file imports itself in a circle, not even for a type", () => {
+  const done = new Set();
+  const visit = (path, trail) => {
+    assert.ok(!trail.includes(path), [...trail.slice(trail.indexOf(path)), path].join(" → "));
+    if (!done.has(path)) for (const other of importsOf(path)) visit(other, [...trail, path]);
+    done.add(path);
+  };
+  for (const path of sources) visit(path, []);
 });

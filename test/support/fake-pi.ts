@@ -7,8 +7,11 @@ import { carries } from "../../lib/message/envelope.ts";
 import { DEFAULTS } from "../../lib/store/settings.ts";
 
 export class FakeClock {
-  time = 1_000_000;
   #timers = new Set();
+
+  constructor(time = 1_000_000) {
+    this.time = time;
+  }
 
   now = () => this.time;
   date = this.now;
@@ -65,7 +68,7 @@ export class MemorySource {
   }
 
   tally() {
-    return { waiting: this.waiting.length, held: 0 };
+    return { waiting: this.waiting.length };
   }
 }
 
@@ -125,6 +128,8 @@ export class FakePi {
     () =>
       this.sessions.get(sessionId).some((text) => carries(text, id)) ? "found" : "absent";
   report = (problem) => this.reports.push(problem);
+  isApproved = () => false;
+  held = () => this.queue.judged().filter(({ decision }) => decision.action === "hold");
   claimed() {}
   receiptFound() {}
   changed() {}

@@ -1,4 +1,4 @@
-// The first release, commit cb2a142: its code, and files that it wrote.
+// The earlier releases, cb2a142 with format 1 and 03746e7 with format 2: their code, and files that they wrote.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -8,16 +8,18 @@ import { ROOT } from "./world.ts";
 
 const RELEASED = join(ROOT, "test", "released");
 
-export function unpackRelease(dir) {
+export const RELEASES = ["cb2a142", "03746e7"];
+
+export function unpackRelease(dir, commit = "cb2a142") {
   mkdirSync(dir, { recursive: true });
-  execFileSync("tar", ["-xzf", join(RELEASED, "cb2a142.tar.gz"), "-C", dir]);
+  execFileSync("tar", ["-xzf", join(RELEASED, `${commit}.tar.gz`), "-C", dir]);
   symlinkSync(join(ROOT, "node_modules"), join(dir, "node_modules"));
   return dir;
 }
 
 /** Lays out a home as the release left one. In the fixture, `@HOME@` and `@HOST@` stand for the folder and the machine. */
-export function restoreHome(home) {
-  const files = JSON.parse(readFileSync(join(RELEASED, "format-1.json"), "utf8"));
+export function restoreHome(home, format = 1) {
+  const files = JSON.parse(readFileSync(join(RELEASED, `format-${format}.json`), "utf8"));
   for (const [path, text] of Object.entries(files)) {
     const local = text.replaceAll("@HOME@", home).replaceAll("@HOST@", thisProcess().host);
     write(join(home, path), path.endsWith(".gz") ? Buffer.from(text, "base64") : local);

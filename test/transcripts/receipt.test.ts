@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { fileReceipt } from "../../lib/transcripts/receipt.ts";
+import { pi } from "../../lib/hosts/pi/spec.ts";
 import { scratch, write } from "../support/scratch.ts";
 
 const id = "123456789012";
 const content = `[inbox] a\n\n[delivery ${id}]`;
 const check = (path, offset = 0) => {
-  const look = fileReceipt({ id, transcript: { format: "pi", path, offset } });
+  const look = pi.receipts({ id, transcript: { format: "pi", path, offset } });
   return () => look(false) === "found";
 };
 const line = (entry) => `${JSON.stringify(entry)}\n`;

@@ -5,7 +5,7 @@ import { PACKAGE } from "../../store/package.ts";
 import { findProgram } from "../../store/platform.ts";
 import { ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
 import { type Installer, readJson, runProgram, versionAt } from "../setup/installer.ts";
-import { configDir } from "./conversation.ts";
+import { configDir } from "./shim.ts";
 
 interface Settings {
   enabledPlugins: Record<string, boolean>;

@@ -1,5 +1,5 @@
 // Whether Claude Code's command hook has anything to do. Most often it has not, and then nothing else is loaded.
-import { sessionPath } from "../places.mjs";
+import { sessionPath } from "../relay.mjs";
 
 const { readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
 
@@ -17,22 +17,6 @@ function ifThere(read) {
 }
 
 /**
- * What the hook keeps between its runs.
- * @typedef {object} Memory
- * @property {boolean} [isOpen] The end of a run is awaited.
- * @property {Record<string, number>} [followed] The sizes of delivered files that may yet grow.
- * @property {import("../../mailbox/talking/loop-guard.ts").LoopState} [loop]
- */
-
-/**
- * @param {string} sessionId
- * @returns {Memory}
- */
-export function recall(sessionId) {
-  return ifThere(() => JSON.parse(readFileSync(sessionPath("hooks", sessionId), "utf8"))) ?? {};
-}
-
-/**
  * @param {string} input The hook's standard input. If it is not what Claude Code sends, the full hook says so.
  * @returns {boolean}
  */
@@ -47,6 +31,8 @@ export function hasWork(input) {
   const hasEntries = (/** @type {string} */ dir) =>
     ifThere(() => readdirSync(dir))?.some((name) => !name.startsWith("."));
   if (hasEntries(`${project}/.claude-inbox`) || hasEntries(`${project}/.claude-inbox/.read/.claims`)) return true;
-  const { isOpen = false, followed = {} } = recall(String(id));
+  /** @type {import("../hook.ts").HookMemory} */
+  const { isOpen = false, followed = {} } =
+    ifThere(() => JSON.parse(readFileSync(sessionPath("hooks", String(id)), "utf8"))) ?? {};
   return isOpen || Object.entries(followed).some(([path, size]) => ifThere(() => statSync(path).size) !== size);
 }

@@ -5,7 +5,7 @@ import { shellWord } from "../../message/text.ts";
 import { CLI } from "../../store/package.ts";
 import { type Handler, ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
 import { type Installer, readJson, readText, rewrite, runProgram, versionAt } from "../setup/installer.ts";
-import { codexHome } from "./thread.ts";
+import { codexHome } from "./shim.ts";
 
 interface Server {
   name: string;

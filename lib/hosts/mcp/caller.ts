@@ -1,26 +1,23 @@
-// Whose call of the tool this is. A Codex thread's goes to its own mailbox, and any other client is served as a script.
+// Whose call of the tool this is. A session's goes to its own process, and any other client is served as a script.
+import type { Answer } from "../../mailbox/events.ts";
+import { openHome } from "../../mailbox/home.ts";
 import { ScriptMailbox } from "../../mailbox/script.ts";
+import { callTool } from "../../mailbox/talking/tool.ts";
 import { parseObject } from "../../message/text.ts";
 import { folderAt } from "../../store/files.ts";
-import { askWatcher } from "../codex/link.mjs";
-import type { WatcherRequest } from "../codex/watcher.ts";
-import { callingSessions } from "../talk.ts";
-import { type CallResult, callTool } from "../tool-call.ts";
+import { AGENTS } from "../agents.ts";
+import { askSession } from "../relay.mjs";
 
-/** Codex's. In a sub-agent, the two differ. */
-export interface CallMeta {
-  threadId?: string;
-  sessionId?: string;
-}
+export type CallMeta = Record<string, unknown>;
 
-/** Codex gives up on a call after 300 s. */
+/** An agent gives up on a call after 300 s. */
 const TIMEOUT_SECONDS = 290;
-/** How long the watcher of a thread's first turn may take to start. Under `codex exec`, none does. */
+/** How long a session's process may take to start in its first run. A headless run has none. */
 const STARTING_MS = 5000;
 
 export class Caller {
   name = "mcp";
-  readonly #threads = new Set<string>();
+  readonly #sessions = new Set<string>();
   readonly #closer = new AbortController();
 
   /** `settle` is to be told whether the client was given the result. */
@@ -28,20 +25,25 @@ export class Caller {
     input: unknown,
     meta: CallMeta,
     cancelled: AbortSignal,
-  ): Promise<CallResult & { settle?(isGiven: boolean): void }> {
+  ): Promise<Answer & { settle?(isGiven: boolean): void }> {
     const signal = AbortSignal.any([cancelled, this.#closer.signal]);
-    const answer = await this.#askThread(input, meta, signal);
+    const answer = await this.#askSession(input, meta, signal);
     if (answer !== undefined) {
-      const { text, isError } = parseObject<CallResult>(answer);
+      const { text, isError } = parseObject<Answer>(answer);
       return text ? { text, isError } : { text: "The session's mailbox stopped during the call.", isError: true };
     }
     const cwd = folderAt(".") ?? process.cwd();
-    const mailbox = new ScriptMailbox({ cwd, name: this.name, callers: callingSessions(), report: console.error });
-    const result = await callTool(mailbox, input, { signal, timeoutSeconds: TIMEOUT_SECONDS });
+    const mailbox = new ScriptMailbox({
+      home: openHome(AGENTS, console.error),
+      cwd,
+      name: this.name,
+      env: process.env,
+      report: console.error,
+    });
+    const result = await callTool(mailbox, () => undefined, { input, timeoutSeconds: TIMEOUT_SECONDS }, { signal });
     const settle = (isGiven: boolean): void => {
       if (isGiven && result.delivery) mailbox.keep(result.delivery);
-      mailbox.stop();
-      mailbox.queue.dropped();
+      mailbox.close();
     };
     return { ...result, settle };
   }
@@ -50,18 +52,14 @@ export class Caller {
     this.#closer.abort();
   }
 
-  async #askThread(
-    input: unknown,
-    { threadId, sessionId = threadId }: CallMeta,
-    signal: AbortSignal,
-  ): Promise<string | undefined> {
-    if (typeof threadId !== "string" || typeof sessionId !== "string") return undefined;
-    const patienceMs = this.#threads.has(sessionId) ? 0 : STARTING_MS;
-    const request: WatcherRequest = {
-      call: { input, isSubagent: threadId !== sessionId, timeoutSeconds: TIMEOUT_SECONDS },
-    };
-    const answer = await askWatcher(sessionId, request, { patienceMs, signal });
-    this.#threads.add(sessionId);
+  async #askSession(input: unknown, meta: CallMeta, signal: AbortSignal): Promise<string | undefined> {
+    const [caller] = AGENTS.flatMap(({ callerIn }) => callerIn?.(meta) ?? []);
+    if (!caller) return undefined;
+    const { id, isSubagent } = caller;
+    const patienceMs = this.#sessions.has(id) ? 0 : STARTING_MS;
+    const call = { input, isSubagent, timeoutSeconds: TIMEOUT_SECONDS };
+    const answer = await askSession(id, { call }, { patienceMs, signal });
+    this.#sessions.add(id);
     // A call that was cancelled must not be made again as a script's.
     return answer ?? (signal.aborted ? "" : undefined);
   }

@@ -2,9 +2,8 @@
 import { realpathSync } from "node:fs";
 import { delimiter } from "node:path";
 import { type ExtensionContext, getPackageDir } from "@earendil-works/pi-coding-agent";
-import { BIN } from "../../store/package.ts";
+import { BIN, OLDEST_PI } from "../../store/package.ts";
 
-const OLDEST_PI = "1.3.0";
 const OWNER = "PI_INBOX_OWNER";
 
 /** Marks the environment as a side effect. A terminal has a person at it, so a nested TUI is on. */
@@ -21,7 +20,7 @@ export function putCommandOnPath(): void {
   if (folders.length > 0 && !folders.includes(BIN)) process.env.PATH = [...folders, BIN].join(delimiter);
 }
 
-/** Why this release of pi will not do, if so. Older ones lose messages that are sent to them. */
+/** Why this release of pi will not do, if so. */
 export function versionProblem(version: string): string | undefined {
   if (version.localeCompare(OLDEST_PI, "en", { numeric: true }) >= 0) return undefined;
   return `inbox: pi-inbox-monitor is off, because it needs pi ${OLDEST_PI} or later and this is ${version}. Run "pi update".`;

@@ -1,31 +1,15 @@
-// Opens a session's mailbox.
-import type { ClaimRecord } from "../../delivery/source.ts";
-import { Mailbox } from "../../mailbox/mailbox.ts";
-import { isReceipt } from "../../transcripts/pi.ts";
-import type { PiAgent } from "./agent.ts";
-import { reloadState } from "./reload-state.ts";
+// The part of the extension that loads once pi is up.
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { openHome } from "../../mailbox/home.ts";
+import { Session, type SessionOptions } from "../../mailbox/session.ts";
+import { AGENTS } from "../agents.ts";
 import type { Scope } from "./scope.ts";
+import { pi } from "./spec.ts";
 import { offerAbandonedMail } from "./tree.ts";
-import { footer } from "./ui/footer.ts";
 
-export function openMailbox(scope: Scope, agent: PiAgent): Mailbox {
-  const { stateDir, settings, seat, project } = scope;
-  // The manager stays readable after the session's end, which `ctx` does not.
-  const { sessionManager } = scope.ctx;
-  const hasInMemory = ({ id, at }: ClaimRecord): boolean =>
-    sessionManager.getEntries().some((entry) => Date.parse(entry.timestamp) >= at && isReceipt(entry, id));
-  const mailbox: Mailbox = new Mailbox(
-    {
-      identity: () => scope.identity(),
-      agent,
-      hasInMemory,
-      report: (problem) => scope.report(problem),
-      changed: () => updateFooter(),
-    },
-    { stateDir, settings, pause: seat.pause, loop: seat.loop, startedAt: reloadState().startedIn.get(project) },
-  );
-  const updateFooter = footer(scope, mailbox);
-  offerAbandonedMail(scope, mailbox);
-  mailbox.start();
-  return mailbox;
+export function newSession(scope: Scope, options: Omit<SessionOptions, "spec" | "home">): Session {
+  const home = openHome(AGENTS, (problem) => scope.report(problem), getAgentDir());
+  const session = new Session({ ...options, spec: pi, home });
+  offerAbandonedMail(scope, () => session.mailbox);
+  return session;
 }

@@ -4,16 +4,16 @@ import { orcaClient } from "../../sources/orca/client.ts";
 import { orcaExecutable } from "../../sources/orca/detect.ts";
 import { OrcaTerminal, stopCalls } from "../../sources/orca/terminal.ts";
 import { textOf } from "../../transcripts/pi.ts";
+import type { Link } from "./link.ts";
 import { reloadState } from "./reload-state.ts";
-import type { Session } from "./session.ts";
+import type { Scope } from "./scope.ts";
 
 /** The next session takes a wait over well within this, unless the extension has been removed. */
 const HANDOVER_MS = 10_000;
 /** How long a prompt at start-up waits to learn whether Orca answers. */
 const FIRST_ANSWER_MS = 3000;
 
-export function connectOrca(session: Session): OrcaTerminal {
-  const { scope } = session;
+export function connectOrca(scope: Scope, link: Link): OrcaTerminal {
   const { pi, stateDir, signal } = scope;
   const executable = orcaExecutable();
   const state = reloadState();
@@ -26,15 +26,15 @@ export function connectOrca(session: Session): OrcaTerminal {
     calls: state.orcaCalls,
     inherited: state.orcaWaiter,
     clock: scope,
-    requestCheck: () => session.mailbox?.queue.requestCheck(),
-    isBusy: () => session.agent.isBusy(),
+    requestCheck: () => void link.tell({ type: "changed" }),
+    isBusy: () => link.isBusy(),
     warn: (problem) => scope.warn(problem),
     report: (problem) => scope.report(problem),
   });
   state.orcaWaiter = undefined;
   scope.after(0, () =>
-    session.open().then(
-      ({ queue }) => queue.add(terminal.source),
+    link.open().then(
+      (session) => session.addSource(terminal.source),
       () => {},
     ),
   );

@@ -1,18 +1,15 @@
 // What must outlive this module. `/reload` evaluates it afresh and a second installed copy has its own, but all share
 // `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
 import type { PauseState } from "../../delivery/pause.ts";
-import type { LoopState } from "../../mailbox/talking/loop-guard.ts";
+import { type CarriedState, freshState } from "../../mailbox/carried.ts";
 import type { Call } from "../../sources/orca/consumer.ts";
 import type { Pool } from "./children/pool.ts";
 import type { Palette } from "./ui/draw.ts";
 
-/** What belongs to one place at pi: a session, and those that follow it through `/new` or `/resume`. */
-export interface Seat {
-  pause: PauseState;
-  loop: LoopState;
+/** It passes from a session to those that follow it through `/new` or `/resume`. */
+export interface Carried extends CarriedState {
   /** The last name that a session here bore. */
   name?: string;
-  reported: Set<string>;
 }
 
 export interface ReloadState {
@@ -23,7 +20,7 @@ export interface ReloadState {
   /** Tasks that must wait until pi has disposed of the session that ended. */
   afterDisposal: (() => void)[];
   /** By session id. Between two sessions, by the file of the next. */
-  seats: Map<string, Seat>;
+  seats: Map<string, Carried>;
   /** When this process first served each project. */
   startedIn: Map<string, number>;
   /** Each session's running children. */
@@ -74,23 +71,22 @@ export function finishEndedSessions(): void {
   for (const task of reloadState().afterDisposal.splice(0)) task();
 }
 
-export function takeSeat(reason: string, sessionId: string, sessionFile = ""): Seat {
+export function takeCarried(reason: string, sessionId: string, sessionFile = ""): Carried {
   const { seats, pause, reported } = reloadState();
   const key = reason === "reload" ? sessionId : `next ${sessionFile}`;
-  const fresh: Seat = { pause: {}, loop: {}, reported: new Set() };
   const hops = Number(process.env.PI_INBOX_HOPS) - 1;
   const upgraded = { pause: { ...pause }, reported, loop: hops >= 0 ? { received: { hops, worked: false } } : {} };
   const earlier = reason === "startup" ? undefined : (seats.get(key) ?? (reason === "reload" ? upgraded : undefined));
-  const seat = { ...fresh, ...earlier, ...(reason !== "reload" && { loop: {} }) };
+  const carried = { ...freshState(), ...earlier, ...(reason !== "reload" && { loop: {}, starters: [] }) };
   seats.delete(key);
-  seats.set(sessionId, seat);
-  return seat;
+  seats.set(sessionId, carried);
+  return carried;
 }
 
 /** `next` is the file of the session that follows, and is empty if that is not saved. */
-export function leaveSeat(sessionId: string, next?: string): void {
+export function passCarried(sessionId: string, next?: string): void {
   const { seats } = reloadState();
-  const seat = seats.get(sessionId);
+  const carried = seats.get(sessionId);
   seats.delete(sessionId);
-  if (seat && next !== undefined) seats.set(`next ${next}`, seat);
+  if (carried && next !== undefined) seats.set(`next ${next}`, carried);
 }

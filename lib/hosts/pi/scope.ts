@@ -2,27 +2,27 @@
 // an old `ctx` throws, and a throw in a timer exits pi.
 import { realpathSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { type Clock, clockUntil, describeFault, steadyNow } from "../../delivery/clock.ts";
-import type { Identity } from "../../mailbox/host.ts";
+import { type Clock, clockUntil, steadyNow } from "../../delivery/clock.ts";
+import { isNews } from "../../mailbox/carried.ts";
+import type { Identity } from "../../mailbox/talking/presence.ts";
 import { clean } from "../../message/text.ts";
 import { thisProcess } from "../../store/owner.ts";
 import { loadSettings, type Settings, stateDir } from "../../store/settings.ts";
-import { isNews } from "../notices.ts";
-import { type Seat, takeSeat } from "./reload-state.ts";
+import { type Carried, takeCarried } from "./reload-state.ts";
 
 export class Scope implements Clock {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
   readonly sessionId: string;
   readonly project: string;
-  readonly seat: Seat;
+  readonly carried: Carried;
   readonly stateDir = stateDir(getAgentDir());
   readonly settings: Settings;
   readonly #controller = new AbortController();
   readonly signal = this.#controller.signal;
   readonly now = steadyNow;
   readonly date = Date.now;
-  readonly after = clockUntil(this.signal, (error) => this.report(describeFault(error))).after;
+  readonly after = clockUntil(this.signal, (problem) => this.report(problem)).after;
   readonly #endings: ((isReload: boolean) => unknown)[] = [];
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, reason: string) {
@@ -30,13 +30,13 @@ export class Scope implements Clock {
     this.ctx = ctx;
     this.sessionId = ctx.sessionManager.getSessionId();
     this.project = realpathSync(ctx.cwd);
-    this.seat = takeSeat(reason, this.sessionId, ctx.sessionManager.getSessionFile());
-    this.seat.name = pi.getSessionName() ?? this.seat.name;
+    this.carried = takeCarried(reason, this.sessionId, ctx.sessionManager.getSessionFile());
+    this.carried.name = pi.getSessionName() ?? this.carried.name;
     this.settings = loadSettings(getAgentDir(), (problem) => this.report(problem));
   }
 
   identity(): Identity {
-    return { agent: "pi", id: this.sessionId, name: this.seat.name, project: this.project, owner: thisProcess() };
+    return { agent: "pi", id: this.sessionId, name: this.carried.name, project: this.project, owner: thisProcess() };
   }
 
   onEnd(task: (isReload: boolean) => unknown): void {
@@ -69,6 +69,6 @@ export class Scope implements Clock {
 
   /** Warns once, through `/reload` and `/new`. */
   report(problem: string): void {
-    if (!this.isOver() && isNews(this.seat.reported, problem)) this.warn(problem);
+    if (!this.isOver() && isNews(this.carried, problem)) this.warn(problem);
   }
 }

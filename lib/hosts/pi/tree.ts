@@ -2,14 +2,15 @@
 import { basename } from "node:path";
 import type { Mailbox } from "../../mailbox/mailbox.ts";
 import { deliverAgain } from "../../mailbox/receiving/actions.ts";
-import { whereIs } from "../../mailbox/reports/history.ts";
+import { locate } from "../../mailbox/reports/state.ts";
 import { errorText, someOf } from "../../message/text.ts";
 import { isReceipt } from "../../transcripts/pi.ts";
 import type { Scope } from "./scope.ts";
 
-export function offerAbandonedMail(scope: Scope, mailbox: Mailbox): void {
+export function offerAbandonedMail(scope: Scope, mailboxOf: () => Mailbox): void {
   const { ctx, project } = scope;
   scope.pi.on("session_tree", ({ oldLeafId }) => {
+    const mailbox = mailboxOf();
     const kept = new Set(ctx.sessionManager.getBranch().map(({ id }) => id));
     const left = oldLeafId ? ctx.sessionManager.getBranch(oldLeafId).filter(({ id }) => !kept.has(id)) : [];
     const unanswered = mailbox.correspondence.received().filter(({ state }) => state !== "answered");
@@ -17,7 +18,7 @@ export function offerAbandonedMail(scope: Scope, mailbox: Mailbox): void {
       left.some((entry) => isReceipt(entry, id)),
     );
     const names = unanswered.flatMap(({ name, delivery = "" }) => {
-      const { path } = deliveries.includes(delivery) ? whereIs(project, name, delivery) : {};
+      const { path } = deliveries.includes(delivery) ? locate(mailbox.home, project, name, delivery) : {};
       return path ? basename(path) : [];
     });
     if (names.length === 0) return;

@@ -1,16 +1,23 @@
 // What the person can do with one message. Each action returns what to tell them.
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
+import type { DeliveryQueue } from "../../delivery/queue.ts";
 import { parseMessage } from "../../message/message.ts";
 import { oneLine, someOf } from "../../message/text.ts";
 import { describeContent, readContent } from "../../sources/content.ts";
 import { unarchive } from "../../sources/inbox/archive.ts";
+import type { Inbox } from "../../sources/inbox/source.ts";
 import { statOf, versionOf } from "../../store/files.ts";
 import type { SpoolFile } from "../../store/spool.ts";
-import type { Mailbox } from "../mailbox.ts";
-import { SHOWN_BYTES } from "../reports/log.ts";
+import type { Home } from "../home.ts";
 import type { InboxRow } from "../reports/overview.ts";
-import { setAside } from "./housekeeping.ts";
+import { setAside, type Teller } from "./set-aside.ts";
+
+interface Parts extends Teller {
+  home: Pick<Home, "approvals">;
+  inbox: Inbox;
+  queue: DeliveryQueue;
+}
 
 export interface Action {
   /** Its subcommand. */
@@ -19,11 +26,14 @@ export interface Action {
   /** The files that it applies to, as an adjective. */
   takes: string;
   appliesTo(row: InboxRow): boolean;
-  run(mailbox: Mailbox, row: InboxRow): string;
+  run(parts: Parts, row: InboxRow): string;
 }
 
-function deliverFirst({ inbox, releases }: Mailbox, file: SpoolFile): string {
-  releases.add(file);
+/** More than this would bury a conversation. */
+export const SHOWN_BYTES = 64 * 1024;
+
+function deliverFirst({ inbox, home }: Parts, file: SpoolFile): string {
+  home.approvals.add(file);
   inbox.prioritise(versionOf(file.name, file.stats), "chosen");
   return `${oneLine(file.name)} goes at the agent's next turn.`;
 }
@@ -37,16 +47,15 @@ export const RELEASE: Action = {
   label: "Release it to the agent",
   takes: "held",
   appliesTo: ({ state }) => state === "held",
-  run: ({ inbox, queue, releases, host }, { name, mail, held, path = "" }) => {
-    if (held) {
-      if (!queue.releaseByUser(held)) throw new Error(`${oneLine(name)} could not be put back: ${held.reason}.`);
-    } else if (mail) {
-      releases.add(mail);
-      // From outside, a file event is the only way to tell the sessions.
-      if (!host.agent && mail.stats.isFile() && mail.stats.uid === process.getuid?.()) chmodSync(path, mail.stats.mode);
-    }
+  run: ({ inbox, queue, home }, { name, listed, claim, path = "" }) => {
+    // The approval is how a live owner of the claim learns of this.
+    if (claim) home.approvals.addClaim(claim.record);
+    if (claim && !queue.releaseByUser(claim)) throw new Error(`${oneLine(name)} could not be put back.`);
+    if (listed) home.approvals.add(listed);
+    // A file event is the only way to tell the other sessions.
+    if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) chmodSync(path, listed.stats.mode);
     inbox.changed();
-    return `Released ${someOf(held?.claim.names ?? [name])}.`;
+    return `Released ${someOf(claim?.names ?? [name])}.`;
   },
 };
 
@@ -63,45 +72,45 @@ export const ACTIONS: Action[] = [
     verb: "deliver",
     label: "Deliver it now",
     takes: "complete, waiting",
-    appliesTo: ({ mail }) => mail?.verdict.kind === "deliver" || mail?.verdict.kind === "leave",
-    run: (mailbox, { name, mail }) => {
-      if (!mail) throw taken(name);
-      return deliverFirst(mailbox, mail);
+    appliesTo: ({ listed }) => listed?.verdict.kind === "deliver" || listed?.verdict.kind === "leave",
+    run: (parts, { name, listed }) => {
+      if (!listed) throw taken(name);
+      return deliverFirst(parts, listed);
     },
   },
   {
     verb: "again",
     label: "Deliver it again",
     takes: "recently read",
-    appliesTo: ({ state }) => state === "read",
-    run: (mailbox, row) => deliverAgain(mailbox, row.name),
+    appliesTo: ({ state, file }) => state === "stored" && file !== undefined,
+    run: (parts, row) => deliverAgain(parts, row.name),
   },
   RELEASE,
   {
     verb: "discard",
     label: "Discard it",
     takes: "waiting or held",
-    appliesTo: ({ mail }) => mail !== undefined,
-    run: (mailbox, { name, mail }) => {
-      const path = setAside(mailbox, mailbox.inbox.spool, mail?.message ?? parseMessage(name, ""), "discarded");
+    appliesTo: ({ listed }) => listed !== undefined,
+    run: (parts, { name, message }) => {
+      const path = setAside(parts, parts.inbox.spool, message ?? parseMessage(name, ""), "discarded");
       if (!path) throw taken(name);
-      mailbox.inbox.changed();
+      parts.inbox.changed();
       return `Discarded. It is kept as ${oneLine(path)}`;
     },
   },
 ];
 
 /** `archivedName` is the file's name in `.read/`. */
-export function deliverAgain(mailbox: Mailbox, archivedName: string): string {
-  const { spool } = mailbox.inbox;
+export function deliverAgain(parts: Parts, archivedName: string): string {
+  const { spool } = parts.inbox;
   const name = unarchive(spool, archivedName);
   const stats = statOf(join(spool.dir, name));
-  return stats ? deliverFirst(mailbox, { name, stats }) : `Another session took ${oneLine(name)}.`;
+  return stats ? deliverFirst(parts, { name, stats }) : `Another session took ${oneLine(name)}.`;
 }
 
-export function perform(action: Action, mailbox: Mailbox, row: InboxRow): string {
-  const unsafeReason = mailbox.inbox.spool.unsafeReason();
+export function perform(action: Action, parts: Parts, row: InboxRow): string {
+  const unsafeReason = parts.inbox.spool.unsafeReason();
   if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
   if (row.path && !statOf(row.path)) throw taken(row.name);
-  return action.run(mailbox, row);
+  return action.run(parts, row);
 }

@@ -1,179 +1,158 @@
 // What a receiver does about mail that it will not deliver: it tells the user once, sets aside what has been
 // superseded, and ends the questions among it.
-import { join } from "node:path";
-import { describeHold, type HeldClaim } from "../../delivery/open-claims.ts";
+import { dirname } from "node:path";
+import type { Clock } from "../../delivery/clock.ts";
+import type { JudgedClaim } from "../../delivery/open-claims.ts";
+import type { Reason } from "../../delivery/reason.ts";
 import { isPostedWhole } from "../../message/id.ts";
 import { type Message, parseMessage } from "../../message/message.ts";
-import { causeOf, someOf } from "../../message/text.ts";
-import { discard } from "../../sources/inbox/archive.ts";
-import type { ListedFile } from "../../sources/inbox/listing.ts";
+import { causeOf, groupBy, someOf } from "../../message/text.ts";
+import type { ListedFile } from "../../sources/inbox/screen.ts";
 import { folderAt, statOf } from "../../store/files.ts";
-import type { JournalEntry } from "../../store/journal.ts";
+import type { Journal } from "../../store/journal.ts";
 import { hideFromGit, type Spool } from "../../store/spool.ts";
-import type { Mailbox } from "../mailbox.ts";
-import { entryOf, isQuestion } from "../talking/correspondence.ts";
-import { describeUntold } from "../talking/outcomes.ts";
+import { stateOf } from "../reports/state.ts";
+import type { AgentSpec } from "../spec.ts";
+import { isQuestion } from "../talking/correspondence.ts";
+import { describeHold, describeReason } from "../wording.ts";
+import { type Named, setAside, type Teller, tellSender } from "./set-aside.ts";
 
-export type SetAside = Exclude<JournalEntry["event"], "sent" | "stored">;
+interface Parts extends Teller {
+  spec: AgentSpec;
+  spool: Spool;
+  journal: Journal;
+  clock: Clock;
+}
+
+interface Held {
+  file: ListedFile;
+  reason: Reason;
+}
 
 /** Mail with one problem is gathered for this long, so that a hundred files give one notice. */
 const GATHER_MS = 250;
 /** A sender writes to the journal just after it has written the message, and well within this. */
 const JOURNALED_MS = 5000;
 
-/** Moves a waiting message to `.read/.discarded/`, and returns its path there. Undefined if a claim came first. */
-export function setAside(
-  mailbox: Mailbox,
-  spool: Spool,
-  message: Pick<Message, "id" | "name" | "headers">,
-  as: SetAside,
-): string | undefined {
-  const path = discard(spool, message.name);
-  if (!path) return undefined;
-  mailbox.correspondence.record(entryOf(as, join(spool.dir, ".."), message));
-  if (isQuestion(message))
-    tellSender(mailbox, message, "failed", `The question was ${as} before it was read, and no longer waits.`);
-  return path;
-}
-
-function tellSender(
-  { outbox, host }: Mailbox,
-  question: Pick<Message, "id" | "name" | "headers">,
-  outcome: "failed" | "held",
-  text: string,
-): void {
-  outbox.sendOutcome(question, outcome, text).catch((error) => host.report(describeUntold(question.name, error)));
-}
-
 export class Housekeeping {
-  readonly #mailbox: Mailbox;
+  readonly #parts: Parts;
   /** The files that have been dealt with, and the claims. */
   #seen = new Set<string>();
   readonly #seenClaims = new WeakSet<object>();
-  /** For each notice that is being gathered, how to word it and the names so far. */
-  readonly #gathered = new Map<string, { word(names: string[]): string; names: string[] }>();
+  /** What the next notices are about. With no reason, it is a problem with the file's headers. */
+  #gathered: { name: string; reason?: Reason; problem?: string }[] = [];
   #cancelNotices?: () => void;
   #hidden?: string;
 
-  constructor(mailbox: Mailbox) {
-    this.#mailbox = mailbox;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
-  listed(mail: ListedFile[]): void {
-    const { inbox, host, clock } = this.#mailbox;
-    const { spool } = inbox;
-    const { project } = host.identity();
+  listed(files: ListedFile[]): void {
+    const { spool, clock, report } = this.#parts;
+    const project = dirname(spool.dir);
     if (!folderAt(project))
-      host.report(
-        `${project} has been renamed or removed, so no mail arrives. Put it back, or restart in its new place.`,
-      );
-    const folder = statOf(spool.dir);
-    if (spool.unsafeReason() || !folder) return;
-    try {
-      // Once for each folder: while `git stash -a` empties it, a new file would make `git stash pop` fail.
-      if (this.#hidden !== `${folder.ino} ${folder.birthtimeMs}`) hideFromGit(spool.dir);
-      this.#hidden = `${folder.ino} ${folder.birthtimeMs}`;
-    } catch {
-      // An inbox that cannot be written to is reported when a claim fails.
-    }
+      report(`${project} has been renamed or removed, so no mail arrives. Put it back, or restart in its new place.`);
+    if (spool.unsafeReason() || !this.#hideFromGit()) return;
     const seen = new Set<string>();
-    const before = this.#seen.size;
-    const held: ListedFile[] = [];
-    for (const file of mail) {
+    const before = this.#gathered.length;
+    const held: Held[] = [];
+    for (const file of files) {
       const { name, stats, verdict, message } = file;
-      if (verdict.kind === "discard" && message) this.#discard(message, verdict.as);
+      if (verdict.kind === "discard" && message) this.#discard(message, verdict.reason);
       const key = `${stats.ino} ${name}`;
-      if (this.#seen.has(key)) seen.add(key);
-      if (seen.has(key) || (verdict.kind !== "hold" && (verdict.kind !== "deliver" || !message?.problem))) continue;
-      seen.add(key);
-      if (verdict.kind !== "hold")
-        this.#gather(`${message?.problem}`, name, (names) => `In ${someOf(names)}, ${message?.problem}.`);
-      else this.#gather(verdict.reason, name, (names) => describeHold(names, verdict.reason));
-      if (verdict.kind === "hold") held.push(file);
+      const reason = verdict.kind === "hold" ? verdict.reason : undefined;
+      const problem = verdict.kind === "deliver" ? message?.problem : undefined;
+      if (this.#seen.has(key) || reason || problem) seen.add(key);
+      if (this.#seen.has(key) || !seen.has(key)) continue;
+      this.#gathered.push({ name, reason, problem });
+      if (reason) held.push({ file, reason });
     }
     this.#seen = seen;
     this.#tellAskers(held);
-    if (this.#gathered.size === 0 || (this.#cancelNotices && seen.size === before)) return;
+    if (this.#gathered.length === before) return;
     this.#cancelNotices?.();
     this.#cancelNotices = clock.after(GATHER_MS, () => this.giveNotices());
   }
 
-  /** A short-lived host calls this itself. */
   giveNotices(): void {
-    for (const { word, names } of this.#gathered.values()) this.#mailbox.host.report(word(names));
-    this.#gathered.clear();
-    this.#cancelNotices = undefined;
+    const { report, spec } = this.#parts;
+    const groups = groupBy(this.#gathered.splice(0), ({ reason, problem }) => problem ?? JSON.stringify(reason));
+    for (const group of groups.values()) {
+      const [{ reason, problem }, names] = [group[0], group.map(({ name }) => name)];
+      report(reason ? describeHold(names, reason, spec) : `In ${someOf(names)}, ${problem}.`);
+    }
   }
 
-  claimsHeld(held: HeldClaim[]): void {
-    const { id } = this.#mailbox.host.identity();
-    for (const { claim, reason } of held.filter(
-      ({ claim }) => claim.record.sessionId === id && !claim.untrustedReason,
-    )) {
-      if (this.#seenClaims.has(claim)) continue;
+  claimsHeld(claims: JudgedClaim[]): void {
+    const { report, spec } = this.#parts;
+    for (const judged of claims) {
+      const { claim, owner } = judged;
+      const { state, reason } = stateOf({ in: "claim", judged });
+      // A live owner tells its own user.
+      if (state !== "held" || !reason || owner === "alive") continue;
+      report(describeHold(claim.names, reason, spec));
+      if (owner !== "self" || this.#seenClaims.has(claim)) continue;
       this.#seenClaims.add(claim);
       for (const question of claim.messages?.().filter(isQuestion) ?? []) this.#tellHeld(question, reason);
     }
   }
 
-  #gather(problem: string, name: string, word: (names: string[]) => string): void {
-    if (!this.#gathered.get(problem)?.names.push(name)) this.#gathered.set(problem, { word, names: [name] });
+  /** Returns whether the inbox is there. */
+  #hideFromGit(): boolean {
+    const { dir } = this.#parts.spool;
+    const folder = statOf(dir);
+    const identity = `${folder?.ino} ${folder?.birthtimeMs}`;
+    try {
+      // Once for each folder: while `git stash -a` empties it, a new file would make `git stash pop` fail.
+      if (folder && this.#hidden !== identity) hideFromGit(dir);
+      if (folder) this.#hidden = identity;
+    } catch {
+      // An inbox that cannot be written to is reported when a claim fails.
+    }
+    return folder !== undefined;
   }
 
-  #discard(message: Message, as: "replaced" | "copy"): void {
-    const { inbox, host } = this.#mailbox;
+  #discard(message: Message, { code }: Reason): void {
+    const { spool, report } = this.#parts;
     try {
       // The original of a copy is still answered, so its sender hears nothing.
-      setAside(
-        this.#mailbox,
-        inbox.spool,
-        as === "copy" ? parseMessage(message.name, "") : message,
-        as === "copy" ? "discarded" : as,
-      );
+      if (code === "copy") setAside(this.#parts, spool, parseMessage(message.name, ""), "discarded");
+      else setAside(this.#parts, spool, message, "replaced");
     } catch (error) {
-      host.report(
-        `Cannot set superseded mail aside in ${inbox.spool.archive} (${causeOf(error)}). It is not delivered. Make that folder writable.`,
+      report(
+        `Cannot set superseded mail aside in ${spool.archive} (${causeOf(error)}). It is not delivered. Make that folder writable.`,
       );
     }
   }
 
   /**
    * A file that failed screening may have come with a repository, and must not make us write to its `reply-to`.
-   * So its sender is told only if the journal shows that this user sent it. Our own sender knows of a loop already.
+   * So its sender is told only if the journal shows that this user sent it.
    */
-  #tellAskers(held: ListedFile[]): void {
-    const isPosted = ({ name, stats }: ListedFile): boolean => isPostedWhole(name, stats);
-    const entries = held.some(isPosted) ? this.#mailbox.journal.reader(this.#mailbox.host.identity().project)() : [];
-    const sent = new Map(
-      entries.filter((entry) => entry.event === "sent" && isQuestion(entry)).map((entry) => [entry.name, entry]),
-    );
-    const journaled = new Set(entries.map(({ name }) => name));
-    const early = held.filter(
-      (file) => isPosted(file) && !journaled.has(file.name) && Math.abs(Date.now() - file.stats.mtimeMs) < JOURNALED_MS,
-    );
-    if (early.length > 0) this.#mailbox.clock.after(GATHER_MS, () => this.#tellAskers(early));
-    for (const file of held) {
-      const { verdict, message, name } = file;
-      if (verdict.kind !== "hold") continue;
-      const question =
-        verdict.cause === "origin" ? sent.get(name) : verdict.cause !== "address" && !isPosted(file) && message;
-      if (question && isQuestion(question)) this.#tellHeld(question, verdict.reason);
+  #tellAskers(held: Held[]): void {
+    const { journal, spool, clock } = this.#parts;
+    const isPosted = ({ file }: Held): boolean => isPostedWhole(file.name, file.stats);
+    const entries = held.some(isPosted) ? journal.reader(dirname(spool.dir))() : [];
+    const sent = new Map(entries.filter(({ event }) => event === "sent").map((entry) => [entry.name, entry]));
+    const isEarly = ({ file }: Held): boolean =>
+      !sent.has(file.name) && Math.abs(Date.now() - file.stats.mtimeMs) < JOURNALED_MS;
+    const early = held.filter((each) => isPosted(each) && isEarly(each));
+    if (early.length > 0) clock.after(GATHER_MS, () => this.#tellAskers(early));
+    for (const each of held) {
+      const { file, reason } = each;
+      // An addressee may yet start, and our own sender knows of a loop already.
+      if (reason.code === "addressee absent" || (reason.code === "loop" && isPosted(each))) continue;
+      const question = reason.code === "loop" || reason.code === "headers" ? file.message : sent.get(file.name);
+      if (question && isQuestion(question)) this.#tellHeld(question, reason);
     }
   }
 
-  #tellHeld(question: Pick<Message, "id" | "name" | "headers">, reason: string): void {
+  #tellHeld(question: Named, reason: Reason): void {
     // Another session of this project, or this one before a restart, may have said so already.
-    if (
-      this.#mailbox.journal
-        .reader(question.id)()
-        .some(({ headers }) => headers.outcome === "held")
-    )
-      return;
-    tellSender(
-      this.#mailbox,
-      question,
-      "held",
-      `The question is held: ${reason}. It still waits, until the user releases it.`,
-    );
+    const earlier = this.#parts.journal.reader(question.id)();
+    if (earlier.some(({ headers }) => headers.outcome === "held")) return;
+    const text = `The question is held: ${describeReason(reason, this.#parts.spec)}. It still waits, until the user releases it.`;
+    tellSender(this.#parts, question, "held", text);
   }
 }

@@ -1,36 +1,35 @@
 // Whose mail is this? Judges a message's headers for one reader.
+import { sessionPart } from "../../message/address.ts";
 import type { Message } from "../../message/message.ts";
-import { answersTo, scriptDeadline, sessionPart } from "../../message/names.ts";
-import { oneLine } from "../../message/text.ts";
+import { answersTo, scriptDeadline } from "../../message/names.ts";
 import { DELIVER, type Verdict } from "../../sources/inbox/screen.ts";
 import type { Peer } from "../talking/presence.ts";
 
 type Reader = Pick<Peer, "id" | "name" | "project">;
 
-function screenHops({ hops }: Message, maxHops: number): Verdict {
-  if (hops <= maxHops) return DELIVER;
-  const reason = `agents have passed it on more than ${maxHops} times (maxHops), so it may be a loop`;
-  return { kind: "hold", cause: "loop", reason };
+/** Whether a `to` header names this session. */
+export function isFor(reader: Reader, to: string): boolean {
+  return answersTo(reader, to) || answersTo(reader, sessionPart(to));
 }
 
 /** `running` is asked at most once, and only about mail that is addressed to somebody else. */
 export function addressingFor(self: Reader, running: () => Reader[], maxHops: number): (message: Message) => Verdict {
   let neighbours: Reader[] | undefined;
-  const isFor = (reader: Reader, to: string): boolean => answersTo(reader, to) || answersTo(reader, sessionPart(to));
-  return (message) => {
-    const { headers, problem = "", probablyTo } = message;
-    if (headers["reply-to"] && answersTo(self, sessionPart(headers["reply-to"]), "id") && !headers.outcome) {
-      return { kind: "leave", reason: "this session sent it" };
-    }
-    if (message.isMisaddressed) return { kind: "hold", cause: "headers", reason: problem };
+  return ({ headers, problem, probablyTo, isMisaddressed, hops }) => {
+    // What one reader would hold, all do. So these come before the question of whose it is.
+    if (isMisaddressed) return { kind: "hold", reason: { code: "headers", detail: problem } };
+    if (hops > maxHops) return { kind: "hold", reason: { code: "loop", detail: maxHops } };
+    if (headers["reply-to"] && answersTo(self, sessionPart(headers["reply-to"]), "id") && !headers.outcome)
+      return { kind: "leave", reason: { code: "own mail" } };
     const to = headers.to ?? probablyTo;
-    if (!to || isFor(self, to)) return screenHops(message, maxHops);
-    const name = oneLine(sessionPart(to));
-    if (Date.now() < scriptDeadline(name)) return { kind: "leave", reason: "a script is waiting for it" };
+    if (!to || isFor(self, to)) return DELIVER;
+    const name = sessionPart(to);
+    if (Date.now() < scriptDeadline(name)) return { kind: "leave", reason: { code: "for script" } };
     neighbours ??= running().filter((peer) => peer.project === self.project);
-    if (neighbours.some((peer) => isFor(peer, to))) return { kind: "leave", reason: `it is for ${name}` };
+    if (neighbours.some((peer) => isFor(peer, to)))
+      return { kind: "leave", reason: { code: "for other", detail: name } };
     // What belongs to a session that has gone is better read by another than by none.
-    if (headers["in-reply-to"] || headers.continues || probablyTo) return screenHops(message, maxHops);
-    return { kind: "hold", cause: "address", reason: `it is for ${name}, which is not running here` };
+    if (headers["in-reply-to"] || headers.continues || probablyTo) return DELIVER;
+    return { kind: "hold", reason: { code: "addressee absent", detail: name } };
   };
 }

@@ -46,6 +46,6 @@ export class Retry implements Source {
   }
 
   tally(): Tally {
-    return { waiting: 0, held: 0 };
+    return { waiting: 0 };
   }
 }

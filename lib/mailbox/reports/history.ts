@@ -1,28 +1,12 @@
-// What became of each message: the journal, read as a history, and the disk for where a message is now.
-import { basename, join } from "node:path";
+// What became of each message, as the journal tells it.
+import { basename } from "node:path";
+import { parseAddress, sessionPart } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
-import { scriptDeadline, sessionPart } from "../../message/names.ts";
+import { scriptDeadline } from "../../message/names.ts";
 import { durationOf, factLine, formatAge } from "../../message/text.ts";
-import { discardedDir } from "../../sources/inbox/archive.ts";
-import { inboxOf } from "../../sources/inbox/folder.ts";
-import { statOf } from "../../store/files.ts";
 import type { JournalEntry } from "../../store/journal.ts";
-import { Spool } from "../../store/spool.ts";
-import { fileReceipt } from "../../transcripts/receipt.ts";
 import { isQuestion, keyOf } from "../talking/correspondence.ts";
-
-export type State =
-  | "waiting"
-  | "held"
-  | "claimed"
-  | "stored"
-  | "answered"
-  | "finished"
-  | "failed"
-  | "cancelled"
-  | "replaced"
-  | "discarded"
-  | "gone";
+import { type State, stateOf } from "./state.ts";
 
 export interface LogEntry {
   id: string;
@@ -46,33 +30,6 @@ export interface LogFilter {
   unanswered?: boolean;
 }
 
-/** Where a message is now, going by the disk alone. */
-export function whereIs(project: string, name: string, delivery = ""): { state: State; path?: string } {
-  const spool = new Spool(inboxOf(project));
-  if (spool.unsafeReason() || name !== basename(name)) return { state: "gone" };
-  const at = (state: State, ...paths: string[]): { state: State; path: string } | undefined => {
-    const path = paths.find(statOf);
-    return path ? { state, path } : undefined;
-  };
-  const claimed = (): { state: State; path: string } | undefined => {
-    const claim = spool
-      .claims()
-      .find(({ names, record }) => names.includes(name) && (!delivery || record.id === delivery));
-    try {
-      return claim && at(fileReceipt(claim.record)(false) === "found" ? "stored" : "claimed", join(claim.dir, name));
-    } catch {
-      return claim && at("claimed", join(claim.dir, name));
-    }
-  };
-  // In the order of a message's life, so that one which moves on meanwhile is still found.
-  return (
-    (delivery ? undefined : at("waiting", join(spool.dir, name))) ??
-    claimed() ??
-    at("stored", ...spool.archivedPaths(name, delivery)) ??
-    at("discarded", join(discardedDir(spool), name)) ?? { state: "gone" }
-  );
-}
-
 /** One item for each message, oldest first. Each reply is also among the `replies` of what it answers. */
 export function itemsOf(entries: JournalEntry[]): LogEntry[] {
   const items: LogEntry[] = [];
@@ -94,24 +51,20 @@ export function itemsOf(entries: JournalEntry[]): LogEntry[] {
     }
     if (event === "sent") unread.set(place, item);
     else unread.delete(place);
-    if (event !== "sent") item.state = event;
+    if (event !== "sent")
+      item.state = stateOf(event === "stored" ? { in: "archive" } : { in: "discarded", as: event }).state;
     if (event !== "stored") continue;
     Object.assign(item, { name, delivery, reader: entry.reader ?? basename(project) });
     byKey.set(keyOf(entry), item);
   }
-  for (const item of items.filter(({ state }) => state === "stored")) item.state = endingOf(item) ?? item.state;
+  for (const item of items.filter(({ state }) => state === "stored"))
+    item.state = stateOf({ in: "archive", replies: item.replies }).state;
   return items;
-}
-
-export function endingOf({ replies }: LogEntry): State | undefined {
-  if (replies.some(({ headers }) => !headers.outcome)) return "answered";
-  const outcome = replies.at(-1)?.headers.outcome;
-  return outcome === "finished" || outcome === "failed" ? outcome : undefined;
 }
 
 /** Whether it was sent to or from the project. With none, every message counts. */
 export function concerns(item: LogEntry, project: string | undefined): boolean {
-  return !project || item.project === project || !!item.headers["reply-to"]?.startsWith(`${project}#`);
+  return !project || item.project === project || parseAddress(item.headers["reply-to"]).path === project;
 }
 
 /** The messages that answer no other, each with its replies. */

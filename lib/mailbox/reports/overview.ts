@@ -1,107 +1,115 @@
 // An inbox as a person sees it: each message with its state, reason, sender and age.
 import { join } from "node:path";
-import { steadyNow } from "../../delivery/clock.ts";
-import { HOLD_AFTER_MS } from "../../delivery/decide.ts";
-import type { HeldClaim } from "../../delivery/open-claims.ts";
+import type { JudgedClaim } from "../../delivery/open-claims.ts";
+import type { DeliveryQueue } from "../../delivery/queue.ts";
+import type { Obstacle } from "../../delivery/reason.ts";
 import type { Claim } from "../../delivery/source.ts";
 import type { Message } from "../../message/message.ts";
 import { clip, factLine, formatAge, someOf } from "../../message/text.ts";
 import { messageOfRead, recentlyRead } from "../../sources/inbox/archive.ts";
-import type { ListedFile } from "../../sources/inbox/listing.ts";
-import type { Inbox } from "../../sources/inbox/source.ts";
-import { lifeOf } from "../../store/owner.ts";
+import type { ListedFile } from "../../sources/inbox/screen.ts";
+import { Inbox } from "../../sources/inbox/source.ts";
 import type { SpoolFile } from "../../store/spool.ts";
-import type { Mailbox } from "../mailbox.ts";
+import type { Home } from "../home.ts";
+import { addressingFor } from "../receiving/recipient.ts";
+import type { AgentSpec } from "../spec.ts";
+import type { Correspondence } from "../talking/correspondence.ts";
+import { describeReason } from "../wording.ts";
+import { type Judgement, judgeClaims, stateOf } from "./state.ts";
 
-export interface InboxRow {
-  state: "waiting" | "held" | "read";
+export interface InboxRow extends Judgement {
   name: string;
   at: number;
-  reason?: string;
-  from?: string;
-  subject?: string;
-  gist?: string;
+  message?: Message;
   /** Where the file is, unless it is inside a claim. */
   path?: string;
   file?: SpoolFile;
-  mail?: ListedFile;
-  held?: HeldClaim;
+  listed?: ListedFile;
+  claim?: Claim;
 }
 
-const READY = "it is ready for a session";
-
-function fileRow(state: InboxRow["state"], dir: string, file: SpoolFile, message?: Message): InboxRow {
-  const { from, subject } = message?.headers ?? {};
-  return {
-    state,
-    name: file.name,
-    at: file.stats.mtimeMs,
-    from,
-    subject,
-    gist: message?.gist,
-    path: join(dir, file.name),
-    file,
-  };
-}
+const ORDER = ["waiting", "held", "claimed", "stored"];
 
 /** `obstacle` is why mail that is ready has not gone. */
-async function rowsOf(inbox: Inbox, heldClaims: HeldClaim[], obstacle: string): Promise<InboxRow[]> {
+async function rowsOf(inbox: Inbox, claims: JudgedClaim[], obstacle?: Obstacle): Promise<InboxRow[]> {
   const { spool } = inbox;
+  const fileRow = (dir: string, file: SpoolFile, message?: Message): Omit<InboxRow, "state"> => {
+    return { name: file.name, at: file.stats.mtimeMs, message, path: join(dir, file.name), file };
+  };
   const listed = await inbox.list();
   // An offer that nobody takes up still finds the files that are open for writing.
   await inbox.offer(() => true);
-  const present = listed.map((mail): InboxRow => {
-    const { verdict, setback, message } = mail;
-    const setbackReason = setback && setback.until >= steadyNow() ? setback.reason : undefined;
-    const ready =
-      message?.priority === "low" ? "its priority is low, so it goes with the next prompt or batch" : obstacle;
-    const reason = verdict.kind === "deliver" ? (setbackReason ?? ready) : verdict.reason;
-    return {
-      ...fileRow(verdict.kind === "hold" ? "held" : "waiting", spool.dir, mail, message),
-      reason,
-      mail,
-    };
-  });
-  const claimed = heldClaims.flatMap((held) =>
-    held.claim.names.map(
-      (name): InboxRow => ({ state: "held", name, at: held.claim.record.at, reason: held.reason, held }),
-    ),
+  const rows: InboxRow[] = [
+    ...listed.map((file) => ({
+      ...fileRow(spool.dir, file, file.message),
+      ...stateOf({ in: "inbox", file, obstacle }),
+      listed: file,
+    })),
+    ...claims.flatMap((judged) => {
+      const { claim } = judged;
+      const messages = (!claim.untrustedReason && claim.messages?.()) || [];
+      const row = { ...stateOf({ in: "claim", judged }), at: claim.record.at, claim };
+      return claim.names.map((name) => ({ ...row, name, message: messages.find((each) => each.name === name) }));
+    }),
+    ...recentlyRead(spool).map((file) => ({
+      ...fileRow(spool.archive, file, messageOfRead(spool, file)),
+      ...stateOf({ in: "archive" }),
+    })),
+  ];
+  return ORDER.flatMap((state) => rows.filter((row) => row.state === state));
+}
+
+/** A session's own inbox, and the claims of its other sources. */
+export async function overview({ inbox, queue }: { inbox: Inbox; queue: DeliveryQueue }): Promise<InboxRow[]> {
+  await queue.sweep();
+  return rowsOf(inbox, queue.judged(), queue.obstacle());
+}
+
+/** Any project's inbox, from outside. It holds what every session there would hold, and moves nothing. */
+export async function inspect(home: Home, project: string, report = (_: string): void => {}): Promise<InboxRow[]> {
+  const running = home.presence.list();
+  const sessions = running.filter((peer) => peer.project === project);
+  const options = {
+    isUntrusted: () => sessions.length > 0 && sessions.every(({ cause }) => cause === "untrusted project"),
+    backlogBefore: sessions.length > 0 ? Math.min(...sessions.map(({ backlogBefore = 0 }) => backlogBefore)) : 0,
+    addressing: () => addressingFor({ id: "", project }, () => running, home.settings.maxHops),
+    approved: () => home.approvals.read(),
+    howToAnswer: () => "",
+  };
+  const inbox = new Inbox(project, options, { requestCheck: () => {}, report });
+  return rowsOf(inbox, judgeClaims(home, await inbox.claims()));
+}
+
+/** Lists have these three states. A message that is on its way into a conversation is in none of them. */
+export function listedStateOf({ state }: Judgement): "waiting" | "held" | "read" | undefined {
+  return state === "stored" ? "read" : state === "waiting" || state === "held" ? state : undefined;
+}
+
+export function describeRow(row: InboxRow, spec?: AgentSpec): string {
+  const { name, at, reason } = row;
+  const { from, subject } = row.message?.headers ?? {};
+  const facts = factLine(
+    name,
+    from && `from ${from}`,
+    subject,
+    `${formatAge(at)} ago`,
+    reason && describeReason(reason, spec),
   );
-  const read = recentlyRead(spool).map((file) => fileRow("read", spool.archive, file, messageOfRead(spool, file)));
-  const rows = [...present, ...claimed, ...read];
-  return (["waiting", "held", "read"] as const).flatMap((state) => rows.filter((row) => row.state === state));
-}
-
-/** A session's own inbox. */
-export function overview({ inbox, queue }: Mailbox): Promise<InboxRow[]> {
-  return rowsOf(inbox, queue.held(), queue.obstacle() ?? "it is about to be delivered");
-}
-
-function stuck(claim: Claim): HeldClaim[] {
-  const { owner, at } = claim.record;
-  const life = lifeOf(owner);
-  if (claim.untrustedReason) return [{ claim, reason: claim.untrustedReason }];
-  if (life === "dead") return [{ claim, reason: "its reader died; the next session there finishes the claim" }];
-  const reader = life === "alive" ? `process ${owner.pid}` : "another host or container";
-  return Math.abs(Date.now() - at) < HOLD_AFTER_MS
-    ? []
-    : [{ claim, reason: `${reader} claimed it and has no receipt` }];
-}
-
-/** Any project's inbox, from outside. It moves nothing. */
-export async function inspect(mailbox: Mailbox, project: string): Promise<InboxRow[]> {
-  const inbox = mailbox.onlookerAt(project);
-  return rowsOf(inbox, (await inbox.claims()).flatMap(stuck), READY);
-}
-
-export function describeRow({ state, name, at, from, subject, reason }: InboxRow): string {
-  const facts = factLine(name, from && `from ${from}`, subject, `${formatAge(at)} ago`, reason);
-  return `${state.padEnd(7)} ${facts}`;
+  return `${listedStateOf(row)?.padEnd(7)} ${facts}`;
 }
 
 /** For a footer. With no mail, only a pause that the user asked for shows. */
-export function statusLine({ queue, correspondence }: Mailbox): string | undefined {
-  const { waiting, held, working } = queue.tally();
+export function statusLine(session: {
+  inbox: Inbox;
+  queue: DeliveryQueue;
+  correspondence: Correspondence;
+  spec?: AgentSpec;
+}): string | undefined {
+  const { inbox, queue, correspondence, spec } = session;
+  const { waiting, working } = queue.tally();
+  const heldFiles = inbox.listing.mail.filter((file) => stateOf({ in: "inbox", file }).state === "held");
+  const heldClaims = queue.judged().filter((judged) => stateOf({ in: "claim", judged }).state === "held");
+  const held = heldFiles.length + heldClaims.flatMap(({ claim }) => claim.names).length;
   const pause = waiting > 0 || queue.pause.byUser ? queue.pause.reason() : undefined;
   const asked = [...new Set(correspondence.awaited().map(({ addressee }) => clip(addressee, 20)))];
   const facts = factLine(
@@ -109,7 +117,7 @@ export function statusLine({ queue, correspondence }: Mailbox): string | undefin
     held > 0 && `${held} held`,
     asked.length > 0 && `asked ${someOf(asked)}`,
     !!working && `${working} ${working === 1 ? "child" : "children"} working`,
-    pause,
+    pause && describeReason({ code: pause }, spec),
   );
   return facts ? `📬 ${facts}` : undefined;
 }

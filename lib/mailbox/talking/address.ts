@@ -1,11 +1,12 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
 import { basename, dirname } from "node:path";
-import { answersTo, isSameName, sessionPart, shortId } from "../../message/names.ts";
+import { type Address, EVERYONE, formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
+import { answersTo, isSameName, shortId } from "../../message/names.ts";
 import { oneLine, suggest } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { isForeign } from "../../sources/inbox/screen.ts";
 import { folderAt, resolvePath, statOf } from "../../store/files.ts";
-import { nameOf, type Peer, type RecentName, readersAt, stateOf } from "./presence.ts";
+import { describePeer, type Peer, type RecentName, readersAt } from "./presence.ts";
 
 export interface Target {
   project: string;
@@ -26,10 +27,6 @@ export interface Directory {
 }
 
 export class AddressError extends Error {}
-
-export function describePeer(peer: Peer): string {
-  return oneLine(`${nameOf(peer)} (id ${shortId(peer.id)}, ${stateOf(peer)}) in ${peer.project}`);
-}
 
 /** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. */
 export function projectAround(cwd: string, peers: Peer[]): string {
@@ -74,29 +71,25 @@ function folderOf(path: string, { cwd, project }: Directory): string | undefined
 }
 
 /** One target for each session that `*` or `path#*` stands for. Undefined for any other address. */
-export function resolveBroadcast(text: string, directory: Directory): Target[] | undefined {
-  const [matched, path] = /^(?:(.+)#)?\*$/.exec(text.trim()) ?? [];
-  if (!matched) return undefined;
-  const { readers } = path ? resolveAddress(path, directory) : { readers: directory.peers };
+export function resolveBroadcast({ text, path, session }: Address, directory: Directory): Target[] | undefined {
+  if (session !== EVERYONE) return undefined;
+  const { readers } = path ? resolveAddress(parseAddress(path), directory) : { readers: directory.peers };
   if (readers.length === 0) refuse(`Nothing was sent, since "${text}" stands for nobody.`, directory.peers);
   return readers.map((peer) => ({ project: peer.project, to: shortId(peer.id), readers: [peer] }));
 }
 
 /** The session that a reply is for may have gone. */
-export function resolveAddress(text: string, directory: Directory, isReply = false): Target {
+export function resolveAddress(parsed: Address, directory: Directory, isReply = false): Target {
   const { peers } = directory;
-  const address = text.trim();
+  const { text: address, isPath, path, session: to } = parsed;
   if (address === "") refuse("No target was given.", peers);
   const named = peers.filter((peer) => answersTo(peer, address));
-  const isPath = /^[.~]|[\\/]/.test(address);
   const folder = folderOf(address, directory);
   if (isPath && folder) return wholeProject(folder, peers);
   if (isFilled(named)) return oneSession(address, address, named);
 
-  const hash = address.lastIndexOf("#");
-  const project = hash > 0 && folderOf(address.slice(0, hash), directory);
-  if (project) {
-    const to = address.slice(hash + 1);
+  const project = path && folderOf(path, directory);
+  if (project && to !== undefined) {
     const { readers } = wholeProject(project, peers);
     const matches = readers.filter((peer) => answersTo(peer, to));
     if (isFilled(matches)) return oneSession(address, to, matches);
@@ -116,7 +109,7 @@ export function resolveAddress(text: string, directory: Directory, isReply = fal
     .filter(folderAt);
   const [only, another] = projects.size > 0 ? projects : recent;
   if (another) {
-    const choices = projects.size > 0 ? [...projects] : recent.map((path) => `${path}#${address}`);
+    const choices = projects.size > 0 ? [...projects] : recent.map((path) => formatAddress({ path, session: address }));
     refuse(`"${address}" is ambiguous; use one of the paths ${choices.join(", ")}.`, peers);
   }
   if (only) return projects.size > 0 ? wholeProject(only, peers) : { project: only, to: address, readers: [] };

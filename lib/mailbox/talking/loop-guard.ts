@@ -1,15 +1,26 @@
 // Counts passes between agents. Chatter stops at `maxHops`, and real work goes ten times as far.
-import type { HopCount } from "../../delivery/source.ts";
+import type { HopCount, Transcript } from "../../delivery/source.ts";
 
 /** Plain data, so that it can outlive a reload. */
 export interface LoopState {
   /** Of the mail that the agent is acting on. Absent when it acts on the user's prompt. */
   received?: HopCount;
+  /** Where that mail stands in the transcript. */
+  since?: Transcript;
   usedTools?: boolean;
   /** For a command in an agent's shell: what that agent would send. */
   given?: HopCount;
   /** The agent has been told that the exchange is over. */
   wasStopped?: boolean;
+}
+
+const TALKING_TOOL = /(^|__)inbox$|_sessions?(_history|_status)?$|^tool_?search$/i;
+const TALKING_COMMAND = /\bpi-inbox(\.mjs)?["']? +(send|ask|reply|peers)\b/;
+
+/** Whether a tool call only talks to other agents. Every other counts as work. */
+export function isTalk(tool: string, input: unknown): boolean {
+  const { command = "", cmd = "" } = (input ?? {}) as { command?: unknown; cmd?: unknown };
+  return TALKING_TOOL.test(tool) || TALKING_COMMAND.test(`${command} ${cmd}`);
 }
 
 const TALK = 1;
@@ -39,12 +50,13 @@ export class LoopGuard {
     Object.assign(this.#state, { received: undefined, usedTools: false, wasStopped: false });
   }
 
-  received(travel: HopCount, startsRun: boolean): void {
+  received(travel: HopCount, startsRun: boolean, since?: Transcript): void {
     // Mail past the limit arrives only when the user has released it, and then the exchange starts afresh.
     const isReleased = travel.hops > this.maxHops;
     if (!startsRun && !isReleased && travel.hops < (this.#state.received?.hops ?? 0)) return;
     this.reset();
     this.#state.received = isReleased ? { hops: 0, worked: false } : travel;
+    this.#state.since = since;
   }
 
   /** The agent has used a tool for something other than talking to agents. */
@@ -58,6 +70,12 @@ export class LoopGuard {
     if (given && given.hops > (received?.hops ?? 0)) return given;
     if (!received) return { hops: 0, worked: false };
     return passedOn(received, usedTools);
+  }
+
+  /** For an agent whose tool calls only its transcript shows: what it sends once that shows work. */
+  nextIfWorked(): { travel: HopCount; since: Transcript } | undefined {
+    const { received, since } = this.#state;
+    return received && since && { travel: passedOn(received, true), since };
   }
 
   /** An answer always gets through, so that no question is left open. It is the next pass that stops. */

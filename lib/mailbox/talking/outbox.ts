@@ -2,25 +2,20 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import type { HopCount } from "../../delivery/source.ts";
+import { formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
 import { LAST_WORDS, type Outcome } from "../../message/message.ts";
-import { answersTo, scriptDeadline, sessionPart, shortId } from "../../message/names.ts";
-import { clip, formatBytes, oneLine } from "../../message/text.ts";
+import { answersTo, scriptDeadline, shortId } from "../../message/names.ts";
+import { causeOf, clip, formatBytes, oneLine } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { type Posted, post } from "../../sources/inbox/post.ts";
 import { resolvePath } from "../../store/files.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { Spool } from "../../store/spool.ts";
-import type { Mailbox } from "../mailbox.ts";
-import {
-  AddressError,
-  type Directory,
-  describePeer,
-  resolveAddress,
-  resolveBroadcast,
-  type Target,
-} from "./address.ts";
-import { entryOf, isQuestion, type Received } from "./correspondence.ts";
+import { AddressError, type Directory, resolveAddress, resolveBroadcast, type Target } from "./address.ts";
+import { type Correspondence, entryOf, isQuestion, type Received } from "./correspondence.ts";
+import type { LoopGuard } from "./loop-guard.ts";
+import { describePeer, type Identity, type PeerRecord, type Presence } from "./presence.ts";
 import { chooseOriginal, isSentBy } from "./reply-target.ts";
 
 export interface Draft {
@@ -44,38 +39,53 @@ export interface Sent extends Posted {
   status: string;
 }
 
-export class Outbox {
-  readonly #mailbox: Mailbox;
+interface Parts {
+  self: Identity;
+  /** A script has no address of its own. */
+  isAgent: boolean;
+  /** The session whose mail it answers, if any. */
+  sessionId?: string;
+  /** Where relative paths start, if not in the project. */
+  cwd?: string;
+  presence: Presence;
+  /** The other running sessions. */
+  peers(): PeerRecord[];
+  correspondence: Correspondence;
+  guard: LoopGuard;
+}
 
-  constructor(mailbox: Mailbox) {
-    this.#mailbox = mailbox;
+export function describeUntold(name: string, error: unknown): string {
+  return `Cannot tell the sender of ${oneLine(name)} how it ended (${causeOf(error)}). Tell them yourself, or they may go on waiting.`;
+}
+
+export class Outbox {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
-  resolve(address: string, directory = this.#directory()): Target {
+  resolve(text: string, directory = this.#directory()): Target {
+    const { self, isAgent } = this.#parts;
+    const address = parseAddress(text);
     if (resolveBroadcast(address, directory))
-      throw new AddressError(`A question goes to one session, not to "${address}".`);
-    const { host } = this.#mailbox;
-    if (
-      host.agent &&
-      answersTo(host.identity(), address) &&
-      !directory.peers.some((peer) => answersTo(peer, address))
-    ) {
-      throw new AddressError(`"${address}" is this session, which never receives what it sends.`);
-    }
+      throw new AddressError(`A question goes to one session, not to "${text}".`);
+    if (isAgent && answersTo(self, text) && !directory.peers.some((peer) => answersTo(peer, text)))
+      throw new AddressError(`"${text}" is this session, which never receives what it sends.`);
     return resolveAddress(address, directory);
   }
 
   /** Throws now if nothing could be sent to this address. */
   check(address: string): void {
-    if (!resolveBroadcast(address, this.#directory())) this.resolve(address);
+    if (!resolveBroadcast(parseAddress(address), this.#directory())) this.resolve(address);
   }
 
   /** One message, or one for each session of a broadcast. What goes to a sender whose question is open is the reply. */
   async send(address: string, draft: Draft): Promise<Sent[]> {
     const directory = this.#directory();
-    const everyone = resolveBroadcast(address, directory);
+    const everyone = resolveBroadcast(parseAddress(address), directory);
     if (everyone) return Promise.all(everyone.map((target) => this.#post(target, draft)));
-    const questions = this.#mailbox.sessionId && !draft.isTyped ? this.#mailbox.correspondence.openQuestions() : [];
+    const questions = this.#parts.sessionId && !draft.isTyped ? this.#parts.correspondence.openQuestions() : [];
     const target = questions.length > 0 ? this.#resolveIfKnown(address, directory) : undefined;
     const question = questions.find((question) => isSentBy(question, address, target));
     return [
@@ -96,10 +106,10 @@ export class Outbox {
   }
 
   async reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
-    const { correspondence, inbox } = this.#mailbox;
+    const { correspondence, self } = this.#parts;
     // A command in an agent's shell finds the agent's mail, wherever the shell has gone.
-    const project = this.#mailbox.peers().find(({ id }) => id === this.#mailbox.sessionId)?.project;
-    const spool = project ? new Spool(inboxOf(project)) : inbox.spool;
+    const project = this.#parts.peers().find(({ id }) => id === this.#parts.sessionId)?.project;
+    const spool = new Spool(inboxOf(project ?? self.project));
     const from = to ? { address: to, target: this.#resolveIfKnown(to) } : undefined;
     return this.#answer(chooseOriginal(correspondence.received(), spool, { id, from }), draft);
   }
@@ -117,22 +127,22 @@ export class Outbox {
     const draft = { message: text, subject: isLastWords ? LAST_WORDS : "No answer" };
     const headers = { outcome, "in-reply-to": question.id, ...(!isLastWords && { "reply-to": undefined }) };
     const entry = { answers: question.key, ...(onBehalfOf && { session: onBehalfOf }) };
-    await this.#post(this.#replyTarget(question), draft, headers, entry, this.#mailbox.guard.nextForAnswer());
+    await this.#post(this.#replyTarget(question), draft, headers, entry, this.#parts.guard.nextForAnswer());
   }
 
   /** Where replies to this session go. */
   address(): string {
-    const { project, id } = this.#mailbox.host.identity();
-    return `${project}#${shortId(id)}`;
+    const { project, id } = this.#parts.self;
+    return formatAddress({ path: project, session: shortId(id) });
   }
 
   #directory(): Directory {
-    const { host, presence } = this.#mailbox;
-    const { project } = host.identity();
+    const { self, cwd, presence } = this.#parts;
+    const { project } = self;
     return {
-      cwd: host.cwd ?? project,
+      cwd: cwd ?? project,
       project,
-      peers: this.#mailbox.peers(),
+      peers: this.#parts.peers(),
       recentlyNamed: (name) => presence.recentlyNamed(name),
     };
   }
@@ -149,11 +159,11 @@ export class Outbox {
   #replyTarget({ id, headers }: Pick<Received, "id" | "headers">): Target {
     const address = headers["reply-to"];
     if (!address) throw new Error(`Message ${id} has no reply-to header, so there is nowhere to reply. Use send.`);
-    return resolveAddress(address, this.#directory(), true);
+    return resolveAddress(parseAddress(address), this.#directory(), true);
   }
 
   #answer(original: Received, draft: Draft): Promise<Sent> {
-    const { guard, sessionId } = this.#mailbox;
+    const { guard, sessionId } = this.#parts;
     // A script has seen no delivery, so it counts from the message itself.
     if (!sessionId) guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
     const travel = isQuestion(original) && original.state === "open" ? guard.nextForAnswer() : guard.next();
@@ -173,14 +183,13 @@ export class Outbox {
     entry: Partial<JournalEntry> = {},
     counted?: HopCount,
   ): Promise<Sent> {
-    const { host, guard, correspondence } = this.#mailbox;
-    const self = host.identity();
+    const { self, isAgent, cwd, guard, correspondence } = this.#parts;
     if (draft.urgent && draft.low) throw new Error("A message is either urgent or low, not both.");
     const travel = draft.isTyped ? { hops: 0, worked: false } : (counted ?? guard.next());
     guard.admit(travel);
     const headers: Headers = {
       from: clip(self.name ?? basename(self.project), 100),
-      "reply-to": host.agent && this.address(),
+      "reply-to": isAgent ? this.address() : undefined,
       to: target.to,
       priority: draft.urgent ? "urgent" : draft.low ? "low" : undefined,
       key: draft.key,
@@ -190,18 +199,13 @@ export class Outbox {
       subject: draft.subject,
       ...more,
     };
-    const posted = await post(
-      target.project,
-      headers,
-      withAttachments(draft, host.cwd ?? self.project),
-      ({ id, path }) => {
-        correspondence.record({
-          ...entryOf("sent", target.project, { id, name: basename(path), headers }),
-          session: self.id,
-          ...entry,
-        });
-      },
-    );
+    const posted = await post(target.project, headers, withAttachments(draft, cwd ?? self.project), ({ id, path }) => {
+      correspondence.record({
+        ...entryOf("sent", target.project, { id, name: basename(path), headers }),
+        session: self.id,
+        ...entry,
+      });
+    });
     const isHeld = travel.hops > guard.maxHops;
     const held = `Held for the user: this exchange has passed ${guard.maxHops} hops (maxHops). Send no more.`;
     return { ...posted, target, isHeld, status: isHeld ? held : statusOf(target) };

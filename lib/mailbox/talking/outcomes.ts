@@ -1,23 +1,26 @@
 // The receiver's side of a question: when no reply will come, its sender is told how it ended.
 import type { Clock } from "../../delivery/clock.ts";
-import type { RunEnding } from "../../delivery/pause.ts";
+import type { DeliveryQueue } from "../../delivery/queue.ts";
 import type { Claim } from "../../delivery/source.ts";
 import type { Outcome } from "../../message/message.ts";
-import { causeOf, clip, oneLine } from "../../message/text.ts";
+import { clip, oneLine } from "../../message/text.ts";
 import { isSameProcess } from "../../store/owner.ts";
-import type { Mailbox } from "../mailbox.ts";
+import type { RunEnd } from "../events.ts";
 import { MAX_RETRIES, Retry } from "../receiving/retry.ts";
-import type { Received } from "./correspondence.ts";
+import type { Correspondence, Received } from "./correspondence.ts";
+import { describeUntold, type Outbox } from "./outbox.ts";
+import type { Identity } from "./presence.ts";
 
-export interface RunEnd {
-  ending: RunEnding;
-  /** The last thing that the agent said. */
-  lastText?: string;
-  /** Why it failed. */
-  cause?: string;
-  hasQueuedInput?: boolean;
-  /** For a host that keeps no memory between events: mail started what has now ended. */
-  wasStartedByMail?: boolean;
+interface Parts {
+  self: Identity;
+  outbox: Outbox;
+  correspondence: Correspondence;
+  queue: Pick<DeliveryQueue, "requestCheck" | "report" | "isExpecting" | "inFlightSince">;
+  clock: Clock;
+  /** The deliveries that have started a run since the user last typed. */
+  starters: string[];
+  isBusy(): boolean;
+  report(problem: string): void;
 }
 
 /** A program that stops a run to compact or redirect it starts the next at once. */
@@ -27,37 +30,29 @@ const WAITING_MS = 1000;
 
 const READ = "The question is in its conversation, and no longer waits.";
 
-export function describeUntold(name: string, error: unknown): string {
-  return `Cannot tell the sender of ${oneLine(name)} how it ended (${causeOf(error)}). Tell them yourself, or they may go on waiting.`;
-}
-
 export class Outcomes {
   readonly retry: Retry;
-  readonly #mailbox: Mailbox;
-  readonly #clock: Clock;
-  /** The deliveries that have started a run since the user last typed. */
-  readonly #starters = new Set<string>();
+  readonly #parts: Parts;
   /** Questions whose outcome is being written, or cannot be. */
   readonly #ending = new Set<string>();
   #isMailRun = false;
   #cancelLater?: () => void;
 
-  constructor(mailbox: Mailbox, clock: Clock) {
-    this.#mailbox = mailbox;
-    this.#clock = clock;
-    this.retry = new Retry(mailbox.queue);
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.retry = new Retry(parts.queue);
   }
 
   startsRun(deliveryId: string): void {
-    this.#starters.add(deliveryId);
+    this.#parts.starters.push(deliveryId);
   }
 
   stored({ record }: Claim): void {
-    this.#isMailRun ||= this.#starters.has(record.id);
+    this.#isMailRun ||= this.#parts.starters.includes(record.id);
   }
 
   userPrompted(): void {
-    this.#starters.clear();
+    this.#parts.starters.length = 0;
     this.#isMailRun = false;
     this.retry.cancel();
   }
@@ -80,7 +75,7 @@ export class Outcomes {
 
   /** A process that ran this session before has died, and took its run with it. */
   failInherited(): Promise<void> {
-    const { owner } = this.#mailbox.host.identity();
+    const { owner } = this.#parts.self;
     return this.failAll(
       "It was restarted before it answered.",
       (question) => !!question.owner && !isSameProcess(question.owner, owner),
@@ -96,31 +91,31 @@ export class Outcomes {
   }
 
   #open(): Received[] {
-    return this.#mailbox.correspondence.openQuestions().filter(({ key }) => !this.#ending.has(key));
+    return this.#parts.correspondence.openQuestions().filter(({ key }) => !this.#ending.has(key));
   }
 
   /** An agent that waits for a child, or for an answer to something that it has asked since, has not finished. */
   async #finish(run: RunEnd): Promise<void> {
-    const { correspondence, queue } = this.#mailbox;
+    const { correspondence, queue } = this.#parts;
     const open = this.#open();
     const awaited = open.length > 0 ? correspondence.awaited() : [];
     const finished = open.filter((question) => !queue.isExpecting() && !awaited.some(({ at }) => at >= question.at));
     if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run));
     const text = run.lastText?.trim();
     const ends = finished.map((question) =>
-      text && (run.wasStartedByMail || this.#starters.has(question.delivery ?? ""))
+      text && this.#parts.starters.includes(question.delivery ?? "")
         ? this.#end(question, "finished", text, true)
         : this.#end(question, "finished", `It ended its run without a reply. ${READ}`),
     );
-    if (finished.length === open.length) this.#starters.clear();
+    if (finished.length === open.length) this.#parts.starters.length = 0;
     await Promise.all(ends);
   }
 
   /** The end of any further run cancels it. */
   #whenIdle(ms: number, task: () => Promise<void>): void {
-    this.#cancelLater = this.#clock.after(ms, () => {
-      const { host, queue } = this.#mailbox;
-      if (host.agent?.isBusy() || queue.inFlightSince() !== undefined) this.#whenIdle(ms, task);
+    this.#cancelLater = this.#parts.clock.after(ms, () => {
+      const { isBusy, queue } = this.#parts;
+      if (isBusy() || queue.inFlightSince() !== undefined) this.#whenIdle(ms, task);
       else void task();
     });
   }
@@ -128,10 +123,10 @@ export class Outcomes {
   async #end(question: Received, outcome: Outcome, text: string, isLastWords = false): Promise<void> {
     this.#ending.add(question.key);
     try {
-      await this.#mailbox.outbox.sendOutcome(question, outcome, text, { isLastWords });
+      await this.#parts.outbox.sendOutcome(question, outcome, text, { isLastWords });
       this.#ending.delete(question.key);
     } catch (error) {
-      this.#mailbox.host.report(describeUntold(question.name, error));
+      this.#parts.report(describeUntold(question.name, error));
     }
   }
 }

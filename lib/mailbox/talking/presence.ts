@@ -1,13 +1,27 @@
 // Who is running where: one record for each live session, and one for each name that has been borne lately.
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { HopCount, Owner } from "../../delivery/source.ts";
-import { answersTo, isSameName } from "../../message/names.ts";
+import type { Obstacle } from "../../delivery/reason.ts";
+import type { HopCount, Owner, Transcript } from "../../delivery/source.ts";
+import { answersTo, isSameName, shortId } from "../../message/names.ts";
+import { formatAge, oneLine } from "../../message/text.ts";
 import { digest, namesIn } from "../../store/files.ts";
 import { lifeOf, statusesOf } from "../../store/owner.ts";
 import { VERSION } from "../../store/package.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import { makePrivateDir } from "../../store/write.ts";
+import { describeReason } from "../wording.ts";
+
+export interface Identity {
+  /** The kind of agent. */
+  agent: string;
+  id: string;
+  name?: string;
+  /** A real path. */
+  project: string;
+  /** The process whose end is the session's end. */
+  owner: Owner;
+}
 
 export interface Peer {
   id: string;
@@ -23,8 +37,14 @@ export interface Peer {
 
 export interface PeerRecord extends Peer {
   owner: Owner;
-  /** Of what it would send now, for a command that runs in its shell. */
+  /** The code of `blocked`. */
+  cause?: Obstacle;
+  /** With `holdBacklog`: files from before this time are held. */
+  backlogBefore?: number;
+  /** The hop count of this session's next message. `pi-inbox` in its shell reads it. */
   travel?: HopCount;
+  /** The hop count to use instead if the transcript shows work since that place. */
+  ifWorked?: { travel: HopCount; since: Transcript };
   /** Since when it has been busy, or idle. */
   since?: number;
   /** The version of this package that it runs. 0.1.0 does not say. */
@@ -49,8 +69,12 @@ export function nameOf({ name, project }: Peer): string {
   return name ?? basename(project);
 }
 
-export function stateOf({ busy, blocked }: Peer): string {
-  return [busy ? "busy" : "idle", blocked].filter(Boolean).join(", ");
+export function describeState({ busy, blocked }: Peer, since?: number): string {
+  return [`${busy ? "busy" : "idle"}${since ? ` for ${formatAge(since)}` : ""}`, blocked].filter(Boolean).join(", ");
+}
+
+export function describePeer(peer: Peer): string {
+  return oneLine(`${nameOf(peer)} (id ${shortId(peer.id)}, ${describeState(peer)}) in ${peer.project}`);
 }
 
 /** Those that may take a message in this project with this `to` header. */
@@ -97,7 +121,7 @@ export class Presence {
       if (life !== "alive") return [];
       const { pid } = record.owner;
       return statuses.get(pid)?.state === "T"
-        ? { ...record, blocked: `suspended; resume it with fg or kill -CONT ${pid}` }
+        ? { ...record, cause: "suspended", blocked: describeReason({ code: "suspended", detail: pid }) }
         : record;
     });
   }

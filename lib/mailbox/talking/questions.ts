@@ -1,21 +1,24 @@
 // The asker's side of a question: waiting for its answer, and ending it when its receiver has gone.
+
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Clock, steadyNow } from "../../delivery/clock.ts";
-import type { Delivery } from "../../delivery/queue.ts";
+import { steadyNow } from "../../delivery/clock.ts";
+import type { Delivery, DeliveryQueue } from "../../delivery/queue.ts";
+import { formatAddress } from "../../message/address.ts";
 import type { Message } from "../../message/message.ts";
 import { scriptName } from "../../message/names.ts";
 import { causeOf } from "../../message/text.ts";
+import { readBody } from "../../sources/content.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
-import type { ListedFile } from "../../sources/inbox/listing.ts";
+import type { ListedFile } from "../../sources/inbox/screen.ts";
 import type { Inbox } from "../../sources/inbox/source.ts";
 import { statOf } from "../../store/files.ts";
 import { lifeOf } from "../../store/owner.ts";
-import type { Mailbox } from "../mailbox.ts";
-import { whereIs } from "../reports/history.ts";
+import { locate } from "../reports/state.ts";
 import { type Asked, keyOf } from "./correspondence.ts";
-import type { Draft, Sent } from "./outbox.ts";
-import { readersAt } from "./presence.ts";
-import { withProgress } from "./progress.ts";
+import type { Draft, Outbox, Sent } from "./outbox.ts";
+import { type Identity, readersAt } from "./presence.ts";
+import { type Watcher, withProgress } from "./progress.ts";
 
 export interface AskOptions {
   /** With 0, the answer comes as mail. */
@@ -29,7 +32,7 @@ export interface AskOptions {
 
 export type WaitEnd =
   /** The delivery is claimed, and must be stored or dropped. The message may be an outcome. */
-  | { end: "answer"; delivery: Delivery; message: Message }
+  | { end: "answer"; delivery: Delivery; message: Message; body: string }
   | { end: "question" | "urgent" | "timeout" | "aborted" | "held" | "not waiting" };
 
 /** Long enough for an agent to look something up before it answers. */
@@ -44,46 +47,53 @@ export function pollAgain(waitingSince: number): Promise<void> {
   return sleep(Math.min(250, Math.max(25, (steadyNow() - waitingSince) / 50)));
 }
 
+interface Parts extends Watcher {
+  self: Identity;
+  outbox: Outbox;
+  queue: DeliveryQueue;
+  signal: AbortSignal;
+  /** A session's own. A script has none, and picks its answers out of `answersIn`. */
+  inbox?: Inbox;
+  answersIn(project: string): Inbox;
+  /** A question has been asked. */
+  changed(): void;
+  report(problem: string): void;
+}
+
 export class Questions {
-  readonly #mailbox: Mailbox;
-  readonly #clock: Clock;
+  readonly #parts: Parts;
   /** Since when each question has had nobody to take it. */
   readonly #unreadSince = new Map<string, number>();
   #isWatching = false;
 
-  constructor(mailbox: Mailbox, clock: Clock) {
-    this.#mailbox = mailbox;
-    this.#clock = clock;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   async ask(address: string, draft: Draft, options: AskOptions): Promise<WaitEnd & { sent: Sent }> {
     const { timeoutSeconds = DEFAULT_WAIT_SECONDS } = options;
     if (!(timeoutSeconds >= 0)) throw new Error("The time-out must be 0 seconds or more.");
-    const { host, outbox } = this.#mailbox;
+    const { self, inbox, outbox, answersIn, changed } = this.#parts;
     const target = outbox.resolve(address);
-    const { project } = host.identity();
     // A script's working folder is no place to start an inbox, so without one the answer waits in the target's.
-    const home = host.agent || statOf(inboxOf(project))?.isDirectory() ? project : target.project;
-    const replyTo = host.agent
-      ? outbox.address()
-      : `${home}#${scriptName(Date.now() + Math.min(timeoutSeconds, 1e9) * 1000)}`;
-    const sent = await outbox.ask(target, draft, replyTo);
-    host.changed?.();
+    const path = statOf(inboxOf(self.project))?.isDirectory() ? self.project : target.project;
+    const session = scriptName(Date.now() + Math.min(timeoutSeconds, 1e9) * 1000);
+    const sent = await outbox.ask(target, draft, inbox ? outbox.address() : formatAddress({ path, session }));
+    changed();
     this.watch();
     if (sent.isHeld) return { sent, end: "held" };
     if (timeoutSeconds === 0 || options.leaveAnswer) return { sent, end: "not waiting" };
-    const inbox = host.agent ? this.#mailbox.inbox : this.#mailbox.answersIn(home);
-    const wait = this.#wait(inbox, sent.id, steadyNow() + timeoutSeconds * 1000, options.signal);
-    return { sent, ...(await withProgress(this.#mailbox, sent, options.onProgress, wait)) };
+    const wait = this.#wait(inbox ?? answersIn(path), sent.id, steadyNow() + timeoutSeconds * 1000, options.signal);
+    return { sent, ...(await withProgress(this.#parts, sent, options.onProgress, wait)) };
   }
 
   /** Looks after our open questions for as long as there are any. */
   watch(): void {
     if (this.#isWatching) return;
     this.#isWatching = true;
-    this.#clock.after(WATCH_MS, () => {
+    this.#parts.clock.after(WATCH_MS, () => {
       this.#isWatching = false;
-      const open = this.#mailbox.correspondence.awaited().filter((question) => !question.ending);
+      const open = this.#parts.correspondence.awaited().filter((question) => !question.ending);
       for (const question of open) this.#endIfAbandoned(question);
       if (open.length > 0) this.watch();
       else this.#unreadSince.clear();
@@ -91,7 +101,7 @@ export class Questions {
   }
 
   async #wait(inbox: Inbox, id: string, deadline: number, signal?: AbortSignal): Promise<WaitEnd> {
-    const { queue, host, settings } = this.#mailbox;
+    const { queue, home } = this.#parts;
     const isAnswer = ({ message }: ListedFile): boolean => message?.headers["in-reply-to"] === id;
     const deliverable = (): ListedFile[] => inbox.listing.mail.filter((file) => file.verdict.kind === "deliver");
     await inbox.list();
@@ -101,18 +111,19 @@ export class Questions {
       const seen = deliverable();
       const file = seen.find(isAnswer);
       const offer = file && (await inbox.offer((listed) => listed === file));
-      if (signal?.aborted || this.#mailbox.signal.aborted) return { end: "aborted" };
-      const delivery = offer && queue.claim([offer], "entry");
-      if (delivery && file.message) return { end: "answer", delivery, message: file.message };
+      if (signal?.aborted || this.#parts.signal.aborted) return { end: "aborted" };
+      const body = offer && readBody(join(inbox.spool.dir, file.name), file);
+      const delivery = body !== undefined && offer && queue.claim([offer], "entry");
+      if (delivery && file.message) return { end: "answer", delivery, message: file.message, body };
 
       // Two who ask each other must not both block, and urgent mail must not wait for an answer.
-      const others = host.agent && !queue.pause.byUser ? seen.filter((file) => !isAnswer(file)) : [];
+      const others = this.#parts.inbox && !queue.pause.byUser ? seen.filter((file) => !isAnswer(file)) : [];
       const questions = others.filter(
         ({ message }) => message?.isQuestion && message.priority !== "low" && !message.isAlone,
       );
       for (const { version } of questions) inbox.prioritise(version, "urgent");
       if (questions.length > 0) return { end: "question" };
-      if (settings.midRun && others.some(({ message }) => message?.priority === "urgent" && !message.isAlone))
+      if (home.settings.midRun && others.some(({ message }) => message?.priority === "urgent" && !message.isAlone))
         return { end: "urgent" };
       if (steadyNow() >= deadline) return { end: "timeout" };
     }
@@ -122,13 +133,13 @@ export class Questions {
   #endIfAbandoned(question: Asked): void {
     const cause = this.#whyAbandoned(question);
     // The receiver may have answered with its last breath.
-    if (!cause || this.#mailbox.correspondence.awaited().find(({ id }) => id === question.id)?.ending) return;
+    if (!cause || this.#parts.correspondence.awaited().find(({ id }) => id === question.id)?.ending) return;
     const { stored } = question;
     question.ending = "sent";
-    this.#mailbox.outbox
+    this.#parts.outbox
       .sendOutcome({ ...question, key: stored && keyOf(stored) }, "failed", cause, { onBehalfOf: stored?.session })
       .catch((error) =>
-        this.#mailbox.host.report(
+        this.#parts.report(
           `Cannot end question ${question.id} (${causeOf(error)}). ${cause} Ask again if you need to.`,
         ),
       );
@@ -142,14 +153,14 @@ export class Questions {
         ? `${stored.reader ?? "The receiver"} died before it answered. ${wasRead}`
         : undefined;
     }
-    const hasReader = readersAt(project, headers.to, this.#mailbox.peers()).length > 0;
+    const hasReader = readersAt(project, headers.to, this.#parts.peers()).length > 0;
     question.hadReader ||= hasReader;
     if (hasReader || !question.hadReader) return void this.#unreadSince.delete(id);
-    const since = this.#unreadSince.get(id) ?? this.#clock.now();
+    const since = this.#unreadSince.get(id) ?? this.#parts.clock.now();
     this.#unreadSince.set(id, since);
-    if (this.#clock.now() - since < RESTART_MS) return undefined;
+    if (this.#parts.clock.now() - since < RESTART_MS) return undefined;
     const fate =
-      whereIs(project, question.name).state === "stored"
+      locate(this.#parts.home, project, question.name).state === "stored"
         ? wasRead
         : "The question still waits, and its answer will come as mail.";
     return `${headers.to ?? "The receiver"} has quit or died. ${fate}`;

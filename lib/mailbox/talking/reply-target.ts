@@ -1,7 +1,8 @@
 // Finds the message that a reply is for.
 import { basename, join } from "node:path";
+import { parseAddress, sessionPart } from "../../message/address.ts";
 import { fileNameOf } from "../../message/id.ts";
-import { answersTo, isSameName, sessionPart } from "../../message/names.ts";
+import { answersTo, isSameName } from "../../message/names.ts";
 import { clip, factLine } from "../../message/text.ts";
 import { readMessage } from "../../sources/content.ts";
 import { recentlyRead } from "../../sources/inbox/archive.ts";
@@ -20,7 +21,7 @@ export function isSentBy({ headers }: Received, address: string, target?: Target
   return (
     replyTo === target.project ||
     (target.readers.length === 0 &&
-      replyTo.startsWith(`${target.project}#`) &&
+      parseAddress(replyTo).path === target.project &&
       (!target.to || isSameName(target.to, headers.from ?? "")))
   );
 }
@@ -87,14 +88,11 @@ export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Want
   const open = matching.filter(
     (message) => message.state === "open" && isUnanswered(message) && (id || unanswered.includes(message)),
   );
-  const tiers = [
-    open.filter((message) => isQuestion(message) || !message.headers["in-reply-to"]),
-    open,
-    matching.filter((message) => isUnanswered(message) && message.delivery === latest),
-    matching.filter(isUnanswered),
-    matching.slice(-1),
-  ];
-  const candidates = tiers.find((tier) => tier.length > 0) ?? [];
+  const awaitingReply = open.filter((message) => isQuestion(message) || !message.headers["in-reply-to"]);
+  const justRead = matching.filter((message) => isUnanswered(message) && message.delivery === latest);
+  const everUnanswered = matching.filter(isUnanswered);
+  const answeredAlready = matching.slice(-1);
+  const candidates = [awaitingReply, open, justRead, everUnanswered].find((some) => some.length > 0) ?? answeredAlready;
   const distinct = new Set(candidates.map((message) => `${message.id}\n${message.headers["reply-to"]}`));
   if (candidates[0] && distinct.size === 1) return candidates[0];
   const problem = id

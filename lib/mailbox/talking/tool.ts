@@ -1,22 +1,21 @@
 // What the `inbox` tool does, for every agent.
-import { clean, oneLine } from "../../message/text.ts";
-import type { Mailbox } from "../mailbox.ts";
-import { describePeer } from "./address.ts";
-import type { Peer } from "./presence.ts";
-import { type AskOptions, DEFAULT_WAIT_SECONDS, type WaitEnd } from "./questions.ts";
+import { clean, errorText, oneLine } from "../../message/text.ts";
+import type { Answer, EventOptions, SessionEvent } from "../events.ts";
+import { LoopError } from "./loop-guard.ts";
+import type { Outbox } from "./outbox.ts";
+import { describePeer, type Peer } from "./presence.ts";
+import { type AskOptions, DEFAULT_WAIT_SECONDS, type Questions, type WaitEnd } from "./questions.ts";
 import { type ToolParams, toolParamsOf } from "./tool-schema.ts";
 
-export interface ToolResult {
-  text: string;
-  /** The id of the message that was sent. */
-  id?: string;
-  /** The text is an answer, claimed under this id. */
-  delivery?: string;
+interface Parts {
+  outbox: Outbox;
+  questions: Questions;
+  peers(): Peer[];
 }
 
 /** The kind of agent is left out where it is the reader's own. */
-function describePeerTo(reader: Peer, peer: Peer): string {
-  return describePeer(peer) + (peer.agent && peer.agent !== reader.agent ? ` · ${oneLine(peer.agent)}` : "");
+function describePeerTo(reader: Peer | undefined, peer: Peer): string {
+  return describePeer(peer) + (peer.agent && peer.agent !== reader?.agent ? ` · ${oneLine(peer.agent)}` : "");
 }
 
 function whyEnded(end: Exclude<WaitEnd["end"], "answer" | "held">, seconds: number): string {
@@ -29,10 +28,10 @@ function whyEnded(end: Exclude<WaitEnd["end"], "answer" | "held">, seconds: numb
   }[end];
 }
 
-async function ask(mailbox: Mailbox, params: ToolParams, options: AskOptions): Promise<ToolResult> {
+async function ask(parts: Parts, params: ToolParams, options: AskOptions): Promise<Answer> {
   const { to = "", message = "", subject, urgent } = params;
   const timeoutSeconds = Math.min(params.timeoutSeconds ?? DEFAULT_WAIT_SECONDS, options.timeoutSeconds ?? Infinity);
-  const result = await mailbox.ask(to, { message, subject, urgent }, { ...options, timeoutSeconds });
+  const result = await parts.questions.ask(to, { message, subject, urgent }, { ...options, timeoutSeconds });
   const { id, status } = result.sent;
   if (result.end === "answer") return { text: result.delivery.text, id, delivery: result.delivery.id };
   if (result.end === "held") return { text: status, id };
@@ -42,27 +41,37 @@ async function ask(mailbox: Mailbox, params: ToolParams, options: AskOptions): P
   };
 }
 
-async function act(mailbox: Mailbox, params: ToolParams, options: AskOptions): Promise<ToolResult> {
+async function act(
+  parts: Parts,
+  self: () => Peer | undefined,
+  params: ToolParams,
+  options: AskOptions,
+): Promise<Answer> {
   const { action, to, message = "", subject, urgent, id } = params;
-  if (action === "ask") return ask(mailbox, params, options);
+  if (action === "ask") return ask(parts, params, options);
   if (action === "list") {
-    const self = mailbox.self();
-    const others = mailbox.peers().map((peer) => describePeerTo(self, peer));
-    const lines = [
-      mailbox.host.agent && `You: ${describePeer(self)}`,
-      others.join("\n") || "No other session is running.",
-    ];
+    const you = self();
+    const others = parts.peers().map((peer) => describePeerTo(you, peer));
+    const lines = [you && `You: ${describePeer(you)}`, others.join("\n") || "No other session is running."];
     return { text: lines.filter(Boolean).join("\n") };
   }
   const draft = { message, subject, urgent };
-  const sent = action === "reply" ? [await mailbox.reply(draft, id, to)] : await mailbox.send(to ?? "", draft);
+  const sent =
+    action === "reply" ? [await parts.outbox.reply(draft, id, to)] : await parts.outbox.send(to ?? "", draft);
   return { text: sent.map(({ status }) => status).join("\n"), id: sent[0]?.id };
 }
 
-/** `options.timeoutSeconds` is the longest that the host lets a call take. */
-export async function runTool(mailbox: Mailbox, input: unknown, options: AskOptions = {}): Promise<ToolResult> {
-  // What the agent is answering may have been stored only a moment ago.
-  mailbox.queue.checkReceipts();
-  const result = await act(mailbox, toolParamsOf(input), options);
-  return { ...result, text: clean(result.text) };
+/** An error is an answer like any other. `self` gives the caller, if it is a session. */
+export async function callTool(
+  parts: Parts,
+  self: () => Peer | undefined,
+  { input, isSubagent: leaveAnswer, timeoutSeconds }: Omit<Extract<SessionEvent, { type: "call" }>, "type">,
+  options: EventOptions,
+): Promise<Answer> {
+  try {
+    const answer = await act(parts, self, toolParamsOf(input), { ...options, leaveAnswer, timeoutSeconds });
+    return { ...answer, text: clean(answer.text ?? "") };
+  } catch (error) {
+    return { text: errorText(error), isError: true, mustStop: error instanceof LoopError || undefined };
+  }
 }

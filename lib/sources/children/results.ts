@@ -135,6 +135,6 @@ export class ResultSource implements Source {
   }
 
   tally(): Tally {
-    return { waiting: this.#waiting, held: 0, working: this.#working() };
+    return { waiting: this.#waiting, working: this.#working() };
   }
 }

@@ -7,6 +7,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync, rmSync, type Stats, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { steadyNow } from "../../delivery/clock.ts";
+import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { shortId } from "../../message/names.ts";
 import { CLAIM_FORMAT } from "../../store/claims.ts";
 import { namesIn, readBytes, statOf, unlessGone } from "../../store/files.ts";
@@ -14,7 +15,7 @@ import { readRecord, readRecordIfSound, writeRecord } from "../../store/record.t
 import { type ClaimedFile, type Extent, extentOf, type Spool, type SpoolRecord } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
 import { readMessage } from "../content.ts";
-import { MAX_MESSAGE_BYTES, writeMessage } from "./post.ts";
+import { writeMessage } from "./post.ts";
 import { OPEN_QUIET_MS, QUIET_MS } from "./screen.ts";
 import { writersOf } from "./writers.ts";
 

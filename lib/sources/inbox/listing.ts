@@ -11,29 +11,26 @@ import { timeSlicer } from "../../store/time-slice.ts";
 import { readMessage } from "../content.ts";
 import { isMessageName } from "./folder.ts";
 import type { GitIndex } from "./git.ts";
-import { DELIVER, EMPTY, quietFor, type Surroundings, screenOrigin, screenProgress, type Verdict } from "./screen.ts";
+import {
+  DELIVER,
+  EMPTY,
+  type ListedFile,
+  quietFor,
+  type Surroundings,
+  screenOrigin,
+  screenProgress,
+  type Verdict,
+} from "./screen.ts";
 import { markCopies, markReplaced } from "./superseded.ts";
 
-export interface ListedFile extends SpoolFile {
-  /** Changes whenever the file does. */
-  version: string;
-  /** When we first saw this version, by the steady clock. */
-  seenAt: number;
-  verdict: Verdict;
-  /** Read only once the file has passed screening. */
-  message?: Message;
-  /** Why the last attempt to claim it failed, and when to try again. */
-  setback?: { reason: string; since: number; until: number };
-}
-
 export interface Policy {
-  /** Why no mail of this project may be delivered unasked, if so. */
-  untrustedReason?(): string | undefined;
+  /** Whether no mail of this project may be delivered unasked. */
+  isUntrusted?(): boolean;
   backlogBefore?: number;
   /** Returns a judge of whose a message is, good for one listing. */
   addressing(): (message: Message) => Verdict;
   /** Returns a test of whether the user has released a file, good for one listing. */
-  released(): (file: SpoolFile) => boolean;
+  approved(): (file: SpoolFile) => boolean;
 }
 
 /** No git command holds the index for this long. */
@@ -111,7 +108,9 @@ export class Listing {
       if (unsafeReason)
         this.#queue.report(`No mail is delivered, because ${unsafeReason}. Replace it with a real folder.`);
       const mail = folder?.isDirectory() ? await this.#statFiles() : [];
-      if (unsafeReason) for (const file of mail) file.verdict = { kind: "hold", cause: "folder", reason: unsafeReason };
+      if (unsafeReason)
+        for (const file of mail)
+          file.verdict = { kind: "hold", reason: { code: "unsafe folder", detail: unsafeReason } };
       else if (mail.length > 0) await this.#screen(mail, folder?.uid);
       this.mail = mail;
     } catch (error) {
@@ -147,11 +146,11 @@ export class Listing {
 
   async #screen(mail: ListedFile[], folderUid: number | undefined): Promise<void> {
     const { backlogBefore } = this.#policy;
-    const released = this.#policy.released();
+    const isApproved = this.#policy.approved();
     const around: Surroundings = {
       uid: process.getuid?.(),
       folderUid,
-      untrustedReason: this.#policy.untrustedReason?.(),
+      isUntrusted: this.#policy.isUntrusted?.(),
       git: await this.#git.view(),
       backlogBefore,
       now: Date.now(),
@@ -164,27 +163,27 @@ export class Listing {
     const addressing = this.#policy.addressing();
     const yieldIfDue = timeSlicer();
     for (const file of mail) {
-      const isReleased = released(file);
+      const wasApproved = isApproved(file);
       file.verdict =
-        (isReleased ? undefined : screenOrigin(file, around)) ??
+        (wasApproved ? undefined : screenOrigin(file, around)) ??
         screenProgress(file, quietFor(file), around.uid) ??
-        this.#screenContent(file, isReleased ? () => DELIVER : addressing);
+        this.#screenContent(file, wasApproved ? () => DELIVER : addressing);
       await yieldIfDue();
     }
-    const unreleased = mail.filter((file) => !released(file));
-    markCopies(unreleased, this.#spool, this.#followed);
-    markReplaced(unreleased);
+    const unapproved = mail.filter((file) => !isApproved(file));
+    markCopies(unapproved, this.#spool, this.#followed);
+    markReplaced(unapproved);
   }
 
   #screenContent(file: ListedFile, addressing: (message: Message) => Verdict): Verdict {
     if (this.#spool.isHalfReleased(file.name, file.stats)) {
-      return { kind: "wait", reason: "it is being put back from a claim", retryMs: 200 };
+      return { kind: "wait", reason: { code: "half released" }, retryMs: 200 };
     }
     try {
       file.message ??= readMessage(join(this.#spool.dir, file.name), file);
     } catch (error) {
-      if (codeOf(error) === "ENOENT") return { kind: "leave", reason: "another process took it" };
-      return { kind: "hold", cause: "origin", reason: `it cannot be read (${causeOf(error)})` };
+      if (codeOf(error) === "ENOENT") return { kind: "leave", reason: { code: "taken" } };
+      return { kind: "hold", reason: { code: "closed", detail: causeOf(error) } };
     }
     return file.message ? addressing(file.message) : EMPTY;
   }

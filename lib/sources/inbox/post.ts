@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatHeaders, type Headers } from "../../message/headers.ts";
 import { fileNameOf, newMessageId } from "../../message/id.ts";
+import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { causeOf, codeOf, formatBytes } from "../../message/text.ts";
 import { ensureFolder, hideFromGit } from "../../store/spool.ts";
 import { writeAtomically } from "../../store/write.ts";
 import { whyNotText } from "../content.ts";
 import { inboxOf } from "./folder.ts";
 
-export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 /** Keeps the headers within the part of a file that receivers search for them. */
 const MAX_HEADER_LENGTH = 500;
 /** A virus scanner or an indexer holds a new file for a moment. These waits add up to about two seconds. */

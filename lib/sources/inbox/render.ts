@@ -2,7 +2,7 @@
 import { NOTES, part } from "../../message/envelope.ts";
 import { parseHeaders } from "../../message/headers.ts";
 import type { Message } from "../../message/message.ts";
-import type { ListedFile } from "./listing.ts";
+import type { ListedFile } from "./screen.ts";
 
 /** Older news may be out of date, and the model has no clock. */
 const OLD_MS = 5 * 60_000;

@@ -1,21 +1,35 @@
-// What counts as a message. Pure policy: each verdict's reason tells the reader why, and what comes next.
+// What counts as a message. It is pure policy.
 
 import { steadyNow } from "../../delivery/clock.ts";
+import type { OriginHold, Reason } from "../../delivery/reason.ts";
 import { isPostedWhole } from "../../message/id.ts";
+import type { Message } from "../../message/message.ts";
 import { kindOf } from "../../store/files.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 import type { GitView } from "./git.ts";
 
 export type Verdict =
   | { kind: "deliver" }
-  /** It will sort itself out. `settling` marks a wait too short to show. */
-  | { kind: "wait"; reason: string; retryMs?: number; settling?: boolean }
+  /** It will sort itself out. */
+  | { kind: "wait"; reason: Reason; retryMs?: number }
   /** Only the user can release it. */
-  | { kind: "hold"; cause: "folder" | "origin" | "headers" | "address" | "loop"; reason: string }
+  | { kind: "hold"; reason: Reason }
   /** Other mail stands for it. */
-  | { kind: "discard"; as: "replaced" | "copy"; reason: string }
+  | { kind: "discard"; reason: Reason }
   /** It is somebody else's. */
-  | { kind: "leave"; reason: string };
+  | { kind: "leave"; reason: Reason };
+
+export interface ListedFile extends SpoolFile {
+  /** Changes whenever the file does. */
+  version: string;
+  /** When we first saw this version, by the steady clock. */
+  seenAt: number;
+  verdict: Verdict;
+  /** Read only once the file has passed screening. */
+  message?: Message;
+  /** Why the last attempt to claim it failed, and when to try again. */
+  setback?: { reason: Reason; since: number; until: number };
+}
 
 export const DELIVER: Verdict = { kind: "deliver" };
 
@@ -24,7 +38,7 @@ export interface Surroundings {
   uid: number | undefined;
   /** Whose inbox it is. In a container, that may not be the user whom we run as. */
   folderUid?: number;
-  untrustedReason?: string;
+  isUntrusted?: boolean;
   git: GitView;
   /** Files that were there before this time are held. */
   backlogBefore?: number;
@@ -38,7 +52,7 @@ export const OPEN_QUIET_MS = 30_000;
 /** For files whose writers that search cannot see. */
 const BLIND_QUIET_MS = 1000;
 
-export const EMPTY: Verdict = { kind: "wait", reason: "it is empty" };
+export const EMPTY: Verdict = { kind: "wait", reason: { code: "empty" } };
 
 /** The longer a wait has lasted, the less often we check: soon after a quick writer, rarely behind a stuck one. */
 export function retryAfter(waitedMs: number): number {
@@ -57,18 +71,18 @@ export function quietFor({ stats, seenAt }: SpoolFile & { seenAt: number }): num
 /** May this file speak as the user? Judged without opening it. */
 export function screenOrigin(
   file: SpoolFile,
-  { uid, folderUid, untrustedReason, git, backlogBefore, now }: Surroundings,
+  { uid, folderUid, isUntrusted, git, backlogBefore, now }: Surroundings,
 ): Verdict | undefined {
-  const hold = (reason: string): Verdict => ({ kind: "hold", cause: "origin", reason });
+  const hold = (code: OriginHold, detail?: string | number): Verdict => ({ kind: "hold", reason: { code, detail } });
   const kind = kindOf(file.stats);
-  if (kind) return hold(`it is ${kind}, not a regular file`);
-  if (untrustedReason) return hold(untrustedReason);
-  if (isForeign(file.stats.uid, uid, folderUid)) return hold(`it belongs to another user (uid ${file.stats.uid})`);
-  if (file.stats.ctimeMs < (backlogBefore ?? 0)) return hold("it was there at start-up, and holdBacklog is on");
-  if (git.state === "failed") return hold(`git could not say whether it is tracked (${git.cause})`);
+  if (kind) return hold("not a file", kind);
+  if (isUntrusted) return hold("untrusted project");
+  if (isForeign(file.stats.uid, uid, folderUid)) return hold("foreign", file.stats.uid);
+  if (file.stats.ctimeMs < (backlogBefore ?? 0)) return hold("backlog");
+  if (git.state === "failed") return hold("git failed", git.cause);
   if (git.state === "locked")
-    return { kind: "wait", reason: `git is at work (${git.lock})`, retryMs: retryAfter(now - git.since) };
-  return git.tracks(file.name) ? hold("git tracks it, so it may have come with the repository") : undefined;
+    return { kind: "wait", reason: { code: "git at work", detail: git.lock }, retryMs: retryAfter(now - git.since) };
+  return git.tracks(file.name) ? hold("tracked") : undefined;
 }
 
 /** Has its writer finished? */
@@ -76,8 +90,8 @@ export function screenProgress(file: SpoolFile, quietMs: number, uid: number | u
   const { name, stats } = file;
   if (kindOf(stats) || isPostedWhole(name, stats)) return undefined;
   const retryMs = Math.ceil((uid === 0 || uid === stats.uid ? QUIET_MS : BLIND_QUIET_MS) - quietMs);
-  if (retryMs > 0) return { kind: "wait", reason: "it changed a moment ago", retryMs, settling: true };
+  if (retryMs > 0) return { kind: "wait", reason: { code: "settling" }, retryMs };
   if (stats.size > 0) return undefined;
   // A write through another name raises no event here.
-  return stats.nlink > 1 ? { kind: "wait", reason: "it is empty", retryMs: retryAfter(quietMs) } : EMPTY;
+  return stats.nlink > 1 ? { kind: "wait", reason: { code: "empty" }, retryMs: retryAfter(quietMs) } : EMPTY;
 }

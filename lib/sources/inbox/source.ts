@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import { steadyNow } from "../../delivery/clock.ts";
+import type { Reason } from "../../delivery/reason.ts";
 import type {
   Batch,
   BatchBudget,
@@ -26,9 +27,9 @@ import { noteRead } from "./archive.ts";
 import { inboxOf } from "./folder.ts";
 import { GitIndex, type GitView } from "./git.ts";
 import { LateBytes } from "./late-bytes.ts";
-import { type ListedFile, Listing, type Policy } from "./listing.ts";
+import { Listing, type Policy } from "./listing.ts";
 import { renderMail } from "./render.ts";
-import { isForeign, OPEN_QUIET_MS, quietFor, retryAfter } from "./screen.ts";
+import { isForeign, type ListedFile, OPEN_QUIET_MS, quietFor, retryAfter } from "./screen.ts";
 import { writersOf } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
@@ -43,7 +44,7 @@ const BURST_MS = 500;
 
 /** It will be ready in a moment, unlike a file that we have already found open. */
 function isArriving({ verdict, setback }: ListedFile): boolean {
-  return verdict.kind === "wait" && verdict.settling === true && !setback;
+  return verdict.kind === "wait" && verdict.reason.code === "settling" && !setback;
 }
 
 /** Its sender is waiting to see it arrive. An older file's writer may be an older process. */
@@ -98,6 +99,7 @@ export class Inbox implements Source {
     return this.offer(({ version, message }) => {
       const prioritised = this.#prioritised.get(version);
       if (filter === "all" || prioritised === "chosen") return true;
+      if (filter === "along") return !message?.isAlone;
       if (filter === "low") return message?.priority === "low" && !message.isAlone;
       return filter === "urgent" && (prioritised !== undefined || (message?.priority === "urgent" && !message.isAlone));
     }, filter === "all");
@@ -136,12 +138,7 @@ export class Inbox implements Source {
         this.#prioritised.get(file.version) !== "chosen",
     );
     const open = await writersOf(this.spool.dir, unproven, unproven.every(isNew) ? "quick" : "full");
-    for (const [file, writer] of open) {
-      this.#setBack(
-        file,
-        `it is still open for writing, by ${writer}; it goes when that ends, or after ${OPEN_QUIET_MS / 1000} s of quiet`,
-      );
-    }
+    for (const [file, writer] of open) this.#setBack(file, { code: "open", detail: writer });
     // A full claim cannot pause halfway, so it gets a turn of the event loop to itself.
     if (ready.length >= MAX_BATCH_MESSAGES) await setImmediate();
     const complete = ready.filter((file) => !open.has(file));
@@ -185,13 +182,9 @@ export class Inbox implements Source {
   }
 
   tally(): Tally {
-    const tally = { waiting: 0, held: 0 };
-    for (const file of this.listing.mail) {
-      const { kind } = file.verdict;
-      if (kind === "hold") tally.held++;
-      else if (kind !== "leave" && kind !== "discard" && !isArriving(file)) tally.waiting++;
-    }
-    return tally;
+    const isWaiting = (file: ListedFile): boolean =>
+      ["deliver", "wait"].includes(file.verdict.kind) && !isArriving(file);
+    return { waiting: this.listing.mail.filter(isWaiting).length };
   }
 
   async #followDelivered(): Promise<void> {
@@ -214,7 +207,7 @@ export class Inbox implements Source {
     const failed = (file: ListedFile, error: unknown): void => {
       const cause = causeOf(error);
       failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
-      this.#setBack(file, `it cannot be claimed (${cause})`);
+      this.#setBack(file, { code: "unclaimable", detail: cause });
     };
     const render = (file: ListedFile, text: string): string => renderMail(file, text, this.#options.howToAnswer);
     const batch = claimFiles(this.spool, files, record, budget, {
@@ -245,7 +238,7 @@ export class Inbox implements Source {
   }
 
   /** No event tells of a closed file or a freed disk, so we try again. */
-  #setBack(file: ListedFile, reason: string): void {
+  #setBack(file: ListedFile, reason: Reason): void {
     const since = file.setback?.since ?? steadyNow();
     const retryMs = retryAfter(steadyNow() - since);
     file.setback = { reason, since, until: steadyNow() + retryMs };

@@ -2,18 +2,19 @@
 // or a sync tool's copy of one that has been delivered.
 import { join } from "node:path";
 import { isPostedWhole } from "../../message/id.ts";
-import { oneLine } from "../../message/text.ts";
+import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { readBytes, statOf, unlessGone } from "../../store/files.ts";
 import type { Spool, SpoolRecord } from "../../store/spool.ts";
 import { messageOfRead, recentlyRead } from "./archive.ts";
-import type { ListedFile } from "./listing.ts";
-import { MAX_MESSAGE_BYTES } from "./post.ts";
+import type { ListedFile } from "./screen.ts";
 
 /** Only mail that has passed screening has a say, or a repository could make real mail disappear. */
 function isScreened({ verdict, message }: ListedFile): boolean {
   return (
     message !== undefined &&
-    (verdict.kind === "deliver" || (verdict.kind === "hold" && verdict.cause === "address") || verdict.kind === "leave")
+    (verdict.kind === "deliver" ||
+      (verdict.kind === "hold" && verdict.reason.code === "addressee absent") ||
+      verdict.kind === "leave")
   );
 }
 
@@ -24,7 +25,7 @@ export function markReplaced(mail: ListedFile[]): void {
     const { key, to = "" } = file.message?.headers ?? {};
     const slot = `${key}\n${to.toLowerCase()}`;
     const newer = newest.get(slot);
-    if (newer) file.verdict = { kind: "discard", as: "replaced", reason: `${oneLine(newer)} has replaced it` };
+    if (newer) file.verdict = { kind: "discard", reason: { code: "replaced", detail: newer } };
     else newest.set(slot, file.name);
   }
 }
@@ -69,7 +70,7 @@ export function markCopies(mail: ListedFile[], spool: Spool, followed: () => Spo
         ?.find(
           ({ name, paths }) => name !== file.name && paths.some((other) => hasSameBytes(path, file.stats.size, other)),
         );
-    if (original) file.verdict = { kind: "discard", as: "copy", reason: `it is a copy of ${oneLine(original.name)}` };
+    if (original) file.verdict = { kind: "discard", reason: { code: "copy", detail: original.name } };
     else add(id, file.name, path);
   }
 }

@@ -3,7 +3,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord } from "../../delivery/source.ts";
-import { closeClaim, listClaims, openClaim, type StoredClaim } from "../../store/claims.ts";
+import { closeClaim, listClaims, markClaim, marksOf, openClaim, type StoredClaim } from "../../store/claims.ts";
 import { digest, namesIn, statOf } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
 import { makePrivateDir, writeAtomically } from "../../store/write.ts";
@@ -91,6 +91,7 @@ export class Ledger {
       writeRecord(join(this.#storedDir(runId), `${digest(record.id)}.json`), { runId, messageIds });
       release();
     };
-    return { record, untrustedReason, names: messageIds, commit, release };
+    const mark: Claim["mark"] = (mark) => markClaim(dir, mark);
+    return { record, untrustedReason, names: messageIds, marks: marksOf(dir), mark, commit, release };
   }
 }

@@ -126,7 +126,7 @@ export class OrcaSource implements Source {
   }
 
   tally(): Tally {
-    return { waiting: [...this.#held.values()].reduce((sum, { behind = 0 }) => sum + behind, this.#waiting), held: 0 };
+    return { waiting: [...this.#held.values()].reduce((sum, { behind = 0 }) => sum + behind, this.#waiting) };
   }
 
   /** What the ledger calls it. Mail can move between a pane's terminal and its Dispatch, so those are one. */

@@ -47,7 +47,7 @@ for (const [columns, theme] of [60, 120].flatMap((columns) => ["dark", "light"].
   });
 
   test(`children's results and Orca's mail ${at}`, async (t) => {
-    const { w, orca, run } = await inOrca(t, { piSettings: { theme } });
+    const { w, orca, run } = await inOrca(t, "August", { piSettings: { theme } });
     const pi = await w.tui({ columns, rows: 100, env: orca.env });
     await pi.submit(callPrompt(["tool_search", { query: "child session" }]));
     await pi.shows(lines("ok"));

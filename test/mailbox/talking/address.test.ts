@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { addressingFor } from "../../../lib/mailbox/receiving/recipient.ts";
 import { resolveAddress } from "../../../lib/mailbox/talking/address.ts";
+import { parseAddress } from "../../../lib/message/address.ts";
 import { formatHeaders } from "../../../lib/message/headers.ts";
 import { parseMessage } from "../../../lib/message/message.ts";
 import { scriptName } from "../../../lib/message/names.ts";
@@ -23,7 +24,7 @@ function setUp(t) {
   ].map(([end, name, dir]) => ({ id: uuid(end), name, project: join(root, dir), busy: false }));
   return (address, isReply) => {
     const { project, to, readers } = resolveAddress(
-      address,
+      parseAddress(address),
       { cwd: root, project: root, peers, recentlyNamed: () => [] },
       isReply,
     );

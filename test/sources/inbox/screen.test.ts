@@ -3,6 +3,7 @@ import { appendFileSync, lstatSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { steadyNow } from "../../../lib/delivery/clock.ts";
+import { describeReason } from "../../../lib/mailbox/wording.ts";
 import { fileNameOf, newMessageId } from "../../../lib/message/id.ts";
 import { GitIndex } from "../../../lib/sources/inbox/git.ts";
 import { quietFor, screenOrigin, screenProgress } from "../../../lib/sources/inbox/screen.ts";
@@ -73,7 +74,7 @@ test("when git cannot answer, mail is held with git's complaint", async (t) => {
   write(join(project.dir, ".git", "index"), "damaged");
   const verdict = screenOrigin(file(), { ...around, git: await new GitIndex(project.inbox).view() });
   assert.equal(verdict.kind, "hold");
-  assert.match(verdict.reason, /git could not say.*index/);
+  assert.match(describeReason(verdict.reason), /git could not say.*index/);
 });
 
 test("a repository cannot hide its files by dressing the inbox as a bare repository", async (t) => {

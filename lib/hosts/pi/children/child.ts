@@ -1,9 +1,9 @@
 // One running child. pi's events say when a spell of work has ended, and the transcript says how.
 import { setTimeout as sleep } from "node:timers/promises";
+import { isTalk } from "../../../mailbox/talking/loop-guard.ts";
 import { clip, oneLine, parseObject } from "../../../message/text.ts";
 import type { Result } from "../../../sources/children/results.ts";
 import { NOTHING_SPENT, type Spent } from "../../../sources/children/sidecars.ts";
-import { isTalk } from "../../talk.ts";
 import { linesOf, sizeOfHistory } from "./history.ts";
 import { TO_PARENT, type ToParent } from "./link.ts";
 import { type Launch, RpcProcess, type RpcRecord } from "./process.ts";

@@ -1,26 +1,35 @@
 // Gives a session the tools for children, run by us or by taiji.
+
+import type { ToolParams } from "../../../mailbox/talking/tool-schema.ts";
 import { SessionError } from "../../../sources/children/requests.ts";
 import { Sidecars } from "../../../sources/children/sidecars.ts";
 import { statOf } from "../../../store/files.ts";
 import { lazy, registerLazyCommand } from "../lazy.ts";
-import type { Session } from "../session.ts";
+import type { Link } from "../link.ts";
+import type { Scope } from "../scope.ts";
 import { registerSessionTools, SESSION_TOOLS } from "../tools/sessions.ts";
 
-export async function offerChildren(session: Session): Promise<void> {
-  const { scope } = session;
+export interface Children {
+  /** Resolves to the `inbox` tool's result if the call was for a child. */
+  answer(params: ToolParams, signal: AbortSignal): Promise<string | undefined>;
+  runEnded(lastText: string): void;
+}
+
+/** `adopted` is called once the session has had a child. */
+export async function offerChildren(scope: Scope, link: Link, adopted: (children: Children) => void): Promise<void> {
   const { pi, ctx, settings } = scope;
   const sidecars = new Sidecars(scope.stateDir, scope.sessionId);
   const local = lazy(async () => {
-    const [mailbox, { adoptChildren }, { answerChild, endQuestions }] = await Promise.all([
-      session.open(),
+    const [{ mailbox }, { adoptChildren }, { answerChild, endQuestions }] = await Promise.all([
+      link.open(),
       import("./adopt.ts"),
       import("./questions.ts"),
     ]);
     const sessions = adoptChildren(scope, mailbox, sidecars);
-    session.children = {
+    adopted({
       answer: (params, signal) => answerChild(sessions, mailbox, params, signal),
       runEnded: (lastText) => endQuestions(sessions, lastText),
-    };
+    });
     return sessions;
   });
   // The results of earlier children are delivered whatever the settings are now.

@@ -1,16 +1,19 @@
 // The agent's `inbox` tool.
 import type { AgentToolResult, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { TOOL, toolParamsOf } from "../../../mailbox/talking/tool-schema.ts";
-import { lazy } from "../lazy.ts";
-import type { Session } from "../session.ts";
+import { TOOL, type ToolParams, toolParamsOf } from "../../../mailbox/talking/tool-schema.ts";
+import type { Link } from "../link.ts";
+import type { Scope } from "../scope.ts";
 
 function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
   return { content: [{ type: "text", text }], details: { id } };
 }
 
-export function registerInboxTool(session: Session): void {
-  const { scope, open } = session;
-  const load = lazy(() => Promise.all([open(), import("../../../mailbox/talking/tool.ts")]));
+/** `answerChild` resolves to the tool's result if the call was for a child. */
+export function registerInboxTool(
+  scope: Scope,
+  link: Link,
+  answerChild: (params: ToolParams, signal: AbortSignal) => Promise<string | undefined> | undefined,
+): void {
   scope.pi.registerTool({
     name: TOOL.name,
     label: "Inbox",
@@ -18,18 +21,23 @@ export function registerInboxTool(session: Session): void {
     parameters: TOOL.inputSchema as ToolDefinition["parameters"],
     // A result that goes to a codemode script is not in the session file, so an answer would have no receipt.
     exposure: "model-only",
-    execute: async (_callId, params, signal, onUpdate) => {
-      const [mailbox, { runTool }] = await load();
+    execute: async (_callId, input, signal, onUpdate) => {
+      const session = await link.open();
       try {
-        const answered = await session.children?.answer(toolParamsOf(params), scope.signalWith(signal));
+        const answered = await answerChild(toolParamsOf(input), scope.signalWith(signal));
         if (answered) return resultOf(answered);
-        const onProgress = (line: string): void => onUpdate?.(resultOf(line));
-        const { text, id } = await runTool(mailbox, params, { signal, onProgress });
-        return resultOf(text, id);
       } catch (error) {
         if (!(error instanceof Error) || error.name !== "LoopError") throw error;
         return { ...resultOf(error.message), isError: true, terminate: true };
       }
+      const onProgress = (line: string): void => onUpdate?.(resultOf(line));
+      const {
+        text = "",
+        id,
+        isError,
+        mustStop,
+      } = await session.handle({ type: "call", input }, { signal, onProgress });
+      return { ...resultOf(text, id), isError, terminate: mustStop };
     },
   });
 }

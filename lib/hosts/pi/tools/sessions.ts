@@ -10,7 +10,7 @@ import {
 } from "../../../sources/children/requests.ts";
 import type { Scope } from "../scope.ts";
 
-export interface Children {
+export interface Runner {
   call: SessionHost;
   /** We run them, so results come by themselves and there is more to choose. */
   isLocal: boolean;
@@ -118,14 +118,14 @@ function toolsFor(isLocal: boolean): Tool[] {
 export const SESSION_TOOLS = new Map(toolsFor(true).map(({ name, action }) => [name, action]));
 
 async function run(
-  children: Children,
+  runner: Runner,
   action: Action,
   params: Params,
   stopped: AbortSignal,
   ctx: ExtensionContext,
 ): Promise<object> {
   if (action === "delete") {
-    const question = `The agent wants to delete ${clip(oneLine(children.describe(params.sessionId ?? "")), 200)}.`;
+    const question = `The agent wants to delete ${clip(oneLine(runner.describe(params.sessionId ?? "")), 200)}.`;
     const confirmed = await ctx.ui.confirm("Delete this child session?", question, {
       timeout: CONFIRM_MS,
       signal: stopped,
@@ -134,12 +134,12 @@ async function run(
       throw new SessionError("The user did not confirm, so nothing was deleted.", "Do not try again unasked.");
   }
   const signal = AbortSignal.any([stopped, AbortSignal.timeout(CALL_MS)]);
-  return untilAborted(children.call(action, params, signal), signal);
+  return untilAborted(runner.call(action, params, signal), signal);
 }
 
-export function registerSessionTools(scope: Scope, children: Children): void {
+export function registerSessionTools(scope: Scope, runner: Runner): void {
   const { pi } = scope;
-  const tools = toolsFor(children.isLocal);
+  const tools = toolsFor(runner.isLocal);
   for (const { name, action, description, properties, required } of tools) {
     pi.registerTool({
       name,
@@ -150,7 +150,7 @@ export function registerSessionTools(scope: Scope, children: Children): void {
       execute: async (_callId, raw, signal, _onUpdate, ctx) => {
         const params = raw as Params;
         let terminate = false;
-        const result = await run(children, action, params, scope.signalWith(signal), ctx).catch((error) => {
+        const result = await run(runner, action, params, scope.signalWith(signal), ctx).catch((error) => {
           terminate = error.name === "LoopError";
           return { error: errorText(error), hint: (error as SessionError).hint, sessionId: params.sessionId };
         });

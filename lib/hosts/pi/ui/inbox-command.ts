@@ -5,8 +5,10 @@ import type { Mailbox } from "../../../mailbox/mailbox.ts";
 import { ACTIONS, perform } from "../../../mailbox/receiving/actions.ts";
 import { describeThreads, jsonOfItem, sinceOf } from "../../../mailbox/reports/history.ts";
 import { log } from "../../../mailbox/reports/log.ts";
-import { describeRow, type InboxRow, overview } from "../../../mailbox/reports/overview.ts";
-import { describePeer } from "../../../mailbox/talking/address.ts";
+import { describeRow, type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
+import type { Session } from "../../../mailbox/session.ts";
+import { describePeer } from "../../../mailbox/talking/presence.ts";
+import { describeReason } from "../../../mailbox/wording.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
 import { factLine, oneLine, plural, suggest } from "../../../message/text.ts";
 import type { OrcaTerminal } from "../../../sources/orca/terminal.ts";
@@ -20,10 +22,14 @@ const VERBS = ["status", "browse", "pause", "resume", "send", "log", ...ACTIONS.
 const LISTED_ROWS = 50;
 
 function status(mailbox: Mailbox, rows: InboxRow[], orca?: OrcaTerminal): string {
-  const unread = rows.filter((row) => row.state !== "read");
+  const unread = rows.filter(({ state }) => state === "waiting" || state === "held");
   const pause = mailbox.queue.pause.reason();
-  const lines = [`Inbox: ${oneLine(mailbox.inbox.spool.dir)}`, orca?.status(), pause && `Delivery is ${pause}.`];
-  lines.push(...unread.slice(0, LISTED_ROWS).map(describeRow));
+  const lines = [
+    `Inbox: ${oneLine(mailbox.inbox.spool.dir)}`,
+    orca?.status(),
+    pause && `Delivery is ${describeReason({ code: pause }, mailbox.spec)}.`,
+  ];
+  lines.push(...unread.slice(0, LISTED_ROWS).map((row) => describeRow(row, mailbox.spec)));
   if (unread.length > LISTED_ROWS) lines.push(`… and ${plural(unread.length - LISTED_ROWS, "more file")}`);
   if (!statOf(mailbox.inbox.spool.dir)) lines.push(...FIRST_MESSAGE);
   else if (unread.length === 0) lines.push("No file is waiting or held.");
@@ -34,7 +40,7 @@ async function actOn(mailbox: Mailbox, ui: ExtensionUIContext, row: InboxRow): P
   const actions = ACTIONS.filter((action) => action.appliesTo(row));
   const action = await choose(
     ui,
-    [titleOf(row), factLine(row.name, row.reason)].join("\n"),
+    [titleOf(row), factLine(row.name, row.reason && describeReason(row.reason, mailbox.spec))].join("\n"),
     actions,
     ({ label }) => label,
   );
@@ -49,7 +55,7 @@ async function sendByHand(mailbox: Mailbox, ui: ExtensionUIContext, args: string
   const message = to && (text || (await ui.editor("Message")));
   if (!to || !message) return undefined;
   try {
-    return (await mailbox.send(to, { message, isTyped: true })).map(({ status }) => status).join("\n");
+    return (await mailbox.outbox.send(to, { message, isTyped: true })).map(({ status }) => status).join("\n");
   } catch (error) {
     ui.setEditorText(`/inbox send ${asWord(to)} ${message}`);
     throw error;
@@ -63,7 +69,7 @@ async function showLog(mailbox: Mailbox, args: string): Promise<string> {
     throw new Error("/inbox log takes --unanswered, --json, and --since with a time such as 15m or 2026-12-24.");
   }
   const threads = await log(mailbox, {
-    project: mailbox.host.identity().project,
+    project: mailbox.self.project,
     since,
     unanswered: args.includes("--unanswered"),
   });
@@ -74,11 +80,12 @@ async function showLog(mailbox: Mailbox, args: string): Promise<string> {
 }
 
 async function run(
-  mailbox: Mailbox,
+  session: Session,
   args: string,
   ctx: ExtensionCommandContext,
   orca?: OrcaTerminal,
 ): Promise<string | undefined> {
+  const { mailbox } = session;
   const [verb, rest] = firstWord(args);
   if (verb === "send") return sendByHand(mailbox, ctx.ui, rest);
   if (verb === "log") return showLog(mailbox, rest);
@@ -90,10 +97,10 @@ async function run(
   if (verb && !VERBS.includes(verb))
     throw new Error(`/inbox takes one of: ${VERBS.join(", ")}.${suggest(verb, VERBS)}`);
   if (ctx.mode === "tui" && (verb === "" || verb === "browse")) {
-    const choice = await liveList(ctx.ui, (theme) => inboxView(mailbox, orca?.status(), theme));
-    return typeof choice === "string" ? run(mailbox, choice, ctx) : choice && actOn(mailbox, ctx.ui, choice);
+    const choice = await liveList(ctx.ui, (theme) => inboxView(session, orca?.status(), theme));
+    return typeof choice === "string" ? run(session, choice, ctx) : choice && actOn(mailbox, ctx.ui, choice);
   }
-  const rows = await overview(mailbox);
+  const rows = (await overview(mailbox)).filter(listedStateOf);
   const action = ACTIONS.find((known) => known.verb === verb);
   if (action) {
     const names = [rest, firstWord(rest)[1] ? rest : firstWord(rest)[0]];
@@ -103,7 +110,10 @@ async function run(
   }
   ctx.ui.notify(status(mailbox, rows, orca), "info");
   // An RPC client gets no dialog that it did not ask for, since its prompt would wait for the answer.
-  const row = verb === "browse" && rows.length > 0 && (await choose(ctx.ui, "Inbox", rows, describeRow));
+  const row =
+    verb === "browse" &&
+    rows.length > 0 &&
+    (await choose(ctx.ui, "Inbox", rows, (row) => describeRow(row, mailbox.spec)));
   return row ? actOn(mailbox, ctx.ui, row) : undefined;
 }
 
@@ -134,7 +144,11 @@ async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteIt
   if (verb === "log") items = ["--unanswered", "--since", "--json"].map((label) => ({ label, value: label }));
   if (action) {
     const rows = (await overview(mailbox)).filter(action.appliesTo);
-    items = rows.map(({ name, reason }) => ({ label: oneLine(name), value: oneLine(name), description: reason }));
+    items = rows.map(({ name, reason }) => ({
+      label: oneLine(name),
+      value: oneLine(name),
+      description: reason && describeReason(reason, mailbox.spec),
+    }));
   }
   const prefix = typed.slice(verb.length).trimStart().replace(/^"/, "").toLowerCase();
   return items
@@ -142,6 +156,6 @@ async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteIt
     .map((item) => ({ ...item, value: `${verb} ${item.value}` }));
 }
 
-export function inboxCommand(mailbox: Mailbox, orca?: OrcaTerminal): Command {
-  return { run: (args, ctx) => run(mailbox, args, ctx, orca), complete: (typed) => complete(mailbox, typed) };
+export function inboxCommand(session: Session, orca?: OrcaTerminal): Command {
+  return { run: (args, ctx) => run(session, args, ctx, orca), complete: (typed) => complete(session.mailbox, typed) };
 }

@@ -1,9 +1,10 @@
 // `/inbox` in a terminal: who I am, who else is running, open questions, and the mail.
 import { basename } from "node:path";
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { type InboxRow, overview } from "../../../mailbox/reports/overview.ts";
-import { nameOf, type Peer, stateOf } from "../../../mailbox/talking/presence.ts";
+import { type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
+import type { Session } from "../../../mailbox/session.ts";
+import { describeState, nameOf, type Peer } from "../../../mailbox/talking/presence.ts";
+import { describeReason } from "../../../mailbox/wording.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
 import { statOf } from "../../../store/files.ts";
@@ -20,13 +21,14 @@ export const FIRST_MESSAGE = [
   '  echo "Say hello" > .claude-inbox/hello.md',
 ];
 
-export function titleOf({ name, from, subject, gist, at }: InboxRow): string {
-  return factLine(from ?? (!sentAtOf(name) && name), subject ?? gist, formatAgo(at));
+export function titleOf({ name, message, at }: InboxRow): string {
+  const { from, subject } = message?.headers ?? {};
+  return factLine(from ?? (!sentAtOf(name) && name), subject ?? message?.gist, formatAgo(at));
 }
 
 function describe(peer: Peer, theme: Theme): string {
   const folder = basename(peer.project);
-  const facts = factLine(peer.agent !== "pi" && peer.agent, stateOf(peer), nameOf(peer) !== folder && folder);
+  const facts = factLine(peer.agent !== "pi" && peer.agent, describeState(peer), nameOf(peer) !== folder && folder);
   return `${oneLine(nameOf(peer))} ${theme.fg("muted", `· ${facts}`)}`;
 }
 
@@ -36,7 +38,8 @@ function section(title: string, lines: string[], theme: Theme): string[] {
   return shown.map((line, index) => theme.bold((index === 0 ? title : "").padEnd(10)) + line);
 }
 
-export async function inboxView(mailbox: Mailbox, orcaStatus: string | undefined, theme: Theme): Promise<View<Choice>> {
+export async function inboxView(session: Session, orcaStatus: string | undefined, theme: Theme): Promise<View<Choice>> {
+  const { mailbox } = session;
   const { correspondence, inbox, queue } = mailbox;
   const others = mailbox.peers().map((peer) => describe(peer, theme));
   const questions = [
@@ -45,10 +48,10 @@ export async function inboxView(mailbox: Mailbox, orcaStatus: string | undefined
       .map(({ headers, name, at }) => ({ who: `${headers.from ?? name} asks you`, headers, at })),
     ...correspondence.awaited().map(({ addressee, headers, at }) => ({ who: `you asked ${addressee}`, headers, at })),
   ].map(({ who, headers, at }) => factLine(who, headers.subject, formatAgo(at)));
-  const mail = (await overview(mailbox)).map((row) => ({
-    key: row.held ? `${row.held.claim.record.id}/${row.name}` : `${row.state === "read"}/${row.name}`,
-    label: `${row.state.padEnd(8)}${titleOf(row)}`,
-    note: row.reason && oneLine(row.reason),
+  const mail = (await overview(mailbox)).filter(listedStateOf).map((row) => ({
+    key: row.path ?? `${row.claim?.record.id}/${row.name}`,
+    label: `${listedStateOf(row)?.padEnd(8)}${titleOf(row)}`,
+    note: row.reason && describeReason(row.reason, mailbox.spec),
     item: row,
   }));
   const commands: [Choice & string, string][] = [
@@ -58,7 +61,7 @@ export async function inboxView(mailbox: Mailbox, orcaStatus: string | undefined
   ];
   return {
     lines: [
-      ...section("You", [describe(mailbox.self(), theme)], theme),
+      ...section("You", [describe(session.presence(), theme)], theme),
       ...section("Running", others.length > 0 ? others : [theme.fg("muted", "nobody else")], theme),
       ...section("Orca", orcaStatus ? [orcaStatus.replace(/^Orca: /, "")] : [], theme),
       ...section("Questions", questions, theme),

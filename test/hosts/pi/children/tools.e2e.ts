@@ -175,8 +175,8 @@ test("a child takes no inbox or Orca mail and cannot create children", async (t)
   await w.request("finished");
   const { tools, system } = w.model.requests.find(({ cwd }) => cwd === api.dir);
   assert.deepEqual(
-    [tools, readdirSync(api.inbox), orca.calls.length],
-    [["read", "bash", "edit", "write", "inbox"], ["a.md"], 2],
+    [tools, readdirSync(api.inbox), orca.calls.filter(({ args }) => args.includes("run-current")).length],
+    [["read", "bash", "edit", "write", "inbox"], ["a.md"], 1],
   );
   assert.doesNotMatch(system, /orca|child session/i);
 });

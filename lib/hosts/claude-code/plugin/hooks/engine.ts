@@ -3,7 +3,7 @@
 export interface Engine {
   plugin: { root: string };
   env: { set(name: string, value: string | undefined): Promise<unknown> };
-  session: { id(): Promise<string>; info(): Promise<{ transcriptPath: string }> };
+  session: { id(): Promise<string>; root(): Promise<string>; info(): Promise<{ transcriptPath: string }> };
   prompt: { submit(prompt: { text: string; asUser: true }): Promise<{ drop?: string }> };
   tool: { register(tool: object): Promise<unknown> };
   ui: { status(text: string | undefined): void; log(text: string): void };

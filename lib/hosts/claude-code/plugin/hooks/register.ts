@@ -1,48 +1,54 @@
-// The plugin's mod, which runs inside Claude Code. A mod has no Node, so it only passes events to the bridge process,
-// where the mailbox is, and does what the bridge says.
+// The plugin's mod, which runs inside Claude Code. A mod has no Node, so it passes events to the process that holds the
+// session, and does what that says.
+import type { Answer, SessionEvent } from "../../../../mailbox/events.ts";
+import type { Command, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
-import type { Request, Result, ToBridge, ToMod } from "./protocol.ts";
 
 const TOOL = "mcp__pi-inbox__inbox";
-const GONE: Result = { isError: true };
+const GONE: Answer = { isError: true };
 
 let token: string | undefined;
-let calls = 0;
-const awaited = new Map<number, (result: Result) => void>();
+let requests = 0;
+const awaited = new Map<number, (answer: Answer) => void>();
 /** The deliveries in Claude Code's queue, each with the session that claimed it. */
 const queued = new Map<string, string>();
 let sessionId = "";
+let isInTurn = false;
 
-function tell($: Engine, message: ToBridge): void {
-  if (token) $.process.send({ token, text: `${JSON.stringify(message)}\n` }).catch(() => {});
+function write($: Engine, request: Request): void {
+  if (token) $.process.send({ token, text: `${JSON.stringify(request)}\n` }).catch(() => {});
 }
 
-function request($: Engine, message: Request, signal?: AbortSignal): Promise<Result> {
+function tell($: Engine, event: SessionEvent): void {
+  write($, { event });
+}
+
+function ask($: Engine, event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
   if (!token) return Promise.resolve(GONE);
-  const call = ++calls;
-  tell($, { ...message, call });
-  signal?.addEventListener("abort", () => tell($, { type: "cancel", call }));
-  return new Promise((resolve) => awaited.set(call, resolve));
+  const id = ++requests;
+  write($, { event, id });
+  signal?.addEventListener("abort", () => write($, { cancel: id }));
+  return new Promise((resolve) => awaited.set(id, resolve));
 }
 
 async function submit($: Engine, delivery: string, text: string): Promise<void> {
   queued.set(delivery, sessionId);
   const { drop } = await $.prompt.submit({ text, asUser: true }).catch((error) => ({ drop: String(error) }));
   queued.delete(delivery);
-  if (drop !== undefined) tell($, { type: "dropped", delivery, reason: drop });
+  tell($, drop === undefined ? { type: "entered", text } : { type: "refused", delivery, reason: drop });
 }
 
-async function obey($: Engine, message: ToMod): Promise<void> {
-  if (message.type === "ready") await $.tool.register({ ...message.tool, isDeferred: false });
-  if (message.type === "submit") void submit($, message.delivery, message.text);
-  if (message.type === "status") $.ui.status(message.text);
-  if (message.type === "notice") $.ui.log(message.text);
-  if (message.type !== "result") return;
-  awaited.get(message.call)?.(message);
-  awaited.delete(message.call);
+async function obey($: Engine, command: Command): Promise<void> {
+  if (command.type === "ready") await $.tool.register({ ...command.tool, isDeferred: false });
+  if (command.type === "submit") void submit($, command.delivery, command.text);
+  if (command.type === "status") $.ui.status(command.text);
+  if (command.type === "notice") $.ui.log(command.text);
+  if (command.type !== "answer") return;
+  awaited.get(command.id)?.(command.answer);
+  awaited.delete(command.id);
 }
 
-/** Reads until the bridge ends. The command hooks then take over. */
+/** Reads until the session's process ends. The command hooks then take over. */
 async function listen($: Engine, child: string, heard: () => void): Promise<void> {
   let [start, errors] = ["", ""];
   for (;;) {
@@ -61,30 +67,30 @@ async function listen($: Engine, child: string, heard: () => void): Promise<void
   $.ui.log(`The mailbox has stopped, so until you restart, mail arrives only with your prompts. ${errors}`);
 }
 
-async function tellSession($: Engine): Promise<void> {
-  sessionId = await $.session.id();
-  tell($, { type: "session", id: sessionId, transcript: (await $.session.info()).transcriptPath });
+async function tellOpened($: Engine, id: string, transcript: string): Promise<void> {
+  if (id !== sessionId) isInTurn = false;
+  sessionId = id;
+  tell($, { type: "opened", id, project: await $.session.root(), transcript });
 }
 
-async function startBridge($: Engine): Promise<void> {
+async function startServing($: Engine): Promise<void> {
   const env = await $.process.hookEnv();
   const argv = ["node", `${$.plugin.root}/../../../cli/pi-inbox.mjs`, "hook", "bridge"];
   const { token: child } = await $.process.open({ argv, env });
   token = child;
   await $.env.set("PI_INBOX_BRIDGED", env.CLAUDE_PID);
-  await tellSession($);
+  await tellOpened($, await $.session.id(), (await $.session.info()).transcriptPath);
   // The first request must have the tool.
   await new Promise<void>((heard) => void listen($, child, heard).catch(() => {}));
 }
 
 export function register(on: On): void {
   on("session.start", async ($, e, next) => {
-    if (e.isInteractive) await startBridge($);
+    if (e.isInteractive) await startServing($);
     return next(e);
   });
   on("classic.SessionStart", async ($, e, next) => {
-    sessionId = e.session_id;
-    tell($, { type: "session", id: sessionId, transcript: e.transcript_path });
+    await tellOpened($, e.session_id, e.transcript_path);
     return next(e);
   });
   on("classic.UserPromptSubmit", (_, e, next) => {
@@ -97,32 +103,41 @@ export function register(on: On): void {
     return next(e);
   });
   on("session.stop", ($, e, next) => {
-    tell($, { type: "escape" });
+    tell($, { type: "stopped" });
     return next(e);
   });
   on("turn.start", ($, e, next) => {
-    if (!e.agentId) tell($, { type: "turn started" });
+    if (e.agentId) return next(e);
+    isInTurn = true;
+    tell($, { type: "run started" });
     return next(e);
   });
   on("turn.complete", ($, e, next) => {
-    if (!e.agentId) tell($, { type: "turn ended", reason: e.reason, answer: e.answer });
+    if (e.agentId) return next(e);
+    const ending = e.reason === "aborted" || e.reason === "error" ? e.reason : "completed";
+    isInTurn = false;
+    // After Esc, only the next prompt shows whether what went with this one stays in the conversation.
+    const mayStillStore = ending === "aborted";
+    tell($, { type: "run ended", ending, lastText: e.answer, cause: e.answer || undefined, mayStillStore });
     return next(e);
   });
   on("prompt.submit", async ($, e, next) => {
     if (e.origin.kind !== "composer" || e.command) return next(e);
-    const { text, delivery } = await request($, { type: "typed" });
+    tell($, { type: "typed" });
+    // A prompt that is typed during a turn may wait in Claude Code's queue, and be taken back.
+    const { text, delivery } = isInTurn ? GONE : await ask($, { type: "prompt" });
     const result = await next(text ? { ...e, context: [...(e.context ?? []), text] } : e);
-    if (delivery && result.drop !== undefined) tell($, { type: "dropped", delivery, reason: result.drop });
+    if (delivery && result.drop !== undefined) tell($, { type: "refused", delivery, reason: result.drop });
     return result;
   });
   on("tool.call", async ($, e, next) => {
-    tell($, { type: "tool started", tool: e.tool, input: { command: e.command } });
+    tell($, { type: "tool started", name: e.tool, input: { command: e.command } });
     const result = await next(e);
-    const { text } = e.agentId || result.deny !== undefined ? GONE : await request($, { type: "tool ended" });
+    const { text } = e.agentId || result.deny !== undefined ? GONE : await ask($, { type: "tool ended" });
     return text ? { ...result, context: [...(result.context ?? []), text] } : result;
   });
   on("tool.call", { tool: TOOL }, async ($, e, next) => {
-    const { text, isError } = await request($, { type: "inbox", input: e, isSubagent: !!e.agentId }, next.signal);
+    const { text, isError } = await ask($, { type: "call", input: e, isSubagent: !!e.agentId }, next.signal);
     return isError ? { deny: text ?? "The mailbox has stopped." } : { result: text };
   });
 }

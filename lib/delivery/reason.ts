@@ -1,0 +1,32 @@
+// Why mail waits or is held. Only `mailbox/wording.ts` puts these into words.
+import type { HoldReason } from "./decide.ts";
+
+export type PauseReason = "paused" | "escaped" | "backing off";
+
+/** Why a session takes no mail now. */
+export type Obstacle =
+  | PauseReason
+  | "busy"
+  | "dialog"
+  | "prompt first"
+  | "waking"
+  | "in flight"
+  | "ended"
+  | "no model"
+  | "untrusted project"
+  | "folder gone"
+  | "cannot wake"
+  | "suspended";
+
+type FileWaits = "empty" | "settling" | "git at work" | "half released" | "open" | "unclaimable" | "low" | "ready";
+type FileIsLeft = "taken" | "own mail" | "for script" | "for other" | "replaced" | "copy";
+/** The file may not speak as the user, and has not been opened. */
+export type OriginHold =
+  "not a file" | "untrusted project" | "foreign" | "backlog" | "git failed" | "tracked" | "closed";
+type FileIsHeld = OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop";
+
+export interface Reason {
+  code: Obstacle | FileWaits | FileIsLeft | FileIsHeld | HoldReason | "reader died";
+  /** A name, a path, a number or another program's error. It is shown, and never looked into. */
+  detail?: string | number;
+}

@@ -1,0 +1,7 @@
+// One row for each agent. Nothing else outside an agent's folder names it.
+import { claudeCode, claudeCodeHook } from "./claude-code/spec.ts";
+import { codex } from "./codex/spec.ts";
+import { pi } from "./pi/spec.ts";
+import type { AgentRow } from "./shim.ts";
+
+export const AGENTS: AgentRow[] = [pi, claudeCode, claudeCodeHook, codex];

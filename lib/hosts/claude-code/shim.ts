@@ -1,0 +1,72 @@
+// What only Node can find out for the plugin's mod, and the events of the command hook.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Owner } from "../../delivery/source.ts";
+import type { SessionEvent } from "../../mailbox/events.ts";
+import { parseObject } from "../../message/text.ts";
+import { resolvePath, unlessGone } from "../../store/files.ts";
+import { processOf } from "../../store/owner.ts";
+import { hasPrompt } from "../../transcripts/claude-code.ts";
+import type { HookInput, Shim } from "../shim.ts";
+
+export function configDir(): string {
+  return resolvePath(".", process.env.CLAUDE_CONFIG_DIR || "~/.claude");
+}
+
+function claudeProcess(): Owner {
+  return processOf(Number(process.env.CLAUDE_PID) || process.ppid);
+}
+
+/** Only Claude Code's own record of its process has the name that the user gave. Undefined once that record has gone. */
+function naming({ pid }: Owner): { name?: string } | undefined {
+  const text = unlessGone(() => readFileSync(join(configDir(), "sessions", `${pid}.json`), "utf8")) ?? "";
+  const record = parseObject<{ name: string; nameSource: string }>(text);
+  if (Object.keys(record).length === 0) return undefined;
+  return { name: typeof record.name === "string" && record.nameSource !== "derived" ? record.name : undefined };
+}
+
+export function pluginShim(): Shim {
+  const owner = claudeProcess();
+  const news = (): SessionEvent[] => {
+    const named = naming(owner);
+    return named ? [{ type: "renamed", ...named }] : [];
+  };
+  return { owner, news };
+}
+
+/**
+ * A prompt that is typed during a run has its hooks called at once, under the running prompt's id. What they print
+ * waits with it in Claude Code's queue, past the end of that run, where it would look lost.
+ */
+function isQueued(transcript: string, promptId: string | undefined): boolean {
+  return !!promptId && (unlessGone(() => hasPrompt(readFileSync(transcript), promptId)) ?? false);
+}
+
+function eventsAfterOpening(input: HookInput): SessionEvent[] {
+  const { transcript_path: transcript, prompt_id: promptId, last_assistant_message: lastText } = input;
+  switch (input.hook_event_name) {
+    case "SessionStart":
+      // What it prints goes with the first prompt.
+      return [{ type: "prompt" }];
+    case "UserPromptSubmit":
+      return isQueued(transcript ?? "", promptId) ? [{ type: "typed" }] : [{ type: "typed" }, { type: "prompt" }];
+    case "Stop":
+      // It goes on only so often in a row, and does not say when it no longer will.
+      return [{ type: "run ended", ending: "completed", lastText, canContinue: !input.stop_hook_active }];
+    default:
+      return [];
+  }
+}
+
+export function hookShim(): Shim {
+  const owner = claudeProcess();
+  const eventsOf = (input: HookInput): SessionEvent[] => {
+    const { session_id: id = "", transcript_path: transcript, cwd = "." } = input;
+    const events = input.agent_id ? [] : eventsAfterOpening(input);
+    if (events.length === 0) return [];
+    if (!transcript) throw new Error("Claude Code gave no transcript_path, so mail could get no receipt");
+    const project = process.env.CLAUDE_PROJECT_DIR || cwd;
+    return [{ type: "opened", id, project, transcript, ...naming(owner) }, ...events];
+  };
+  return { owner, eventsOf };
+}

@@ -1,0 +1,99 @@
+// A Codex thread. Its process is an async SessionStart hook, which Codex kills with the thread. Its turns are read from its
+// rollout, and it is woken with `codex queue`.
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import type { Owner } from "../../delivery/source.ts";
+import type { SessionEvent } from "../../mailbox/events.ts";
+import { parseObject } from "../../message/text.ts";
+import { readBytes, readLines, resolvePath, sizeOf } from "../../store/files.ts";
+import { processOf, thisProcess } from "../../store/owner.ts";
+import { findProgram } from "../../store/platform.ts";
+import { type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
+import { WAKE_PROMPT } from "../relay.mjs";
+import { type HookInput, hookOutput, type Shim } from "../shim.ts";
+
+/** `codex queue` can hang. */
+const QUEUE_MS = 20_000;
+/** Far more than a turn writes before our process is up. */
+const RECENT_BYTES = 1024 * 1024;
+/** The rollout's first line names its program within this much. */
+const META_BYTES = 4096;
+
+export function codexHome(): string {
+  return resolvePath(".", process.env.CODEX_HOME || "~/.codex");
+}
+
+/** Returns a function that gives the whole lines added to a file since its last call. */
+function follow(path: string, position = 0): () => string[] {
+  return () =>
+    [...(sizeOf(path) > position ? readLines(path, position) : [])].flatMap(({ text, end, isEnded }) => {
+      position = end;
+      return isEnded ? text : [];
+    });
+}
+
+function eventOfTurn({ type, error, last_agent_message: lastText }: TurnEvent): SessionEvent {
+  if (type === "task_started") return { type: "run started" };
+  const ending = type === "turn_aborted" ? "aborted" : error ? "error" : "completed";
+  return { type: "run ended", ending, lastText: lastText ?? undefined, cause: error?.message };
+}
+
+function newsOf(id: string, rollout: string): () => SessionEvent[] {
+  const readRollout = follow(rollout, Math.max(0, sizeOf(rollout) - RECENT_BYTES));
+  const readNames = follow(join(codexHome(), "session_index.jsonl"));
+  let isNew = true;
+  return () => {
+    const names = readNames().filter((line) => line.includes(id));
+    const turns = readRollout().flatMap((line) => turnEventOf(line) ?? []);
+    // We are started by a turn, and what came before that is history.
+    const current: TurnEvent[] = isNew ? [turns.at(-1) ?? { type: "task_started" }] : turns;
+    isNew = false;
+    const renamed = (line: string): SessionEvent => ({
+      type: "renamed",
+      name: parseObject<{ thread_name: string }>(line).thread_name,
+    });
+    return [...names.slice(-1).map(renamed), ...current.map(eventOfTurn)];
+  };
+}
+
+function eventsOf(input: HookInput): SessionEvent[] {
+  const { hook_event_name: event, session_id: id = "", cwd: project = ".", agent_id: subagent } = input;
+  const started: SessionEvent = { type: "tool started", name: input.tool_name ?? "", input: input.tool_input };
+  if (event === "SessionStart")
+    return [{ type: "opened", id, project, transcript: input.transcript_path ?? undefined }];
+  if (event === "PostToolUse") return subagent ? [started] : [started, { type: "tool ended" }];
+  if (event !== "UserPromptSubmit" || subagent) return [];
+  return input.prompt === WAKE_PROMPT ? [{ type: "woken" }] : [{ type: "typed" }, { type: "prompt" }];
+}
+
+async function ring(id: string, server: Owner): Promise<void> {
+  const own = `/proc/${server.pid}/exe`;
+  const program = existsSync(own) ? own : findProgram("codex");
+  if (!program) throw new Error("codex is not on the PATH");
+  const args = ["queue", "--thread", id, "--message", WAKE_PROMPT];
+  await promisify(execFile)(program, args, { timeout: QUEUE_MS, killSignal: "SIGKILL" });
+}
+
+export function threadShim({
+  session_id: id,
+  transcript_path: rollout,
+  agent_id: subagent,
+}: HookInput): Shim | undefined {
+  if (!id) throw new Error("standard input must be Codex's JSON, with session_id and cwd");
+  const isHeadless = !rollout || /"source":"exec"|"originator":"codex_exec"/.test(`${readBytes(rollout, META_BYTES)}`);
+  if (isHeadless || subagent) return undefined;
+  const server = processOf(process.ppid);
+  return {
+    owner: thisProcess(),
+    writer: server,
+    eventsOf,
+    // With no output, the hook cancels its ring.
+    outputOf: (input, answer, notices) =>
+      input.prompt === WAKE_PROMPT && !answer.delivery ? undefined : hookOutput(input, answer, notices),
+    news: newsOf(id, rollout),
+    watched: rollout,
+    ring: () => ring(id, server),
+  };
+}

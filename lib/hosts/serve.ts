@@ -1,0 +1,125 @@
+// The one process that holds a session outside pi. A plugin talks to it on stdio, and it ends with its input. Hooks and the
+// MCP server talk to it on a socket, and it ends with the agent.
+import { once } from "node:events";
+import { rmSync, watch } from "node:fs";
+import { createServer } from "node:net";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Answer, Port, SessionEvent } from "../mailbox/events.ts";
+import { openHome } from "../mailbox/home.ts";
+import { Session } from "../mailbox/session.ts";
+import { TOOL } from "../mailbox/talking/tool-schema.ts";
+import { errorText, parseObject } from "../message/text.ts";
+import { lifeOf } from "../store/owner.ts";
+import { makePrivateDir } from "../store/write.ts";
+import { AGENTS } from "./agents.ts";
+import { lineOf, onLines } from "./lines.ts";
+import type { Command, Request } from "./protocol.ts";
+import { askSession, sessionPath } from "./relay.mjs";
+import { type AgentRow, type HookInput, hookOutput, type Shim } from "./shim.ts";
+
+/** Nothing tells us when an agent is killed, or its session renamed. */
+const NEWS_MS = 1000;
+
+class Served {
+  readonly session: Session;
+  readonly #shim: Shim;
+  #isOpen = false;
+
+  constructor(spec: AgentRow, shim: Shim, port: Port) {
+    const { owner, writer, ring } = shim;
+    this.#shim = shim;
+    this.session = new Session({ spec, owner, writer, port: { ...port, ring }, home: openHome(AGENTS, port.notice) });
+  }
+
+  catchUp(): void {
+    if (this.#isOpen) for (const event of this.#shim.news?.() ?? []) void this.#handle(event);
+  }
+
+  /** The answer to the last of its events. */
+  async answer(request: Request, signal?: AbortSignal): Promise<Answer> {
+    const { event, call } = request;
+    const given: SessionEvent | undefined = event ?? (call && { type: "call", ...call });
+    this.catchUp();
+    const answers = (given ? [given] : (this.#shim.eventsOf?.(request) ?? [])).map((each) =>
+      this.#handle(each, signal),
+    );
+    if (given?.type === "opened") this.catchUp();
+    return (await answers.at(-1)) ?? {};
+  }
+
+  async close(): Promise<void> {
+    if (this.#isOpen) await this.#handle({ type: "closed" });
+  }
+
+  #handle(event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
+    this.#isOpen ||= event.type === "opened";
+    return this.session.handle(event, { signal }).catch((error) => {
+      this.session.report(errorText(error));
+      return { isError: true };
+    });
+  }
+}
+
+export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
+  const send = (command: Command): void => void process.stdout.write(lineOf(command));
+  const served = new Served(spec, shim, {
+    submit: ({ id, text }) => send({ type: "submit", delivery: id, text }),
+    status: (text) => send({ type: "status", text }),
+    notice: (text) => send({ type: "notice", text }),
+  });
+  const open = new Map<number, AbortController>();
+  // The agent has gone, and our input ends next.
+  process.stdout.on("error", () => {});
+  send({ type: "ready", tool: TOOL });
+  onLines(process.stdin, async (line) => {
+    const request = parseObject<Request>(line);
+    const { id, cancel } = request;
+    if (cancel !== undefined) return open.get(cancel)?.abort();
+    if (id === undefined) return void served.answer(request);
+    const stopper = new AbortController();
+    open.set(id, stopper);
+    send({ type: "answer", id, answer: await served.answer(request, stopper.signal) });
+    open.delete(id);
+  });
+  setInterval(() => served.catchUp(), NEWS_MS);
+  await Promise.race([once(process.stdin, "end"), ...["SIGTERM", "SIGHUP"].map((signal) => once(process, signal))]);
+  // A claim with no receipt stays, for the next session to judge once the agent has gone.
+  await served.close();
+  process.exit();
+}
+
+/** `input` is that of the hook that has started this process. */
+export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput): Promise<void> {
+  const { session_id: id = "" } = input;
+  // That hook can run again in a session that has its process.
+  if ((await askSession(id, {})) !== undefined) return;
+  // Only a hook can show the user anything, so notices wait for the next.
+  const notices: string[] = [];
+  const served = new Served(spec, shim, { notice: (text) => notices.push(text) });
+  const server = createServer((socket) => {
+    const stopper = new AbortController();
+    socket.on("error", () => {}).on("close", () => stopper.abort());
+    onLines(socket, async (line) => {
+      const request = parseObject<Request>(line);
+      const answer = await served.answer(request, stopper.signal);
+      const isShown = request.hook_event_name !== undefined && !request.agent_id;
+      const output = isShown ? (shim.outputOf ?? hookOutput)(request, answer, notices) : answer.text && answer;
+      if (isShown && output) notices.length = 0;
+      socket.end(output ? lineOf(output) : "");
+    });
+  });
+  const path = sessionPath("sockets", id);
+  if (process.platform !== "win32") {
+    makePrivateDir(dirname(path));
+    rmSync(path, { force: true });
+  }
+  await once(server.listen(path), "listening");
+  void served.answer(input);
+  if (shim.watched) watch(shim.watched, () => served.catchUp());
+  for (; lifeOf(shim.writer ?? shim.owner) === "alive"; await sleep(NEWS_MS)) served.catchUp();
+  server.close();
+  await served.close();
+  await served.answer({ event: { type: "disposed" } });
+  process.exit();
+}

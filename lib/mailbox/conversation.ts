@@ -1,0 +1,168 @@
+// One conversation of a session, from its opening to its end: its mailbox, its watcher, and what others are told of it.
+import type { Clock } from "../delivery/clock.ts";
+import type { Receiver } from "../delivery/queue.ts";
+import type { Obstacle } from "../delivery/reason.ts";
+import type { Batch, Owner, Route, Transcript } from "../delivery/source.ts";
+import { causeOf } from "../message/text.ts";
+import { watchInbox } from "../sources/inbox/watch.ts";
+import { folderAt, sizeOf, statOf } from "../store/files.ts";
+import type { CarriedState } from "./carried.ts";
+import type { Port } from "./events.ts";
+import type { Home } from "./home.ts";
+import { Mailbox } from "./mailbox.ts";
+import { Housekeeping } from "./receiving/housekeeping.ts";
+import { statusLine } from "./reports/overview.ts";
+import type { AgentSpec } from "./spec.ts";
+import { Outcomes } from "./talking/outcomes.ts";
+import type { Identity, PeerRecord } from "./talking/presence.ts";
+import { describeReason } from "./wording.ts";
+
+export interface ConversationOptions extends Pick<Receiver, "obstacle" | "wake" | "report"> {
+  spec: AgentSpec;
+  port: Port;
+  home: Home;
+  self: Identity;
+  writer?: Owner;
+  transcript?: string;
+  carried: CarriedState;
+  startedAt: number;
+  clock?: Clock;
+  isBusy(): boolean;
+}
+
+export class Conversation {
+  readonly mailbox: Mailbox;
+  readonly outcomes: Outcomes;
+  readonly #options: ConversationOptions;
+  readonly #housekeeping: Housekeeping;
+  readonly #backlogBefore?: number;
+  #status?: string;
+
+  constructor(options: ConversationOptions) {
+    const { spec, port, home, carried, obstacle, wake, isBusy, startedAt } = options;
+    this.#options = options;
+    this.#backlogBefore = home.settings.holdBacklog ? startedAt : undefined;
+    this.mailbox = new Mailbox({
+      ...options,
+      isOpen: port.isOpen,
+      hasInMemory: port.hasInMemory,
+      reader: {
+        ...{ spec, obstacle, wake },
+        backlogBefore: this.#backlogBefore,
+        isUntrusted: port.isUntrusted,
+        batchBytes: () => Math.min(spec.batchBytes, port.batchBytes?.() ?? Infinity),
+        transcript: () => this.#transcript(),
+        listed: (files) => this.#housekeeping.listed(files),
+        claimed: (batches, route) => this.#claimed(batches, route),
+        stored: (claim) => this.outcomes.stored(claim),
+        changed: () => this.#changed(),
+      },
+    });
+    const { self, clock, queue, inbox, outbox, correspondence, report } = this.mailbox;
+    const parts = { self, clock, outbox, correspondence, report };
+    this.#housekeeping = new Housekeeping({ ...parts, spec, spool: inbox.spool, journal: home.journal });
+    this.outcomes = new Outcomes({ ...parts, queue, isBusy, starters: carried.starters });
+    queue.add(this.outcomes.retry);
+  }
+
+  /** Takes mail from now on. */
+  start(): void {
+    const { inbox, queue, questions, clock, signal, report, home } = this.mailbox;
+    const { dir } = inbox.spool;
+    const { sweepSeconds } = home.settings;
+    // A project with no inbox hears nothing of ours, so the warning waits for one.
+    const watchFailed = (cause: string): void => {
+      if (statOf(dir)) report(`Cannot watch ${dir} (${cause}). Mail still arrives, within ${sweepSeconds} s.`);
+      else clock.after(sweepSeconds * 1000, () => watchFailed(cause));
+    };
+    void watchInbox(dir, signal, {
+      changed: () => inbox.changed(),
+      failed: (cause) => clock.after(0, () => watchFailed(cause)),
+    });
+    queue.start();
+    this.announce();
+    questions.watch();
+    void this.outcomes.failInherited();
+  }
+
+  rename(name: string | undefined): void {
+    if (name === this.mailbox.self.name) return;
+    this.mailbox.self.name = name;
+    this.announce();
+    // Held mail may be addressed to the new name.
+    this.mailbox.inbox.changed();
+  }
+
+  /** Its claims stay, since the agent may yet store them. A reload leaves its questions and its presence too. */
+  async close(isReload = false): Promise<void> {
+    this.mailbox.stop();
+    if (isReload) return;
+    this.mailbox.home.presence.withdraw(this.mailbox.self);
+    await this.outcomes.failAll("Its session ended before it answered.");
+  }
+
+  /** Returns whether a run's end is awaited. */
+  rest(): boolean {
+    const { queue, correspondence } = this.mailbox;
+    this.#changed();
+    this.#housekeeping.giveNotices();
+    const hasClaim = queue.inFlightSince() !== undefined;
+    return hasClaim || !!this.#options.carried.loop.received || correspondence.openQuestions().length > 0;
+  }
+
+  presence(): PeerRecord {
+    const { self, queue, guard } = this.mailbox;
+    const { spec, isBusy } = this.#options;
+    const cause = this.#lastingObstacle() ?? queue.pause.reason();
+    return {
+      ...self,
+      busy: isBusy(),
+      cause,
+      blocked: cause && describeReason({ code: cause }, spec),
+      backlogBefore: this.#backlogBefore,
+      travel: guard.next(),
+      ifWorked: spec.toolCallsIn && guard.nextIfWorked(),
+    };
+  }
+
+  /** Brings the presence record up to date. */
+  announce(): void {
+    const { home, signal, report } = this.mailbox;
+    try {
+      if (!signal.aborted) home.presence.announce(this.presence());
+    } catch (error) {
+      report(
+        `Cannot write to ${home.stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,
+      );
+    }
+  }
+
+  /** What keeps mail away although the agent is idle. */
+  #lastingObstacle(): Obstacle | undefined {
+    const { self, spec, port } = this.#options;
+    if (!folderAt(self.project)) return "folder gone";
+    if (port.isUntrusted?.()) return "untrusted project";
+    if (port.obstacle?.() === "no model") return "no model";
+    return spec.wakes === "never" ? "cannot wake" : undefined;
+  }
+
+  #transcript(): Transcript | undefined {
+    const { spec, transcript: path } = this.#options;
+    return path === undefined ? undefined : { format: spec.agent, path, offset: sizeOf(path) };
+  }
+
+  #claimed(batches: Batch[], route: Route): void {
+    const [farthest] = batches.flatMap(({ travel }) => travel ?? []).sort((a, b) => b.hops - a.hops);
+    const [first] = batches;
+    if (farthest) this.mailbox.guard.received(farthest, route !== "entry", first?.claim.record.transcript);
+    if (first && route !== "entry") this.outcomes.startsRun(first.claim.record.id);
+  }
+
+  #changed(): void {
+    this.#housekeeping.claimsHeld(this.mailbox.queue.judged());
+    this.announce();
+    const line = statusLine(this.mailbox);
+    if (line !== this.#status) this.#options.port.status?.(line);
+    this.#status = line;
+  }
+}

@@ -1,0 +1,268 @@
+// The story of a session: what each of its agent's events does, and every rule about which mail goes when.
+//
+// | Moment                  | Mail that goes                                                             |
+// | ----------------------- | -------------------------------------------------------------------------- |
+// | The agent is idle       | Everything, unless it is all low. `alone` mail gets a run to itself.       |
+// | With somebody's prompt  | Low mail. For an agent that cannot be woken, everything but `alone` mail.  |
+// | After a tool            | Urgent mail                                                                |
+// | As a run ends           | For an agent that cannot be woken, what would have woken it                |
+import { type Clock, SYSTEM_CLOCK } from "../delivery/clock.ts";
+import type { Delivery } from "../delivery/queue.ts";
+import type { Obstacle } from "../delivery/reason.ts";
+import type { Owner, Source } from "../delivery/source.ts";
+import { causeOf, clip, oneLine } from "../message/text.ts";
+import { folderAt } from "../store/files.ts";
+import { type CarriedState, freshState, isNews } from "./carried.ts";
+import { Conversation } from "./conversation.ts";
+import type { Answer, EventOptions, Port, RunEnd, SessionEvent } from "./events.ts";
+import type { Home } from "./home.ts";
+import type { Mailbox } from "./mailbox.ts";
+import type { AgentSpec } from "./spec.ts";
+import { isTalk } from "./talking/loop-guard.ts";
+import type { PeerRecord } from "./talking/presence.ts";
+import { callTool } from "./talking/tool.ts";
+import { TOOL } from "./talking/tool-schema.ts";
+
+export interface SessionOptions {
+  spec: AgentSpec;
+  port: Port;
+  home: Home;
+  /** The process whose end is the session's end. */
+  owner: Owner;
+  /** The process that writes the transcript, and so owns the claims, if that is another. */
+  writer?: Owner;
+  carried?: CarriedState;
+  /** When the agent started, for `holdBacklog`. */
+  startedAt?: number;
+  clock?: Clock;
+}
+
+type Opened = Extract<SessionEvent, { type: "opened" }>;
+
+/** At the start of a run, so that writing our presence does not delay its first request. */
+const BUSY_AFTER_MS = 100;
+/** A ring can take 10 s to start its run, or be lost. After this, we ring again. */
+const RING_MS = 20_000;
+/** Long enough for a file that was written just before a prompt to settle. */
+const SETTLE_MS = 15;
+
+export class Session {
+  readonly #options: SessionOptions;
+  readonly #spec: AgentSpec;
+  readonly #port: Port;
+  readonly #carried: CarriedState;
+  readonly #clock: Clock;
+  readonly #startedAt: number;
+  #conversation?: Conversation;
+  #isInRun = false;
+  #isDialogOpen = false;
+  #rungAt = -Infinity;
+  /** Settles once the end of the last run has been dealt with. */
+  #runEnding?: Promise<void>;
+
+  constructor(options: SessionOptions) {
+    this.#options = options;
+    this.#spec = options.spec;
+    this.#port = options.port;
+    this.#carried = options.carried ?? freshState();
+    this.#clock = options.clock ?? SYSTEM_CLOCK;
+    this.#startedAt = options.startedAt ?? Date.now();
+  }
+
+  /** For screens and child sessions. */
+  get mailbox(): Mailbox {
+    return this.#current.mailbox;
+  }
+
+  get #current(): Conversation {
+    if (!this.#conversation) throw new Error("No conversation is open.");
+    return this.#conversation;
+  }
+
+  /** An event takes effect before this returns, and only its answer may have to wait. */
+  async handle(event: SessionEvent, options: EventOptions = {}): Promise<Answer> {
+    if (event.type === "opened") return this.#open(event);
+    const conversation = this.#current;
+    const { queue, guard } = conversation.mailbox;
+    switch (event.type) {
+      case "renamed":
+        conversation.rename(event.name);
+        return {};
+      case "typed":
+        if (this.#runEnding) await this.#runEnding;
+        queue.pause.userPrompted();
+        guard.reset();
+        conversation.outcomes.userPrompted();
+        // No check is requested, so that the prompt goes before the mail that was paused.
+        return {};
+      case "prompt":
+        if (queue.sawPrompt(event.text ?? "")) return { isMail: true };
+        return this.#take(this.#spec.wakes === "never" ? "along" : "low", options);
+      case "woken":
+        this.#rungAt = -Infinity;
+        return this.#take("all", options);
+      case "entered":
+        queue.sawPrompt(event.text);
+        return { text: queue.restamp(event.text) };
+      case "run started":
+        this.#isInRun = true;
+        conversation.mailbox.clock.after(BUSY_AFTER_MS, () => conversation.announce());
+        return {};
+      case "model spoke":
+        // The prompt is stored by now, and its commit no longer delays the request.
+        queue.checkReceipts();
+        return {};
+      case "tool started":
+        if (!isTalk(event.name, event.input)) guard.worked();
+        // A command that the tool starts reads its hop count there. Our own tool needs none, and is not kept waiting.
+        if (event.name !== TOOL.name) conversation.announce();
+        return { hops: guard.next().hops };
+      case "tool ended":
+        return this.#take("urgent", options);
+      case "run ended":
+        await this.#endRun(conversation, event);
+        return this.#spec.wakes === "never" && event.canContinue ? this.#take("all", options) : {};
+      case "stopped":
+        queue.pause.runEnded("aborted");
+        break;
+      case "refused":
+        // Whatever refused it would refuse it again at once.
+        if (event.reason !== undefined) queue.pause.runEnded("interrupted");
+        queue.dropped(event.delivery);
+        if (event.reason === undefined) break;
+        this.report(
+          `${this.#spec.title} did not take mail (${clip(oneLine(event.reason), 200)}). It waits, and comes again.`,
+        );
+        break;
+      case "dialog":
+        this.#isDialogOpen = event.isOpen;
+        break;
+      case "changed":
+        break;
+      case "call":
+        // What the agent is answering may have been stored only a moment ago.
+        await this.#runEnding;
+        await this.#awaitReceipts(conversation);
+        return callTool(conversation.mailbox, () => this.presence(), event, options);
+      case "closed":
+        await conversation.close(event.isReload);
+        break;
+      case "disposed":
+        queue.dropped();
+        break;
+    }
+    queue.requestCheck();
+    return {};
+  }
+
+  /** Its mail goes by the same rules as the inbox's. */
+  addSource(source: Source): void {
+    this.mailbox.queue.add(source);
+  }
+
+  /** When the batch was sent that is on its way into the conversation, if there is one. */
+  sendingSince(): number | undefined {
+    return this.mailbox.queue.inFlightSince();
+  }
+
+  /** As the other sessions see it. */
+  presence(): PeerRecord {
+    return this.#current.presence();
+  }
+
+  /** For a host that ends after each event: does what timers would have, and says whether the next event matters. */
+  rest(): boolean {
+    return this.#current.rest();
+  }
+
+  /** Tells the user, once. */
+  report(problem: string): void {
+    if (isNews(this.#carried, problem)) this.#port.notice(problem);
+  }
+
+  async #open({ id, project, transcript, name }: Opened): Promise<Answer> {
+    const old = this.#conversation;
+    if (old?.mailbox.self.id === id) return {};
+    const { agent, wakes, lagMs = 0 } = this.#spec;
+    void old?.close().then(() => this.#clock.after(lagMs, () => old.mailbox.queue.dropped()));
+    const folder = folderAt(project);
+    if (!folder) throw new Error(`There is no folder ${project}.`);
+    if (old) Object.assign(this.#carried, { loop: {}, starters: [] });
+    this.#isInRun = false;
+    this.#conversation = new Conversation({
+      ...this.#options,
+      self: { agent, id, name, project: folder, owner: this.#options.owner },
+      transcript,
+      carried: this.#carried,
+      startedAt: this.#startedAt,
+      report: (problem) => this.report(problem),
+      isBusy: () => this.#isBusy(),
+      obstacle: () => this.#obstacle(),
+      wake: (claim) => this.#wake(claim),
+    });
+    if (wakes === "never") await this.mailbox.queue.sweep();
+    else this.#conversation.start();
+    return {};
+  }
+
+  #isBusy(): boolean {
+    return this.#port.isBusy?.() ?? this.#isInRun;
+  }
+
+  /** Why the agent cannot be woken now, if so. */
+  #obstacle(): Obstacle | undefined {
+    if (this.#isBusy() || this.#runEnding) return "busy";
+    if (this.#clock.now() - this.#rungAt < RING_MS) return "waking";
+    return this.#port.obstacle?.() ?? (this.#isDialogOpen ? "dialog" : undefined);
+  }
+
+  /** There is no `await` between a claim and its hand-over, so the agent cannot turn busy in between. */
+  #wake(claim: () => Delivery | undefined): void {
+    const { title, wakes } = this.#spec;
+    if (wakes === "submit") {
+      const delivery = claim();
+      if (delivery) this.#port.submit?.(delivery);
+      return;
+    }
+    this.#rungAt = this.#clock.now();
+    this.#port
+      .ring?.()
+      .catch((error) => this.report(`Cannot wake ${title} for mail (${causeOf(error)}). It will be retried.`));
+  }
+
+  async #take(wanted: "all" | "along" | "urgent" | "low", { signal }: EventOptions): Promise<Answer> {
+    const { queue } = this.mailbox;
+    if (this.#runEnding) await this.#runEnding;
+    if (this.#spec.wakes === "never") await this.#sleep(SETTLE_MS);
+    const isStillOpen = (): boolean => !signal?.aborted && !(wanted === "urgent" && this.#isDialogOpen);
+    const delivery = await queue.take(wanted, isStillOpen);
+    return { text: delivery?.text, delivery: delivery?.id };
+  }
+
+  #endRun(conversation: Conversation, run: RunEnd): Promise<void> {
+    const end = (): Promise<void> => {
+      conversation.mailbox.queue.runEnded(run.ending, run.mayStillStore ?? false);
+      return conversation.outcomes.runEnded(run);
+    };
+    this.#isInRun = false;
+    if (run.mayStillStore || !this.#spec.lagMs) return end();
+    const ending = this.#awaitReceipts(conversation).then(() => {
+      if (this.#runEnding === ending) this.#runEnding = undefined;
+      return end();
+    });
+    this.#runEnding = ending;
+    return ending;
+  }
+
+  /** Gives the transcript time to show what the conversation already holds. */
+  async #awaitReceipts({ mailbox: { queue } }: Conversation): Promise<void> {
+    for (const deadline = this.#clock.now() + (this.#spec.lagMs ?? 0); ; await this.#sleep(10)) {
+      queue.checkReceipts();
+      if (queue.inFlightSince() === undefined || this.#clock.now() >= deadline) return;
+    }
+  }
+
+  #sleep(ms: number): Promise<void> {
+    return new Promise((resolve) => this.#clock.after(ms, resolve));
+  }
+}

@@ -1,0 +1,29 @@
+// What an agent program can do. The core words every promise and every piece of advice from this, and names no agent.
+import type { ReceiptReader } from "../transcripts/receipt.ts";
+
+export interface AgentSpec {
+  /** What records call it. It is also the name of its transcript's format. */
+  agent: string;
+  /** What people call it. */
+  title: string;
+  /** The oldest version that works. */
+  oldest?: string;
+  /** The variable that names its session in the commands that it runs. */
+  sessionVariable?: string;
+  /** The most that it passes on whole. */
+  batchBytes: number;
+  /**
+   * `submit`: it is given the batch as a prompt. `ring`: it is given a fixed prompt, whose run then asks for the batch.
+   * `never`: mail goes with the user's prompt, or keeps a run going.
+   */
+  wakes: "submit" | "ring" | "never";
+  receipts: ReceiptReader;
+  /** How far its transcript may lag behind its conversation. */
+  lagMs?: number;
+  /** Without the `inbox` tool, it answers with the command in its shell. */
+  hasTool: boolean;
+  /** Whether its user can type `/inbox`. */
+  hasSlashCommand?: boolean;
+  /** For an agent that does not report its tool calls: those that its transcript has from this offset on. */
+  toolCallsIn?(path: string, offset: number): { name: string; input: unknown }[];
+}

@@ -1,0 +1,84 @@
+// Reasons in words, and advice that works where it is read.
+import type { Reason } from "../delivery/reason.ts";
+import { NOTES } from "../message/envelope.ts";
+import type { Message } from "../message/message.ts";
+import { oneLine, shellWord, someOf } from "../message/text.ts";
+import { OPEN_QUIET_MS } from "../sources/inbox/screen.ts";
+import type { AgentSpec } from "./spec.ts";
+
+/** Who reads the words. With none, it is somebody at a shell. */
+type Audience = Pick<AgentSpec, "title" | "hasSlashCommand"> | undefined;
+
+const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audience) => string)> = {
+  paused: "paused until /inbox resume",
+  escaped: (_, audience) => `paused until your next prompt${audience?.hasSlashCommand ? " or /inbox resume" : ""}`,
+  "backing off": "paused for a while after a failed run",
+  busy: "the agent is busy",
+  dialog: "a dialog is open",
+  "prompt first": "your prompt goes first",
+  waking: "the agent is being woken",
+  "in flight": "an earlier batch is on its way",
+  ended: "the session has ended",
+  "no model": "no model is usable; try /login or /model",
+  "untrusted project": (_, audience) =>
+    `${audience?.title ?? "the agent"} does not trust this project; change that with /trust or --approve`,
+  "folder gone": "its folder has been renamed or removed",
+  "cannot wake": "takes mail only with a prompt, or as a run ends",
+  suspended: (pid) => `suspended; resume it with fg or kill -CONT ${pid}`,
+
+  empty: "it is empty",
+  settling: "it changed a moment ago",
+  "git at work": (lock) => `git is at work (${lock})`,
+  "half released": "it is being put back from a claim",
+  open: (writer) =>
+    `it is still open for writing, by ${writer}; it goes when that ends, or after ${OPEN_QUIET_MS / 1000} s of quiet`,
+  unclaimable: (cause) => `it cannot be claimed (${cause})`,
+  low: "its priority is low, so it goes with the next prompt or batch",
+  ready: (_, audience) => (audience ? "it is about to be delivered" : "it is ready for a session"),
+  taken: "another process took it",
+  "own mail": "this session sent it",
+  "for script": "a script is waiting for it",
+  "for other": (name) => `it is for ${name}`,
+  replaced: (name) => `${name} has replaced it`,
+  copy: (name) => `it is a copy of ${name}`,
+  "reader died": "its reader died; the next session there finishes the claim",
+
+  "not a file": (kind) => `it is ${kind}, not a regular file`,
+  foreign: (uid) => `it belongs to another user (uid ${uid})`,
+  backlog: "it was there at start-up, and holdBacklog is on",
+  "git failed": (cause) => `git could not say whether it is tracked (${cause})`,
+  tracked: "git tracks it, so it may have come with the repository",
+  closed: (cause) => `it cannot be read (${cause})`,
+  "unsafe folder": (problem) => problem,
+  headers: (problem) => problem,
+  "addressee absent": (name) => `it is for ${name}, which is not running here`,
+  loop: (maxHops) => `agents have passed it on more than ${maxHops} times (maxHops), so it may be a loop`,
+
+  untrusted: (problem) => problem,
+  unreadable: (cause) => `its receipt cannot be checked (${cause})`,
+  elsewhere: "it was claimed on another host or container, and may have been read",
+  unmarked: "it was answered, but another extension removed its delivery id",
+  overdue: "the agent has not stored it after 60 s; another extension may have kept or rewritten it",
+};
+
+export function describeReason({ code, detail = "" }: Reason, audience?: Audience): string {
+  const words = WORDS[code];
+  return typeof words === "string" ? words : words(oneLine(String(detail)), audience);
+}
+
+/** `cure` is what else the user could do. */
+export function describeHold(names: string[], reason: Reason, audience?: Audience, cure = ""): string {
+  const [only, another] = names.map(oneLine);
+  const file = only === undefined || another ? "<file>" : only;
+  const release = audience?.hasSlashCommand
+    ? `/inbox release ${file}`
+    : `pi-inbox release ${another ? file : shellWord(file)}`;
+  const what = `Holding ${someOf(names) || "an empty claim"}: ${describeReason(reason, audience)}.`;
+  return [what, cure, `To deliver it anyway: ${release}`].filter(Boolean).join(" ");
+}
+
+/** The line below a question. */
+export function howToAnswer({ id, name }: Message, reader?: Pick<AgentSpec, "hasTool">): string {
+  if (reader?.hasTool !== false) return NOTES.howToAnswer.of(id);
+  return `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(name)} "<answer>")`;
+}

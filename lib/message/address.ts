@@ -1,0 +1,31 @@
+// An address as it is typed, or as it stands in a `to` or `reply-to` header.
+
+/** A name or a path may itself have a `#`, so `text` is tried whole before its parts are. */
+export interface Address {
+  text: string;
+  /** It starts like a path, or has a slash. Any other may be a session's name, its id or a folder's name. */
+  isPath: boolean;
+  /** The two parts of `path#session`. A session of `*` is every one. */
+  path?: string;
+  session?: string;
+}
+
+export const EVERYONE = "*";
+
+export function parseAddress(written = ""): Address {
+  const text = written.trim();
+  const isPath = /^[.~]|[\\/]/.test(text);
+  const hash = text.lastIndexOf("#");
+  if (hash > 0) return { text, isPath, path: text.slice(0, hash), session: text.slice(hash + 1) };
+  return isPath ? { text, isPath, path: text } : { text, isPath, session: text };
+}
+
+export function formatAddress({ path, session }: Pick<Address, "path" | "session">): string {
+  return [path, session].filter(Boolean).join("#");
+}
+
+/** The session that a header names: the end of `path#session`, or all of a bare name. */
+export function sessionPart(header = ""): string {
+  const { text, isPath, session = text } = parseAddress(header);
+  return isPath ? session : text;
+}

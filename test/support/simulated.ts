@@ -1,0 +1,219 @@
+// An agent that is only its spec: it tells a real Session of its events, and writes a transcript, on a clock of our own.
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { existsSync, readFileSync, rmSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { AGENTS } from "../../lib/hosts/agents.ts";
+import { freshState } from "../../lib/mailbox/carried.ts";
+import { openHome } from "../../lib/mailbox/home.ts";
+import { inspect } from "../../lib/mailbox/reports/overview.ts";
+import { Session } from "../../lib/mailbox/session.ts";
+import { processOf } from "../../lib/store/owner.ts";
+import { FakeClock } from "./fake-pi.ts";
+import { makeScratch, Project, write } from "./scratch.ts";
+import { occurrences } from "./wait.ts";
+
+const [PI] = AGENTS;
+
+/** Every row, with the writer in test/hosts/<agent>/transcript.ts. A row that has none is played with pi's format. */
+export const SPECS = await Promise.all(
+  AGENTS.map(async (row) => {
+    const url = new URL(`../hosts/${row.agent}/transcript.ts`, import.meta.url);
+    const label = row.wakes === "never" ? `${row.agent}, by its hook` : row.agent;
+    if (existsSync(url)) return { ...row, label, writer: await import(url) };
+    return { ...row, label, receipts: PI.receipts, writer: await import("../hosts/pi/transcript.ts") };
+  }),
+);
+
+class SimulatedAgent {
+  /** What each run was given of ours, in order. */
+  runs = [];
+  notices = [];
+  isRunning = false;
+  /** False for an agent that takes a text and does not write it down. */
+  stores = true;
+  #carried = freshState();
+  #isAlive = true;
+
+  constructor(world, spec, { project = world.project, name, id = randomUUID() } = {}) {
+    Object.assign(this, { world, spec, project, name, id });
+    this.transcript = join(world.dir, "transcripts", "first", `${id}.jsonl`);
+    this.process = spawn("sleep", ["600"], { stdio: "ignore" });
+    this.owner = processOf(this.process.pid);
+  }
+
+  get heard() {
+    return this.runs.flat().join("\n");
+  }
+
+  async open() {
+    const { clock } = this.world;
+    this.session = new Session({
+      spec: this.spec,
+      owner: this.owner,
+      home: this.world.openHome(),
+      carried: this.#carried,
+      clock: { ...clock, after: (ms, task) => clock.after(ms, () => this.#isAlive && task()) },
+      port: {
+        submit: ({ text }) => this.submitted(text),
+        ring: async () => this.rung(),
+        notice: (text) => this.notices.push(text),
+        status: (line) => (this.status = line),
+      },
+    });
+    await this.reopen();
+    return this;
+  }
+
+  reopen() {
+    const { id, name, transcript } = this;
+    return this.session.handle({ type: "opened", id, name, project: this.project.dir, transcript, version: "9.9.9" });
+  }
+
+  /** A hook opens the session afresh for each event. */
+  async tell(event) {
+    if (this.spec.wakes === "never") await this.open();
+    const answer = await this.world.settled(this.session.handle(event));
+    if (this.spec.wakes === "never") this.session.rest();
+    return answer;
+  }
+
+  submitted(text) {
+    this.#startRun();
+    void this.session.handle({ type: "entered", text });
+    this.#take({ text });
+  }
+
+  async rung() {
+    this.#startRun();
+    const { text } = await this.session.handle({ type: "woken" });
+    if (text) this.#take({ text });
+    else await this.finish();
+  }
+
+  async type(text = "typed") {
+    await this.tell({ type: "typed" });
+    const mail = await this.tell({ type: "prompt" });
+    this.#startRun();
+    this.#write("given", text);
+    this.#take(mail);
+  }
+
+  /** A run that mail starts. For an agent that cannot be woken, that is one which goes on after a typed prompt. */
+  async woken(arrive = () => {}) {
+    const count = this.runs.length;
+    if (this.spec.wakes === "never") await this.type();
+    await arrive();
+    if (this.spec.wakes === "never") await this.finish();
+    await this.world.until(() => this.runs.length > count && this.isRunning && this.runs.at(-1).length > 0);
+    return this.runs.at(-1).join("\n");
+  }
+
+  async useTool(name = "bash") {
+    this.spec.writer.called?.(this.transcript, name);
+    if (this.spec.wakes === "never") return;
+    await this.tell({ type: "tool started", name });
+    this.#take(await this.tell({ type: "tool ended" }));
+  }
+
+  async call(input, more) {
+    const answer = await this.tell({ type: "call", input, ...more });
+    if (answer.delivery) this.#take(answer);
+    return answer.text;
+  }
+
+  async finish(lastText = "done", more = {}) {
+    if ((more.ending ?? "completed") === "completed") this.#write("said", lastText);
+    this.isRunning = false;
+    const mail = await this.tell({ type: "run ended", ending: "completed", lastText, canContinue: true, ...more });
+    if (!mail.text) return;
+    this.#startRun();
+    this.#take(mail);
+  }
+
+  /** Ends every run that mail starts, for this long. */
+  async idle(ms = 3000) {
+    if (this.spec.wakes === "never" && !this.isRunning) await this.type();
+    for (let left = ms; left > 0; left -= 1000) {
+      if (this.isRunning) await this.finish();
+      await this.world.clock.advance(1000);
+    }
+  }
+
+  async quit() {
+    await this.tell({ type: "closed" });
+    await this.tell({ type: "disposed" });
+    await this.kill();
+  }
+
+  async kill() {
+    if (!this.#isAlive) return;
+    this.#isAlive = false;
+    this.process.kill("SIGKILL");
+    await once(this.process, "exit");
+  }
+
+  #startRun() {
+    this.isRunning = true;
+    this.runs.push([]);
+    if (this.spec.wakes !== "never") void this.session.handle({ type: "run started" });
+  }
+
+  #take({ text }) {
+    if (!text) return;
+    this.runs.at(-1).push(text);
+    this.#write("given", text);
+  }
+
+  #write(kind, text) {
+    if (this.stores) this.spec.writer[kind](this.transcript, text);
+  }
+}
+
+export function simulate(t, settings = {}) {
+  const dir = makeScratch();
+  const clock = new FakeClock(Date.now());
+  const agents = [];
+  write(join(dir, "agent", "inbox-monitor.json"), JSON.stringify({ sweepSeconds: 1, ...settings }));
+  const world = {
+    dir,
+    clock,
+    project: new Project(join(dir, "project")),
+    newProject: (name) => new Project(join(dir, name)),
+    openHome: () => openHome(SPECS, (problem) => t.assert.fail(problem), join(dir, "agent")),
+    start: (spec = SPECS[0], options = {}) => agents[agents.push(new SimulatedAgent(world, spec, options)) - 1].open(),
+    /** A file that was finished a minute ago, so that nothing waits for its writer in real time. */
+    drop(name, text = `text of ${name}`, project = world.project) {
+      const at = (clock.now() - 60_000) / 1000;
+      utimesSync(project.drop(name, text), at, at);
+    },
+    timesHeard: (text) => occurrences(agents.map(({ heard }) => heard).join("\n"), text),
+    /** The texts of the files that wait in a project. */
+    textsIn: (project) => project.waiting().map((name) => readFileSync(join(project.inbox, name), "utf8")),
+    states: async (project = world.project) =>
+      (await inspect(world.openHome(), project.dir)).map(({ name, state, reason }) => [name, state, reason?.code]),
+    async until(condition, stepMs = 100) {
+      for (let steps = 0; !(await condition()); steps++) {
+        if (steps > 5000) throw new Error(`Gave up waiting for ${condition}`);
+        await clock.advance(stepMs);
+      }
+    },
+    async settled(promise) {
+      let isSettled = false;
+      const settle = () => (isSettled = true);
+      promise.then(settle, settle);
+      await clock.advance(0);
+      await world.until(() => isSettled, 20);
+      return promise;
+    },
+  };
+  t.after(async () => {
+    for (const agent of agents) {
+      await agent.kill();
+      agent.session.mailbox.stop();
+    }
+    rmSync(dir, { recursive: true, force: true });
+  });
+  return world;
+}

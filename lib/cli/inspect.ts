@@ -74,6 +74,6 @@ export const prune: Run = async ([path], flags) => {
   const before = Date.now() - millisecondsOf("older-than", age);
   const { inbox, home } = openScript(path);
   const deleted = pruneArchive(inbox.spool, before);
-  home.journal.prune(before);
+  await home.journal.prune(before);
   return { text: `Deleted ${plural(deleted, "file")} from ${oneLine(inbox.spool.archive)}.`, json: { deleted } };
 };

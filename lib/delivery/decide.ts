@@ -2,6 +2,8 @@
 
 /** How long a claim may go without a receipt before the user hears of it. */
 export const HOLD_AFTER_MS = 60_000;
+/** No message starts more runs that leave no receipt. */
+export const MAX_ATTEMPTS = 3;
 
 /** What became of the batch in the agent's hands. */
 export type Stage =
@@ -9,7 +11,7 @@ export type Stage =
   | "sent"
   /** The current run has it. */
   | "taken"
-  /** A run answered it, so it was stored, but with its delivery id cut out. */
+  /** A run has acted on it. Whatever the transcript says, the agent has had it. */
   | "answered"
   /** The agent can no longer store it: it was never sent, or it was dropped, or the session has ended. */
   | "dropped";
@@ -22,15 +24,17 @@ export interface Facts {
   owner: "self" | "alive" | "dead" | "unknown";
   stage: Stage;
   isOverdue: boolean;
+  /** With this one, a message of it has started as many runs as any may. */
+  isRepeated: boolean;
   /** The user has asked for the mail to be delivered, even if that doubles it. */
   isReleasedByUser: boolean;
 }
 
-export type HoldReason = "untrusted" | "unreadable" | "elsewhere" | "unmarked" | "overdue";
+export type HoldReason = "untrusted" | "unreadable" | "elsewhere" | "unmarked" | "overdue" | "repeated";
 
 export type Decision = { action: "commit" | "release" | "keep" } | { action: "hold"; reason: HoldReason };
 
-export function decide({ isTrusted, receipt, owner, stage, isOverdue, isReleasedByUser }: Facts): Decision {
+export function decide({ isTrusted, receipt, owner, stage, isOverdue, isRepeated, isReleasedByUser }: Facts): Decision {
   const hold = (reason: HoldReason): Decision => ({ action: "hold", reason });
   const holdIfOverdue = (reason: HoldReason): Decision => (isOverdue ? hold(reason) : { action: "keep" });
 
@@ -40,7 +44,7 @@ export function decide({ isTrusted, receipt, owner, stage, isOverdue, isReleased
   if (owner === "unknown") return holdIfOverdue("elsewhere");
   if (owner === "alive" && stage !== "dropped") return { action: "keep" };
   if (receipt === "unreadable") return hold("unreadable");
-  if (owner === "dead" || stage === "dropped") return { action: "release" };
   if (stage === "answered") return hold("unmarked");
+  if (owner === "dead" || stage === "dropped") return isRepeated ? hold("repeated") : { action: "release" };
   return stage === "taken" ? { action: "keep" } : holdIfOverdue("overdue");
 }

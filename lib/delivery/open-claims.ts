@@ -1,21 +1,23 @@
 // The claims that have not ended. This gathers the facts about each, asks `decide`, and does what it says.
 import { causeOf, someOf } from "../message/text.ts";
 import type { Clock } from "./clock.ts";
-import { type Decision, decide, type Facts, HOLD_AFTER_MS, type Stage } from "./decide.ts";
+import { type Decision, decide, type Facts, HOLD_AFTER_MS, MAX_ATTEMPTS, type Stage } from "./decide.ts";
 import type { RunEnding } from "./pause.ts";
 import type { Claim, ClaimRecord, Mark, Route } from "./source.ts";
 
 /**
- * Reads what is new in a transcript, and throws if it cannot. `missed` means that the transcript has moved on, so no
- * receipt can come. `isFinal` says that nothing more will be written.
+ * Reads what is new in a transcript, and throws if it cannot. `passed` means that the model has spoken since, and
+ * `missed` that no receipt can come. `isFinal` says that nothing more will be written.
  */
-export type ReceiptCheck = (isFinal: boolean) => "found" | "absent" | "missed";
+export type ReceiptCheck = (isFinal: boolean) => "found" | "absent" | "passed" | "missed";
 
 export interface ClaimContext {
   ownerOf(record: ClaimRecord): Facts["owner"];
   receiptCheck(record: ClaimRecord): ReceiptCheck;
   /** Whether the user has released the claim, perhaps from another process. */
   isApproved(record: ClaimRecord): boolean;
+  /** The runs that a claim's messages have started in earlier claims, and that left no receipt. */
+  attempts: { before(claim: Claim): number; add(claim: Claim): void; clear(claim: Claim): void };
 }
 
 export interface ClaimListener {
@@ -40,6 +42,9 @@ interface Entry extends JudgedClaim {
   since: number;
   checkReceipt: ReceiptCheck;
   hasReceipt?: boolean;
+  /** The transcript shows that the model has spoken since the claim. */
+  isPassed?: boolean;
+  hasStartedRun: boolean;
   isReleasedByUser?: boolean;
   /** It has been decided, and the commit or release has failed so far. */
   isEnding?: boolean;
@@ -59,6 +64,7 @@ function entryOf(claim: Claim, context: ClaimContext, clock: Clock): Entry {
     decision: { action: "keep" },
     route,
     stage: marks.includes("answered") ? "answered" : isTaken ? "taken" : "sent",
+    hasStartedRun: isTaken && route !== "entry",
     since: clock.now() - Math.abs(clock.date() - record.at),
     checkReceipt: untrustedReason ? () => "absent" : context.receiptCheck(record),
   };
@@ -69,7 +75,10 @@ function readReceipt(entry: Entry): Facts["receipt"] {
   if (entry.hasReceipt) return "found";
   try {
     const seen = entry.checkReceipt(entry.owner === "dead" || entry.stage === "dropped");
-    if (seen === "missed") entry.stage = "dropped";
+    entry.isPassed = seen === "passed" || seen === "missed";
+    if (seen === "missed" && entry.stage !== "answered") entry.stage = "dropped";
+    if (seen === "absent" && entry.stage === "answered")
+      throw new Error("its transcript shows nothing of the run that took it");
     return seen === "found" ? "found" : "absent";
   } catch (error) {
     entry.cause = causeOf(error);
@@ -77,14 +86,24 @@ function readReceipt(entry: Entry): Facts["receipt"] {
   }
 }
 
+/**
+ * For a batch that a run has taken and that has no receipt. A prompt is what its run answers. Anything else can be dropped
+ * on its way in, but only a transcript that has the rest of the run is evidence of that.
+ */
+function hasHadIt({ route, isPassed }: Entry): boolean {
+  return route === "prompt" || !isPassed;
+}
+
 /** Brings the entry's decision up to date. */
 function judge(entry: Entry, context: ClaimContext, clock: Clock): Entry {
   const { claim, owner } = entry;
   const receipt = readReceipt(entry);
+  const isOver = receipt === "absent" && (owner === "dead" || entry.stage === "dropped");
   const facts: Facts = {
     ...{ owner, receipt, stage: entry.stage },
     isTrusted: !claim.untrustedReason,
     isOverdue: clock.now() - entry.since >= HOLD_AFTER_MS,
+    isRepeated: isOver && entry.hasStartedRun && context.attempts.before(claim) + 1 >= MAX_ATTEMPTS,
     isReleasedByUser: entry.isReleasedByUser || (entry.decision.action === "hold" && context.isApproved(claim.record)),
   };
   const owners = owner === "alive" ? decide({ ...facts, owner: "self" }) : undefined;
@@ -139,20 +158,31 @@ export class OpenClaims {
 
   /** A run has begun to store this delivery. */
   taken(id: string): void {
-    for (const entry of this.#own(id)) this.#advance(entry, "taken");
+    for (const entry of this.#own(id).filter(({ stage }) => stage !== "answered")) {
+      this.#advance(entry, "taken");
+      entry.hasStartedRun = entry.route !== "entry";
+    }
   }
 
   /** The agent does not have this delivery, or with no id, any delivery. */
   dropped(id?: string): void {
     if (id) this.#rememberDrop(id);
-    for (const entry of this.#own(id)) entry.stage = "dropped";
+    for (const entry of this.#own(id)) if (entry.stage !== "answered") entry.stage = "dropped";
+    this.checkReceipts();
+  }
+
+  /** The model has acted on this delivery, which started its run. */
+  actedOn(id: string): void {
+    this.checkReceipts();
+    for (const entry of this.#own(id)) if (entry.stage === "taken" && hasHadIt(entry)) this.#advance(entry, "answered");
     this.checkReceipts();
   }
 
   /** The run has settled with nothing queued, so what it took and did not store is no longer in the agent's hands. */
   runEnded(ending: RunEnding): void {
+    this.checkReceipts();
     for (const entry of this.#own().filter(({ stage }) => stage === "taken")) {
-      if (entry.route === "prompt" && ending === "completed") this.#advance(entry, "answered");
+      if (ending === "completed" && hasHadIt(entry)) this.#advance(entry, "answered");
       else entry.stage = "dropped";
     }
     this.checkReceipts();
@@ -199,10 +229,19 @@ export class OpenClaims {
     return ended === entries.length;
   }
 
+  /** A count that cannot be kept does not stop the claim from ending. */
+  #count({ claim, hasStartedRun, isReleasedByUser }: Entry, action: "commit" | "release"): void {
+    try {
+      if (action === "commit" || isReleasedByUser) this.#context.attempts.clear(claim);
+      else if (hasStartedRun) this.#context.attempts.add(claim);
+    } catch {}
+  }
+
   #end(entry: Entry, action: "commit" | "release"): boolean {
     const { claim } = entry;
     entry.isEnding = true;
     try {
+      this.#count(entry, action);
       if (action === "release") this.#rememberDrop(claim.record.id);
       else if (!entry.hasReceipt) this.#context.receiptFound(claim);
       entry.hasReceipt = action === "commit";

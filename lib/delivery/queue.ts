@@ -110,7 +110,7 @@ export class DeliveryQueue implements QueueHandle {
   /** Why mail that is ready does not go now, if so. */
   obstacle(): Obstacle | undefined {
     const earlierBatch = this.inFlightSince() === undefined ? undefined : "in flight";
-    return this.pause.reason() ?? this.#receiver.obstacle() ?? earlierBatch;
+    return this.receiptFault() ? "no receipts" : (this.pause.reason() ?? this.#receiver.obstacle() ?? earlierBatch);
   }
 
   inFlightSince(): number | undefined {
@@ -149,7 +149,7 @@ export class DeliveryQueue implements QueueHandle {
     isStillOpen = (): boolean => true,
   ): Promise<Delivery | undefined> {
     const filter = (): MailFilter => {
-      if (this.#state === "stopped" || this.inFlightSince() !== undefined) return "none";
+      if (this.#state === "stopped" || this.#isAwaitingReceipt()) return "none";
       return this.pause.byUser || (wanted === "urgent" && !this.#limits.midRun) ? "chosen" : wanted;
     };
     this.checkReceipts();
@@ -204,6 +204,23 @@ export class DeliveryQueue implements QueueHandle {
     return record !== undefined;
   }
 
+  /** The delivery that started the current run, while it has no receipt. */
+  unconfirmedStarter(): string | undefined {
+    return this.#claims.own().find(({ route }) => route !== "entry")?.id;
+  }
+
+  actedOn(id: string): void {
+    this.#claims.actedOn(id);
+    this.requestCheck();
+  }
+
+  /** Why receipts do not work in this session, if so. More mail would only be held too. */
+  receiptFault(): string | undefined {
+    const isUnreadable = ({ owner, decision }: JudgedClaim): boolean =>
+      owner === "self" && decision.action === "hold" && decision.reason === "unreadable";
+    return this.judged().find(isUnreadable)?.cause;
+  }
+
   checkReceipts(): void {
     const before = this.#claims.own().length;
     this.#claims.checkReceipts();
@@ -227,8 +244,12 @@ export class DeliveryQueue implements QueueHandle {
     if (this.#state !== "stopped") this.#claims.recover(open);
   }
 
+  #isAwaitingReceipt(): boolean {
+    return this.inFlightSince() !== undefined || this.receiptFault() !== undefined;
+  }
+
   #filter(): MailFilter {
-    if (this.#state !== "running" || this.inFlightSince() !== undefined || this.#receiver.obstacle()) return "none";
+    if (this.#state !== "running" || this.#isAwaitingReceipt() || this.#receiver.obstacle()) return "none";
     return this.pause.reason() ? "chosen" : "all";
   }
 

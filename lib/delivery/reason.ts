@@ -16,14 +16,15 @@ export type Obstacle =
   | "untrusted project"
   | "folder gone"
   | "cannot wake"
+  | "no receipts"
   | "suspended";
 
 type FileWaits = "empty" | "settling" | "git at work" | "half released" | "open" | "unclaimable" | "low" | "ready";
 type FileIsLeft = "taken" | "own mail" | "for script" | "for other" | "replaced" | "copy";
 /** The file may not speak as the user, and has not been opened. */
 export type OriginHold =
-  "not a file" | "untrusted project" | "foreign" | "backlog" | "git failed" | "tracked" | "closed";
-type FileIsHeld = OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop";
+  "not a file" | "untrusted project" | "foreign" | "backlog" | "git failed" | "tracked" | "closed" | "held before";
+type FileIsHeld = OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop" | "unapproved";
 
 export interface Reason {
   code: Obstacle | FileWaits | FileIsLeft | FileIsHeld | HoldReason | "reader died";

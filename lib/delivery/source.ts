@@ -37,8 +37,8 @@ export interface ClaimRecord {
  */
 export type Route = "prompt" | "wake-up" | "entry";
 
-/** What is noted on disk with a claim, so that every process judges it alike. */
-export type Mark = "taken" | "answered";
+/** What is noted on disk with a claim, so that every process judges it alike. `told`: the user has heard of its hold. */
+export type Mark = "taken" | "answered" | "told";
 
 /** Messages set aside for one delivery. Both endings may throw, and are safe to repeat. */
 export interface Claim {

@@ -69,8 +69,9 @@ export async function serveOnce(
 }
 
 function remember(path: string, memory: Required<HookMemory>): void {
-  const { isOpen, followed, reported } = memory;
-  if (!isOpen && Object.keys(followed).length + reported.length === 0) return void rmSync(path, { force: true });
+  const { isOpen, followed, reported, folders } = memory;
+  if (!isOpen && folders.length <= 1 && Object.keys(followed).length + reported.length === 0)
+    return void rmSync(path, { force: true });
   makePrivateDir(dirname(path));
   writeRecord(path, memory);
 }

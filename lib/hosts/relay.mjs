@@ -4,6 +4,8 @@ const { join, resolve } = process.getBuiltinModule("node:path");
 
 /** The prompt that starts a run for mail. The mail never rides in it, since an agent's own queue gives no receipt. */
 export const WAKE_PROMPT = "Check the mail that has just arrived.";
+/** A longer path is silently cut short. */
+const SOCKET_BYTES = 103;
 const NO_MAIL = JSON.stringify({ decision: "block", reason: "Another session took the mail." });
 
 /**
@@ -15,9 +17,28 @@ export function sessionPath(kind, sessionId) {
   const agentDir = (process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=$|[\\/])/, () =>
     process.getBuiltinModule("node:os").homedir(),
   );
-  // A socket's path may have only about 100 bytes, and the end of a UUID is its random part.
-  const path = join(resolve(agentDir), "inbox-monitor", kind, sessionId.replace(/\W/g, "").slice(-12) || "none");
-  return kind === "sockets" && process.platform === "win32" ? join("\\\\?\\pipe", path) : path;
+  // The end of a UUID is its random part.
+  const name = sessionId.replace(/\W/g, "").slice(-12) || "none";
+  const path = join(resolve(agentDir), "inbox-monitor", kind, name);
+  if (kind === "sockets" && process.platform === "win32") return join("\\\\?\\pipe", path);
+  return kind === "sockets" && Buffer.byteLength(path) > SOCKET_BYTES ? shortPathFor(path) : path;
+}
+
+/**
+ * A place of the user's own in /tmp, which unlike TMPDIR is the same for every process.
+ * @param {string} path
+ */
+function shortPathFor(path) {
+  const { lstatSync, mkdirSync } = process.getBuiltinModule("node:fs");
+  const dir = `/tmp/pi-inbox-sockets-${process.getuid?.()}`;
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const { uid, mode } = lstatSync(dir);
+  if (uid !== process.getuid?.() || mode & 0o077)
+    throw new Error(`${dir} is not a private folder of yours. Remove it.`);
+  return join(
+    dir,
+    process.getBuiltinModule("node:crypto").createHash("sha256").update(path).digest("hex").slice(0, 24),
+  );
 }
 
 /**

@@ -4,12 +4,14 @@ import type { Receiver } from "../delivery/queue.ts";
 import type { Obstacle } from "../delivery/reason.ts";
 import type { Batch, Owner, Route, Transcript } from "../delivery/source.ts";
 import { causeOf } from "../message/text.ts";
+import type { Inbox } from "../sources/inbox/source.ts";
 import { watchInbox } from "../sources/inbox/watch.ts";
-import { folderAt, sizeOf, statOf } from "../store/files.ts";
+import { folderAt, statOf } from "../store/files.ts";
 import type { CarriedState } from "./carried.ts";
 import type { Port } from "./events.ts";
 import type { Home } from "./home.ts";
 import { Mailbox } from "./mailbox.ts";
+import { Holds } from "./receiving/holds.ts";
 import { Housekeeping } from "./receiving/housekeeping.ts";
 import { statusLine } from "./reports/overview.ts";
 import type { AgentSpec } from "./spec.ts";
@@ -24,15 +26,19 @@ export interface ConversationOptions extends Pick<Receiver, "obstacle" | "wake" 
   self: Identity;
   writer?: Owner;
   transcript?: string;
+  version?: string;
   carried: CarriedState;
   startedAt: number;
   clock?: Clock;
   isBusy(): boolean;
+  canWake(): boolean;
 }
 
 export class Conversation {
   readonly mailbox: Mailbox;
   readonly outcomes: Outcomes;
+  /** The agent, with its version. */
+  readonly program: string;
   readonly #options: ConversationOptions;
   readonly #housekeeping: Housekeeping;
   readonly #backlogBefore?: number;
@@ -41,6 +47,7 @@ export class Conversation {
   constructor(options: ConversationOptions) {
     const { spec, port, home, carried, obstacle, wake, isBusy, startedAt } = options;
     this.#options = options;
+    this.program = [spec.title, options.version].filter(Boolean).join(" ");
     this.#backlogBefore = home.settings.holdBacklog ? startedAt : undefined;
     this.mailbox = new Mailbox({
       ...options,
@@ -60,25 +67,22 @@ export class Conversation {
     });
     const { self, clock, queue, inbox, outbox, correspondence, report } = this.mailbox;
     const parts = { self, clock, outbox, correspondence, report };
-    this.#housekeeping = new Housekeeping({ ...parts, spec, spool: inbox.spool, journal: home.journal });
+    this.#housekeeping = new Housekeeping({
+      ...parts,
+      spec,
+      spool: inbox.spool,
+      journal: home.journal,
+      holds: new Holds(home.stateDir, self.project),
+      program: this.program,
+    });
     this.outcomes = new Outcomes({ ...parts, queue, isBusy, starters: carried.starters });
     queue.add(this.outcomes.retry);
   }
 
   /** Takes mail from now on. */
   start(): void {
-    const { inbox, queue, questions, clock, signal, report, home } = this.mailbox;
-    const { dir } = inbox.spool;
-    const { sweepSeconds } = home.settings;
-    // A project with no inbox hears nothing of ours, so the warning waits for one.
-    const watchFailed = (cause: string): void => {
-      if (statOf(dir)) report(`Cannot watch ${dir} (${cause}). Mail still arrives, within ${sweepSeconds} s.`);
-      else clock.after(sweepSeconds * 1000, () => watchFailed(cause));
-    };
-    void watchInbox(dir, signal, {
-      changed: () => inbox.changed(),
-      failed: (cause) => clock.after(0, () => watchFailed(cause)),
-    });
+    const { inbox, formerInboxes, queue, questions } = this.mailbox;
+    for (const each of [inbox, ...formerInboxes]) this.#watch(each);
     queue.start();
     this.announce();
     questions.watch();
@@ -118,7 +122,8 @@ export class Conversation {
       ...self,
       busy: isBusy(),
       cause,
-      blocked: cause && describeReason({ code: cause }, spec),
+      blocked: cause && describeReason({ code: cause, detail: this.receiptFault() }, spec),
+      agentVersion: this.#options.version,
       backlogBefore: this.#backlogBefore,
       travel: guard.next(),
       ifWorked: spec.toolCallsIn && guard.nextIfWorked(),
@@ -137,18 +142,40 @@ export class Conversation {
     }
   }
 
+  /** Why a delivery could get no receipt, if so. */
+  receiptFault(): string | undefined {
+    const { transcript, port } = this.#options;
+    return transcript || port.hasInMemory ? this.mailbox.queue.receiptFault() : "the conversation is not saved";
+  }
+
   /** What keeps mail away although the agent is idle. */
   #lastingObstacle(): Obstacle | undefined {
-    const { self, spec, port } = this.#options;
+    const { self, canWake, port } = this.#options;
     if (!folderAt(self.project)) return "folder gone";
     if (port.isUntrusted?.()) return "untrusted project";
     if (port.obstacle?.() === "no model") return "no model";
-    return spec.wakes === "never" ? "cannot wake" : undefined;
+    if (this.receiptFault()) return "no receipts";
+    return canWake() ? undefined : "cannot wake";
+  }
+
+  #watch(inbox: Inbox): void {
+    const { clock, signal, report, home } = this.mailbox;
+    const { dir } = inbox.spool;
+    const { sweepSeconds } = home.settings;
+    // A project with no inbox hears nothing of ours, so the warning waits for one.
+    const watchFailed = (cause: string): void => {
+      if (statOf(dir)) report(`Cannot watch ${dir} (${cause}). Mail still arrives, within ${sweepSeconds} s.`);
+      else clock.after(sweepSeconds * 1000, () => watchFailed(cause));
+    };
+    void watchInbox(dir, signal, {
+      changed: () => inbox.changed(),
+      failed: (cause) => clock.after(0, () => watchFailed(cause)),
+    });
   }
 
   #transcript(): Transcript | undefined {
     const { spec, transcript: path } = this.#options;
-    return path === undefined ? undefined : { format: spec.agent, path, offset: sizeOf(path) };
+    return !path ? undefined : { format: spec.agent, ...spec.receipts.placeIn(path) };
   }
 
   #claimed(batches: Batch[], route: Route): void {
@@ -160,9 +187,14 @@ export class Conversation {
 
   #changed(): void {
     this.#housekeeping.claimsHeld(this.mailbox.queue.judged());
+    const { canWake, spec, transcript, port, report } = this.#options;
+    if (spec.wakes !== "never" && !canWake())
+      report(`${this.program} has not answered three rings, so mail goes with your prompts.`);
+    if (!transcript && !port.hasInMemory)
+      report(`${this.program} does not save this conversation, so it takes no mail.`);
     this.announce();
     const line = statusLine(this.mailbox);
-    if (line !== this.#status) this.#options.port.status?.(line);
+    if (line !== this.#status) port.status?.(line);
     this.#status = line;
   }
 }

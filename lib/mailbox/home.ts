@@ -1,7 +1,11 @@
 // What all of one user's sessions and scripts share, in the agent dir.
+import { inboxOf } from "../sources/inbox/folder.ts";
+import type { Policy } from "../sources/inbox/listing.ts";
 import { Journal } from "../store/journal.ts";
 import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
 import { Approvals } from "./receiving/approvals.ts";
+import { Attempts } from "./receiving/attempts.ts";
+import { Holds } from "./receiving/holds.ts";
 import type { AgentSpec } from "./spec.ts";
 import { Presence } from "./talking/presence.ts";
 
@@ -13,6 +17,7 @@ export interface Home {
   journal: Journal;
   presence: Presence;
   approvals: Approvals;
+  attempts: Attempts;
 }
 
 export function openHome(agents: AgentSpec[], report: (problem: string) => void, agentDir = defaultAgentDir()): Home {
@@ -24,5 +29,11 @@ export function openHome(agents: AgentSpec[], report: (problem: string) => void,
     journal: new Journal(dir),
     presence: new Presence(dir),
     approvals: new Approvals(dir),
+    attempts: new Attempts(dir),
   };
+}
+
+/** What the user has and has not let through in a project. */
+export function policyOf({ approvals, stateDir }: Home, project: string): Pick<Policy, "approved" | "heldBefore"> {
+  return { approved: () => approvals.read(inboxOf(project)), heldBefore: () => new Holds(stateDir, project).read() };
 }

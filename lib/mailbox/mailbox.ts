@@ -9,9 +9,9 @@ import { DELIVER } from "../sources/inbox/screen.ts";
 import { Inbox, type InboxOptions } from "../sources/inbox/source.ts";
 import { newDeliveryId } from "../store/claims.ts";
 import type { CarriedState } from "./carried.ts";
-import type { Home } from "./home.ts";
+import { type Home, policyOf } from "./home.ts";
 import { type Claimant, claimContext } from "./receiving/claim-context.ts";
-import { addressingFor } from "./receiving/recipient.ts";
+import { addressingFor, onlyAddressedTo } from "./receiving/recipient.ts";
 import type { AgentSpec } from "./spec.ts";
 import { Correspondence } from "./talking/correspondence.ts";
 import { LoopGuard } from "./talking/loop-guard.ts";
@@ -57,6 +57,7 @@ export class Mailbox {
   readonly guard: LoopGuard;
   readonly queue: DeliveryQueue;
   readonly inbox: Inbox;
+  readonly formerInboxes: Inbox[];
   readonly outbox: Outbox;
   readonly questions: Questions;
   readonly #stopper = new AbortController();
@@ -65,7 +66,7 @@ export class Mailbox {
 
   constructor(options: MailboxOptions) {
     const { home, self, reader, carried, report, cwd } = options;
-    const { settings, presence, approvals } = home;
+    const { settings, presence } = home;
     const sessionId = reader ? self.id : options.actsFor;
     const clock = clockUntil(this.signal, report, options.clock);
     const correspondence = new Correspondence(home.journal, { id: self.id, project: self.project, reader: sessionId });
@@ -80,10 +81,14 @@ export class Mailbox {
     const inboxOf = (project: string, policy: Partial<InboxOptions> & Pick<InboxOptions, "addressing">): Inbox =>
       new Inbox(
         project,
-        { ...policy, approved: () => approvals.read(), howToAnswer: (question) => howToAnswer(question, reader?.spec) },
+        { ...policyOf(home, project), ...policy, howToAnswer: (question) => howToAnswer(question, reader?.spec) },
         queue,
       );
-    const inbox = inboxOf(self.project, { ...reader, addressing: () => addressingFor(self, peers, settings.maxHops) });
+    const addressing: InboxOptions["addressing"] = () => addressingFor(self, peers, settings.maxHops);
+    const inbox = inboxOf(self.project, { ...reader, addressing });
+    this.formerInboxes = (self.formerProjects ?? []).map((project) =>
+      inboxOf(project, { ...reader, listed: undefined, addressing: () => onlyAddressedTo(self, addressing()) }),
+    );
     const outbox = new Outbox({ self, isAgent: !!reader, sessionId, cwd, presence, peers, correspondence, guard });
     this.questions = new Questions({
       ...{ home, self, outbox, correspondence, queue, clock, peers, report },
@@ -92,7 +97,7 @@ export class Mailbox {
       answersIn: (project) => inboxOf(project, { addressing: () => () => DELIVER }),
       changed: () => reader?.changed(),
     });
-    queue.add(inbox, "last");
+    for (const source of [...this.formerInboxes, inbox]) queue.add(source, "last");
     this.home = home;
     this.self = self;
     this.spec = reader?.spec;

@@ -3,7 +3,7 @@
 // | Moment                  | Mail that goes                                                             |
 // | ----------------------- | -------------------------------------------------------------------------- |
 // | The agent is idle       | Everything, unless it is all low. `alone` mail gets a run to itself.       |
-// | With somebody's prompt  | Low mail. For an agent that cannot be woken, everything but `alone` mail.  |
+// | With somebody's prompt  | Low mail. If the agent cannot be woken, everything but `alone` mail.       |
 // | After a tool            | Urgent mail                                                                |
 // | As a run ends           | For an agent that cannot be woken, what would have woken it                |
 import { type Clock, SYSTEM_CLOCK } from "../delivery/clock.ts";
@@ -17,6 +17,7 @@ import { Conversation } from "./conversation.ts";
 import type { Answer, EventOptions, Port, RunEnd, SessionEvent } from "./events.ts";
 import type { Home } from "./home.ts";
 import type { Mailbox } from "./mailbox.ts";
+import { Waking } from "./receiving/waking.ts";
 import type { AgentSpec } from "./spec.ts";
 import { isTalk } from "./talking/loop-guard.ts";
 import type { PeerRecord } from "./talking/presence.ts";
@@ -41,8 +42,8 @@ type Opened = Extract<SessionEvent, { type: "opened" }>;
 
 /** At the start of a run, so that writing our presence does not delay its first request. */
 const BUSY_AFTER_MS = 100;
-/** A ring can take 10 s to start its run, or be lost. After this, we ring again. */
-const RING_MS = 20_000;
+/** Each costs a watcher. */
+const FORMER_FOLDERS = 5;
 /** Long enough for a file that was written just before a prompt to settle. */
 const SETTLE_MS = 15;
 
@@ -53,10 +54,11 @@ export class Session {
   readonly #carried: CarriedState;
   readonly #clock: Clock;
   readonly #startedAt: number;
+  readonly #waking: Waking;
   #conversation?: Conversation;
   #isInRun = false;
   #isDialogOpen = false;
-  #rungAt = -Infinity;
+  #opened?: Opened;
   /** Settles once the end of the last run has been dealt with. */
   #runEnding?: Promise<void>;
 
@@ -66,6 +68,7 @@ export class Session {
     this.#port = options.port;
     this.#carried = options.carried ?? freshState();
     this.#clock = options.clock ?? SYSTEM_CLOCK;
+    this.#waking = new Waking(this.#clock);
     this.#startedAt = options.startedAt ?? Date.now();
   }
 
@@ -92,17 +95,18 @@ export class Session {
         if (this.#runEnding) await this.#runEnding;
         queue.pause.userPrompted();
         guard.reset();
+        this.#waking.userPrompted();
         conversation.outcomes.userPrompted();
         // No check is requested, so that the prompt goes before the mail that was paused.
         return {};
       case "prompt":
         if (queue.sawPrompt(event.text ?? "")) return { isMail: true };
-        return this.#take(this.#spec.wakes === "never" ? "along" : "low", options);
+        return this.#take(this.#spec.wakes === "never" || this.#waking.isFailing ? "along" : "low", options);
       case "woken":
-        this.#rungAt = -Infinity;
+        this.#waking.woke();
         return this.#take("all", options);
       case "entered":
-        queue.sawPrompt(event.text);
+        if (queue.sawPrompt(event.text)) this.#waking.woke();
         return { text: queue.restamp(event.text) };
       case "run started":
         this.#isInRun = true;
@@ -113,6 +117,7 @@ export class Session {
         queue.checkReceipts();
         return {};
       case "tool started":
+        this.#noteActedOn(conversation);
         if (!isTalk(event.name, event.input)) guard.worked();
         // A command that the tool starts reads its hop count there. Our own tool needs none, and is not kept waiting.
         if (event.name !== TOOL.name) conversation.announce();
@@ -126,10 +131,10 @@ export class Session {
         queue.pause.runEnded("aborted");
         break;
       case "refused":
-        // Whatever refused it would refuse it again at once.
-        if (event.reason !== undefined) queue.pause.runEnded("interrupted");
         queue.dropped(event.delivery);
         if (event.reason === undefined) break;
+        queue.pause.runEnded("interrupted");
+        this.#waking.failed();
         this.report(
           `${this.#spec.title} did not take mail (${clip(oneLine(event.reason), 200)}). It waits, and comes again.`,
         );
@@ -180,28 +185,39 @@ export class Session {
     if (isNews(this.#carried, problem)) this.#port.notice(problem);
   }
 
-  async #open({ id, project, transcript, name }: Opened): Promise<Answer> {
-    const old = this.#conversation;
-    if (old?.mailbox.self.id === id) return {};
+  async #open(opened: Opened): Promise<Answer> {
+    const { id, project, transcript, version } = opened;
     const { agent, wakes, lagMs = 0 } = this.#spec;
-    void old?.close().then(() => this.#clock.after(lagMs, () => old.mailbox.queue.dropped()));
+    const [old, before] = [this.#conversation, this.#opened];
+    if (before?.id === id && before.project === project && before.transcript === transcript) return {};
     const folder = folderAt(project);
     if (!folder) throw new Error(`There is no folder ${project}.`);
-    if (old) Object.assign(this.#carried, { loop: {}, starters: [] });
-    this.#isInRun = false;
+    // A conversation that has moved goes on as after a reload: its claims, questions and presence are on disk.
+    const hasMoved = before?.id === id;
+    const name = opened.name ?? (hasMoved ? old?.mailbox.self.name : undefined);
+    void old?.close(hasMoved).then(() => hasMoved || this.#clock.after(lagMs, () => old.mailbox.queue.dropped()));
+    if (old && !hasMoved) {
+      Object.assign(this.#carried, { loop: {}, starters: [], folders: [] });
+      this.#isInRun = false;
+    }
+    const formerProjects = this.#carried.folders.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
+    this.#carried.folders = [...formerProjects, folder];
+    this.#opened = opened;
     this.#conversation = new Conversation({
       ...this.#options,
-      self: { agent, id, name, project: folder, owner: this.#options.owner },
+      self: { agent, id, name, project: folder, formerProjects, owner: this.#options.owner },
       transcript,
+      version,
       carried: this.#carried,
       startedAt: this.#startedAt,
       report: (problem) => this.report(problem),
       isBusy: () => this.#isBusy(),
+      canWake: () => wakes !== "never" && !this.#waking.hasGivenUp,
       obstacle: () => this.#obstacle(),
       wake: (claim) => this.#wake(claim),
     });
-    if (wakes === "never") await this.mailbox.queue.sweep();
-    else this.#conversation.start();
+    if (wakes !== "never") this.#conversation.start();
+    if (wakes === "never" || hasMoved) await this.mailbox.queue.sweep();
     return {};
   }
 
@@ -212,31 +228,42 @@ export class Session {
   /** Why the agent cannot be woken now, if so. */
   #obstacle(): Obstacle | undefined {
     if (this.#isBusy() || this.#runEnding) return "busy";
-    if (this.#clock.now() - this.#rungAt < RING_MS) return "waking";
+    if (this.#conversation?.receiptFault()) return "no receipts";
+    if (this.#waking.isRinging) return "waking";
+    if (this.#waking.hasGivenUp) return "cannot wake";
     return this.#port.obstacle?.() ?? (this.#isDialogOpen ? "dialog" : undefined);
   }
 
   /** There is no `await` between a claim and its hand-over, so the agent cannot turn busy in between. */
   #wake(claim: () => Delivery | undefined): void {
-    const { title, wakes } = this.#spec;
-    if (wakes === "submit") {
+    if (this.#spec.wakes === "submit") {
       const delivery = claim();
       if (delivery) this.#port.submit?.(delivery);
       return;
     }
-    this.#rungAt = this.#clock.now();
-    this.#port
-      .ring?.()
-      .catch((error) => this.report(`Cannot wake ${title} for mail (${causeOf(error)}). It will be retried.`));
+    this.#waking.rang();
+    this.#port.ring?.().catch((error) => {
+      this.#waking.failed();
+      this.report(
+        `Cannot wake ${this.#current.program} (${causeOf(error)}). Until it can be, mail goes with your prompts.`,
+      );
+    });
   }
 
   async #take(wanted: "all" | "along" | "urgent" | "low", { signal }: EventOptions): Promise<Answer> {
-    const { queue } = this.mailbox;
     if (this.#runEnding) await this.#runEnding;
+    const { queue } = this.mailbox;
+    if (this.#current.receiptFault()) return {};
     if (this.#spec.wakes === "never") await this.#sleep(SETTLE_MS);
     const isStillOpen = (): boolean => !signal?.aborted && !(wanted === "urgent" && this.#isDialogOpen);
     const delivery = await queue.take(wanted, isStillOpen);
     return { text: delivery?.text, delivery: delivery?.id };
+  }
+
+  /** If the agent dies in the middle of this run, its mail must not run again for want of a receipt. */
+  #noteActedOn({ mailbox: { queue, clock } }: Conversation): void {
+    const id = queue.unconfirmedStarter();
+    if (id) clock.after(this.#spec.lagMs ?? 0, () => queue.actedOn(id));
   }
 
   #endRun(conversation: Conversation, run: RunEnd): Promise<void> {

@@ -1,5 +1,5 @@
 // What an agent program can do. The core words every promise and every piece of advice from this, and names no agent.
-import type { ReceiptReader } from "../transcripts/receipt.ts";
+import type { Receipts } from "../transcripts/receipt.ts";
 
 export interface AgentSpec {
   /** What records call it. It is also the name of its transcript's format. */
@@ -17,13 +17,15 @@ export interface AgentSpec {
    * `never`: mail goes with the user's prompt, or keeps a run going.
    */
   wakes: "submit" | "ring" | "never";
-  receipts: ReceiptReader;
+  receipts: Receipts;
   /** How far its transcript may lag behind its conversation. */
   lagMs?: number;
   /** Without the `inbox` tool, it answers with the command in its shell. */
   hasTool: boolean;
   /** Whether its user can type `/inbox`. */
   hasSlashCommand?: boolean;
+  /** Whether other extensions of it can keep or rewrite a prompt. */
+  hasInputHandlers?: boolean;
   /** For an agent that does not report its tool calls: those that its transcript has from this offset on. */
   toolCallsIn?(path: string, offset: number): { name: string; input: unknown }[];
 }

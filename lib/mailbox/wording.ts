@@ -1,4 +1,5 @@
 // Reasons in words, and advice that works where it is read.
+import { MAX_ATTEMPTS } from "../delivery/decide.ts";
 import type { Reason } from "../delivery/reason.ts";
 import { NOTES } from "../message/envelope.ts";
 import type { Message } from "../message/message.ts";
@@ -7,7 +8,7 @@ import { OPEN_QUIET_MS } from "../sources/inbox/screen.ts";
 import type { AgentSpec } from "./spec.ts";
 
 /** Who reads the words. With none, it is somebody at a shell. */
-type Audience = Pick<AgentSpec, "title" | "hasSlashCommand"> | undefined;
+type Audience = Pick<AgentSpec, "title" | "hasSlashCommand" | "hasInputHandlers"> | undefined;
 
 const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audience) => string)> = {
   paused: "paused until /inbox resume",
@@ -24,6 +25,7 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
     `${audience?.title ?? "the agent"} does not trust this project; change that with /trust or --approve`,
   "folder gone": "its folder has been renamed or removed",
   "cannot wake": "takes mail only with a prompt, or as a run ends",
+  "no receipts": (cause) => `takes no mail, since its receipts cannot be checked${cause && ` (${cause})`}`,
   suspended: (pid) => `suspended; resume it with fg or kill -CONT ${pid}`,
 
   empty: "it is empty",
@@ -48,6 +50,8 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   backlog: "it was there at start-up, and holdBacklog is on",
   "git failed": (cause) => `git could not say whether it is tracked (${cause})`,
   tracked: "git tracks it, so it may have come with the repository",
+  "held before": "it has been held for where it came from, and nobody has released it since",
+  unapproved: (name) => `it was added to ${name} after you had released that`,
   closed: (cause) => `it cannot be read (${cause})`,
   "unsafe folder": (problem) => problem,
   headers: (problem) => problem,
@@ -57,8 +61,11 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   untrusted: (problem) => problem,
   unreadable: (cause) => `its receipt cannot be checked (${cause})`,
   elsewhere: "it was claimed on another host or container, and may have been read",
-  unmarked: "it was answered, but another extension removed its delivery id",
-  overdue: "the agent has not stored it after 60 s; another extension may have kept or rewritten it",
+  unmarked: (_, audience) =>
+    `it was answered, but ${audience?.hasInputHandlers ? "another extension removed" : "the transcript lacks"} its delivery id`,
+  overdue: (_, audience) =>
+    `the agent has not stored it after 60 s${audience?.hasInputHandlers ? "; another extension may have kept or rewritten it" : ""}`,
+  repeated: `it has started ${MAX_ATTEMPTS} runs, and none of them stored it`,
 };
 
 export function describeReason({ code, detail = "" }: Reason, audience?: Audience): string {

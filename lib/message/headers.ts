@@ -13,6 +13,7 @@ const KEYS = [
   "batch",
   "outcome",
   "continues",
+  "unapproved",
   "worked",
   "hops",
   "subject",
@@ -36,6 +37,8 @@ export const HEADER_BYTES = 8192;
 /** Editors turn three hyphens into a long dash. */
 const FENCE = String.raw`[ \t]*(?:-{3,}|[—–]-?)[ \t]*`;
 const FRONT_MATTER = new RegExp(String.raw`^(?:[ \t]*\n)*${FENCE}\n((?:[^\n]*\n)*?)(?:${FENCE}|\.\.\.)(?:\n|$)`);
+/** A few lines that do not start a fence. */
+const TITLE = new RegExp(String.raw`^(?:\s*(?!\s|${FENCE}\n)[^\n]*\n){1,3}`);
 const FIELD = /^([ \t]*)["']?([a-z][\w -]*?)["']?[ \t]*[:：=](.*)$/i;
 /** A fence that is short, shares its line or is never closed, and the field after it. A shell may have left `\n` as it is. */
 const BROKEN_FENCE = /^\s*(?:-e )?(?:[-+=—–]{2,})(?:\s|\\n)*([a-z][\w-]*[ \t]*[:=].*?)(?:\n\n|$)/is;
@@ -141,6 +144,9 @@ function readFields(lines: string): Omit<ParsedHeaders, "body"> {
 /** Text with no front matter may still show that its writer meant to give headers. */
 function attemptIn(start: string): Omit<ParsedHeaders, "headers" | "body"> {
   const problem = 'its headers are not read, because they must stand between two lines of "---"';
+  const belowTitle = readFields(FRONT_MATTER.exec(start.replace(TITLE, ""))?.[1] ?? "").headers;
+  if (belowTitle.to || belowTitle.priority || belowTitle.expects || belowTitle.batch)
+    return { problem: "its headers are not read, because text stands above them", isMisaddressed: !!belowTitle.to };
   const fenced = BROKEN_FENCE.exec(start)?.[1]?.replaceAll("\\n", "\n");
   const lines = fenced ?? /^\s*((?:[a-z][\w-]*:.*(?:\n|$))+)/i.exec(start)?.[1] ?? "";
   const { to, priority, expects, batch } = readFields(lines).headers;

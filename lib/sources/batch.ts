@@ -3,14 +3,16 @@ import { join } from "node:path";
 import { pack } from "../delivery/budget.ts";
 import type { Batch, BatchBudget, ClaimRecord } from "../delivery/source.ts";
 import { joinParts } from "../message/envelope.ts";
+import { extentOf } from "../store/extent.ts";
 import { suffixed, unlessGone } from "../store/files.ts";
-import { extentOf, type Spool, type SpoolFile } from "../store/spool.ts";
+import type { ClaimedFile, Spool, SpoolFile } from "../store/spool.ts";
 import { describeContent, readContent } from "./content.ts";
 
 export interface Packing<File> {
   /** Frames a file's text, or its description if it goes by reference. */
   render(file: File, text: string): string;
-  idOf?(file: File): string | undefined;
+  /** For a file that is to be followed: how much of it to deliver now, and what else its record says. */
+  follow?(file: File): Pick<ClaimedFile, "size" | "id" | "wasHeld"> | undefined;
   /** The file stays where it is, and the others go on. */
   failed(file: File, error: unknown): void;
 }
@@ -20,7 +22,7 @@ export function claimFiles<File extends SpoolFile>(
   files: File[],
   record: ClaimRecord,
   budget: BatchBudget,
-  { render, failed, idOf }: Packing<File>,
+  { render, failed, follow }: Packing<File>,
 ): (Batch & { files: File[] }) | undefined {
   // Read first and claim second, so that only what fits is claimed. The claim checks that the file is the one read.
   const packed = pack(files, budget, (file) => {
@@ -28,8 +30,9 @@ export function claimFiles<File extends SpoolFile>(
     try {
       return unlessGone(() => {
         const path = join(spool.dir, name);
-        const extent = spool.followedDir && stats.isFile() ? extentOf(path, stats.size) : undefined;
-        const content = readContent(path, file, budget.inlineBytes);
+        const followed = follow?.(file);
+        const extent = followed && { ...followed, ...extentOf(path, followed.size, stats.mtimeMs) };
+        const content = readContent(path, file, budget.inlineBytes, followed?.size);
         const longestPath = content.cause ? join(spool.archive, suffixed(name, record.id)) : "";
         return {
           name,
@@ -37,7 +40,6 @@ export function claimFiles<File extends SpoolFile>(
           file,
           content,
           extent,
-          id: idOf?.(file),
           text: render(file, describeContent(content, longestPath)),
         };
       });

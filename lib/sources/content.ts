@@ -40,13 +40,12 @@ export function readMessage(path: string, file: SpoolFile): Message | undefined 
   return start.trim() === "" && file.stats.size <= HEADER_BYTES ? undefined : parseMessage(file.name, start);
 }
 
-export function readContent(path: string, file: SpoolFile, inlineBytes: number): Content {
+export function readContent(path: string, file: SpoolFile, inlineBytes: number, size = file.stats.size): Content {
   const kind = kindOf(file.stats);
   if (kind) {
     const target = file.stats.isSymbolicLink() ? ` to ${oneLine(resolve(dirname(path), readlinkSync(path)))}` : "";
     return { text: "", cause: `${kind}${target}, not opened` };
   }
-  const { size } = file.stats;
   const excerptBytes = Math.min(EXCERPT_BYTES, Math.floor(inlineBytes / 2));
   const bytes = readBytes(path, size > inlineBytes ? excerptBytes : size);
   const notText = whyNotText(bytes);

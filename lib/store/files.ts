@@ -33,12 +33,23 @@ export function folderAt(path: string): string | undefined {
   }
 }
 
-export function statOf(path: string): Stats | undefined {
-  return lstatSync(path, { throwIfNoEntry: false });
+/** `ino` is rounded where inode numbers have 64 bits, as on NTFS. `inode` is exact. */
+export type FileStats = Stats & { inode: string };
+
+export function statOf(path: string): FileStats | undefined {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const exact =
+    stats && !Number.isSafeInteger(stats.ino) ? lstatSync(path, { throwIfNoEntry: false, bigint: true }) : stats;
+  return stats && exact && Object.assign(stats, { inode: String(exact.ino) });
 }
 
-export function sameFile(a: Stats | undefined, b: Stats | undefined): boolean {
-  return a !== undefined && a.ino === b?.ino && a.dev === b.dev;
+export function sameFile(a: FileStats | undefined, b: FileStats | undefined): boolean {
+  return a !== undefined && a.inode === b?.inode && a.dev === b.dev;
+}
+
+/** Where the system gives no birth time, Node gives zero or the time of the last change. */
+export function bornAt({ birthtimeMs, ctimeMs }: Stats): number | undefined {
+  return birthtimeMs === 0 || birthtimeMs === ctimeMs ? undefined : birthtimeMs;
 }
 
 /** What a directory entry is, unless it is a regular file. */
@@ -50,8 +61,8 @@ export function kindOf(stats: Stats): string | undefined {
 }
 
 /** Changes whenever the file does. */
-export function versionOf(name: string, stats: Stats): string {
-  return `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${name}`;
+export function versionOf(name: string, stats: FileStats): string {
+  return `${stats.inode} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${name}`;
 }
 
 /** For a path that another process may have moved first. */

@@ -1,10 +1,12 @@
 // This user's record of what was sent and stored on this machine: one JSON line for each event, and no bodies.
 // Delivery never depends on it, so nothing here but `prune` throws.
 import { appendFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Owner } from "../delivery/source.ts";
 import type { Headers } from "../message/headers.ts";
-import { parseObject } from "../message/text.ts";
+import { codeOf, parseObject } from "../message/text.ts";
 import { readLines, statOf } from "./files.ts";
 import { makePrivateDir, writeAtomically } from "./write.ts";
 
@@ -31,7 +33,9 @@ export interface JournalEntry {
 }
 
 /** An entry is in the file within this time of its `at`. */
-const APPEND_MS = 2000;
+const APPEND_MS = 10_000;
+/** Far longer than lies between opening the file and writing to it. */
+const STRAGGLERS_MS = 250;
 
 function entryOf(line: string): JournalEntry | undefined {
   const entry = parseObject<JournalEntry>(line);
@@ -81,21 +85,25 @@ export class Journal {
     };
   }
 
-  /** Forgets the entries from before this time. */
-  prune(before: number): void {
-    const read = this.reader();
-    const all = read();
-    const kept = all.filter(({ at }) => at >= before);
-    if (kept.length === all.length) return;
-    const lines = kept.map((entry) => `${JSON.stringify(entry)}\n`).join("");
-    // Others may have appended while we worked.
-    writeAtomically(
-      this.#path,
-      lines +
-        read()
-          .map((entry) => `${JSON.stringify(entry)}\n`)
-          .join(""),
+  /** Forgets the entries from before this time. Others go on appending meanwhile, for a moment even to the old file. */
+  async prune(before: number): Promise<void> {
+    const old = await open(this.#path).catch((error) =>
+      codeOf(error) === "ENOENT" ? undefined : Promise.reject(error),
     );
+    if (!old) return;
+    try {
+      const text = await old.readFile("utf8");
+      const whole = text.lastIndexOf("\n") + 1;
+      const lines = text.slice(0, whole).split("\n").filter(Boolean);
+      const kept = lines.filter((line) => (parseObject<JournalEntry>(line).at ?? 0) >= before);
+      if (kept.length === lines.length) return;
+      if ((await old.stat()).ino !== this.#end()?.ino) throw new Error("Another prune is at work. Try again.");
+      writeAtomically(this.#path, `${kept.join("\n")}\n`);
+      await sleep(STRAGGLERS_MS);
+      appendFileSync(this.#path, `\n${text.slice(whole)}${await old.readFile("utf8")}`);
+    } finally {
+      await old.close();
+    }
   }
 
   #end(): { ino: number; size: number } | undefined {

@@ -50,6 +50,12 @@ export function statusesOf(pids: number[], hasProc = HAS_PROC): Map<number, Stat
   return statuses;
 }
 
+/** A path that starts the program which a process runs, if that can be found out. */
+export function programOf(pid: number): string | undefined {
+  const path = HAS_PROC ? `/proc/${pid}/exe` : outputOf(findProgram("ps"), ["-o", "comm=", "-p", String(pid)]).trim();
+  return path.startsWith("/") && existsSync(path) ? path : undefined;
+}
+
 function hardwareId(): string | undefined {
   return /"IOPlatformUUID" = "(.+?)"/.exec(outputOf("/usr/sbin/ioreg", ["-rd1", "-c", "IOPlatformExpertDevice"]))?.[1];
 }

@@ -14,7 +14,7 @@ export function writeRecord(path: string, record: object, version = 1): void {
 export function readRecord<Shape>(path: string, latestVersion = 1): Shape | undefined {
   const bytes = unlessGone(() => readBytes(path, MAX_RECORD_BYTES));
   if (!bytes) return undefined;
-  const { version, ...record } = parseObject<{ version: number }>(bytes.toString());
+  const { version, ...record } = parseObject<{ version: number }>(new TextDecoder().decode(bytes));
   if (typeof version !== "number") throw new Error(`${path} is damaged`);
   if (version > latestVersion)
     throw new Error(`${path} has format ${version}, and this release reads ${latestVersion}`);

@@ -1,7 +1,7 @@
 // A folder of message files, where a message's state is the folder that it is in:
 // waiting in the spool, claimed in `.read/.claims/<delivery id>/`, delivered in `.read/`.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, type Stats, unlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord, Mark } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
@@ -15,7 +15,8 @@ import {
   type StoredClaim,
   writeClaim,
 } from "./claims.ts";
-import { digest, link, moveInto, namesIn, readBytes, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
+import type { Extent } from "./extent.ts";
+import { digest, type FileStats, link, moveInto, namesIn, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
 export function hideFromGit(dir: string): void {
@@ -46,38 +47,31 @@ function notAFolder(path: string): string {
 
 export interface SpoolFile {
   name: string;
-  stats: Stats;
-}
-
-/** How much of a file was read. `tail` is a digest of the last bytes, which tells an append from a rewrite. */
-export interface Extent {
-  size: number;
-  tail: string;
+  stats: FileStats;
 }
 
 /** A claimed file, as its claim's record lists it. `born` tells it from a later file that gets its inode. */
 export interface ClaimedFile extends Extent {
   name: string;
   ino: number;
+  /** Exact, unlike `ino`. Absent up to version 0.2, as is all that is optional. */
+  inode?: string;
   born: number;
+  /** It had another name, through which it can be written anew. */
+  isLinked?: boolean;
+  /** The user let it through, which does not cover what is added to it. */
+  wasHeld?: boolean;
   /** Its `id` header. */
   id?: string;
 }
 
 export type SpoolRecord = ClaimRecord & { files?: ClaimedFile[] };
 
-const TAIL_BYTES = 1024;
-
-export function extentOf(path: string, size: number): Extent {
-  const length = Math.min(size, TAIL_BYTES);
-  return { size, tail: digest(readBytes(path, length, size - length).toString("latin1"), 8) };
-}
-
 export function oldestFirst(a: SpoolFile, b: SpoolFile): number {
   return a.stats.mtimeMs - b.stats.mtimeMs || (a.name < b.name ? -1 : 1);
 }
 
-function isUnchanged(now: Stats | undefined, before: Stats): boolean {
+function isUnchanged(now: FileStats | undefined, before: FileStats): boolean {
   return now?.size === before.size && now.mtimeMs === before.mtimeMs;
 }
 
@@ -113,15 +107,24 @@ export class Spool {
    * Claims the files by the rename that the first process wins. Files that another process took, or that changed since
    * they were screened, are left out. Undefined if that is all of them.
    */
-  claim<File extends SpoolFile & { extent?: Extent; id?: string }>(
+  claim<File extends SpoolFile & { extent?: Extent & Pick<ClaimedFile, "id" | "wasHeld"> }>(
     delivery: ClaimRecord,
     files: File[],
     failed: (file: File, error: unknown) => void,
   ): { claim: SpoolClaim; won: File[] } | undefined {
     const recordOf = (claimed: File[]): SpoolRecord => ({
       ...delivery,
-      files: claimed.flatMap(({ name, stats, extent, id }) =>
-        extent ? { name, ino: stats.ino, born: stats.birthtimeMs, id, ...extent } : [],
+      files: claimed.flatMap(({ name, stats, extent }) =>
+        extent
+          ? {
+              name,
+              ino: stats.ino,
+              inode: stats.inode,
+              born: stats.birthtimeMs,
+              isLinked: stats.nlink > 1 || undefined,
+              ...extent,
+            }
+          : [],
       ),
     });
     let dir: string;
@@ -137,7 +140,8 @@ export class Spool {
       const from = join(this.dir, file.name);
       try {
         const now = statOf(from);
-        if (!sameFile(now, file.stats) || !isUnchanged(now, file.stats)) return false;
+        if (!sameFile(now, file.stats) || !isUnchanged(now, file.stats) || now?.ctimeMs !== file.stats.ctimeMs)
+          return false;
         renameSync(from, join(dir, file.name));
         return true;
       } catch (error) {
@@ -165,11 +169,11 @@ export class Spool {
   }
 
   /** A release links a file into the spool before it unlinks it from its claim. In between, it must not be taken. */
-  isHalfReleased(name: string, stats: Stats): boolean {
+  isHalfReleased(name: string, stats: FileStats): boolean {
     return stats.nlink > 1 && namesIn(this.claimsDir).some((id) => this.#claimHolds(id, name, stats));
   }
 
-  #claimHolds(id: string, name: string, stats: Stats): boolean {
+  #claimHolds(id: string, name: string, stats: FileStats): boolean {
     const claim = statOf(join(this.claimsDir, id));
     return !claim || (claim.isDirectory() && sameFile(statOf(join(this.claimsDir, id, name)), stats));
   }

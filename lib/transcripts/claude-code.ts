@@ -1,7 +1,7 @@
 // Claude Code's transcript. Its entries form a tree, and several kinds repeat text that the model never gets.
 import { carries } from "../message/envelope.ts";
 import { parseObject } from "../message/text.ts";
-import type { Format } from "./format.ts";
+import { type Format, unknownEntry } from "./format.ts";
 
 interface Entry {
   type: string;
@@ -10,6 +10,10 @@ interface Entry {
   isSidechain: boolean;
   attachment: { type?: string; hookEvent?: string };
 }
+
+/** These repeat a text whether or not the model gets it. */
+const NO_RECEIPTS =
+  /^(queue-operation|api-request.*|last-prompt|hook_(success|.*error|cancelled)|system|progress|.*title)$/;
 
 /** Context that goes with a prompt is dropped with it, if the user presses Esc before the first token. */
 function goesWithPrompt({ attachment }: Partial<Entry>): boolean {
@@ -36,16 +40,19 @@ export const claudeCode: Format = (id) => {
   /** The entry with our text, and those that descend from it. */
   const branch = new Set<string | null | undefined>();
   return (line) => {
-    if (branch.size === 0 && !line.includes(id)) return undefined;
+    if (branch.size === 0 && !line.includes(id) && !line.includes('"assistant"')) return undefined;
     const entry = parseObject<Entry>(line);
-    if (!entry.uuid) return undefined;
-    if (branch.size === 0) {
-      if (!isReadByModel(entry) || !carries(line, id)) return undefined;
-      branch.add(entry.uuid);
+    const { type, uuid, attachment } = entry;
+    if (branch.has(entry.parentUuid)) branch.add(uuid);
+    // The entry on another branch may be that of a second window, so ours can still follow.
+    if (type === "assistant") return entry.isSidechain ? undefined : branch.has(uuid) ? "found" : "passed";
+    if (branch.size > 0 || Object.keys(entry).length === 0 || !carries(line, id)) return undefined;
+    if (uuid && isReadByModel(entry)) {
+      branch.add(uuid);
       return goesWithPrompt(entry) ? "provisional" : "found";
     }
-    if (branch.has(entry.parentUuid)) branch.add(entry.uuid);
-    if (entry.type !== "assistant") return undefined;
-    return branch.has(entry.uuid) ? "found" : "missed";
+    const kind = attachment?.type ?? type;
+    if (!entry.isSidechain && !NO_RECEIPTS.test(kind ?? "")) throw unknownEntry(kind);
+    return undefined;
   };
 };

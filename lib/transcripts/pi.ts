@@ -2,12 +2,23 @@
 import type { ClaimRecord } from "../delivery/source.ts";
 import { carries } from "../message/envelope.ts";
 import { parseObject } from "../message/text.ts";
-import type { Format } from "./format.ts";
+import { type Format, unknownEntry } from "./format.ts";
 
 interface Entry {
   type?: string;
   message?: { role?: string };
 }
+
+/** The roles and types of entry that can quote a delivery. */
+const NO_RECEIPTS = [
+  "custom",
+  "compaction",
+  "branch_summary",
+  "context_edit",
+  "label",
+  "session_info",
+  "bashExecution",
+];
 
 export type MessageContent = string | readonly { type: string; text?: string; name?: string; arguments?: unknown }[];
 
@@ -24,8 +35,15 @@ export function isReceipt(entry: Entry, id: string): boolean {
 }
 
 /** A line cut short by a crash or a full disk is no entry: pi skips it too. */
-export const pi: Format = (id) => (line) =>
-  line.includes(id) && isReceipt(parseObject<Entry>(line), id) ? "found" : undefined;
+export const pi: Format = (id) => (line) => {
+  const entry = line.includes(id) || line.includes('"assistant"') ? parseObject<Entry>(line) : {};
+  const { type, message } = entry;
+  if (isReceipt(entry, id)) return "found";
+  if (type === "message" && message?.role === "assistant") return "passed";
+  if (Object.keys(entry).length > 0 && carries(line, id) && !NO_RECEIPTS.includes(message?.role ?? type ?? ""))
+    throw unknownEntry(type);
+  return undefined;
+};
 
 /** A claim in format 1 names no format, because only pi kept a transcript. */
 export function fromFormat1<Record extends ClaimRecord>(record: Record): Record {

@@ -1,39 +1,70 @@
 // Whether a delivery id is stored in a transcript. Each agent's spec says how to find out.
 import { realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { ReceiptCheck } from "../delivery/open-claims.ts";
 import type { ClaimRecord, Transcript } from "../delivery/source.ts";
-import { readLines, sizeOf } from "../store/files.ts";
+import { folderAt, namesIn, readLines, sizeOf, statOf } from "../store/files.ts";
 import type { Format, Sighting } from "./format.ts";
 
-export type ReceiptReader = (record: ClaimRecord & { transcript: Transcript }) => ReceiptCheck;
+export interface Receipts {
+  /** Where the receipt of a batch that is sent now would appear. */
+  placeIn(path: string): Omit<Transcript, "format">;
+  check(record: ClaimRecord & { transcript: Transcript }): ReceiptCheck;
+}
 
-/** `reader` is that of the transcript's format, if this release knows it. */
-export function receiptCheck(record: ClaimRecord, reader: ReceiptReader | undefined): ReceiptCheck {
+/** `receipts` are those of the transcript's format, if this release knows it. */
+export function receiptCheck(record: ClaimRecord, receipts: Receipts | undefined): ReceiptCheck {
   const { transcript } = record;
   if (!transcript) return () => "absent";
-  if (reader) return reader({ ...record, transcript });
+  if (receipts) return receipts.check({ ...record, transcript });
   return () => {
     throw new Error(`this release does not know the transcript format "${transcript.format}"`);
   };
 }
 
-/** For a file that grows line by line. Each check reads only what has been added since the last. */
-export function inLines(format: Format): ReceiptReader {
-  return ({ id, transcript: { path, offset } }) => {
+/** Agents keep transcripts in a folder for each project or day, and move them between those under the same name. */
+function follow(path: string, otherFolders: string[]): string | undefined {
+  if (statOf(path)) return path;
+  const parent = folderAt(join(path, "..", ".."));
+  const siblings = parent ? namesIn(parent).map((name) => join(parent, name)) : [];
+  return [...siblings, ...otherFolders.map((folder) => join(dirname(path), folder))]
+    .filter(folderAt)
+    .map((folder) => join(folder, basename(path)))
+    .find(statOf);
+}
+
+/**
+ * For a file that grows line by line. Each check reads only what has been added since the last. `otherFolders` are where
+ * else it may be moved to, from its own. Its name must be unique.
+ */
+export function inLines(format: Format, otherFolders: string[] = []): Receipts {
+  const placeIn: Receipts["placeIn"] = (given) => {
+    const path = follow(given, otherFolders) ?? given;
+    return { path, offset: sizeOf(path) };
+  };
+  const check: Receipts["check"] = ({ id, transcript: { path, offset } }) => {
     const read = format(id);
     let position = offset;
     let seen: Sighting | undefined;
+    let fault: unknown;
     return (isFinal) => {
-      const size = sizeOf(path);
-      if (size < offset) throw new Error(`${path} has been removed or cut short`);
-      const lines = size > position ? readLines(realpathSync(path), position) : [];
-      for (const { text, end } of lines) {
+      const place = placeIn(path);
+      path = place.path;
+      if (place.offset < position) throw new Error(`${path} has been removed or cut short`);
+      for (const { text, end } of place.offset > position ? readLines(realpathSync(path), position) : []) {
         if (seen === "found" || seen === "missed") break;
-        seen = read(text) ?? seen;
+        try {
+          seen = read(text) ?? seen;
+        } catch (error) {
+          fault ??= error;
+        }
         position = end;
       }
       if (seen === "provisional") return isFinal ? "found" : "absent";
+      // An entry that we do not know does no harm if there is a receipt as well.
+      if (fault && seen !== "found" && (isFinal || seen)) throw fault;
       return seen ?? "absent";
     };
   };
+  return { placeIn, check };
 }

@@ -30,9 +30,15 @@ export function hasWork(input) {
   if (!event || !ifThere(() => statSync(project))) return true;
   const hasEntries = (/** @type {string} */ dir) =>
     ifThere(() => readdirSync(dir))?.some((name) => !name.startsWith("."));
-  if (hasEntries(`${project}/.claude-inbox`) || hasEntries(`${project}/.claude-inbox/.read/.claims`)) return true;
+  const config = env.CLAUDE_CONFIG_DIR || `${process.getBuiltinModule("node:os").homedir()}/.claude`;
+  const moved = ifThere(() => JSON.parse(readFileSync(`${config}/sessions/${env.CLAUDE_PID}.json`, "utf8")).cwd);
   /** @type {import("../hook.ts").HookMemory} */
-  const { isOpen = false, followed = {} } =
-    ifThere(() => JSON.parse(readFileSync(sessionPath("hooks", String(id)), "utf8"))) ?? {};
+  const {
+    isOpen = false,
+    followed = {},
+    folders = [],
+  } = ifThere(() => JSON.parse(readFileSync(sessionPath("hooks", String(id)), "utf8"))) ?? {};
+  const inboxes = [...new Set([project, moved ?? project, ...folders])].map((folder) => `${folder}/.claude-inbox`);
+  if (inboxes.some((inbox) => hasEntries(inbox) || hasEntries(`${inbox}/.read/.claims`))) return true;
   return isOpen || Object.entries(followed).some(([path, size]) => ifThere(() => statSync(path).size) !== size);
 }

@@ -1,10 +1,10 @@
 // What only Node can find out for the plugin's mod, and the events of the command hook.
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
 import type { SessionEvent } from "../../mailbox/events.ts";
 import { parseObject } from "../../message/text.ts";
-import { resolvePath, unlessGone } from "../../store/files.ts";
+import { folderAt, resolvePath, unlessGone } from "../../store/files.ts";
 import { processOf } from "../../store/owner.ts";
 import { hasPrompt } from "../../transcripts/claude-code.ts";
 import type { HookInput, Shim } from "../shim.ts";
@@ -17,19 +17,25 @@ function claudeProcess(): Owner {
   return processOf(Number(process.env.CLAUDE_PID) || process.ppid);
 }
 
-/** Only Claude Code's own record of its process has the name that the user gave. Undefined once that record has gone. */
-function naming({ pid }: Owner): { name?: string } | undefined {
+/**
+ * Only Claude Code's own record of its process has the name that the user gave, and for a hook, the folder that the session
+ * has moved to. Undefined once that record has gone.
+ */
+function recordOf({ pid }: Owner): { name?: string; cwd?: string; version?: string; sessionId?: string } | undefined {
   const text = unlessGone(() => readFileSync(join(configDir(), "sessions", `${pid}.json`), "utf8")) ?? "";
-  const record = parseObject<{ name: string; nameSource: string }>(text);
+  const record = parseObject<Record<string, string>>(text);
   if (Object.keys(record).length === 0) return undefined;
-  return { name: typeof record.name === "string" && record.nameSource !== "derived" ? record.name : undefined };
+  return {
+    ...record,
+    name: typeof record.name === "string" && record.nameSource !== "derived" ? record.name : undefined,
+  };
 }
 
 export function pluginShim(): Shim {
   const owner = claudeProcess();
   const news = (): SessionEvent[] => {
-    const named = naming(owner);
-    return named ? [{ type: "renamed", ...named }] : [];
+    const record = recordOf(owner);
+    return record ? [{ type: "renamed", name: record.name }] : [];
   };
   return { owner, news };
 }
@@ -65,8 +71,14 @@ export function hookShim(): Shim {
     const events = input.agent_id ? [] : eventsAfterOpening(input);
     if (events.length === 0) return [];
     if (!transcript) throw new Error("Claude Code gave no transcript_path, so mail could get no receipt");
-    const project = process.env.CLAUDE_PROJECT_DIR || cwd;
-    return [{ type: "opened", id, project, transcript, ...naming(owner) }, ...events];
+    // Other agents run Claude Code's hooks too, and would not store what we print where we look for it.
+    if (basename(transcript) !== `${id}.jsonl` || basename(join(transcript, "..", "..")) !== "projects") return [];
+    const { name, version, sessionId, cwd: root } = recordOf(owner) ?? {};
+    const project = (sessionId === id && root) || process.env.CLAUDE_PROJECT_DIR || cwd;
+    const opened: SessionEvent = { type: "opened", id, project, transcript, name, version };
+    // The variable stays at the folder where the session began, whose claims it may have to finish.
+    const began = folderAt(process.env.CLAUDE_PROJECT_DIR || project) ?? project;
+    return [{ ...opened, project: began }, opened, ...events];
   };
   return { owner, eventsOf };
 }

@@ -1,14 +1,13 @@
 // A Codex thread. Its process is an async SessionStart hook, which Codex kills with the thread. Its turns are read from its
 // rollout, and it is woken with `codex queue`.
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Owner } from "../../delivery/source.ts";
 import type { SessionEvent } from "../../mailbox/events.ts";
 import { parseObject } from "../../message/text.ts";
 import { readBytes, readLines, resolvePath, sizeOf } from "../../store/files.ts";
-import { processOf, thisProcess } from "../../store/owner.ts";
+import { processOf, programOf, thisProcess } from "../../store/owner.ts";
 import { findProgram } from "../../store/platform.ts";
 import { type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { WAKE_PROMPT } from "../relay.mjs";
@@ -18,8 +17,8 @@ import { type HookInput, hookOutput, type Shim } from "../shim.ts";
 const QUEUE_MS = 20_000;
 /** Far more than a turn writes before our process is up. */
 const RECENT_BYTES = 1024 * 1024;
-/** The rollout's first line names its program within this much. */
-const META_BYTES = 4096;
+/** The rollout's first line, which says what kind of thread this is, has about 20 kB. */
+const META_BYTES = 1024 * 1024;
 
 export function codexHome(): string {
   return resolvePath(".", process.env.CODEX_HOME || "~/.codex");
@@ -58,19 +57,18 @@ function newsOf(id: string, rollout: string): () => SessionEvent[] {
   };
 }
 
-function eventsOf(input: HookInput): SessionEvent[] {
+function eventsOf(input: HookInput, version?: string): SessionEvent[] {
   const { hook_event_name: event, session_id: id = "", cwd: project = ".", agent_id: subagent } = input;
   const started: SessionEvent = { type: "tool started", name: input.tool_name ?? "", input: input.tool_input };
   if (event === "SessionStart")
-    return [{ type: "opened", id, project, transcript: input.transcript_path ?? undefined }];
+    return [{ type: "opened", id, project, transcript: input.transcript_path ?? undefined, version }];
   if (event === "PostToolUse") return subagent ? [started] : [started, { type: "tool ended" }];
   if (event !== "UserPromptSubmit" || subagent) return [];
   return input.prompt === WAKE_PROMPT ? [{ type: "woken" }] : [{ type: "typed" }, { type: "prompt" }];
 }
 
 async function ring(id: string, server: Owner): Promise<void> {
-  const own = `/proc/${server.pid}/exe`;
-  const program = existsSync(own) ? own : findProgram("codex");
+  const program = programOf(server.pid) ?? findProgram("codex");
   if (!program) throw new Error("codex is not on the PATH");
   const args = ["queue", "--thread", id, "--message", WAKE_PROMPT];
   await promisify(execFile)(program, args, { timeout: QUEUE_MS, killSignal: "SIGKILL" });
@@ -82,13 +80,17 @@ export function threadShim({
   agent_id: subagent,
 }: HookInput): Shim | undefined {
   if (!id) throw new Error("standard input must be Codex's JSON, with session_id and cwd");
-  const isHeadless = !rollout || /"source":"exec"|"originator":"codex_exec"/.test(`${readBytes(rollout, META_BYTES)}`);
-  if (isHeadless || subagent) return undefined;
+  if (!rollout || subagent) return undefined;
+  const [first = ""] = readBytes(rollout, META_BYTES).toString().split("\n", 1);
+  const meta = parseObject<{ payload: Record<string, string> }>(first).payload ?? {};
+  const { source, originator, thread_source: kind = "user", cli_version: version } = meta;
+  // A side chat has hooks of its own, and is thrown away.
+  if (source === "exec" || originator === "codex_exec" || kind !== "user") return undefined;
   const server = processOf(process.ppid);
   return {
     owner: thisProcess(),
     writer: server,
-    eventsOf,
+    eventsOf: (input) => eventsOf(input, version),
     // With no output, the hook cancels its ring.
     outputOf: (input, answer, notices) =>
       input.prompt === WAKE_PROMPT && !answer.delivery ? undefined : hookOutput(input, answer, notices),

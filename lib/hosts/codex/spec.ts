@@ -9,7 +9,7 @@ export const codex: AgentRow = {
   sessionVariable: "CODEX_THREAD_ID",
   batchBytes: HOOK_BYTES,
   wakes: "ring",
-  receipts: inLines(format),
+  receipts: inLines(format, ["../../../../archived_sessions"]),
   hasTool: true,
   setUp: { name: "codex", load: async () => (await import("./installer.ts")).codex },
   shim: async (input) => (await import("./shim.ts")).threadShim(input),

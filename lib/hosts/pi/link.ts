@@ -1,4 +1,5 @@
 // How pi's events reach the session. Its code loads a moment after pi is up, and until then there is no mail to look after.
+import { VERSION } from "@earendil-works/pi-coding-agent";
 import { bytesInContext } from "../../delivery/budget.ts";
 import { Pause } from "../../delivery/pause.ts";
 import type { Obstacle } from "../../delivery/reason.ts";
@@ -77,7 +78,7 @@ export class Link {
       startedAt: reloadState().startedIn.get(project),
     });
     const transcript = scope.ctx.sessionManager.getSessionFile();
-    const opened = session.handle({ type: "opened", id, project, transcript, name: carried.name });
+    const opened = session.handle({ type: "opened", id, project, transcript, name: carried.name, version: VERSION });
     this.session = session;
     await opened.catch((error) => {
       this.session = undefined;

@@ -77,7 +77,7 @@ export function takeCarried(reason: string, sessionId: string, sessionFile = "")
   const hops = Number(process.env.PI_INBOX_HOPS) - 1;
   const upgraded = { pause: { ...pause }, reported, loop: hops >= 0 ? { received: { hops, worked: false } } : {} };
   const earlier = reason === "startup" ? undefined : (seats.get(key) ?? (reason === "reload" ? upgraded : undefined));
-  const carried = { ...freshState(), ...earlier, ...(reason !== "reload" && { loop: {}, starters: [] }) };
+  const carried = { ...freshState(), ...earlier, ...(reason !== "reload" && { loop: {}, starters: [], folders: [] }) };
   seats.delete(key);
   seats.set(sessionId, carried);
   return carried;

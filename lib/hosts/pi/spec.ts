@@ -14,5 +14,6 @@ export const pi: AgentRow = {
   receipts: inLines(format),
   hasTool: true,
   hasSlashCommand: true,
+  hasInputHandlers: true,
   setUp: { name: "pi", load: async () => (await import("./installer.ts")).pi },
 };

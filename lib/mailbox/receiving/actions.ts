@@ -33,7 +33,7 @@ export interface Action {
 export const SHOWN_BYTES = 64 * 1024;
 
 function deliverFirst({ inbox, home }: Parts, file: SpoolFile): string {
-  home.approvals.add(file);
+  home.approvals.add(join(inbox.spool.dir, file.name), file);
   inbox.prioritise(versionOf(file.name, file.stats), "chosen");
   return `${oneLine(file.name)} goes at the agent's next turn.`;
 }
@@ -51,7 +51,7 @@ export const RELEASE: Action = {
     // The approval is how a live owner of the claim learns of this.
     if (claim) home.approvals.addClaim(claim.record);
     if (claim && !queue.releaseByUser(claim)) throw new Error(`${oneLine(name)} could not be put back.`);
-    if (listed) home.approvals.add(listed);
+    if (listed) home.approvals.add(path, listed);
     // A file event is the only way to tell the other sessions.
     if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) chmodSync(path, listed.stats.mode);
     inbox.changed();
@@ -111,6 +111,10 @@ export function deliverAgain(parts: Parts, archivedName: string): string {
 export function perform(action: Action, parts: Parts, row: InboxRow): string {
   const unsafeReason = parts.inbox.spool.unsafeReason();
   if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
-  if (row.path && !statOf(row.path)) throw taken(row.name);
+  const { name, path, file } = row;
+  const stats = path && statOf(path);
+  if (path && !stats) throw taken(name);
+  if (action === RELEASE && stats && file && versionOf(name, stats) !== versionOf(name, file.stats))
+    throw new Error(`${oneLine(name)} has changed since it was listed. Look at it again.`);
   return action.run(parts, row);
 }

@@ -13,7 +13,7 @@ export interface Claimant extends Pick<Port, "isOpen" | "hasInMemory"> {
 }
 
 /** With no `self`, it is an onlooker's. */
-export function claimContext({ agents, approvals }: Pick<Home, "agents" | "approvals">, self?: Claimant): ClaimContext {
+export function claimContext({ agents, approvals, attempts }: Home, self?: Claimant): ClaimContext {
   const ownerOf: ClaimContext["ownerOf"] = ({ owner, sessionId = "" }) => {
     if (!self || !isSameProcess(owner, self.writer)) return lifeOf(owner);
     if (sessionId === self.id) return "self";
@@ -22,9 +22,10 @@ export function claimContext({ agents, approvals }: Pick<Home, "agents" | "appro
   const readerOf = ({ transcript }: ClaimRecord) => agents.find(({ agent }) => agent === transcript?.format)?.receipts;
   return {
     ownerOf,
+    attempts,
     receiptCheck: (record) => {
       if (record.transcript || ownerOf(record) !== "self") return receiptCheck(record, readerOf(record));
-      return () => (self?.hasInMemory?.(record) ? "found" : "absent");
+      return () => (self?.hasInMemory?.(record) ? "found" : "passed");
     },
     isApproved: (record) => approvals.hasClaim(record),
   };

@@ -8,19 +8,23 @@ import { isPostedWhole } from "../../message/id.ts";
 import { type Message, parseMessage } from "../../message/message.ts";
 import { causeOf, groupBy, someOf } from "../../message/text.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
-import { folderAt, statOf } from "../../store/files.ts";
+import { bornAt, folderAt, statOf } from "../../store/files.ts";
 import type { Journal } from "../../store/journal.ts";
 import { hideFromGit, type Spool } from "../../store/spool.ts";
 import { stateOf } from "../reports/state.ts";
 import type { AgentSpec } from "../spec.ts";
 import { isQuestion } from "../talking/correspondence.ts";
 import { describeHold, describeReason } from "../wording.ts";
+import type { Holds } from "./holds.ts";
 import { type Named, setAside, type Teller, tellSender } from "./set-aside.ts";
 
 interface Parts extends Teller {
   spec: AgentSpec;
   spool: Spool;
   journal: Journal;
+  holds: Holds;
+  /** The agent, with its version. */
+  program: string;
   clock: Clock;
 }
 
@@ -60,7 +64,7 @@ export class Housekeeping {
     for (const file of files) {
       const { name, stats, verdict, message } = file;
       if (verdict.kind === "discard" && message) this.#discard(message, verdict.reason);
-      const key = `${stats.ino} ${name}`;
+      const key = `${stats.inode} ${name}`;
       const reason = verdict.kind === "hold" ? verdict.reason : undefined;
       const problem = verdict.kind === "deliver" ? message?.problem : undefined;
       if (this.#seen.has(key) || reason || problem) seen.add(key);
@@ -69,6 +73,12 @@ export class Housekeeping {
       if (reason) held.push({ file, reason });
     }
     this.#seen = seen;
+    try {
+      this.#parts.holds.update(files);
+    } catch (error) {
+      if (held.length > 0)
+        report(`Cannot remember which files are held (${causeOf(error)}), so a hold ends with its cause.`);
+    }
     this.#tellAskers(held);
     if (this.#gathered.length === before) return;
     this.#cancelNotices?.();
@@ -85,15 +95,19 @@ export class Housekeeping {
   }
 
   claimsHeld(claims: JudgedClaim[]): void {
-    const { report, spec } = this.#parts;
+    const { report, spec, program } = this.#parts;
     for (const judged of claims) {
       const { claim, owner } = judged;
       const { state, reason } = stateOf({ in: "claim", judged });
       // A live owner tells its own user.
       if (state !== "held" || !reason || owner === "alive") continue;
-      report(describeHold(claim.names, reason, spec));
-      if (owner !== "self" || this.#seenClaims.has(claim)) continue;
+      if (this.#seenClaims.has(claim) || (claim.marks?.includes("told") && !claim.untrustedReason)) continue;
       this.#seenClaims.add(claim);
+      const stops =
+        owner === "self" && reason.code === "unreadable" ? `${program} takes no more mail in this session.` : "";
+      report(describeHold(claim.names, reason, spec, stops));
+      if (claim.untrustedReason || owner === "unknown") continue;
+      claim.mark?.("told");
       for (const question of claim.messages?.().filter(isQuestion) ?? []) this.#tellHeld(question, reason);
     }
   }
@@ -102,7 +116,7 @@ export class Housekeeping {
   #hideFromGit(): boolean {
     const { dir } = this.#parts.spool;
     const folder = statOf(dir);
-    const identity = `${folder?.ino} ${folder?.birthtimeMs}`;
+    const identity = folder && `${folder.inode} ${bornAt(folder)}`;
     try {
       // Once for each folder: while `git stash -a` empties it, a new file would make `git stash pop` fail.
       if (folder && this.#hidden !== identity) hideFromGit(dir);

@@ -3,9 +3,9 @@ import { sessionPart } from "../../message/address.ts";
 import type { Message } from "../../message/message.ts";
 import { answersTo, scriptDeadline } from "../../message/names.ts";
 import { DELIVER, type Verdict } from "../../sources/inbox/screen.ts";
-import type { Peer } from "../talking/presence.ts";
+import { isAt, type Peer } from "../talking/presence.ts";
 
-type Reader = Pick<Peer, "id" | "name" | "project">;
+type Reader = Pick<Peer, "id" | "name" | "project"> & { formerProjects?: string[] };
 
 /** Whether a `to` header names this session. */
 export function isFor(reader: Reader, to: string): boolean {
@@ -18,6 +18,7 @@ export function addressingFor(self: Reader, running: () => Reader[], maxHops: nu
   return ({ headers, problem, probablyTo, isMisaddressed, hops }) => {
     // What one reader would hold, all do. So these come before the question of whose it is.
     if (isMisaddressed) return { kind: "hold", reason: { code: "headers", detail: problem } };
+    if (headers.unapproved) return { kind: "hold", reason: { code: "unapproved", detail: headers.continues } };
     if (hops > maxHops) return { kind: "hold", reason: { code: "loop", detail: maxHops } };
     if (headers["reply-to"] && answersTo(self, sessionPart(headers["reply-to"]), "id") && !headers.outcome)
       return { kind: "leave", reason: { code: "own mail" } };
@@ -25,11 +26,17 @@ export function addressingFor(self: Reader, running: () => Reader[], maxHops: nu
     if (!to || isFor(self, to)) return DELIVER;
     const name = sessionPart(to);
     if (Date.now() < scriptDeadline(name)) return { kind: "leave", reason: { code: "for script" } };
-    neighbours ??= running().filter((peer) => peer.project === self.project);
+    neighbours ??= running().filter((peer) => isAt(peer, self.project));
     if (neighbours.some((peer) => isFor(peer, to)))
       return { kind: "leave", reason: { code: "for other", detail: name } };
     // What belongs to a session that has gone is better read by another than by none.
     if (headers["in-reply-to"] || headers.continues || probablyTo) return DELIVER;
     return { kind: "hold", reason: { code: "addressee absent", detail: name } };
   };
+}
+
+/** For the inbox of a folder that the reader has left. Only what is addressed to it is still its own. */
+export function onlyAddressedTo(self: Reader, judge: (message: Message) => Verdict): (message: Message) => Verdict {
+  return (message) =>
+    isFor(self, message.headers.to ?? "") ? judge(message) : { kind: "leave", reason: { code: "ready" } };
 }

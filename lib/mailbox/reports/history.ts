@@ -36,7 +36,8 @@ export function itemsOf(entries: JournalEntry[]): LogEntry[] {
   const unread = new Map<string, LogEntry>();
   const byKey = new Map<string, LogEntry>();
   const byId = new Map<string, LogEntry>();
-  for (const entry of entries) {
+  // A prune can leave a few out of order.
+  for (const entry of entries.toSorted((a, b) => a.at - b.at)) {
     const { event, id, name, project, at, headers, delivery } = entry;
     if (event === "stored" && byKey.has(keyOf(entry))) continue;
     const place = `${project}\n${id}`;

@@ -10,7 +10,7 @@ import { messageOfRead, recentlyRead } from "../../sources/inbox/archive.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
 import { Inbox } from "../../sources/inbox/source.ts";
 import type { SpoolFile } from "../../store/spool.ts";
-import type { Home } from "../home.ts";
+import { type Home, policyOf } from "../home.ts";
 import { addressingFor } from "../receiving/recipient.ts";
 import type { AgentSpec } from "../spec.ts";
 import type { Correspondence } from "../talking/correspondence.ts";
@@ -73,7 +73,7 @@ export async function inspect(home: Home, project: string, report = (_: string):
     isUntrusted: () => sessions.length > 0 && sessions.every(({ cause }) => cause === "untrusted project"),
     backlogBefore: sessions.length > 0 ? Math.min(...sessions.map(({ backlogBefore = 0 }) => backlogBefore)) : 0,
     addressing: () => addressingFor({ id: "", project }, () => running, home.settings.maxHops),
-    approved: () => home.approvals.read(),
+    ...policyOf(home, project),
     howToAnswer: () => "",
   };
   const inbox = new Inbox(project, options, { requestCheck: () => {}, report });

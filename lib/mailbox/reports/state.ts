@@ -58,15 +58,13 @@ export function stateOf(place: Place): Judgement {
   }
 }
 
-type Onlooker = Pick<Home, "agents" | "approvals">;
-
 /** What `decide` says of each claim. Nothing is done about it. */
-export function judgeClaims(home: Onlooker, claims: Claim[]): JudgedClaim[] {
+export function judgeClaims(home: Home, claims: Claim[]): JudgedClaim[] {
   return OpenClaims.judge(claims, claimContext(home), SYSTEM_CLOCK);
 }
 
 /** Finds one message by its name, without listing or screening its inbox. */
-export function locate(home: Onlooker, project: string, name: string, delivery = ""): Judgement & { path?: string } {
+export function locate(home: Home, project: string, name: string, delivery = ""): Judgement & { path?: string } {
   const spool = new Spool(inboxOf(project));
   const at = (place: Place, ...paths: string[]): (Judgement & { path: string }) | undefined => {
     const path = paths.find(statOf);

@@ -1,9 +1,10 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { type Address, EVERYONE, formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
 import { answersTo, isSameName, shortId } from "../../message/names.ts";
 import { oneLine, suggest } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
+import { repositoryOf } from "../../sources/inbox/git.ts";
 import { isForeign } from "../../sources/inbox/screen.ts";
 import { folderAt, resolvePath, statOf } from "../../store/files.ts";
 import { describePeer, type Peer, type RecentName, readersAt } from "./presence.ts";
@@ -28,12 +29,16 @@ export interface Directory {
 
 export class AddressError extends Error {}
 
-/** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. */
+/** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. A git
+ * worktree is a project of its own, even inside its main checkout. */
 export function projectAround(cwd: string, peers: Peer[]): string {
+  const repository = repositoryOf(cwd);
+  const worktree = repository && statOf(join(repository.gitDir, "commondir")) && repository.root;
   for (let dir = cwd; ; dir = dirname(dir)) {
     const inbox = folderAt(inboxOf(dir)) && statOf(inboxOf(dir));
     if (peers.some((peer) => peer.project === dir)) return dir;
     if (inbox && (dir === cwd || !isForeign(inbox.uid, process.getuid?.(), statOf(cwd)?.uid))) return dir;
+    if (dir === worktree) return dir;
     if (dirname(dir) === dir) return cwd;
   }
 }
@@ -91,7 +96,7 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   const project = path && folderOf(path, directory);
   if (project && to !== undefined) {
     const { readers } = wholeProject(project, peers);
-    const matches = readers.filter((peer) => answersTo(peer, to));
+    const matches = to ? readersAt(project, to, peers) : [];
     if (isFilled(matches)) return oneSession(address, to, matches);
     if (isReply) return { project, to, readers };
     // With nobody running there, the name may be that of a session yet to start.

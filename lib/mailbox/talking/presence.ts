@@ -19,6 +19,8 @@ export interface Identity {
   name?: string;
   /** A real path. */
   project: string;
+  /** The folders that it has moved away from. It still takes the mail there that is addressed to it. */
+  formerProjects?: string[];
   /** The process whose end is the session's end. */
   owner: Owner;
 }
@@ -30,6 +32,7 @@ export interface Peer {
   name?: string;
   /** A real path. */
   project: string;
+  formerProjects?: string[];
   busy: boolean;
   /** Why it takes no mail although it is idle. */
   blocked?: string;
@@ -39,6 +42,7 @@ export interface PeerRecord extends Peer {
   owner: Owner;
   /** The code of `blocked`. */
   cause?: Obstacle;
+  agentVersion?: string;
   /** With `holdBacklog`: files from before this time are held. */
   backlogBefore?: number;
   /** The hop count of this session's next message. `pi-inbox` in its shell reads it. */
@@ -77,9 +81,14 @@ export function describePeer(peer: Peer): string {
   return oneLine(`${nameOf(peer)} (id ${shortId(peer.id)}, ${describeState(peer)}) in ${peer.project}`);
 }
 
+/** Whether it takes the mail in this project that is addressed to it. */
+export function isAt(peer: Pick<Peer, "project" | "formerProjects">, project: string): boolean {
+  return peer.project === project || !!peer.formerProjects?.includes(project);
+}
+
 /** Those that may take a message in this project with this `to` header. */
 export function readersAt<Reader extends Peer>(project: string, to: string | undefined, peers: Reader[]): Reader[] {
-  return peers.filter((peer) => peer.project === project && (!to || answersTo(peer, to)));
+  return peers.filter((peer) => (to ? isAt(peer, project) && answersTo(peer, to) : peer.project === project));
 }
 
 export class Presence {

@@ -15,10 +15,15 @@ export type GitView =
   | { state: "locked"; lock: string; since: number }
   | { state: "failed"; cause: string };
 
+interface Repository {
+  root: string;
+  gitDir: string;
+}
+
 const TIMEOUT_MS = 10_000;
 
 /** The repository that holds `dir`. In a worktree or submodule, `.git` is a file that names the git dir. */
-function repositoryOf(dir: string): { root: string; gitDir: string } | undefined {
+export function repositoryOf(dir: string): Repository | undefined {
   const dotGit = join(dir, ".git");
   const stats = statSync(dotGit, { throwIfNoEntry: false });
   const pointer = stats?.isFile() ? readBytes(realpathSync(dotGit), 4096).toString() : "";
@@ -28,11 +33,20 @@ function repositoryOf(dir: string): { root: string; gitDir: string } | undefined
 }
 
 /** `index` names a file to read in place of the repository's index. */
-async function listTracked(root: string, inbox: string, index?: string): Promise<GitView> {
+async function listTracked(root: string, inbox: string, index?: string, ...more: string[]): Promise<GitView> {
   const folders = relative(root, inbox).split(sep).filter(Boolean);
   // Git starts from the root: below it, tracked files could pass for a bare repository that tracks nothing.
   // fsmonitor names a program to run, and a file system that ignores case may spell the folders another way.
-  const args = ["-C", root, "-c", "core.fsmonitor=false", "ls-files", "-z", `:(literal,icase)${folders.join("/")}`];
+  const args = [
+    "-C",
+    root,
+    "-c",
+    "core.fsmonitor=false",
+    "ls-files",
+    "-z",
+    ...more,
+    `:(literal,icase)${folders.join("/")}`,
+  ];
   // GIT_DIR and its kin would point git elsewhere.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name)));
   const options = {
@@ -67,24 +81,28 @@ export class GitIndex {
 
   async view(): Promise<GitView> {
     const inbox = realpathSync(this.#inbox);
-    const { root, gitDir } = repositoryOf(inbox) ?? {};
-    if (!root || !gitDir) return { state: "known", tracks: () => false };
+    const repository = repositoryOf(inbox);
+    if (!repository) return { state: "known", tracks: () => false };
+    const { gitDir } = repository;
     const lock = join(gitDir, "index.lock");
     const locked = statOf(lock);
     const waiting: GitView = { state: "locked", lock, since: locked?.mtimeMs ?? 0 };
     // The lock stays empty while git writes files. Then it is given the next index, and a commit runs its hooks.
     if (locked?.size === 0) return waiting;
-    const current = await this.#listed(root, inbox, versionAt(join(gitDir, "index")));
+    const current = await this.#listed(repository, inbox, versionAt(join(gitDir, "index")));
     if (!locked || current.state !== "known") return current;
-    const next = await this.#listed(root, inbox, versionOf(lock, locked), lock);
+    const next = await this.#listed(repository, inbox, versionOf(lock, locked), lock);
     if (next.state !== "known" || versionAt(lock) !== versionOf(lock, locked)) return waiting;
     return { state: "known", tracks: (path) => current.tracks(path) || next.tracks(path) };
   }
 
-  async #listed(root: string, inbox: string, version: string, index?: string): Promise<GitView> {
+  async #listed({ root, gitDir }: Repository, inbox: string, version: string, index?: string): Promise<GitView> {
     const cached = this.#cached.get(index);
     if (cached?.version === version && steadyNow() < cached.until) return cached.view;
-    const view = await listTracked(root, inbox, index);
+    // After a reset, files that came with a pull are in no index, but still in the commit that it left.
+    const withFormer =
+      !index && statOf(join(gitDir, "ORIG_HEAD")) && (await listTracked(root, inbox, index, "--with-tree=ORIG_HEAD"));
+    const view = withFormer && withFormer.state === "known" ? withFormer : await listTracked(root, inbox, index);
     this.#cached.set(index, { version, view, until: view.state === "failed" ? steadyNow() + TIMEOUT_MS : Infinity });
     return view;
   }

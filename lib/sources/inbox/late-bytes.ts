@@ -1,18 +1,19 @@
-// Follows delivered files. Whatever reaches one after its claim, through a descriptor or a link that we did not see,
-// becomes a new message in the inbox.
+// Follows delivered files. What a writer adds to one after its claim, through a descriptor or a link that we did not see,
+// becomes a new message in the inbox. What a formatter or a search-and-replace does to it is no mail.
 //
 // `.read/.followed/<batch>.json` is a committed claim's record. Each continuation is prepared in a folder, which is then
 // renamed to `<batch>-<file>-<step>`. Only one process can win that name, and any process can move its message on.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, rmSync, type Stats, utimesSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { steadyNow } from "../../delivery/clock.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { shortId } from "../../message/names.ts";
 import { CLAIM_FORMAT } from "../../store/claims.ts";
-import { namesIn, readBytes, statOf, unlessGone } from "../../store/files.ts";
-import { readRecord, readRecordIfSound, writeRecord } from "../../store/record.ts";
-import { type ClaimedFile, type Extent, extentOf, type Spool, type SpoolRecord } from "../../store/spool.ts";
+import { characterStart, type Extent, endOf, extentOf, HEAD_BYTES } from "../../store/extent.ts";
+import { bornAt, type FileStats, namesIn, readBytes, statOf, unlessGone, versionOf } from "../../store/files.ts";
+import { readRecordIfSound, writeRecord } from "../../store/record.ts";
+import type { ClaimedFile, Spool, SpoolRecord } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
 import { readMessage } from "../content.ts";
 import { writeMessage } from "./post.ts";
@@ -24,6 +25,8 @@ export const FOLLOW_MS = 60 * 60_000;
 /** Most late bytes come within moments, so a batch is checked at this interval first, and then ever more rarely. */
 const FIRST_CHECK_MS = 250;
 const RAREST_CHECK_MS = 15_000;
+/** A writer that opened the name just before the claim may write the file anew within this. */
+const RACE_MS = 250;
 const STEP_RECORD = ".extent.json";
 
 interface Followed {
@@ -36,8 +39,10 @@ interface Followed {
 interface Located {
   name: string;
   path: string;
-  stats: Stats;
+  stats: FileStats;
 }
+
+const inodeOf = ({ inode, ino }: ClaimedFile): string => inode ?? String(ino);
 
 export class LateBytes {
   readonly #spool: Spool;
@@ -45,11 +50,12 @@ export class LateBytes {
   readonly #isTrusted: (path: string) => Promise<boolean>;
   readonly #batches = new Map<string, Followed>();
   /** The latest batch that delivered each inode. After "deliver again", only that one follows it. */
-  readonly #latest = new Map<number, Followed>();
+  readonly #latest = new Map<string, Followed>();
   /** The version of each file that has nothing more to deliver. */
   readonly #done = new WeakMap<ClaimedFile, string>();
   #listAt = 0;
   #checkAt = 0;
+  #isExpiring = false;
 
   /** `isTrusted` says that a record cannot have come with the repository. */
   constructor(spool: Spool, isTrusted: (path: string) => Promise<boolean>) {
@@ -73,7 +79,7 @@ export class LateBytes {
   sizes(): Record<string, number> {
     const sizes = [...this.#batches.values()].flatMap((batch) =>
       (batch.record.files ?? []).flatMap((file) => {
-        const located = this.#latest.get(file.ino) === batch && this.#locate(batch, file);
+        const located = this.#latest.get(inodeOf(file)) === batch && this.#locate(batch, file);
         return located ? [[located.path, Number.parseInt(this.#done.get(file) ?? "-1", 10)]] : [];
       }),
     );
@@ -87,11 +93,15 @@ export class LateBytes {
       this.#checkAt = now + RAREST_CHECK_MS;
       if (now >= this.#listAt) this.#list();
       const yieldIfDue = timeSlicer();
+      const old = new Map<Followed, Located[]>();
       for (const batch of [...this.#batches.values()]) {
-        if (now >= batch.checkAt) await this.#checkBatch(batch);
+        const present = now >= batch.checkAt && (await this.#checkBatch(batch));
+        if (present && this.#isOld(batch, present)) old.set(batch, present);
         this.#checkAt = Math.min(this.#checkAt, batch.checkAt);
         await yieldIfDue();
       }
+      // The search for writers is slow on a busy machine, so it is made once, and no mail waits for it.
+      if (old.size > 0 && !this.#isExpiring) void this.#expire(old);
     }
     return this.#batches.size > 0 || this.#listAt === this.#checkAt
       ? Math.max(1, this.#checkAt - steadyNow())
@@ -106,16 +116,16 @@ export class LateBytes {
       if (!record || !Array.isArray(record.files)) continue;
       const batch = { key, record, changedAt: steadyNow() - Math.abs(Date.now() - record.at), checkAt: 0 };
       this.#batches.set(key, batch);
-      for (const { ino } of record.files) {
-        if (record.at >= (this.#latest.get(ino)?.record.at ?? 0)) this.#latest.set(ino, batch);
+      for (const inode of record.files.map(inodeOf)) {
+        if (record.at >= (this.#latest.get(inode)?.record.at ?? 0)) this.#latest.set(inode, batch);
       }
     }
   }
 
-  async #checkBatch(batch: Followed): Promise<void> {
+  async #checkBatch(batch: Followed): Promise<Located[]> {
     const present: Located[] = [];
     for (const [index, file] of (batch.record.files ?? []).entries()) {
-      const located = this.#latest.get(file.ino) === batch && this.#locate(batch, file);
+      const located = this.#latest.get(inodeOf(file)) === batch && this.#locate(batch, file);
       if (!located) continue;
       present.push(located);
       const version = `${located.stats.size} ${located.stats.mtimeMs}`;
@@ -125,13 +135,14 @@ export class LateBytes {
     }
     const now = steadyNow();
     batch.checkAt = now + Math.min(RAREST_CHECK_MS, Math.max(FIRST_CHECK_MS, (now - batch.changedAt) / 2));
-    if (now - batch.changedAt > FOLLOW_MS) await this.#expire(batch, present);
+    return present;
   }
 
-  #locate({ record }: Followed, { name, ino, born }: ClaimedFile): Located | undefined {
-    for (const path of this.#spool.archivedPaths(basename(String(name)), record.id)) {
+  #locate({ record }: Followed, file: ClaimedFile): Located | undefined {
+    for (const path of this.#spool.archivedPaths(basename(String(file.name)), record.id)) {
       const stats = statOf(path);
-      if (stats?.isFile() && stats.ino === ino && stats.birthtimeMs === born)
+      const isSame = stats && (file.inode ? stats.inode === file.inode : stats.ino === file.ino);
+      if (isSame && stats.isFile() && (bornAt(stats) ?? file.born) === file.born)
         return { name: basename(path), path, stats };
     }
     return undefined;
@@ -140,32 +151,44 @@ export class LateBytes {
   /** Takes one step. Returns whether all of the file has been delivered. */
   async #continue(batch: Followed, prefix: string, file: ClaimedFile, located: Located): Promise<boolean> {
     const { path, stats } = located;
-    const isAt = ({ size, tail }: Extent): boolean => size <= stats.size && extentOf(path, size).tail === tail;
     const stepDir = (step: number): string => join(this.#dir, `${prefix}-${step}`);
-    if (file.size === stats.size && !statOf(stepDir(0)) && isAt(file)) return true;
+    if (!statOf(stepDir(0)) && newsIn(located, file, file, batch.record.at) === "none") return true;
     if (!(await this.#isTrusted(join(this.#dir, `${batch.key}.json`)))) return false;
 
     let read: Extent = file;
     let step = 0;
     for (; statOf(stepDir(step)); step++) {
-      read = readRecord<Extent>(join(stepDir(step), STEP_RECORD)) ?? read;
+      // With a damaged record, the file starts with nothing that we know.
+      read = readRecordIfSound<Extent>(join(stepDir(step), STEP_RECORD)) ?? { size: 0, tail: "" };
       this.#moveToInbox(stepDir(step));
     }
-    const from = isAt(read) ? read.size : 0;
-    const bytes = readBytes(path, Math.min(MAX_MESSAGE_BYTES, stats.size - from), from);
-    if (from + bytes.length === stats.size && bytes.toString().trim() === "") return true;
+    const from = newsIn(located, read, file, batch.record.at);
+    if (from === "none") return true;
     const quietMs = Math.abs(Date.now() - stats.mtimeMs);
     if (quietMs < QUIET_MS) return false;
-    if (quietMs < OPEN_QUIET_MS && (await writersOf(this.#spool.archive, [located])).size > 0) return false;
+    const isOpen = (await writersOf(this.#spool.archive, [located])).size > 0;
+    if (isOpen && quietMs < OPEN_QUIET_MS) return false;
+    // It may have been half rewritten when it was read.
+    if (versionOf(path, statOf(path) ?? stats) !== versionOf(path, stats)) return false;
+    const most = from === "rewritten" ? stats.size : Math.min(stats.size, from + MAX_MESSAGE_BYTES);
+    const end = isOpen || most < stats.size ? characterStart(path, most) : most;
+    const bytes = from === "rewritten" ? undefined : readBytes(path, end - from, from);
+    if (bytes?.length === 0) return true;
 
     const draft = join(this.#dir, `${batch.key}-draft-${randomUUID()}`);
     const { sessionId } = batch.record;
     const { headers = {} } = readMessage(path, located) ?? {};
     const to = headers.to ?? (sessionId && shortId(sessionId));
+    const continues = headers.continues ?? file.name;
     mkdirSync(draft);
     try {
-      writeMessage(draft, { continues: headers.continues ?? file.name, to, priority: headers.priority }, bytes);
-      writeRecord(join(draft, STEP_RECORD), extentOf(path, from + bytes.length));
+      if (bytes)
+        writeMessage(
+          draft,
+          { continues, to, priority: headers.priority, unapproved: file.wasHeld ? "yes" : undefined },
+          bytes,
+        );
+      writeRecord(join(draft, STEP_RECORD), extentOf(path, end, stats.mtimeMs));
       renameSync(draft, stepDir(step));
     } catch (error) {
       rmSync(draft, { recursive: true, force: true });
@@ -180,20 +203,58 @@ export class LateBytes {
     for (const name of namesIn(dir)) unlessGone(() => renameSync(join(dir, name), join(this.#spool.dir, name)));
   }
 
-  async #expire(batch: Followed, present: Located[]): Promise<void> {
-    const path = join(this.#dir, `${batch.key}.json`);
-    const lastWrite = Math.max(statOf(path)?.mtimeMs ?? 0, ...present.map(({ stats }) => stats.mtimeMs));
-    if (Math.abs(Date.now() - lastWrite) < FOLLOW_MS) return;
-    if (present.some(({ stats }) => stats.nlink > 1) || (await writersOf(this.#spool.archive, present)).size > 0) {
-      unlessGone(() => utimesSync(path, new Date(), new Date()));
-      return;
-    }
-    // The record goes first: without its steps, it would deliver their bytes again.
-    rmSync(path, { force: true });
-    for (const name of namesIn(this.#dir).filter((name) => name.startsWith(`${batch.key}-`))) {
-      rmSync(join(this.#dir, name), { recursive: true, force: true });
-    }
-    this.#batches.delete(batch.key);
-    for (const { ino } of batch.record.files ?? []) if (this.#latest.get(ino) === batch) this.#latest.delete(ino);
+  #isOld(batch: Followed, present: Located[]): boolean {
+    if (steadyNow() - batch.changedAt <= FOLLOW_MS) return false;
+    const renewedAt = statOf(join(this.#dir, `${batch.key}.json`))?.mtimeMs ?? 0;
+    return Math.abs(Date.now() - Math.max(renewedAt, ...present.map(({ stats }) => stats.mtimeMs))) >= FOLLOW_MS;
   }
+
+  async #expire(old: Map<Followed, Located[]>): Promise<void> {
+    this.#isExpiring = true;
+    try {
+      const open = await writersOf(this.#spool.archive, [...old.values()].flat());
+      const steps = namesIn(this.#dir);
+      const yieldIfDue = timeSlicer();
+      for (const [batch, present] of old) {
+        const path = join(this.#dir, `${batch.key}.json`);
+        const hasChanged = (file: Located): boolean => statOf(file.path)?.mtimeMs !== file.stats.mtimeMs;
+        if (present.some((file) => file.stats.nlink > 1 || open.has(file) || hasChanged(file))) {
+          unlessGone(() => utimesSync(path, new Date(), new Date()));
+          continue;
+        }
+        // The record goes first: without its steps, it would deliver their bytes again.
+        rmSync(path, { force: true });
+        for (const name of steps.filter((name) => name.startsWith(`${batch.key}-`)))
+          rmSync(join(this.#dir, name), { recursive: true, force: true });
+        this.#batches.delete(batch.key);
+        for (const inode of batch.record.files?.map(inodeOf) ?? [])
+          if (this.#latest.get(inode) === batch) this.#latest.delete(inode);
+        await yieldIfDue();
+      }
+    } catch {
+      // They stay followed, and the next check tries again.
+    }
+    this.#isExpiring = false;
+  }
+}
+
+/** Where the news in a file starts. `rewritten` is a change that is no news, after which the file is followed as it now is. */
+function newsIn(
+  { path, stats }: Located,
+  read: Extent,
+  file: ClaimedFile,
+  claimedAt: number,
+): number | "none" | "rewritten" {
+  const end = endOf(read, path, stats.size);
+  const isLinked = file.isLinked || stats.nlink > 1;
+  // Of a long file, we know only the start and the end.
+  const mayDiffer =
+    isLinked && stats.size > HEAD_BYTES && stats.size === read.size && stats.mtimeMs !== (read.mtime ?? stats.mtimeMs);
+  const isNewText = isLinked || (read === file && Math.abs(stats.mtimeMs - claimedAt) < RACE_MS);
+  const from = end === undefined || mayDiffer ? 0 : end;
+  const added = stats.size - from <= HEAD_BYTES ? readBytes(path, HEAD_BYTES, from).toString().trim() : undefined;
+  if (added === "") return "none";
+  // A linter closes a last line with one of these.
+  if (added === ";" || added === ",") return "rewritten";
+  return end === undefined && !isNewText ? "rewritten" : characterStart(path, from);
 }

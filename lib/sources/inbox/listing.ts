@@ -31,6 +31,8 @@ export interface Policy {
   addressing(): (message: Message) => Verdict;
   /** Returns a test of whether the user has released a file, good for one listing. */
   approved(): (file: SpoolFile) => boolean;
+  /** The same, for whether a file has been held for its origin. */
+  heldBefore(): (file: SpoolFile) => boolean;
 }
 
 /** No git command holds the index for this long. */
@@ -134,7 +136,7 @@ export class Listing {
       if (!stats || stats.isDirectory()) continue;
       const version = versionOf(name, stats);
       const before = known.get(name);
-      const setback = before?.stats.ino === stats.ino ? before.setback : undefined;
+      const setback = before?.stats.inode === stats.inode ? before.setback : undefined;
       if (before?.version === version) mail.push(before);
       else mail.push({ name, stats, version, seenAt: steadyNow(), verdict: EMPTY, setback });
     }
@@ -152,6 +154,7 @@ export class Listing {
       folderUid,
       isUntrusted: this.#policy.isUntrusted?.(),
       git: await this.#git.view(),
+      wasHeld: this.#policy.heldBefore(),
       backlogBefore,
       now: Date.now(),
     };
@@ -163,14 +166,17 @@ export class Listing {
     const addressing = this.#policy.addressing();
     const yieldIfDue = timeSlicer();
     for (const file of mail) {
+      const origin = screenOrigin(file, around);
       const wasApproved = isApproved(file);
+      file.isApproved = wasApproved;
+      file.wasHeld = (wasApproved && origin?.kind === "hold") || undefined;
       file.verdict =
-        (wasApproved ? undefined : screenOrigin(file, around)) ??
+        (wasApproved ? undefined : origin) ??
         screenProgress(file, quietFor(file), around.uid) ??
         this.#screenContent(file, wasApproved ? () => DELIVER : addressing);
       await yieldIfDue();
     }
-    const unapproved = mail.filter((file) => !isApproved(file));
+    const unapproved = mail.filter((file) => !file.isApproved);
     markCopies(unapproved, this.#spool, this.#followed);
     markReplaced(unapproved);
   }

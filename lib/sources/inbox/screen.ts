@@ -27,6 +27,9 @@ export interface ListedFile extends SpoolFile {
   verdict: Verdict;
   /** Read only once the file has passed screening. */
   message?: Message;
+  /** The user has let this version through, and whether its origin would have held it otherwise. */
+  isApproved?: boolean;
+  wasHeld?: boolean;
   /** Why the last attempt to claim it failed, and when to try again. */
   setback?: { reason: Reason; since: number; until: number };
 }
@@ -40,6 +43,8 @@ export interface Surroundings {
   folderUid?: number;
   isUntrusted?: boolean;
   git: GitView;
+  /** Whether it has been held for its origin, and not released since. */
+  wasHeld?(file: SpoolFile): boolean;
   /** Files that were there before this time are held. */
   backlogBefore?: number;
   now: number;
@@ -71,7 +76,7 @@ export function quietFor({ stats, seenAt }: SpoolFile & { seenAt: number }): num
 /** May this file speak as the user? Judged without opening it. */
 export function screenOrigin(
   file: SpoolFile,
-  { uid, folderUid, isUntrusted, git, backlogBefore, now }: Surroundings,
+  { uid, folderUid, isUntrusted, git, backlogBefore, wasHeld, now }: Surroundings,
 ): Verdict | undefined {
   const hold = (code: OriginHold, detail?: string | number): Verdict => ({ kind: "hold", reason: { code, detail } });
   const kind = kindOf(file.stats);
@@ -82,7 +87,8 @@ export function screenOrigin(
   if (git.state === "failed") return hold("git failed", git.cause);
   if (git.state === "locked")
     return { kind: "wait", reason: { code: "git at work", detail: git.lock }, retryMs: retryAfter(now - git.since) };
-  return git.tracks(file.name) ? hold("tracked") : undefined;
+  if (git.tracks(file.name)) return hold("tracked");
+  return wasHeld?.(file) ? hold("held before") : undefined;
 }
 
 /** Has its writer finished? */

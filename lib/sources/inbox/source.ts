@@ -18,6 +18,7 @@ import type {
 import { isPostedWhole } from "../../message/id.ts";
 import { type Message, parseMessage } from "../../message/message.ts";
 import { causeOf, someOf } from "../../message/text.ts";
+import { characterStart } from "../../store/extent.ts";
 import { statOf, unlessGone } from "../../store/files.ts";
 import { isSameProcess } from "../../store/owner.ts";
 import { Spool, type SpoolClaim } from "../../store/spool.ts";
@@ -213,7 +214,13 @@ export class Inbox implements Source {
     const batch = claimFiles(this.spool, files, record, budget, {
       render,
       failed,
-      idOf: ({ message }) => message?.headers.id,
+      follow: ({ name, stats, message, setback, wasHeld }) => {
+        if (!stats.isFile() || isPostedWhole(name, stats)) return undefined;
+        // A writer's flush can end inside a character.
+        const isOpen = setback?.reason.code === "open";
+        const size = isOpen ? characterStart(join(this.spool.dir, name), stats.size) : stats.size;
+        return { size, id: message?.headers.id, wasHeld };
+      },
     });
     for (const [cause, names] of failures) {
       const advice = "Mail stays there, and arrives once the folder is writable and the disk has room.";

@@ -1,7 +1,7 @@
 // Waiting mail that must not be delivered, because other mail stands for it: an older message with the same `key`,
 // or a sync tool's copy of one that has been delivered.
 import { join } from "node:path";
-import { isPostedWhole } from "../../message/id.ts";
+import { fileNameOf, isPostedWhole, sentAtOf } from "../../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { readBytes, statOf, unlessGone } from "../../store/files.ts";
 import type { Spool, SpoolRecord } from "../../store/spool.ts";
@@ -46,12 +46,18 @@ export function markCopies(mail: ListedFile[], spool: Spool, followed: () => Spo
   const add = (id: string | undefined, name: string, ...paths: string[]): void => {
     if (id && !known.get(id)?.push({ name, paths })) known.set(id, [{ name, paths }]);
   };
-  for (const { dir, record } of spool.claims()) {
+  const claims = spool.claims();
+  for (const { dir, record } of claims) {
     for (const { id, name } of record.files ?? [])
       add(id, name, join(dir, name), ...spool.archivedPaths(name, record.id));
   }
   for (const record of followed()) {
     for (const { id, name } of record.files ?? []) add(id, name, ...spool.archivedPaths(name, record.id));
+  }
+  // What our sender wrote is not followed, and is named after its id.
+  for (const { message } of suspects) {
+    const name = fileNameOf(message?.id ?? "");
+    if (sentAtOf(name)) add(message?.id, name, join(spool.archive, name), ...claims.map(({ dir }) => join(dir, name)));
   }
   for (const file of recentlyRead(spool)) {
     add(

@@ -3,7 +3,6 @@ import { execFile } from "node:child_process";
 import { constants, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { oneLine } from "../../message/text.ts";
-import { sameFile } from "../../store/files.ts";
 import { findProgram } from "../../store/platform.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
@@ -56,7 +55,11 @@ export async function askProc<File extends SpoolFile>(files: File[], limit = Inf
         // Matched by name and inode, since a container sees the folder under another path.
         const file = byName.get(basename(readlinkSync(link)));
         // The link's own mode shows how the file was opened.
-        if (file && lstatSync(link).mode & constants.S_IWUSR && sameFile(statSync(link), file.stats)) {
+        if (
+          file &&
+          lstatSync(link).mode & constants.S_IWUSR &&
+          String(statSync(link, { bigint: true }).ino) === file.stats.inode
+        ) {
           open.set(file, `${oneLine(readFileSync(`/proc/${pid}/comm`, "utf8"))} (pid ${pid})`);
         }
       });
@@ -76,8 +79,8 @@ export async function askLsof<File extends SpoolFile>(dir: string, files: File[]
     execFile(lsof, args, { timeout: 5000 }, (_error, stdout) => resolve(stdout));
   });
   for (const [, pid, command = "", fields = ""] of output.matchAll(/^p(\d+)\nc(.*)\n((?:[^p].*\n)*)/gm)) {
-    const inodes = [...fields.matchAll(/^a[wu]\ni(\d+)$/gm)].map((match) => Number(match[1]));
-    for (const file of files) if (inodes.includes(file.stats.ino)) open.set(file, `${oneLine(command)} (pid ${pid})`);
+    const inodes = [...fields.matchAll(/^a[wu]\ni(\d+)$/gm)].map((match) => match[1]);
+    for (const file of files) if (inodes.includes(file.stats.inode)) open.set(file, `${oneLine(command)} (pid ${pid})`);
   }
   return open;
 }

@@ -3,7 +3,12 @@
 export interface Engine {
   plugin: { root: string };
   env: { set(name: string, value: string | undefined): Promise<unknown> };
-  session: { id(): Promise<string>; root(): Promise<string>; info(): Promise<{ transcriptPath: string }> };
+  session: {
+    id(): Promise<string>;
+    root(): Promise<string>;
+    version(): Promise<{ version: string }>;
+    info(): Promise<{ transcriptPath: string }>;
+  };
   prompt: { submit(prompt: { text: string; asUser: true }): Promise<{ drop?: string }> };
   tool: { register(tool: object): Promise<unknown> };
   ui: { status(text: string | undefined): void; log(text: string): void };
@@ -21,6 +26,7 @@ interface Events {
   "session.stop": object;
   "classic.SessionStart": { session_id: string; transcript_path: string };
   "classic.UserPromptSubmit": { prompt: string };
+  "classic.Stop": object;
   "turn.start": { agentId?: string };
   "turn.complete": { agentId?: string; reason: string; answer: string };
   "prompt.submit": { origin: { kind: string }; command?: object; context?: string[] };

@@ -13,7 +13,10 @@ const awaited = new Map<number, (answer: Answer) => void>();
 /** The deliveries in Claude Code's queue, each with the session that claimed it. */
 const queued = new Map<string, string>();
 let sessionId = "";
+let version: string | undefined;
 let isInTurn = false;
+/** A dialog has been shown in this turn, and the model has not ended the turn since. */
+let mayEndAtDialog = false;
 
 function write($: Engine, request: Request): void {
   if (token) $.process.send({ token, text: `${JSON.stringify(request)}\n` }).catch(() => {});
@@ -67,10 +70,17 @@ async function listen($: Engine, child: string, heard: () => void): Promise<void
   $.ui.log(`The mailbox has stopped, so until you restart, mail arrives only with your prompts. ${errors}`);
 }
 
-async function tellOpened($: Engine, id: string, transcript: string): Promise<void> {
+/** `/cd` and a worktree move both the project and the transcript, and no event says so. */
+async function tellOpened($: Engine, started?: { session_id: string; transcript_path: string }): Promise<void> {
+  if (!token) return;
+  const id = started?.session_id ?? (await $.session.id());
+  const transcript = started?.transcript_path ?? (await $.session.info()).transcriptPath;
+  const project = await $.session.root();
+  // An answer from just before `/clear` must not bring the old conversation back.
+  if (!started && sessionId && id !== sessionId) return;
   if (id !== sessionId) isInTurn = false;
   sessionId = id;
-  tell($, { type: "opened", id, project: await $.session.root(), transcript });
+  tell($, { type: "opened", id, project, transcript, version });
 }
 
 async function startServing($: Engine): Promise<void> {
@@ -79,7 +89,8 @@ async function startServing($: Engine): Promise<void> {
   const { token: child } = await $.process.open({ argv, env });
   token = child;
   await $.env.set("PI_INBOX_BRIDGED", env.CLAUDE_PID);
-  await tellOpened($, await $.session.id(), (await $.session.info()).transcriptPath);
+  ({ version } = await $.session.version());
+  await tellOpened($);
   // The first request must have the tool.
   await new Promise<void>((heard) => void listen($, child, heard).catch(() => {}));
 }
@@ -90,7 +101,7 @@ export function register(on: On): void {
     return next(e);
   });
   on("classic.SessionStart", async ($, e, next) => {
-    await tellOpened($, e.session_id, e.transcript_path);
+    await tellOpened($, e);
     return next(e);
   });
   on("classic.UserPromptSubmit", (_, e, next) => {
@@ -98,8 +109,14 @@ export function register(on: On): void {
     const isStale = [...queued].some(([id, session]) => session !== sessionId && e.prompt.includes(`[delivery ${id}]`));
     return isStale ? { block: "This mail goes back to the inbox, and comes again." } : next(e);
   });
-  on("session.state", ($, e, next) => {
+  on("classic.Stop", (_, e, next) => {
+    mayEndAtDialog = false;
+    return next(e);
+  });
+  on("session.state", async ($, e, next) => {
+    mayEndAtDialog ||= isInTurn && e.status === "waiting";
     tell($, { type: "dialog", isOpen: e.status === "waiting" });
+    if (e.status === "idle") await tellOpened($);
     return next(e);
   });
   on("session.stop", ($, e, next) => {
@@ -114,8 +131,9 @@ export function register(on: On): void {
   });
   on("turn.complete", ($, e, next) => {
     if (e.agentId) return next(e);
-    const ending = e.reason === "aborted" || e.reason === "error" ? e.reason : "completed";
-    isInTurn = false;
+    // A turn that is ended by Esc at a dialog is reported as answered.
+    const ending = e.reason === "error" ? "error" : e.reason === "aborted" || mayEndAtDialog ? "aborted" : "completed";
+    isInTurn = mayEndAtDialog = false;
     // After Esc, only the next prompt shows whether what went with this one stays in the conversation.
     const mayStillStore = ending === "aborted";
     tell($, { type: "run ended", ending, lastText: e.answer, cause: e.answer || undefined, mayStillStore });
@@ -133,6 +151,7 @@ export function register(on: On): void {
   on("tool.call", async ($, e, next) => {
     tell($, { type: "tool started", name: e.tool, input: { command: e.command } });
     const result = await next(e);
+    if (!e.agentId) await tellOpened($);
     const { text } = e.agentId || result.deny !== undefined ? GONE : await ask($, { type: "tool ended" });
     return text ? { ...result, context: [...(result.context ?? []), text] } : result;
   });

@@ -1,0 +1,58 @@
+// Remembers which files have been held for their origin, so that a hold outlasts its cause: git may forget a file, and a
+// formatter gives it a new owner and new times. Each memory is an empty file, named after a trait of the held one.
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Reason } from "../../delivery/reason.ts";
+import type { ListedFile } from "../../sources/inbox/screen.ts";
+import { digest, namesIn, statOf } from "../../store/files.ts";
+import type { SpoolFile } from "../../store/spool.ts";
+import { makePrivateDir } from "../../store/write.ts";
+
+/** The other holds end with their cause, which only the user or a correction of the file can remove. */
+const LASTING: Reason["code"][] = ["tracked", "foreign", "backlog", "not a file", "held before"];
+/** Git takes a file away and brings it back, as in a stash or a rebase. */
+const AWAY_MS = 7 * 86_400_000;
+const AWAY = "away-";
+
+/** Its name is what an edit keeps, and the rest what a rename keeps. */
+function traitsOf({ name, stats }: SpoolFile): string[] {
+  return [digest(name), digest(`${stats.inode} ${stats.size} ${stats.mtimeMs}`)];
+}
+
+function awayTraitOf({ name, stats }: SpoolFile): string {
+  return AWAY + digest(`${name} ${stats.size}`);
+}
+
+export class Holds {
+  readonly #dir: string;
+
+  constructor(stateDir: string, project: string) {
+    this.#dir = join(stateDir, "held", digest(project));
+  }
+
+  /** Returns a test that is good for one listing. */
+  read(): (file: SpoolFile) => boolean {
+    const known = new Set(namesIn(this.#dir));
+    return (file) => known.size > 0 && [...traitsOf(file), awayTraitOf(file)].some((trait) => known.has(trait));
+  }
+
+  /** Given all that is in the inbox. What has gone, or has been approved, is forgotten. */
+  update(files: ListedFile[]): void {
+    const known = new Set(namesIn(this.#dir));
+    const held = files.filter(({ verdict }) => verdict.kind === "hold" && LASTING.includes(verdict.reason.code));
+    if (known.size + held.length === 0) return;
+    const tracked = held.filter(({ verdict }) => verdict.kind === "hold" && verdict.reason.code === "tracked");
+    const wanted = [...held.flatMap(traitsOf), ...tracked.map(awayTraitOf)];
+    const present = new Set(files.filter(({ isApproved }) => !isApproved).flatMap(traitsOf));
+    const approved = new Set(files.filter(({ isApproved }) => isApproved).map(awayTraitOf));
+    makePrivateDir(this.#dir);
+    for (const trait of wanted.filter((trait) => !known.has(trait))) writeFileSync(join(this.#dir, trait), "");
+    const gone = [...known].filter((trait) => !trait.startsWith(AWAY) && !present.has(trait));
+    for (const trait of gone) rmSync(join(this.#dir, trait), { force: true });
+    if (gone.length + approved.size === 0) return;
+    for (const trait of [...known].filter((trait) => trait.startsWith(AWAY))) {
+      const path = join(this.#dir, trait);
+      if (approved.has(trait) || Date.now() - (statOf(path)?.mtimeMs ?? 0) > AWAY_MS) rmSync(path, { force: true });
+    }
+  }
+}

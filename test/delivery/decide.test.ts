@@ -9,30 +9,35 @@ const INPUTS = {
   owner: { self: "self", alive: "alive", dead: "dead", unknown: "unknown" },
   stage: { sent: "sent", taken: "taken", answered: "answered", dropped: "dropped" },
   isOverdue: { old: true, young: false },
+  isRepeated: { third: true, early: false },
 };
 
 // Each combination of the inputs matches exactly one row.
 const TABLE = `
-  record   receipt            user     owner      stage                age    decision
-  trusted  found              *        *          *                    *      commit
-  trusted  absent|unreadable  asked    *          *                    *      release
-  planted  *                  asked    *          *                    *      release
-  planted  *                  unasked  *          *                    young  keep
-  planted  *                  unasked  *          *                    old    hold:untrusted
-  trusted  absent|unreadable  unasked  unknown    *                    young  keep
-  trusted  absent|unreadable  unasked  unknown    *                    old    hold:elsewhere
-  trusted  absent|unreadable  unasked  alive      sent|taken|answered  *      keep
-  trusted  absent             unasked  alive      dropped              *      release
-  trusted  unreadable         unasked  alive      dropped              *      hold:unreadable
-  trusted  unreadable         unasked  self|dead  *                    *      hold:unreadable
-  trusted  absent             unasked  dead       *                    *      release
-  trusted  absent             unasked  self       dropped              *      release
-  trusted  absent             unasked  self       answered             *      hold:unmarked
-  trusted  absent             unasked  self       taken                *      keep
-  trusted  absent             unasked  self       sent                 young  keep
-  trusted  absent             unasked  self       sent                 old    hold:overdue`;
+  record   receipt            user     owner      stage                age    attempt  decision
+  trusted  found              *        *          *                    *      *        commit
+  trusted  absent|unreadable  asked    *          *                    *      *        release
+  planted  *                  asked    *          *                    *      *        release
+  planted  *                  unasked  *          *                    young  *        keep
+  planted  *                  unasked  *          *                    old    *        hold:untrusted
+  trusted  absent|unreadable  unasked  unknown    *                    young  *        keep
+  trusted  absent|unreadable  unasked  unknown    *                    old    *        hold:elsewhere
+  trusted  absent|unreadable  unasked  alive      sent|taken|answered  *      *        keep
+  trusted  absent             unasked  alive      dropped              *      early    release
+  trusted  absent             unasked  alive      dropped              *      third    hold:repeated
+  trusted  unreadable         unasked  alive      dropped              *      *        hold:unreadable
+  trusted  unreadable         unasked  self|dead  *                    *      *        hold:unreadable
+  trusted  absent             unasked  dead       answered             *      *        hold:unmarked
+  trusted  absent             unasked  dead       sent|taken|dropped   *      early    release
+  trusted  absent             unasked  dead       sent|taken|dropped   *      third    hold:repeated
+  trusted  absent             unasked  self       dropped              *      early    release
+  trusted  absent             unasked  self       dropped              *      third    hold:repeated
+  trusted  absent             unasked  self       answered             *      *        hold:unmarked
+  trusted  absent             unasked  self       taken                *      *        keep
+  trusted  absent             unasked  self       sent                 young  *        keep
+  trusted  absent             unasked  self       sent                 old    *        hold:overdue`;
 
-test("decide follows the table for every one of its 384 inputs", () => {
+test("decide follows the table for every one of its 768 inputs", () => {
   const rows = TABLE.trim()
     .split("\n")
     .slice(1)
@@ -41,7 +46,7 @@ test("decide follows the table for every one of its 384 inputs", () => {
     (all, values) => all.flatMap((words) => Object.keys(values).map((word) => [...words, word])),
     [[]],
   );
-  assert.equal(combinations.length, 384);
+  assert.equal(combinations.length, 768);
   for (const words of combinations) {
     const matching = rows.filter((row) =>
       words.every((word, column) => row[column] === "*" || row[column].split("|").includes(word)),

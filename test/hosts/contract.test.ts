@@ -85,8 +85,7 @@ for (const spec of SPECS) {
       `a death just ${when} the batch is stored leaves one copy, whoever finishes the claim`,
       async (w, agent) => {
         await agent.woken(() => {
-          agent.stores = stores || spec.wakes === "never";
-          if (!stores && spec.wakes === "never") agent.spec = { ...spec, writer: { ...spec.writer, given: () => {} } };
+          agent.beforeMail = () => (agent.stores = stores);
           w.drop("a.md");
         });
         await agent.kill();

@@ -44,3 +44,21 @@ test("temporary files are no messages, and their look-alikes are", () => {
   const messages = ["tmp", "part", "a.tmp.md", "#42 fixed", "download", "a~1.md", "49130"];
   assert.deepEqual([...temporary, ".a", "a.md.tmp.12.345", ...messages].filter(isMessageName), messages);
 });
+
+test("headers below a title are reported, and hold the mail if they name an addressee", () => {
+  const read = (text) => [parseHeaders(text).problem?.slice(-22), parseHeaders(text).isMisaddressed];
+  assert.deepEqual(
+    [
+      "# Review\n\n---\nto: reviewer\n---\nPlease look.",
+      "Note\n---\npriority: urgent\n---\nStop.",
+      "Title\n---\nA heading, as Markdown has it.\n---\n",
+      "One\ntwo\nthree\nAn example:\n---\nto: reviewer\n---\n",
+    ].map(read),
+    [
+      ["text stands above them", true],
+      ["text stands above them", false],
+      [undefined, undefined],
+      [undefined, undefined],
+    ],
+  );
+});

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { linkSync, lstatSync, mkdirSync, readFileSync, utimesSync } from "node:fs";
+import { linkSync, mkdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { newDeliveryId } from "../../lib/store/claims.ts";
+import { statOf } from "../../lib/store/files.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { Spool } from "../../lib/store/spool.ts";
 import { Project, scratch, write } from "../support/scratch.ts";
@@ -12,7 +13,7 @@ const newClaimRecord = () => ({ id: newDeliveryId(), at: Date.now(), owner: this
 function setUp(t) {
   const project = new Project(scratch(t));
   const spool = new Spool(project.inbox);
-  const screened = (name) => ({ name, stats: lstatSync(join(project.inbox, name)) });
+  const screened = (name) => ({ name, stats: statOf(join(project.inbox, name)) });
   const claim = (...files) => spool.claim(newClaimRecord(), files, (_, error) => assert.fail(error))?.claim;
   const texts = (dir, names) => names.map((name) => readFileSync(join(dir, name), "utf8")).sort();
   return { project, spool, screened, claim, texts };

@@ -126,8 +126,9 @@ export class FakePi {
   receiptCheck =
     ({ id, sessionId }) =>
     () =>
-      this.sessions.get(sessionId).some((text) => carries(text, id)) ? "found" : "absent";
+      this.sessions.get(sessionId).some((text) => carries(text, id)) ? "found" : "passed";
   report = (problem) => this.reports.push(problem);
+  attempts = { before: () => 0, add: () => {}, clear: () => {} };
   isApproved = () => false;
   held = () => this.queue.judged().filter(({ decision }) => decision.action === "hold");
   claimed() {}

@@ -33,11 +33,14 @@ class SimulatedAgent {
   isRunning = false;
   /** False for an agent that takes a text and does not write it down. */
   stores = true;
+  /** Runs once, just before the next mail would be stored. */
+  beforeMail;
+  takesPrompts = true;
   #carried = freshState();
   #isAlive = true;
 
   constructor(world, spec, { project = world.project, name, id = randomUUID() } = {}) {
-    Object.assign(this, { world, spec, project, name, id });
+    Object.assign(this, { world, spec, project, name, id, writer: spec.writer });
     this.transcript = join(world.dir, "transcripts", "first", `${id}.jsonl`);
     this.process = spawn("sleep", ["600"], { stdio: "ignore" });
     this.owner = processOf(this.process.pid);
@@ -56,7 +59,7 @@ class SimulatedAgent {
       carried: this.#carried,
       clock: { ...clock, after: (ms, task) => clock.after(ms, () => this.#isAlive && task()) },
       port: {
-        submit: ({ text }) => this.submitted(text),
+        submit: ({ text, id }) => this.submitted(text, id),
         ring: async () => this.rung(),
         notice: (text) => this.notices.push(text),
         status: (line) => (this.status = line),
@@ -94,7 +97,7 @@ class SimulatedAgent {
 
   async type(text = "typed") {
     await this.tell({ type: "typed" });
-    const mail = await this.tell({ type: "prompt" });
+    const mail = this.takesPrompts ? await this.tell({ type: "prompt" }) : {};
     this.#startRun();
     this.#write("given", text);
     this.#take(mail);
@@ -111,7 +114,7 @@ class SimulatedAgent {
   }
 
   async useTool(name = "bash") {
-    this.spec.writer.called?.(this.transcript, name);
+    if (this.transcript) this.writer.called?.(this.transcript, name);
     if (this.spec.wakes === "never") return;
     await this.tell({ type: "tool started", name });
     this.#take(await this.tell({ type: "tool ended" }));
@@ -163,11 +166,13 @@ class SimulatedAgent {
   #take({ text }) {
     if (!text) return;
     this.runs.at(-1).push(text);
+    this.beforeMail?.();
+    this.beforeMail = undefined;
     this.#write("given", text);
   }
 
   #write(kind, text) {
-    if (this.stores) this.spec.writer[kind](this.transcript, text);
+    if (this.stores && this.transcript) this.writer[kind](this.writesTo ?? this.transcript, text);
   }
 }
 
@@ -175,10 +180,13 @@ export function simulate(t, settings = {}) {
   const dir = makeScratch();
   const clock = new FakeClock(Date.now());
   const agents = [];
-  write(join(dir, "agent", "inbox-monitor.json"), JSON.stringify({ sweepSeconds: 1, ...settings }));
+  const configure = (given) =>
+    write(join(dir, "agent", "inbox-monitor.json"), JSON.stringify({ sweepSeconds: 1, ...given }));
+  configure(settings);
   const world = {
     dir,
     clock,
+    configure,
     project: new Project(join(dir, "project")),
     newProject: (name) => new Project(join(dir, name)),
     openHome: () => openHome(SPECS, (problem) => t.assert.fail(problem), join(dir, "agent")),

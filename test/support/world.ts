@@ -154,11 +154,11 @@ export class World {
     const result = await this.cli(["hook"], options);
     const output = result.stdout ? JSON.parse(result.stdout) : undefined;
     const mail = output?.hookSpecificOutput?.additionalContext ?? "";
-    if (mail && !isLost) {
+    if (mail) {
       const [parentUuid, uuid] = [this.#hookLeaves.get(session_id), randomUUID()];
       const attachment = { type: "hook_additional_context", content: [mail], hookEvent: event };
       const entries = [
-        { type: "attachment", uuid, parentUuid, attachment },
+        { type: "attachment", uuid, parentUuid, attachment: isLost ? undefined : attachment },
         { type: "assistant", uuid: `after ${uuid}`, parentUuid: uuid },
       ];
       this.#hookLeaves.set(session_id, `after ${uuid}`);

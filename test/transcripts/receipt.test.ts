@@ -8,7 +8,7 @@ import { scratch, write } from "../support/scratch.ts";
 const id = "123456789012";
 const content = `[inbox] a\n\n[delivery ${id}]`;
 const check = (path, offset = 0) => {
-  const look = pi.receipts({ id, transcript: { format: "pi", path, offset } });
+  const look = pi.receipts.check({ id, transcript: { format: "pi", path, offset } });
   return () => look(false) === "found";
 };
 const line = (entry) => `${JSON.stringify(entry)}\n`;

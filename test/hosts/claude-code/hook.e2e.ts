@@ -54,13 +54,14 @@ test("a run that ends with no reply gives the asker its last words", async (t) =
   assert.equal((await asked).stdout, "I am.\n");
 });
 
-test("mail stays in a subagent, in a Stop continuation, on other events and when the hook is turned off", async (t) => {
+test("mail stays in a subagent, in a Stop continuation, on other events, in another agent and when the hook is turned off", async (t) => {
   const w = await world(t);
   w.project.drop("a.md");
   for (const [event, options] of [
     ["Stop", { input: { agent_id: "sub" } }],
     ["Stop", { input: { stop_hook_active: true } }],
     ["PreToolUse", {}],
+    ["Stop", { input: { transcript_path: "/.codex/sessions/2026/12/25/rollout-s.jsonl" } }],
     ["Stop", { env: { CLAUDE_CODE_SESSION_ATTENDED: "0" } }],
     ["UserPromptSubmit", { env: { PI_INBOX_HOOK: "off" } }],
   ]) {
@@ -117,7 +118,14 @@ test("mail whose output nobody read is put back", async (t) => {
   w.project.drop("a.md");
   const hook = spawn(process.execPath, [CLI, "hook"], { env: w.env });
   hook.stdout.destroy();
-  hook.stdin.end(JSON.stringify({ hook_event_name: "Stop", transcript_path: "/none", cwd: w.project.dir }));
+  hook.stdin.end(
+    JSON.stringify({
+      hook_event_name: "Stop",
+      session_id: "s",
+      transcript_path: "/projects/p/s.jsonl",
+      cwd: w.project.dir,
+    }),
+  );
   assert.deepEqual([(await once(hook, "exit"))[0], w.project.waiting()], [1, ["a.md"]]);
 });
 

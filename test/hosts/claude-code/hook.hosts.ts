@@ -108,3 +108,16 @@ test("hook: pi-inbox reply works after the agent has changed folder", async (t) 
   await until(() => w.project.claims().length === 0 && agents.ourProcesses().length === 0);
   assert.deepEqual(w.project.waiting(), []);
 });
+
+test("hook: after /cd it takes the new folder's mail, once", async (t) => {
+  const { w, agents, terminal } = await withMailWaiting(t);
+  await assertArrives({ w, agents, terminal });
+  const sub = w.newProject("project/sub");
+  await until(() => agents.ourProcesses().length === 0);
+  await terminal.submit("/cd sub");
+  await terminal.shows(/Moved to/);
+  sub.drop("b.md");
+  await terminal.submit("and on");
+  await until(() => sub.read().length === 1);
+  assert.equal(agents.timesStored("text of b.md"), 1);
+});

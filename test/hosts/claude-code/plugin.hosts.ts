@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../../support/model.ts";
-import { write } from "../../support/scratch.ts";
+import { commitAll, Project, write } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 import { started, testMember, URGENT } from "../members.ts";
 
@@ -100,4 +100,59 @@ test("claude: without the mod's bridge, the plugin's hooks deliver at the next p
   await terminal.submit(callPrompt(["bash", { command: "ls" }]));
   assert.match((await w.request("CALL")).last, /text of a\.md/);
   await agents.assertStoredOnce("text of a.md");
+});
+
+for (const [how, move] of Object.entries({
+  "a worktree": callPrompt(["EnterWorktree", { name: "sub" }]),
+  "/cd": "/cd sub",
+})) {
+  test(`claude: after ${how} it serves the new folder and its own mail, once each, also after a restart`, async (t) => {
+    const before = (w) => write(join(w.project.dir, "sub", "file"), "") && commitAll(w.project.dir);
+    const { w, agents, terminal } = await started(t, "claude", { before });
+    await w.flush();
+    await agents.idle("claude-code");
+    await terminal.submit("/rename mover");
+    await until(async () => (await agents.peers())[0].name === "mover");
+    await terminal.submit(move);
+    const { project } = await until(async () => (await agents.peers()).find((peer) => peer.project.endsWith("sub")));
+    const moved = new Project(project);
+    for (const name of ["a.md", "b.md"]) {
+      moved.drop(name);
+      await until(() => moved.read().includes(name));
+    }
+    w.project.drop("named.md", "---\nto: mover\n---\nby its name");
+    await agents.assertStoredOnce("text of a.md", "text of b.md", "by its name");
+    await agents.idle("claude-code");
+    process.kill(terminal.pid, "SIGKILL");
+    await w.pi({ project: moved });
+    await w.flush(moved);
+    assert.deepEqual([agents.timesStored("text of a.md"), agents.timesStored("text of b.md")], [1, 1]);
+  });
+}
+
+test("claude: with no transcript, mail runs once and is held, and no later session gets it", async (t) => {
+  const env = { CLAUDE_CODE_SKIP_PROMPT_HISTORY: "1" };
+  const { w, agents, terminal } = await started(t, "claude", { env });
+  w.project.drop("a.md");
+  await terminal.shows(/Claude\s+Code\s+[\d.]+\s+takes\s+no\s+more\s+mail/);
+  assert.match((await w.cli(["doctor"])).stdout, /receipts cannot be checked/);
+  await terminal.submit("/exit");
+  await terminal.ended();
+  await agents.claude();
+  w.project.drop("b.md");
+  await until(() => w.project.read().includes("b.md"));
+  assert.equal(w.model.about("text of a.md").length, 1);
+});
+
+test("claude: Esc at a dialog pauses delivery, and approving one does not", async (t) => {
+  const { w, agents, terminal } = await started(t, "claude");
+  for (const key of ["Enter", "Escape"]) {
+    await terminal.submit(callPrompt(["Write", { file_path: join(w.project.dir, key), content: "x" }]));
+    await terminal.shows(/Do you want to create/);
+    w.project.drop(`${key}.md`);
+    await terminal.pressUntil(key, (screen) => !screen.includes("Do you want to create"));
+    if (key === "Enter") await agents.assertStoredOnce("text of Enter.md").then(() => agents.idle("claude-code"));
+  }
+  await until(async () => /until your next prompt/.test((await agents.peers())[0].blocked));
+  assert.deepEqual(w.project.waiting(), ["Escape.md"]);
 });

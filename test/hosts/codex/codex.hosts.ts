@@ -76,3 +76,34 @@ test("codex: a sub-agent takes no mail", async (t) => {
   w.model.release();
   await agents.assertStoredOnce("stop that");
 });
+
+test("codex: a side chat takes no mail", async (t) => {
+  const { w, agents, terminal } = await started(t, "codex");
+  await w.busy(terminal);
+  await terminal.submit("/side what is that?");
+  await until(() => w.model.held.length === 2);
+  w.model.held.pop()();
+  w.project.drop("a.md");
+  await terminal.shows(/│\s*• ok/);
+  assert.deepEqual([(await agents.peers()).length, w.project.waiting()], [1, ["a.md"]]);
+  w.model.release();
+  assert.doesNotMatch((await w.request("text of a.md")).text, /what is that/);
+});
+
+test("codex: two threads both get their mail under a long agent dir, and Claude Code's hook takes none", async (t) => {
+  const { w, agents } = await started(t, "codex", {
+    before: (w, agents) => {
+      w.stateDir = join(w.home, "long".repeat(25), "inbox-monitor");
+      w.env.PI_CODING_AGENT_DIR = join(w.stateDir, "..");
+      withHook("pi-inbox hook").before(w, agents);
+    },
+  });
+  const api = w.newProject("api");
+  await agents.codex({ project: api });
+  await until(async () => (await agents.peers()).length === 2);
+  for (const project of [api, w.project]) await w.flush(project);
+  assert.deepEqual(
+    (await agents.peers()).map(({ agent }) => agent),
+    ["codex", "codex"],
+  );
+});

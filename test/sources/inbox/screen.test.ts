@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { appendFileSync, lstatSync, symlinkSync, utimesSync } from "node:fs";
+import { appendFileSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { steadyNow } from "../../../lib/delivery/clock.ts";
@@ -7,6 +7,7 @@ import { describeReason } from "../../../lib/mailbox/wording.ts";
 import { fileNameOf, newMessageId } from "../../../lib/message/id.ts";
 import { GitIndex } from "../../../lib/sources/inbox/git.ts";
 import { quietFor, screenOrigin, screenProgress } from "../../../lib/sources/inbox/screen.ts";
+import { statOf } from "../../../lib/store/files.ts";
 import { commitAll, git, Project, scratch, write } from "../../support/scratch.ts";
 
 const around = { uid: 1000, git: { state: "known", tracks: () => false } };
@@ -37,7 +38,7 @@ test("our sender's file needs no wait, unless it has been written to since", (t)
   const name = fileNameOf(id);
   const path = write(join(scratch(t), name), "text");
   const verdict = () => {
-    const stats = lstatSync(path);
+    const stats = statOf(path);
     return screenProgress({ name, stats }, 0, stats.uid)?.kind;
   };
   utimesSync(path, sentAt, sentAt);

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { closeSync, lstatSync, openSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { askLsof, askProc } from "../../../lib/sources/inbox/writers.ts";
+import { statOf } from "../../../lib/store/files.ts";
 import { scratch, write } from "../../support/scratch.ts";
 
 for (const [way, ask, skip] of [
@@ -12,7 +13,7 @@ for (const [way, ask, skip] of [
   test(`${way} finds writers, and neither readers nor namesakes`, { skip }, async (t) => {
     const dir = scratch(t);
     const names = ["-written 日本.md", "appended", "read", "closed"];
-    const files = names.map((name) => ({ name, stats: lstatSync(write(join(dir, name), "x")) }));
+    const files = names.map((name) => ({ name, stats: statOf(write(join(dir, name), "x")) }));
     const fds = ["r+", "a", "r"].map((flags, index) => openSync(join(dir, names[index]), flags));
     fds.push(openSync(write(join(dir, "elsewhere", "closed"), "x"), "a"));
     const open = await ask(dir, files);
@@ -27,7 +28,7 @@ test("a quick search stops at its limit, and a full one does not", {
   skip: process.platform !== "linux",
 }, async (t) => {
   const path = write(join(scratch(t), "a.md"), "x");
-  const files = [{ name: "a.md", stats: lstatSync(path) }];
+  const files = [{ name: "a.md", stats: statOf(path) }];
   const fd = openSync(path, "a");
   assert.deepEqual([(await askProc(files, 1)).size, (await askProc(files)).size], [0, 1]);
   closeSync(fd);

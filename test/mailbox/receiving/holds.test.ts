@@ -1,0 +1,137 @@
+// A hold lasts until the user lifts it, and an approval covers only the bytes that the user saw.
+import assert from "node:assert/strict";
+import {
+  appendFileSync,
+  chownSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { perform, RELEASE } from "../../../lib/mailbox/receiving/actions.ts";
+import { overview } from "../../../lib/mailbox/reports/overview.ts";
+import { projectAround } from "../../../lib/mailbox/talking/address.ts";
+import { commitAll, git } from "../../support/scratch.ts";
+import { simulate } from "../../support/simulated.ts";
+import { sleep, until } from "../../support/wait.ts";
+
+const isHeld = (w, name) => async () => (await w.states()).some(([each, state]) => each === name && state === "held");
+
+/** As `sed -i` and most editors do. */
+function replace(path) {
+  writeFileSync(`${path}~`, `${readFileSync(path, "utf8")} `);
+  utimesSync(`${path}~`, 1, 1);
+  renameSync(`${path}~`, path);
+}
+
+const HOLDS = {
+  tracked: (w) => commitAll(w.project.dir),
+  "there at start-up": () => sleep(20),
+  "a symlink": (w, path) => {
+    renameSync(path, join(w.dir, "target"));
+    symlinkSync(join(w.dir, "target"), path);
+  },
+  ...(process.getuid() === 0 && { "another user's": (_, path) => chownSync(path, 4242, 4242) }),
+};
+
+async function held(t, kind) {
+  const w = simulate(t, { holdBacklog: kind === "there at start-up" });
+  const path = join(w.project.inbox, "a.md");
+  w.drop("a.md");
+  await HOLDS[kind](w, path);
+  const agent = await w.start();
+  /** Git runs in real time. */
+  const passes = (condition) => until(() => w.clock.advance(1000).then(condition));
+  await passes(() => agent.notices.length > 0);
+  const release = async () => perform(RELEASE, agent.session.mailbox, (await overview(agent.session.mailbox))[0]);
+  return { w, path, agent, passes, release };
+}
+
+for (const kind of Object.keys(HOLDS)) {
+  test(`a file that was ${kind} stays held through an edit, a rename and a restart, until it is released`, async (t) => {
+    const { w, path, agent, passes } = await held(t, kind);
+    rmSync(join(w.project.dir, ".git"), { recursive: true, force: true });
+    replace(path);
+    await w.clock.advance(2000);
+    await agent.kill();
+    renameSync(path, join(w.project.inbox, "b.md"));
+    w.configure({});
+    const next = await w.start();
+    await passes(() => next.notices.length > 0);
+    assert.deepEqual([await w.states(), w.timesHeard("text of a")], [[["b.md", "held", "held before"]], 0]);
+    perform(RELEASE, next.session.mailbox, (await overview(next.session.mailbox))[0]);
+    await passes(() => w.timesHeard("text of a") === 1);
+  });
+}
+
+test("a pulled file stays held after a reset, although no session saw it tracked", async (t) => {
+  const w = simulate(t);
+  commitAll(w.project.dir);
+  w.drop("a.md");
+  commitAll(w.project.dir);
+  git(w.project.dir, "reset", "HEAD~1");
+  assert.ok(await isHeld(w, "a.md")());
+});
+
+test("a tracked file that git takes away and brings back untracked is still held", async (t) => {
+  const { w, path, passes } = await held(t, "tracked");
+  rmSync(join(w.project.dir, ".git"), { recursive: true });
+  rmSync(path);
+  await w.clock.advance(2000);
+  w.drop("a.md");
+  w.drop("b.md");
+  await passes(() => w.timesHeard("text of b") === 1);
+  assert.ok(await isHeld(w, "a.md")());
+});
+
+test("the name of a held file that has been removed can be used again", async (t) => {
+  const { w, path, passes } = await held(t, "a symlink");
+  rmSync(path);
+  await w.clock.advance(2000);
+  w.drop("a.md", "my own");
+  await passes(() => w.timesHeard("my own") === 1);
+});
+
+test("an approval ends when the text changes, even with the same size and time", async (t) => {
+  const { w, path, agent, release } = await held(t, "tracked");
+  await agent.type();
+  utimesSync(path, 1, 1);
+  await release();
+  assert.ok(!(await isHeld(w, "a.md")()));
+  writeFileSync(path, "TEXT OF A.MD");
+  utimesSync(path, 1, 1);
+  assert.ok(await isHeld(w, "a.md")());
+});
+
+test("a file that has changed since the user saw it is not released", async (t) => {
+  const { path, agent } = await held(t, "tracked");
+  const [row] = await overview(agent.session.mailbox);
+  appendFileSync(path, " and more");
+  assert.throws(() => perform(RELEASE, agent.session.mailbox, row), /has changed since it was listed/);
+});
+
+test("what is added to a released file after its delivery is held", async (t) => {
+  const { w, agent, passes, release } = await held(t, "tracked");
+  await release();
+  await passes(() => w.project.read().length === 1);
+  await agent.finish();
+  appendFileSync(join(w.project.archive, "a.md"), "\nand now this");
+  await passes(() => agent.notices.length === 2);
+  assert.match(agent.notices[1], /it was added to a\.md after you had released that/);
+  assert.equal(w.timesHeard("and now this"), 0);
+});
+
+test("in a worktree, . is the worktree, and not the checkout around it", async (t) => {
+  const w = simulate(t);
+  w.drop(".gitignore", "*");
+  commitAll(w.project.dir);
+  git(w.project.dir, "worktree", "add", "--no-checkout", ".claude/worktrees/fix");
+  const [worktree, below] = [".claude/worktrees/fix", ".claude/worktrees/fix/src"].map(
+    (path) => w.newProject(`project/${path}`).dir,
+  );
+  assert.deepEqual([projectAround(below, []), projectAround(join(worktree, ".."), [])], [worktree, w.project.dir]);
+});

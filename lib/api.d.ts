@@ -43,6 +43,11 @@ export interface Peer {
   busy: boolean;
   /** Why it takes no mail although it is idle. */
   blocked?: string;
+  state: "idle" | "working" | "needs you" | "failing" | "paused" | "not taking mail";
+  /** What it needs, why it fails, and so on, in words. */
+  detail?: string;
+  /** Since when it has been in that state, as an ISO date. */
+  since?: string;
 }
 
 export interface Mailbox {

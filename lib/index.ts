@@ -7,6 +7,7 @@ import { ScriptMailbox } from "./mailbox/script.ts";
 import { AddressError } from "./mailbox/talking/address.ts";
 import type { Draft } from "./mailbox/talking/outbox.ts";
 import { peerOf } from "./mailbox/talking/presence.ts";
+import { describeStanding, standingOf } from "./mailbox/talking/progress.ts";
 import { folderAt } from "./store/files.ts";
 
 function failure(code: string, message: string): Error {
@@ -49,8 +50,9 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
       const { sent, end, reply } = await sending(to, text, options, (draft) =>
         mailbox.askAndRead(to, draft, { timeoutSeconds, signal }),
       );
-      if (end === "aborted") throw failure("ABORTED", `Stopped waiting. ${sent.status}`);
-      if (!reply) throw failure("TIMEOUT", `No answer came in time. ${sent.status}`);
+      if (end === "aborted")
+        throw failure("ABORTED", `Stopped waiting. ${describeStanding(standingOf(mailbox, sent))}`);
+      if (!reply) throw failure("TIMEOUT", `No answer came in time. ${describeStanding(standingOf(mailbox, sent))}`);
       reply.keep();
       if (!reply.isAnswer) throw failure("NO_ANSWER", reply.text);
       return { text: reply.text, from: reply.from, ...(reply.outcome && { outcome: "finished" }) };

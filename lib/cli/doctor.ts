@@ -11,8 +11,8 @@ import { bold, type Cell } from "./table.ts";
 const releaseOf = ({ release = "0.1.0" }: PeerRecord): string => release;
 
 function describe(peer: PeerRecord): string {
-  const { agent = "pi", id, since } = peer;
-  const state = describeState(peer, since);
+  const { agent = "pi", id } = peer;
+  const state = describeState(peer, 0);
   return factLine(nameOf(peer), agent, state, `version ${releaseOf(peer)}`, `id ${shortId(id)}`);
 }
 
@@ -28,12 +28,16 @@ export const doctor: Run = async ([path]) => {
   const { home, self, report } = openScript(path, undefined, (problem) => reported.add(problem));
   const found = await diagnose(home, self.project, report);
   const { inbox, sessions, waiting } = found;
-  const setUps = await checkSetUps();
+  const setUps = await checkSetUps({ project: self.project, sessions });
   const problems = [
     ...reported,
     ...found.problems,
-    ...sessions.flatMap(mismatchOf),
     ...setUps.flatMap(({ agent, problems }) => problems.map((problem) => `${agent}: ${problem}`)),
+  ];
+  const notes = [
+    ...found.notes,
+    ...sessions.flatMap(mismatchOf),
+    ...setUps.flatMap(({ agent, notes }) => notes.map((note) => `${agent}: ${note}`)),
   ];
   const installed = setUps.flatMap(({ agent, version }) => (version ? `${version} in ${agent}` : []));
   const rows: Cell[][] = [
@@ -41,13 +45,14 @@ export const doctor: Run = async ([path]) => {
     [bold("Inbox"), inbox],
     ...sessions.map((peer) => [bold("Session"), describe(peer)]),
     ...(waiting > 0 ? [[bold("Mail"), `${plural(waiting, "message")} will arrive when a session there is idle.`]] : []),
+    ...notes.map((note): Cell[] => [{ text: "Note", color: "yellow" }, note]),
     ...problems.map((problem): Cell[] => [{ text: "Problem", color: "red" }, problem]),
     ...(problems.length === 0 ? [[{ text: "Result", color: "green" } as const, "No problem found."]] : []),
   ];
   const running = sessions.map((peer) => ({ ...peerOf(peer), version: releaseOf(peer) }));
   return {
     rows,
-    json: { version: VERSION, inbox, sessions: running, waiting, problems, setUps },
+    json: { version: VERSION, inbox, sessions: running, waiting, problems, notes, setUps },
     status: problems.length > 0 ? EXIT.failed : EXIT.done,
   };
 };

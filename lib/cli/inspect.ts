@@ -43,10 +43,10 @@ export const peers: Run = async () => {
     rows: running.map((peer) => [
       bold(nameOf(peer)),
       peer.agent ?? "pi",
-      stateCell(peer.busy ? "busy" : "idle"),
+      stateCell(peer.state),
       dim(peer.since ? `for ${formatAge(peer.since)}` : undefined),
       dim(shortId(peer.id)),
-      factLine(peer.project, peer.blocked),
+      factLine(peer.project, peer.detail),
     ]),
     text: running.length === 0 ? "No session is running." : undefined,
     json: running.map(peerOf),

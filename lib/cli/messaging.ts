@@ -1,10 +1,9 @@
 // send, ask and reply.
 import { basename } from "node:path";
 import { steadyNow } from "../delivery/clock.ts";
-import type { Home } from "../mailbox/home.ts";
 import { locate } from "../mailbox/reports/state.ts";
 import type { Draft, Sent } from "../mailbox/talking/outbox.ts";
-import { withProgress } from "../mailbox/talking/progress.ts";
+import { describeStanding, standingOf, type Watcher, withProgress } from "../mailbox/talking/progress.ts";
 import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/talking/questions.ts";
 import { EVERYONE, parseAddress } from "../message/address.ts";
 import { checkSize } from "../sources/inbox/post.ts";
@@ -45,25 +44,26 @@ function jsonOf({ id, path, target }: Sent, state: string): object {
   return { id, path, project: target.project, running: target.readers.length > 0, state };
 }
 
-function timedOut(sent: Sent, what: string): Output {
+function timedOut(mailbox: Watcher, sent: Sent, what: string): Output {
+  const standing = standingOf(mailbox, sent);
   return {
-    json: jsonOf(sent, "timeout"),
-    text: `${what} in time. ${sent.status}`,
+    json: { ...jsonOf(sent, "timeout"), read: standing.isRead, cause: standing.text },
+    text: `${what} ${describeStanding(standing)}`,
     status: EXIT.timedOut,
     isFailure: true,
   };
 }
 
-async function untilRead(home: Home, sent: Sent, deadline: number): Promise<Output> {
+async function untilRead(mailbox: Watcher, sent: Sent, deadline: number): Promise<Output> {
   const { project } = sent.target;
   for (const since = steadyNow(); ; await pollAgain(since)) {
-    const { state } = locate(home, project, basename(sent.path));
+    const { state } = locate(mailbox.home, project, basename(sent.path));
     if (state === "stored") return { text: `Read in ${project}.`, json: jsonOf(sent, "read") };
     if (state === "discarded") {
       const text = "It was cancelled, replaced or discarded before it was read.";
       return { text, json: jsonOf(sent, state), status: EXIT.noAnswer, isFailure: true };
     }
-    if (steadyNow() >= deadline) return timedOut(sent, "It was not read");
+    if (steadyNow() >= deadline) return timedOut(mailbox, sent, "Timed out.");
   }
 }
 
@@ -76,7 +76,7 @@ export const send: Run = async ([to, ...words], flags) => {
   const outputs: Output[] = [];
   for (const sent of all) {
     const read = (): Promise<Output> =>
-      showingProgress((tell) => withProgress(mailbox, sent, tell, untilRead(mailbox.home, sent, deadline)));
+      showingProgress((tell) => withProgress(mailbox, sent, tell, untilRead(mailbox, sent, deadline)));
     outputs.push(flags.wait ? await read() : { text: sent.status, json: jsonOf(sent, "queued") });
   }
   const json = outputs.map(({ json }, index) => ({ ...(json as object), session: all[index]?.target.readers[0]?.id }));
@@ -105,7 +105,7 @@ export const ask: Run = async ([to, ...words], flags) => {
     };
   };
   if (end === "held") return unanswered("held", sent.status);
-  if (!reply) return timedOut(sent, "No answer came");
+  if (!reply) return timedOut(mailbox, sent, "No answer came in time.");
   const { text, from, outcome, isAnswer, keep } = reply;
   const answered = { text, json: { ...jsonOf(sent, "answered"), answer: text, from, outcome } };
   return { ...(isAnswer ? answered : unanswered(outcome, text)), afterwards: keep };

@@ -2,6 +2,7 @@
 
 import { AGENTS } from "../hosts/agents.ts";
 import { unlinkCommand } from "../hosts/setup/command-link.ts";
+import type { Place } from "../hosts/setup/installer.ts";
 import { errorText, suggest } from "../message/text.ts";
 import { PACKAGE, VERSION } from "../store/package.ts";
 import type { Run } from "./command.ts";
@@ -31,23 +32,24 @@ export interface SetUp {
   /** Of the copy of this package that the agent runs. */
   version?: string;
   problems: string[];
+  notes: string[];
 }
 
 /** The agents that have been set up. */
-export async function checkSetUps(): Promise<SetUp[]> {
+export async function checkSetUps(place?: Place): Promise<SetUp[]> {
   const installers = await Promise.all(
     SET_UPS.map(async ({ name, load }) => ({ agent: name, installer: await load() })),
   );
   return installers.flatMap(({ agent, installer }) => {
     try {
-      const { version, problems } = installer.check() ?? {};
+      const { version, problems, notes = [] } = installer.check(place) ?? {};
       if (version && version !== VERSION)
-        problems?.push(
+        notes.push(
           `It runs version ${version}, and this pi-inbox is ${VERSION}. Run the newer one's pi-inbox setup ${agent}.`,
         );
-      return problems ? { agent, version, problems } : [];
+      return problems ? { agent, version, problems, notes } : [];
     } catch (error) {
-      return { agent, problems: [errorText(error)] };
+      return { agent, problems: [errorText(error)], notes: [] };
     }
   });
 }

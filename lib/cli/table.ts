@@ -20,7 +20,11 @@ const WIDE =
 const STATE_COLORS: Record<string, Color> = {
   waiting: "yellow",
   claimed: "yellow",
-  busy: "yellow",
+  working: "yellow",
+  paused: "yellow",
+  "needs you": "red",
+  failing: "red",
+  "not taking mail": "red",
   held: "red",
   failed: "red",
   idle: "green",

@@ -16,11 +16,13 @@ export type Obstacle =
   | "untrusted project"
   | "folder gone"
   | "cannot wake"
+  | "never woken"
+  | "helper died"
   | "no receipts"
   | "suspended";
 
 type FileWaits = "empty" | "settling" | "git at work" | "half released" | "open" | "unclaimable" | "low" | "ready";
-type FileIsLeft = "taken" | "own mail" | "for script" | "for other" | "replaced" | "copy";
+type FileIsLeft = "taken" | "own mail" | "for script" | "unwanted" | "other window" | "for other" | "replaced" | "copy";
 /** The file may not speak as the user, and has not been opened. */
 export type OriginHold =
   "not a file" | "untrusted project" | "foreign" | "backlog" | "git failed" | "tracked" | "closed" | "held before";

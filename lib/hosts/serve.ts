@@ -10,7 +10,7 @@ import { openHome } from "../mailbox/home.ts";
 import { Session } from "../mailbox/session.ts";
 import { TOOL } from "../mailbox/talking/tool-schema.ts";
 import { errorText, parseObject } from "../message/text.ts";
-import { lifeOf } from "../store/owner.ts";
+import { lifeOf, thisProcess } from "../store/owner.ts";
 import { makePrivateDir } from "../store/write.ts";
 import { AGENTS } from "./agents.ts";
 import { lineOf, onLines } from "./lines.ts";
@@ -29,7 +29,15 @@ class Served {
   constructor(spec: AgentRow, shim: Shim, port: Port) {
     const { owner, writer, ring } = shim;
     this.#shim = shim;
-    this.session = new Session({ spec, owner, writer, port: { ...port, ring }, home: openHome(AGENTS, port.notice) });
+    const helper = owner.pid === process.pid ? undefined : thisProcess();
+    this.session = new Session({
+      spec,
+      owner,
+      writer,
+      helper,
+      port: { ...port, ring },
+      home: openHome(AGENTS, port.notice),
+    });
   }
 
   catchUp(): void {
@@ -40,6 +48,8 @@ class Served {
   async answer(request: Request, signal?: AbortSignal): Promise<Answer> {
     const { event, call } = request;
     const given: SessionEvent | undefined = event ?? (call && { type: "call", ...call });
+    // The MCP server is called only once the user has allowed that.
+    if (call) void this.#handle({ type: "dialog", isOpen: false });
     this.catchUp();
     const answers = (given ? [given] : (this.#shim.eventsOf?.(request) ?? [])).map((each) =>
       this.#handle(each, signal),

@@ -46,6 +46,7 @@ export interface HookInput {
   tool_input?: unknown;
   stop_hook_active?: boolean;
   last_assistant_message?: string;
+  background_tasks?: { id: string; description?: string }[];
 }
 
 /** A hook's context is cut at 10,000 characters or bytes. The rest is margin for names and escapes. */

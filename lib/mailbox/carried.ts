@@ -8,6 +8,8 @@ export interface CarriedState {
   loop: LoopState;
   /** The deliveries that have started a run since the user last typed. */
   starters: string[];
+  /** What the agent has running in the background, and when we first heard of each. */
+  background: { id: string; label: string; since: number }[];
   /** The folders in which the conversation has been, the current one last. */
   folders: string[];
   /** The notices that the user has had. */
@@ -18,7 +20,7 @@ export interface CarriedState {
 const REMEMBERED_NOTICES = 1000;
 
 export function freshState(): CarriedState {
-  return { pause: {}, loop: {}, starters: [], folders: [], reported: new Set() };
+  return { pause: {}, loop: {}, starters: [], background: [], folders: [], reported: new Set() };
 }
 
 export function isNews({ reported }: Pick<CarriedState, "reported">, problem: string): boolean {

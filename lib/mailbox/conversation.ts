@@ -3,7 +3,7 @@ import type { Clock } from "../delivery/clock.ts";
 import type { Receiver } from "../delivery/queue.ts";
 import type { Obstacle } from "../delivery/reason.ts";
 import type { Batch, Owner, Route, Transcript } from "../delivery/source.ts";
-import { causeOf } from "../message/text.ts";
+import { causeOf, clip, oneLine, someOf } from "../message/text.ts";
 import type { Inbox } from "../sources/inbox/source.ts";
 import { watchInbox } from "../sources/inbox/watch.ts";
 import { folderAt, statOf } from "../store/files.ts";
@@ -17,6 +17,7 @@ import { statusLine } from "./reports/overview.ts";
 import type { AgentSpec } from "./spec.ts";
 import { Outcomes } from "./talking/outcomes.ts";
 import type { Identity, PeerRecord } from "./talking/presence.ts";
+import { type StateFacts, sessionStateOf } from "./talking/states.ts";
 import { describeReason } from "./wording.ts";
 
 export interface ConversationOptions extends Pick<Receiver, "obstacle" | "wake" | "report"> {
@@ -31,7 +32,8 @@ export interface ConversationOptions extends Pick<Receiver, "obstacle" | "wake" 
   startedAt: number;
   clock?: Clock;
   isBusy(): boolean;
-  canWake(): boolean;
+  helper?: Owner;
+  facts(): Pick<StateFacts, "isDialogOpen" | "failure"> & { hasGivenUp: boolean };
 }
 
 export class Conversation {
@@ -75,7 +77,13 @@ export class Conversation {
       holds: new Holds(home.stateDir, self.project),
       program: this.program,
     });
-    this.outcomes = new Outcomes({ ...parts, queue, isBusy, starters: carried.starters });
+    this.outcomes = new Outcomes({
+      ...parts,
+      queue,
+      isBusy,
+      carried,
+      backgroundSeconds: home.settings.backgroundSeconds,
+    });
     queue.add(this.outcomes.retry);
   }
 
@@ -111,18 +119,26 @@ export class Conversation {
     this.#changed();
     this.#housekeeping.giveNotices();
     const hasClaim = queue.inFlightSince() !== undefined;
-    return hasClaim || !!this.#options.carried.loop.received || correspondence.openQuestions().length > 0;
+    return (
+      hasClaim ||
+      this.#options.isBusy() ||
+      !!this.#options.carried.loop.received ||
+      correspondence.openQuestions().length > 0
+    );
   }
 
   presence(): PeerRecord {
     const { self, queue, guard } = this.mailbox;
-    const { spec, isBusy } = this.#options;
+    const { spec, isBusy, facts, helper } = this.#options;
     const cause = this.#lastingObstacle() ?? queue.pause.reason();
+    const blocked = cause && describeReason({ code: cause, detail: this.receiptFault() }, spec);
+    const work = someOf(this.outcomes.awaitedWork());
+    const { state, detail } = sessionStateOf({ ...facts(), cause, blocked, work, isBusy: isBusy() });
     return {
       ...self,
+      ...{ state, cause, blocked, helper },
+      detail: detail && clip(oneLine(detail), 200),
       busy: isBusy(),
-      cause,
-      blocked: cause && describeReason({ code: cause, detail: this.receiptFault() }, spec),
       agentVersion: this.#options.version,
       backlogBefore: this.#backlogBefore,
       travel: guard.next(),
@@ -150,12 +166,13 @@ export class Conversation {
 
   /** What keeps mail away although the agent is idle. */
   #lastingObstacle(): Obstacle | undefined {
-    const { self, canWake, port } = this.#options;
+    const { self, spec, facts, port } = this.#options;
     if (!folderAt(self.project)) return "folder gone";
     if (port.isUntrusted?.()) return "untrusted project";
     if (port.obstacle?.() === "no model") return "no model";
     if (this.receiptFault()) return "no receipts";
-    return canWake() ? undefined : "cannot wake";
+    if (spec.wakes === "never") return "never woken";
+    return facts().hasGivenUp ? "cannot wake" : undefined;
   }
 
   #watch(inbox: Inbox): void {
@@ -187,9 +204,8 @@ export class Conversation {
 
   #changed(): void {
     this.#housekeeping.claimsHeld(this.mailbox.queue.judged());
-    const { canWake, spec, transcript, port, report } = this.#options;
-    if (spec.wakes !== "never" && !canWake())
-      report(`${this.program} has not answered three rings, so mail goes with your prompts.`);
+    const { facts, transcript, port, report } = this.#options;
+    if (facts().hasGivenUp) report(`${this.program} has not answered three rings, so mail goes with your prompts.`);
     if (!transcript && !port.hasInMemory)
       report(`${this.program} does not save this conversation, so it takes no mail.`);
     this.announce();

@@ -37,6 +37,10 @@ export type SessionEvent =
   /** The run goes on after this. Answered with urgent mail. */
   | { type: "tool ended" }
   | ({ type: "run ended" } & RunEnd)
+  /** A request to the model has ended, with an error if it failed. The agent may try again within the run. */
+  | { type: "request ended"; error?: string }
+  /** All that the agent has running in the background, as labels by id. */
+  | { type: "background"; tasks: Record<string, string> }
   /** The user has pressed Esc. */
   | { type: "stopped" }
   /** The agent will never store this delivery. A `reason` says that it would refuse another now. */

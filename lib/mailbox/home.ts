@@ -8,6 +8,7 @@ import { Attempts } from "./receiving/attempts.ts";
 import { Holds } from "./receiving/holds.ts";
 import type { AgentSpec } from "./spec.ts";
 import { Presence } from "./talking/presence.ts";
+import { Scripts } from "./talking/scripts.ts";
 
 export interface Home {
   stateDir: string;
@@ -18,6 +19,7 @@ export interface Home {
   presence: Presence;
   approvals: Approvals;
   attempts: Attempts;
+  scripts: Scripts;
 }
 
 export function openHome(agents: AgentSpec[], report: (problem: string) => void, agentDir = defaultAgentDir()): Home {
@@ -30,6 +32,7 @@ export function openHome(agents: AgentSpec[], report: (problem: string) => void,
     presence: new Presence(dir),
     approvals: new Approvals(dir),
     attempts: new Attempts(dir),
+    scripts: new Scripts(dir),
   };
 }
 

@@ -8,6 +8,7 @@ import { MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { DELIVER } from "../sources/inbox/screen.ts";
 import { Inbox, type InboxOptions } from "../sources/inbox/source.ts";
 import { newDeliveryId } from "../store/claims.ts";
+import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { CarriedState } from "./carried.ts";
 import { type Home, policyOf } from "./home.ts";
 import { type Claimant, claimContext } from "./receiving/claim-context.ts";
@@ -43,6 +44,8 @@ export interface MailboxOptions extends Pick<Claimant, "isOpen" | "hasInMemory">
   /** For a script: where relative paths start, and the session in whose shell it runs. */
   cwd?: string;
   actsFor?: string;
+  /** For a script: the session that gets an answer which comes too late. */
+  heir?: Pick<Identity, "id" | "project">;
   clock?: Clock;
   report(problem: string): void;
 }
@@ -81,18 +84,34 @@ export class Mailbox {
     const inboxOf = (project: string, policy: Partial<InboxOptions> & Pick<InboxOptions, "addressing">): Inbox =>
       new Inbox(
         project,
-        { ...policyOf(home, project), ...policy, howToAnswer: (question) => howToAnswer(question, reader?.spec) },
+        { ...policyOf(home, project), ...policy, howToAnswer: (id) => howToAnswer(id, reader?.spec) },
         queue,
       );
-    const addressing: InboxOptions["addressing"] = () => addressingFor(self, peers, settings.maxHops);
+    const isAskedElsewhere = (id: string): boolean => {
+      const { asker } = correspondence.awaited().find((question) => question.id === id) ?? {};
+      return !!asker && !isSameProcess(asker, self.owner) && lifeOf(asker) === "alive";
+    };
+    const addressing: InboxOptions["addressing"] = () =>
+      addressingFor(self, { ...settings, running: peers, scripts: home.scripts, isAskedElsewhere });
     const inbox = inboxOf(self.project, { ...reader, addressing });
     this.formerInboxes = (self.formerProjects ?? []).map((project) =>
       inboxOf(project, { ...reader, listed: undefined, addressing: () => onlyAddressedTo(self, addressing()) }),
     );
-    const outbox = new Outbox({ self, isAgent: !!reader, sessionId, cwd, presence, peers, correspondence, guard });
+    const outbox = new Outbox({
+      self,
+      isAgent: !!reader,
+      sessionId,
+      cwd,
+      presence,
+      scripts: home.scripts,
+      peers,
+      correspondence,
+      guard,
+    });
     this.questions = new Questions({
       ...{ home, self, outbox, correspondence, queue, clock, peers, report },
       signal: this.signal,
+      heir: options.heir,
       inbox: reader && inbox,
       answersIn: (project) => inboxOf(project, { addressing: () => () => DELIVER }),
       changed: () => reader?.changed(),

@@ -21,6 +21,10 @@ export interface ScriptOptions {
   project?: string;
   /** The environment, if it may be an agent's shell. The script then acts for that agent's session. */
   env?: NodeJS.ProcessEnv;
+  /** The session for which it acts, if that is known. */
+  session?: PeerRecord;
+  /** It asks for a sub-agent, whose late answers are none of the conversation's business. */
+  isSubagent?: boolean;
   report(problem: string): void;
 }
 
@@ -45,12 +49,14 @@ function hopCountOf({ agent, travel, ifWorked }: PeerRecord, agents: AgentSpec[]
 export class ScriptMailbox extends Mailbox {
   readonly #kept: Set<string>;
 
-  constructor({ home, cwd, name, project, env = {}, report }: ScriptOptions) {
+  constructor({ home, cwd, name, project, env = {}, session, isSubagent, report }: ScriptOptions) {
     const { agents } = home;
     const running = home.presence.list();
     // An agent that runs in the shell of another inherits its variable, and later rows are more often the inner ones.
     const callers = agents.toReversed().flatMap(({ sessionVariable = "" }) => env[sessionVariable] ?? []);
-    const [caller] = callers.flatMap((id) => running.find((peer) => peer.id === id) ?? []);
+    // Of two windows on a session, the one that runs a command is busy.
+    const busyFirst = running.toSorted((a, b) => Number(b.busy) - Number(a.busy));
+    const [caller] = session ? [session] : callers.flatMap((id) => busyFirst.find((peer) => peer.id === id) ?? []);
     const inherited = { hops: Number.parseFloat(env.PI_INBOX_HOPS ?? "") || 0, worked: false };
     const kept = new Set<string>();
     super({
@@ -64,6 +70,7 @@ export class ScriptMailbox extends Mailbox {
       },
       carried: { pause: {}, loop: { given: (caller && hopCountOf(caller, agents)) ?? inherited } },
       actsFor: caller?.id,
+      heir: isSubagent ? undefined : caller,
       hasInMemory: ({ id }) => kept.delete(id),
     });
     this.#kept = kept;

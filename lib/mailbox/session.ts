@@ -18,9 +18,10 @@ import type { Answer, EventOptions, Port, RunEnd, SessionEvent } from "./events.
 import type { Home } from "./home.ts";
 import type { Mailbox } from "./mailbox.ts";
 import { Waking } from "./receiving/waking.ts";
+import { ScriptMailbox } from "./script.ts";
 import type { AgentSpec } from "./spec.ts";
 import { isTalk } from "./talking/loop-guard.ts";
-import type { PeerRecord } from "./talking/presence.ts";
+import { nameOf, type PeerRecord } from "./talking/presence.ts";
 import { callTool } from "./talking/tool.ts";
 import { TOOL } from "./talking/tool-schema.ts";
 
@@ -32,6 +33,8 @@ export interface SessionOptions {
   owner: Owner;
   /** The process that writes the transcript, and so owns the claims, if that is another. */
   writer?: Owner;
+  /** The process that holds the session, if the agent outlives it. */
+  helper?: Owner;
   carried?: CarriedState;
   /** When the agent started, for `holdBacklog`. */
   startedAt?: number;
@@ -58,6 +61,7 @@ export class Session {
   #conversation?: Conversation;
   #isInRun = false;
   #isDialogOpen = false;
+  #failure?: string;
   #opened?: Opened;
   /** Settles once the end of the last run has been dealt with. */
   #runEnding?: Promise<void>;
@@ -127,6 +131,14 @@ export class Session {
       case "run ended":
         await this.#endRun(conversation, event);
         return this.#spec.wakes === "never" && event.canContinue ? this.#take("all", options) : {};
+      case "request ended":
+        if (this.#failure === event.error) return {};
+        this.#failure = event.error;
+        conversation.announce();
+        return {};
+      case "background":
+        conversation.outcomes.backgroundIs(event.tasks);
+        break;
       case "stopped":
         queue.pause.runEnded("aborted");
         break;
@@ -140,6 +152,7 @@ export class Session {
         );
         break;
       case "dialog":
+        if (this.#isDialogOpen === event.isOpen) return {};
         this.#isDialogOpen = event.isOpen;
         break;
       case "changed":
@@ -148,6 +161,8 @@ export class Session {
         // What the agent is answering may have been stored only a moment ago.
         await this.#runEnding;
         await this.#awaitReceipts(conversation);
+        if (event.isSubagent && (event.input as { action?: unknown } | null)?.action === "ask")
+          return this.#askForSubagent(event, options);
         return callTool(conversation.mailbox, () => this.presence(), event, options);
       case "closed":
         await conversation.close(event.isReload);
@@ -197,7 +212,7 @@ export class Session {
     const name = opened.name ?? (hasMoved ? old?.mailbox.self.name : undefined);
     void old?.close(hasMoved).then(() => hasMoved || this.#clock.after(lagMs, () => old.mailbox.queue.dropped()));
     if (old && !hasMoved) {
-      Object.assign(this.#carried, { loop: {}, starters: [], folders: [] });
+      Object.assign(this.#carried, { loop: {}, starters: [], background: [], folders: [] });
       this.#isInRun = false;
     }
     const formerProjects = this.#carried.folders.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
@@ -212,7 +227,7 @@ export class Session {
       startedAt: this.#startedAt,
       report: (problem) => this.report(problem),
       isBusy: () => this.#isBusy(),
-      canWake: () => wakes !== "never" && !this.#waking.hasGivenUp,
+      facts: () => ({ isDialogOpen: this.#isDialogOpen, failure: this.#failure, hasGivenUp: this.#waking.hasGivenUp }),
       obstacle: () => this.#obstacle(),
       wake: (claim) => this.#wake(claim),
     });
@@ -257,7 +272,32 @@ export class Session {
     if (this.#spec.wakes === "never") await this.#sleep(SETTLE_MS);
     const isStillOpen = (): boolean => !signal?.aborted && !(wanted === "urgent" && this.#isDialogOpen);
     const delivery = await queue.take(wanted, isStillOpen);
+    // An agent that only has hooks does not say that the run goes on.
+    if (delivery && wanted === "all") this.#isInRun = true;
     return { text: delivery?.text, delivery: delivery?.id };
+  }
+
+  /**
+   * What a sub-agent is given is not in the conversation's transcript, and it gets no mail later. So it asks as a script
+   * does, and its answer is committed as it is handed over.
+   */
+  async #askForSubagent(call: Extract<SessionEvent, { type: "call" }>, options: EventOptions): Promise<Answer> {
+    const { home, self, report, signal } = this.mailbox;
+    const session = this.presence();
+    const script = new ScriptMailbox({
+      home,
+      report,
+      session,
+      cwd: self.project,
+      project: self.project,
+      name: nameOf(session),
+      isSubagent: true,
+    });
+    const stopped = AbortSignal.any([signal, options.signal ?? signal]);
+    const { delivery, ...answer } = await callTool(script, () => undefined, call, { ...options, signal: stopped });
+    if (delivery && !stopped.aborted) script.keep(delivery);
+    script.close();
+    return answer;
   }
 
   /** If the agent dies in the middle of this run, its mail must not run again for want of a receipt. */
@@ -272,6 +312,7 @@ export class Session {
       return conversation.outcomes.runEnded(run);
     };
     this.#isInRun = false;
+    this.#failure = run.ending === "error" ? (run.cause ?? this.#failure ?? "no cause was given") : undefined;
     if (run.mayStillStore || !this.#spec.lagMs) return end();
     const ending = this.#awaitReceipts(conversation).then(() => {
       if (this.#runEnding === ending) this.#runEnding = undefined;

@@ -2,7 +2,6 @@
 import { MAX_ATTEMPTS } from "../delivery/decide.ts";
 import type { Reason } from "../delivery/reason.ts";
 import { NOTES } from "../message/envelope.ts";
-import type { Message } from "../message/message.ts";
 import { oneLine, shellWord, someOf } from "../message/text.ts";
 import { OPEN_QUIET_MS } from "../sources/inbox/screen.ts";
 import type { AgentSpec } from "./spec.ts";
@@ -24,8 +23,11 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   "untrusted project": (_, audience) =>
     `${audience?.title ?? "the agent"} does not trust this project; change that with /trust or --approve`,
   "folder gone": "its folder has been renamed or removed",
-  "cannot wake": "takes mail only with a prompt, or as a run ends",
-  "no receipts": (cause) => `takes no mail, since its receipts cannot be checked${cause && ` (${cause})`}`,
+  "cannot wake": "it cannot be woken; type a prompt in it, or restart it",
+  "never woken": "takes mail only with a prompt, or as a run ends",
+  "helper died": "its mailbox process has died; type a prompt in it, or restart it",
+  "no receipts": (cause) =>
+    `its receipts cannot be checked${cause && ` (${cause})`}; update pi-inbox-monitor, or restart it`,
   suspended: (pid) => `suspended; resume it with fg or kill -CONT ${pid}`,
 
   empty: "it is empty",
@@ -40,6 +42,8 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   taken: "another process took it",
   "own mail": "this session sent it",
   "for script": "a script is waiting for it",
+  unwanted: "it answers a script that no longer waits",
+  "other window": "another window of this session is waiting for it",
   "for other": (name) => `it is for ${name}`,
   replaced: (name) => `${name} has replaced it`,
   copy: (name) => `it is a copy of ${name}`,
@@ -85,7 +89,7 @@ export function describeHold(names: string[], reason: Reason, audience?: Audienc
 }
 
 /** The line below a question. */
-export function howToAnswer({ id, name }: Message, reader?: Pick<AgentSpec, "hasTool">): string {
+export function howToAnswer(id: string, reader?: Pick<AgentSpec, "hasTool">): string {
   if (reader?.hasTool !== false) return NOTES.howToAnswer.of(id);
-  return `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(name)} "<answer>")`;
+  return `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(id)} "<answer>")`;
 }

@@ -1,5 +1,6 @@
 // The ids of messages that we send. They sort in the order of sending, and name their files.
 import { randomInt } from "node:crypto";
+import { oneLine } from "./text.ts";
 
 const POSTED_NAME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-([0-9a-z]{2})[0-9a-z]{6}\.md$/;
 
@@ -31,4 +32,9 @@ export function sentAtOf(name: string): number | undefined {
 /** Our sender's last act on a file is to set its mtime to the millisecond in its name. Any later write breaks the match. */
 export function isPostedWhole(name: string, stats: { mtimeMs: number }): boolean {
   return Math.abs(stats.mtimeMs - (sentAtOf(name) ?? Number.NaN)) < 0.01;
+}
+
+/** The id that a reader is told to answer. Two senders may use one name or one id, but not in one delivery. */
+export function replyIdOf({ id, name }: { id: string; name: string }, deliveryId = ""): string {
+  return sentAtOf(fileNameOf(id)) ? id : `${oneLine(name)}~${deliveryId.slice(-4)}`;
 }

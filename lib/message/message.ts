@@ -44,14 +44,16 @@ export function gistOf(body: string): string | undefined {
 export function parseMessage(name: string, text: string): Message {
   const { headers, body, ...faults } = parseHeaders(text);
   const { priority } = headers;
+  // Mail that wants a run of its own has to start one.
+  const isAlone = headers.batch === "alone";
   return {
     id: oneLine(headers.id ?? name).slice(0, MAX_ID_LENGTH),
     name,
     headers,
     gist: gistOf(body),
-    priority: priority === "urgent" || priority === "low" ? priority : "normal",
+    priority: priority === "urgent" || (priority === "low" && !isAlone) ? priority : "normal",
     isQuestion: headers.expects === "reply" && headers["reply-to"] !== undefined && !headers.outcome,
-    isAlone: headers.batch === "alone",
+    isAlone,
     hops: Math.max(0, Number.parseFloat(headers.hops ?? "") || 0),
     ...faults,
   };

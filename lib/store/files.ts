@@ -24,10 +24,10 @@ export function resolvePath(cwd: string, path: string): string {
   return resolve(cwd, path.replace(/^~(?=$|[\\/])/, homedir));
 }
 
-/** The real path of a folder, or undefined if there is none that we can reach. */
+/** The real path of a folder, spelled as the disk has it, or undefined if there is none that we can reach. */
 export function folderAt(path: string): string | undefined {
   try {
-    return statSync(path).isDirectory() ? realpathSync(path) : undefined;
+    return statSync(path).isDirectory() ? realpathSync.native(path) : undefined;
   } catch {
     return undefined;
   }

@@ -23,8 +23,10 @@ export interface JournalEntry {
   session?: string;
   /** The name of the session that stored it, or to which a question was sent. */
   reader?: string;
-  /** For `stored`: the delivery id, and the process of the session. */
+  /** For `stored`: the delivery id, and when it was claimed. */
   delivery?: string;
+  claimedAt?: number;
+  /** The process of the session that stored it, or that sent a question. */
   owner?: Owner;
   /** For `sent`: the received message that it answers, as `<delivery id>/<file name>`. */
   answers?: string;
@@ -98,9 +100,10 @@ export class Journal {
       const kept = lines.filter((line) => (parseObject<JournalEntry>(line).at ?? 0) >= before);
       if (kept.length === lines.length) return;
       if ((await old.stat()).ino !== this.#end()?.ino) throw new Error("Another prune is at work. Try again.");
-      writeAtomically(this.#path, `${kept.join("\n")}\n`);
+      writeAtomically(this.#path, kept.map((line) => `${line}\n`).join(""));
       await sleep(STRAGGLERS_MS);
-      appendFileSync(this.#path, `\n${text.slice(whole)}${await old.readFile("utf8")}`);
+      const late = text.slice(whole) + (await old.readFile("utf8"));
+      if (late) appendFileSync(this.#path, `\n${late}`);
     } finally {
       await old.close();
     }

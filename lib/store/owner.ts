@@ -4,7 +4,7 @@ import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Owner } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
-import { digest } from "./files.ts";
+import { digest, namesIn } from "./files.ts";
 import { findProgram, machineName, psArguments } from "./platform.ts";
 
 export type Life = "alive" | "dead" | "unknown";
@@ -54,6 +54,21 @@ export function statusesOf(pids: number[], hasProc = HAS_PROC): Map<number, Stat
 export function programOf(pid: number): string | undefined {
   const path = HAS_PROC ? `/proc/${pid}/exe` : outputOf(findProgram("ps"), ["-o", "comm=", "-p", String(pid)]).trim();
   return path.startsWith("/") && existsSync(path) ? path : undefined;
+}
+
+/** The processes whose current folder this is, as far as /proc shows them. */
+export function processesIn(folder: string): { program: string; isOnTerminal: boolean }[] {
+  return namesIn("/proc").flatMap((pid) => {
+    try {
+      if (!/^\d/.test(pid) || readlinkSync(`/proc/${pid}/cwd`) !== folder) return [];
+      return {
+        program: systemFile(`/proc/${pid}/comm`),
+        isOnTerminal: /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`)),
+      };
+    } catch {
+      return [];
+    }
+  });
 }
 
 function hardwareId(): string | undefined {

@@ -8,6 +8,7 @@ export interface Settings {
   sweepSeconds: number;
   maxInlineBytes: number;
   maxHops: number;
+  backgroundSeconds: number;
   midRun: boolean;
   holdBacklog: boolean;
   maxChildren: number;
@@ -18,6 +19,8 @@ export const DEFAULTS: Settings = {
   sweepSeconds: 15,
   maxInlineBytes: 64 * 1024,
   maxHops: 20,
+  // Less than an ask waits by default.
+  backgroundSeconds: 240,
   midRun: true,
   holdBacklog: false,
   maxChildren: 8,
@@ -36,6 +39,7 @@ const RULES: Record<keyof Settings, Rule> = {
   sweepSeconds: ["a number from 0.1 to 86400", (value) => typeof value === "number" && value >= 0.1 && value <= 86_400],
   maxInlineBytes: wholeNumber(1),
   maxHops: wholeNumber(0),
+  backgroundSeconds: wholeNumber(0),
   midRun: flag,
   holdBacklog: flag,
   maxChildren: wholeNumber(0),

@@ -17,6 +17,28 @@ export function turnEventOf(line: string): TurnEvent | undefined {
   return type === "event_msg" && TURN_EVENT.test(`"${payload?.type}"`) ? payload : undefined;
 }
 
+/** Keeps `tasks` to the commands and sub-agents that outlive their tool calls. Returns whether this line changed them. */
+export function noteBackground(tasks: Record<string, string>, line: string): boolean {
+  const { payload } = parseObject<{
+    payload: {
+      output?: unknown;
+      item?: { process_id?: string; tool?: string; prompt?: string; receiver_thread_ids?: string[] };
+      content?: { text?: string }[];
+    };
+  }>(/running with session|"process_id"|"CollabAgentToolCall"|<subagent_notification>/.test(line) ? line : "");
+  const { output, item, content } = payload ?? {};
+  const [, command] = /^Process running with session ID (\d+)$/m.exec(typeof output === "string" ? output : "") ?? [];
+  const [, reported] = /^<subagent_notification>\s*\{"agent_path":"([^"]+)"/.exec(content?.[0]?.text ?? "") ?? [];
+  const before = Object.keys(tasks).join();
+  if (command) tasks[command] = "a command";
+  for (const id of item?.receiver_thread_ids ?? []) {
+    if (item?.tool === "spawn_agent") tasks[id] = "a sub-agent";
+    else if (item?.tool === "close_agent") delete tasks[id];
+  }
+  delete tasks[item?.process_id ?? reported ?? ""];
+  return Object.keys(tasks).join() !== before;
+}
+
 export const codex: Format = (id) => {
   let isKnownFormat = false;
   return (line) => {

@@ -61,13 +61,13 @@ export const claude: Installer = {
     const isThere = !!folder && existsSync(join(folder, "hooks", "hooks.json"));
     const problems = [
       areHooksOff && `"disableAllHooks" in ${settingsPath()} turns the mailbox off. Remove it.`,
-      !folder && "It has only the hook, which cannot wake it. Run pi-inbox setup claude.",
       folder && !isThere && `Its plugin's folder ${folder} has gone. Run pi-inbox setup claude.`,
       isThere && !isEnabled && "Its plugin is disabled. Run pi-inbox setup claude.",
       !findProgram("node") && "Its plugin needs node on the PATH.",
     ];
     return {
       version: isThere ? versionAt(join(folder, "../../../..")) : undefined,
+      notes: folder ? [] : ["It has only the hook, which cannot wake it. Run pi-inbox setup claude."],
       problems: problems.filter((problem) => typeof problem === "string"),
     };
   },

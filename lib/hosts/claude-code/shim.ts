@@ -50,15 +50,22 @@ function isQueued(transcript: string, promptId: string | undefined): boolean {
 
 function eventsAfterOpening(input: HookInput): SessionEvent[] {
   const { transcript_path: transcript, prompt_id: promptId, last_assistant_message: lastText } = input;
+  const tasks = Object.fromEntries((input.background_tasks ?? []).map(({ id, description = id }) => [id, description]));
   switch (input.hook_event_name) {
     case "SessionStart":
       // What it prints goes with the first prompt.
       return [{ type: "prompt" }];
     case "UserPromptSubmit":
-      return isQueued(transcript ?? "", promptId) ? [{ type: "typed" }] : [{ type: "typed" }, { type: "prompt" }];
+      // The end of background work comes as a prompt, which nobody has typed.
+      if (input.prompt?.startsWith("<task-notification>")) return [{ type: "run started" }];
+      if (isQueued(transcript ?? "", promptId)) return [{ type: "typed" }, { type: "run started" }];
+      return [{ type: "typed" }, { type: "run started" }, { type: "prompt" }];
     case "Stop":
       // It goes on only so often in a row, and does not say when it no longer will.
-      return [{ type: "run ended", ending: "completed", lastText, canContinue: !input.stop_hook_active }];
+      return [
+        { type: "background", tasks },
+        { type: "run ended", ending: "completed", lastText, canContinue: !input.stop_hook_active },
+      ];
     default:
       return [];
   }

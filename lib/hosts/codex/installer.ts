@@ -2,9 +2,10 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { shellWord } from "../../message/text.ts";
+import { processesIn } from "../../store/owner.ts";
 import { CLI } from "../../store/package.ts";
 import { type Handler, ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
-import { type Installer, readJson, readText, rewrite, runProgram, versionAt } from "../setup/installer.ts";
+import { type Installer, type Place, readJson, readText, rewrite, runProgram, versionAt } from "../setup/installer.ts";
 import { codexHome } from "./shim.ts";
 
 interface Server {
@@ -15,6 +16,8 @@ interface Server {
 const NAME = "pi-inbox";
 /** Without it, a thread goes on taking mail for a minute after the user has left it. */
 const UNLOAD = "thread_unload_delay_secs = 1 # added by pi-inbox setup\n";
+const TYPE_A_PROMPT =
+  "A Codex is running here, and takes no mail yet. Type one prompt in it: it needs one after its start, resume or /new.";
 const YEAR_SECONDS = 31_536_000;
 
 const hooksPath = (): string => join(codexHome(), "hooks.json");
@@ -28,6 +31,7 @@ function handlers(): Record<string, Handler> {
     SessionStart: { type: "command", command: `${hook} watcher`, timeout: YEAR_SECONDS, async: true },
     UserPromptSubmit: relay,
     PostToolUse: relay,
+    PermissionRequest: relay,
   };
 }
 
@@ -44,7 +48,10 @@ function setsUnloadDelay(config: string): boolean {
 
 function hookProblem(config: string): string | undefined {
   const found = ourHandlers(hooksPath());
-  const missing = Object.keys(handlers()).filter((wanted) => !found.some(({ event }) => event === wanted));
+  // Mail arrives without this one, which set-ups of version 0.2 lack.
+  const missing = Object.keys(handlers()).filter(
+    (wanted) => wanted !== "PermissionRequest" && !found.some(({ event }) => event === wanted),
+  );
   if (missing.length > 0) return `${hooksPath()} lacks our hook for ${missing.join(", ")}. Run pi-inbox setup codex.`;
   const gone = found.flatMap(({ handler }) => pathsIn(handler.command)).find((path) => !existsSync(path));
   if (gone) return `Its hooks run ${gone}, which has gone. Run pi-inbox setup codex.`;
@@ -56,6 +63,12 @@ function hookProblem(config: string): string | undefined {
 function pathsIn(command: string): string[] {
   const words = command.match(/(?:'[^']*'|\\'|[^\s'])+/g) ?? [];
   return words.map((word) => word.replace(/\\'|'/g, (quote) => quote.slice(1))).filter((word) => word.startsWith("/"));
+}
+
+/** Codex runs no hook until a prompt. Only its terminals have one as their standard input. */
+function hasUnlistedTerminal({ project, sessions }: Place): boolean {
+  const terminals = processesIn(project).filter(({ program, isOnTerminal }) => program === "codex" && isOnTerminal);
+  return terminals.length > sessions.filter(({ agent }) => agent === "codex").length;
 }
 
 export const codex: Installer = {
@@ -98,7 +111,7 @@ export const codex: Installer = {
     'At the first call of the inbox tool it asks again: choose "Always allow", so that it can reply while you are away.',
     "Each session takes mail once you have typed one prompt in it.",
   ].join("\n"),
-  check() {
+  check(place) {
     const config = readText(configPath()) ?? "";
     const hasServer = /^\[mcp_servers\."?pi-inbox"?\]/m.test(config);
     const [first] = ourHandlers(hooksPath());
@@ -112,6 +125,7 @@ export const codex: Installer = {
     ];
     return {
       version: cli && versionAt(join(cli, "../../..")),
+      notes: place && hasUnlistedTerminal(place) ? [TYPE_A_PROMPT] : [],
       problems: problems.filter((problem) => typeof problem === "string"),
     };
   },

@@ -9,7 +9,7 @@ import { parseObject } from "../../message/text.ts";
 import { readBytes, readLines, resolvePath, sizeOf } from "../../store/files.ts";
 import { processOf, programOf, thisProcess } from "../../store/owner.ts";
 import { findProgram } from "../../store/platform.ts";
-import { type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
+import { noteBackground, type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { WAKE_PROMPT } from "../relay.mjs";
 import { type HookInput, hookOutput, type Shim } from "../shim.ts";
 
@@ -19,6 +19,9 @@ const QUEUE_MS = 20_000;
 const RECENT_BYTES = 1024 * 1024;
 /** The rollout's first line, which says what kind of thread this is, has about 20 kB. */
 const META_BYTES = 1024 * 1024;
+
+/** Nothing says when a dialog has been answered, but the end of its tool or of the turn. */
+const DIALOG_CLOSED: SessionEvent = { type: "dialog", isOpen: false };
 
 export function codexHome(): string {
   return resolvePath(".", process.env.CODEX_HOME || "~/.codex");
@@ -42,18 +45,30 @@ function eventOfTurn({ type, error, last_agent_message: lastText }: TurnEvent): 
 function newsOf(id: string, rollout: string): () => SessionEvent[] {
   const readRollout = follow(rollout, Math.max(0, sizeOf(rollout) - RECENT_BYTES));
   const readNames = follow(join(codexHome(), "session_index.jsonl"));
+  const tasks: Record<string, string> = {};
   let isNew = true;
   return () => {
     const names = readNames().filter((line) => line.includes(id));
-    const turns = readRollout().flatMap((line) => turnEventOf(line) ?? []);
+    const lines = readRollout();
     // We are started by a turn, and what came before that is history.
-    const current: TurnEvent[] = isNew ? [turns.at(-1) ?? { type: "task_started" }] : turns;
+    const start = isNew
+      ? Math.max(
+          0,
+          lines.findLastIndex((line) => turnEventOf(line)?.type === "task_started"),
+        )
+      : 0;
+    const events = lines.slice(start).flatMap((line): SessionEvent[] => {
+      const turn = turnEventOf(line);
+      if (turn) return [DIALOG_CLOSED, eventOfTurn(turn)];
+      return noteBackground(tasks, line) ? [{ type: "background", tasks: { ...tasks } }] : [];
+    });
+    if (isNew) events.unshift({ type: "run started" });
     isNew = false;
     const renamed = (line: string): SessionEvent => ({
       type: "renamed",
       name: parseObject<{ thread_name: string }>(line).thread_name,
     });
-    return [...names.slice(-1).map(renamed), ...current.map(eventOfTurn)];
+    return [...names.slice(-1).map(renamed), ...events];
   };
 }
 
@@ -62,7 +77,9 @@ function eventsOf(input: HookInput, version?: string): SessionEvent[] {
   const started: SessionEvent = { type: "tool started", name: input.tool_name ?? "", input: input.tool_input };
   if (event === "SessionStart")
     return [{ type: "opened", id, project, transcript: input.transcript_path ?? undefined, version }];
-  if (event === "PostToolUse") return subagent ? [started] : [started, { type: "tool ended" }];
+  if (event === "PermissionRequest") return [{ type: "dialog", isOpen: true }];
+  if (event === "PostToolUse")
+    return subagent ? [DIALOG_CLOSED, started] : [DIALOG_CLOSED, started, { type: "tool ended" }];
   if (event !== "UserPromptSubmit" || subagent) return [];
   return input.prompt === WAKE_PROMPT ? [{ type: "woken" }] : [{ type: "typed" }, { type: "prompt" }];
 }
@@ -91,9 +108,11 @@ export function threadShim({
     owner: thisProcess(),
     writer: server,
     eventsOf: (input) => eventsOf(input, version),
-    // With no output, the hook cancels its ring.
+    // With no output, the hook cancels its ring, and leaves a dialog to the user.
     outputOf: (input, answer, notices) =>
-      input.prompt === WAKE_PROMPT && !answer.delivery ? undefined : hookOutput(input, answer, notices),
+      input.hook_event_name === "PermissionRequest" || (input.prompt === WAKE_PROMPT && !answer.delivery)
+        ? undefined
+        : hookOutput(input, answer, notices),
     news: newsOf(id, rollout),
     watched: rollout,
     ring: () => ring(id, server),

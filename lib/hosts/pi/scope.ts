@@ -29,7 +29,7 @@ export class Scope implements Clock {
     this.pi = pi;
     this.ctx = ctx;
     this.sessionId = ctx.sessionManager.getSessionId();
-    this.project = realpathSync(ctx.cwd);
+    this.project = realpathSync.native(ctx.cwd);
     this.carried = takeCarried(reason, this.sessionId, ctx.sessionManager.getSessionFile());
     this.carried.name = pi.getSessionName() ?? this.carried.name;
     this.settings = loadSettings(getAgentDir(), (problem) => this.report(problem));

@@ -18,7 +18,7 @@ const OPEN_AFTER_MS = 50;
 /** How often to see whether a program that embeds pi has disposed of the session. */
 const DISPOSAL_MS = 1000;
 
-function followLife(scope: Scope, link: Link): void {
+function followLife(scope: Scope, link: Link, isReloaded: boolean): void {
   const { served, open, afterDisposal } = reloadState();
   const presence = new Presence(scope.stateDir);
   let next: string | undefined;
@@ -26,7 +26,7 @@ function followLife(scope: Scope, link: Link): void {
   served.add(scope.sessionId);
   open.add(scope.sessionId);
   try {
-    presence.announce({ ...scope.identity(), busy: false });
+    if (!isReloaded) presence.announce({ ...scope.identity(), busy: false, state: "idle" });
   } catch {
     // The mailbox tries again when it opens, and reports the cause.
   }
@@ -74,7 +74,7 @@ export async function startSession(
   if (!startedIn.has(scope.project)) startedIn.set(scope.project, Date.now());
   const link = new Link(scope);
   let children: Children | undefined;
-  followLife(scope, link);
+  followLife(scope, link, reason === "reload");
   followRuns(scope, link, (lastText) => children?.runEnded(lastText));
   yieldToPrompts(scope, link, reason === "startup");
   followScreen(scope);

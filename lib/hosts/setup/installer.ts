@@ -7,6 +7,12 @@ import { unlessGone } from "../../store/files.ts";
 import { findProgram } from "../../store/platform.ts";
 import { writeAtomically } from "../../store/write.ts";
 
+/** A project, with the sessions that are listed there. */
+export interface Place {
+  project: string;
+  sessions: { agent?: string }[];
+}
+
 export interface Installer {
   /** Each yields a line for every change that it has made. */
   install(): Iterable<string>;
@@ -14,7 +20,7 @@ export interface Installer {
   /** What the user has to do or answer next. */
   nextSteps: string;
   /** Reads files and runs nothing. Undefined if the agent has not been set up. */
-  check(): { version?: string; problems: string[] } | undefined;
+  check(place?: Place): { version?: string; problems: string[]; notes?: string[] } | undefined;
 }
 
 export function readText(path: string): string | undefined {

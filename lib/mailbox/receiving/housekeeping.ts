@@ -8,7 +8,7 @@ import { isPostedWhole } from "../../message/id.ts";
 import { type Message, parseMessage } from "../../message/message.ts";
 import { causeOf, groupBy, someOf } from "../../message/text.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
-import { bornAt, folderAt, statOf } from "../../store/files.ts";
+import { bornAt, type FileStats, folderAt, sameFile, statOf } from "../../store/files.ts";
 import type { Journal } from "../../store/journal.ts";
 import { hideFromGit, type Spool } from "../../store/spool.ts";
 import { stateOf } from "../reports/state.ts";
@@ -46,7 +46,7 @@ export class Housekeeping {
   /** What the next notices are about. With no reason, it is a problem with the file's headers. */
   #gathered: { name: string; reason?: Reason; problem?: string }[] = [];
   #cancelNotices?: () => void;
-  #hidden?: string;
+  #hidden?: FileStats;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -116,11 +116,13 @@ export class Housekeeping {
   #hideFromGit(): boolean {
     const { dir } = this.#parts.spool;
     const folder = statOf(dir);
-    const identity = folder && `${folder.inode} ${bornAt(folder)}`;
+    const known = this.#hidden;
+    const isKnown =
+      folder && known && sameFile(folder, known) && (bornAt(folder) ?? known.birthtimeMs) === known.birthtimeMs;
     try {
       // Once for each folder: while `git stash -a` empties it, a new file would make `git stash pop` fail.
-      if (folder && this.#hidden !== identity) hideFromGit(dir);
-      if (folder) this.#hidden = identity;
+      if (folder && !isKnown) hideFromGit(dir);
+      this.#hidden = folder ?? known;
     } catch {
       // An inbox that cannot be written to is reported when a claim fails.
     }
@@ -132,7 +134,7 @@ export class Housekeeping {
     try {
       // The original of a copy is still answered, so its sender hears nothing.
       if (code === "copy") setAside(this.#parts, spool, parseMessage(message.name, ""), "discarded");
-      else setAside(this.#parts, spool, message, "replaced");
+      else setAside(this.#parts, spool, message, code === "replaced" ? code : "discarded");
     } catch (error) {
       report(
         `Cannot set superseded mail aside in ${spool.archive} (${causeOf(error)}). It is not delivered. Make that folder writable.`,

@@ -1,9 +1,10 @@
 // Whose mail is this? Judges a message's headers for one reader.
 import { sessionPart } from "../../message/address.ts";
 import type { Message } from "../../message/message.ts";
-import { answersTo, scriptDeadline } from "../../message/names.ts";
+import { answersTo, shortId } from "../../message/names.ts";
 import { DELIVER, type Verdict } from "../../sources/inbox/screen.ts";
 import { isAt, type Peer } from "../talking/presence.ts";
+import type { Scripts } from "../talking/scripts.ts";
 
 type Reader = Pick<Peer, "id" | "name" | "project"> & { formerProjects?: string[] };
 
@@ -12,8 +13,17 @@ export function isFor(reader: Reader, to: string): boolean {
   return answersTo(reader, to) || answersTo(reader, sessionPart(to));
 }
 
-/** `running` is asked at most once, and only about mail that is addressed to somebody else. */
-export function addressingFor(self: Reader, running: () => Reader[], maxHops: number): (message: Message) => Verdict {
+interface Surroundings {
+  /** Asked at most once, and only about mail that is addressed to somebody else. */
+  running(): Reader[];
+  maxHops: number;
+  scripts: Pick<Scripts, "takerOf">;
+  /** Whether another process that has this session open asked that question. */
+  isAskedElsewhere?(questionId: string): boolean;
+}
+
+export function addressingFor(self: Reader, surroundings: Surroundings): (message: Message) => Verdict {
+  const { running, maxHops, scripts, isAskedElsewhere } = surroundings;
   let neighbours: Reader[] | undefined;
   return ({ headers, problem, probablyTo, isMisaddressed, hops }) => {
     // What one reader would hold, all do. So these come before the question of whose it is.
@@ -22,15 +32,19 @@ export function addressingFor(self: Reader, running: () => Reader[], maxHops: nu
     if (hops > maxHops) return { kind: "hold", reason: { code: "loop", detail: maxHops } };
     if (headers["reply-to"] && answersTo(self, sessionPart(headers["reply-to"]), "id") && !headers.outcome)
       return { kind: "leave", reason: { code: "own mail" } };
-    const to = headers.to ?? probablyTo;
+    const { "in-reply-to": questionId } = headers;
+    const taker = scripts.takerOf(headers);
+    if (taker === "script") return { kind: "leave", reason: { code: "for script" } };
+    const to = typeof taker === "object" ? taker.session : (headers.to ?? probablyTo);
+    if (questionId && isAskedElsewhere?.(questionId)) return { kind: "leave", reason: { code: "other window" } };
     if (!to || isFor(self, to)) return DELIVER;
-    const name = sessionPart(to);
-    if (Date.now() < scriptDeadline(name)) return { kind: "leave", reason: { code: "for script" } };
+    const name = shortId(sessionPart(to));
     neighbours ??= running().filter((peer) => isAt(peer, self.project));
     if (neighbours.some((peer) => isFor(peer, to)))
       return { kind: "leave", reason: { code: "for other", detail: name } };
-    // What belongs to a session that has gone is better read by another than by none.
-    if (headers["in-reply-to"] || headers.continues || probablyTo) return DELIVER;
+    if (taker) return { kind: "discard", reason: { code: "unwanted" } };
+    // A session's mail passes to whoever is in its place, as after a new conversation.
+    if (questionId || headers.continues || probablyTo) return DELIVER;
     return { kind: "hold", reason: { code: "addressee absent", detail: name } };
   };
 }

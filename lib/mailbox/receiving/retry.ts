@@ -1,4 +1,4 @@
-// After a run that mail started has failed, one line asks the agent to go on. It is a source like any other, so it
+// After a run that mail started has failed, or its background work has ended, one line asks the agent to go on. It is a source like any other, so it
 // waits out the queue's back-off, goes along with waiting mail, and is stored once.
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../../delivery/source.ts";
 import { part } from "../../message/envelope.ts";
@@ -6,11 +6,14 @@ import { part } from "../../message/envelope.ts";
 export const MAX_RETRIES = 5;
 /** Nothing announces the end of the back-off. */
 const CHECK_MS = 500;
-const LINE = part("session", "The last request failed. Go on with the mail above.", "").trimEnd();
+const AFTER_FAILURE = "The last request failed. Go on with the mail above.";
+const AFTER_WORK = "Your background work has ended. Go on with the question above.";
 
 export class Retry implements Source {
   readonly #queue: QueueHandle;
   #attempts = 0;
+  #reminders = 0;
+  #line = AFTER_FAILURE;
   #isDue = false;
 
   constructor(queue: QueueHandle) {
@@ -19,7 +22,25 @@ export class Retry implements Source {
 
   /** False if the agent has been asked often enough. */
   schedule(): boolean {
+    this.#line = AFTER_FAILURE;
     this.#isDue = ++this.#attempts <= MAX_RETRIES;
+    return this.#isDue;
+  }
+
+  /** As `schedule`, for an agent whose background work has ended. Each run that this starts could start more such work. */
+  remind(): boolean {
+    this.#line = AFTER_WORK;
+    this.#isDue ||= ++this.#reminders <= MAX_RETRIES;
+    this.#queue.requestCheck();
+    return this.#isDue;
+  }
+
+  /** No question is open any more. */
+  forgetReminders(): void {
+    this.#reminders = 0;
+  }
+
+  get isDue(): boolean {
     return this.#isDue;
   }
 
@@ -34,9 +55,12 @@ export class Retry implements Source {
     const claim: Offer["claim"] = (record) => {
       this.#isDue = false;
       const release = (): void => {
-        this.#isDue = this.#attempts > 0;
+        this.#isDue = this.#attempts > 0 || this.#line === AFTER_WORK;
       };
-      return { text: LINE, claim: { record, names: ["the request to go on"], commit: () => {}, release } };
+      return {
+        text: part("session", this.#line, "").trimEnd(),
+        claim: { record, names: ["the request to go on"], commit: () => {}, release },
+      };
     };
     return { claim };
   }

@@ -1,7 +1,7 @@
 // Why mail is not arriving in a project: each cause once, with its cure.
 import { accessSync, constants } from "node:fs";
 import type { Reason } from "../../delivery/reason.ts";
-import { parseAddress, sessionPart } from "../../message/address.ts";
+import { sessionPart } from "../../message/address.ts";
 import { answersTo } from "../../message/names.ts";
 import { causeOf, groupBy, someOf } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
@@ -9,7 +9,7 @@ import { statOf } from "../../store/files.ts";
 import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import { isFor } from "../receiving/recipient.ts";
-import { describePeer, type Peer, type PeerRecord } from "../talking/presence.ts";
+import { describePeer, type Peer, type PeerRecord, takesMail } from "../talking/presence.ts";
 import { describeHold, describeReason } from "../wording.ts";
 import { type InboxRow, inspect } from "./overview.ts";
 
@@ -18,7 +18,10 @@ export interface Diagnosis {
   sessions: PeerRecord[];
   /** How many messages need only an idle session. */
   waiting: number;
+  /** Mail is stuck, or a session is broken. */
   problems: string[];
+  /** Nothing is wrong yet. */
+  notes: string[];
 }
 
 /** A file that is empty or unfinished for longer than this is not just being written. */
@@ -38,8 +41,6 @@ const WAIT_CURES: Partial<Record<Reason["code"], string>> = {
 };
 
 function folderProblems({ dir, archive, claimsDir }: Spool): string[] {
-  if (!statOf(dir))
-    return [`There is no ${dir}. A session reads only the inbox of the folder that it started in; mkdir creates it.`];
   return [dir, archive, claimsDir].flatMap((folder) => {
     try {
       if (statOf(folder)) accessSync(folder, constants.R_OK | constants.W_OK | constants.X_OK);
@@ -68,29 +69,9 @@ function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean): st
   if (!["ready", "low", "for other"].includes(reason.code)) return undefined;
   if (message?.problem) return `${message.problem}. Correct the file, or its sender.`;
   const readers = readersOf(row, sessions);
-  if (readers.length === sessions.length || readers.some((peer) => !peer.blocked)) return undefined;
-  if (readers.length > 0) return `it is for ${readers.map(describePeer).join(" or ")}, which is not taking mail.`;
+  if (sessions.length === 0 || readers.some(takesMail) || reason.code === "low") return undefined;
+  if (readers.length > 0) return `it is for ${readers.map(describePeer).join(" or ")}, and waits until that changes.`;
   return "the only session here sent it, and never receives its own mail. Start another, or cancel it.";
-}
-
-/** An answer that came after its script gave up waits for a session, perhaps in a project where none is ever started. */
-async function lateAnswers(home: Home, project: string, running: Peer[]): Promise<string[]> {
-  const sent = home.journal
-    .reader(project)()
-    .filter(({ event, headers }) => event === "sent" && headers.expects && headers["reply-to"]);
-  const folders = new Set([project, ...sent.map(({ headers }) => parseAddress(headers["reply-to"]).path ?? project)]);
-  const problems: string[] = [];
-  for (const folder of folders) {
-    if (running.some((peer) => peer.project === folder)) continue;
-    const answers = (await inspect(home, folder)).filter(
-      ({ listed }) => listed?.verdict.kind === "deliver" && listed.message?.headers["in-reply-to"],
-    );
-    if (answers.length === 0) continue;
-    problems.push(
-      `${someOf(answers.map(({ name }) => name))}: a late answer in ${folder}, where nobody is running to take it. Read it with show <file>, or start a session there.`,
-    );
-  }
-  return problems;
 }
 
 export async function diagnose(home: Home, project: string, report: (problem: string) => void): Promise<Diagnosis> {
@@ -115,14 +96,18 @@ export async function diagnose(home: Home, project: string, report: (problem: st
       return reason ? describeHold(namesOf(group), reason, undefined, HOLD_CURES[reason.code]) : [];
     }),
     ...[...waiting].flatMap(([problem, group]) => (problem ? `${someOf(namesOf(group))}: ${problem}` : [])),
-    ...(await lateAnswers(home, project, running)),
-    ...(sessions.every((peer) => peer.blocked) ? sessions.map((peer) => `Not taking mail: ${describePeer(peer)}`) : []),
+    ...sessions.filter(({ state }) => state === "not taking mail").map((peer) => `${describePeer(peer)}.`),
   ];
+  const ready = waiting.get(undefined) ?? [];
+  const notes = statOf(spool.dir)
+    ? []
+    : [`There is no ${spool.dir} yet. A session reads only the inbox of its own folder; mkdir creates it.`];
   if (sessions.length === 0) {
     const elsewhere = running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";
-    problems.push(
+    const isStuck = ready.some(({ listed }) => listed?.verdict.kind === "deliver");
+    (isStuck ? problems : notes).push(
       `No session with this extension is running in ${project}. Start one there; a headless run takes no mail.${elsewhere}`,
     );
   }
-  return { inbox: spool.dir, sessions, waiting: waiting.get(undefined)?.length ?? 0, problems };
+  return { inbox: spool.dir, sessions, waiting: ready.length, problems, notes };
 }

@@ -72,7 +72,8 @@ export async function inspect(home: Home, project: string, report = (_: string):
   const options = {
     isUntrusted: () => sessions.length > 0 && sessions.every(({ cause }) => cause === "untrusted project"),
     backlogBefore: sessions.length > 0 ? Math.min(...sessions.map(({ backlogBefore = 0 }) => backlogBefore)) : 0,
-    addressing: () => addressingFor({ id: "", project }, () => running, home.settings.maxHops),
+    addressing: () =>
+      addressingFor({ id: "", project }, { ...home.settings, running: () => running, scripts: home.scripts }),
     ...policyOf(home, project),
     howToAnswer: () => "",
   };

@@ -2,7 +2,7 @@
 import { basename, dirname, join } from "node:path";
 import { type Address, EVERYONE, formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
 import { answersTo, isSameName, shortId } from "../../message/names.ts";
-import { oneLine, suggest } from "../../message/text.ts";
+import { groupBy, oneLine, suggest } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { repositoryOf } from "../../sources/inbox/git.ts";
 import { isForeign } from "../../sources/inbox/screen.ts";
@@ -60,11 +60,13 @@ function wholeProject(project: string, peers: Peer[]): Target {
 }
 
 /** Mail sent to a name is for whichever session bears it next. Mail sent to an id is for that session alone. */
-function oneSession(address: string, called: string, [peer, ...others]: [Peer, ...Peer[]]): Target {
-  if (others.length > 0) refuse(`"${address}" is ambiguous; use an id.`, [peer, ...others]);
+function oneSession(address: string, called: string, [peer, ...others]: [Peer, ...Peer[]], isReply: boolean): Target {
+  // One session can be open in two processes.
+  if (!isReply && others.some(({ id }) => id !== peer.id))
+    refuse(`"${address}" is ambiguous; use an id.`, [peer, ...others]);
   const name = oneLine(peer.name ?? "");
   const byName = isSameName(name, called) && sessionPart(name) === name;
-  return { project: peer.project, to: byName ? name : shortId(peer.id), readers: [peer] };
+  return { project: peer.project, to: byName ? name : shortId(peer.id), readers: [peer, ...others] };
 }
 
 function isFilled<Item>(items: Item[]): items is [Item, ...Item[]] {
@@ -80,7 +82,12 @@ export function resolveBroadcast({ text, path, session }: Address, directory: Di
   if (session !== EVERYONE) return undefined;
   const { readers } = path ? resolveAddress(parseAddress(path), directory) : { readers: directory.peers };
   if (readers.length === 0) refuse(`Nothing was sent, since "${text}" stands for nobody.`, directory.peers);
-  return readers.map((peer) => ({ project: peer.project, to: shortId(peer.id), readers: [peer] }));
+  const sessions = groupBy(readers, ({ id }) => id).values();
+  return [...sessions].map((windows) => ({
+    project: windows[0].project,
+    to: shortId(windows[0].id),
+    readers: windows,
+  }));
 }
 
 /** The session that a reply is for may have gone. */
@@ -91,13 +98,13 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   const named = peers.filter((peer) => answersTo(peer, address));
   const folder = folderOf(address, directory);
   if (isPath && folder) return wholeProject(folder, peers);
-  if (isFilled(named)) return oneSession(address, address, named);
+  if (isFilled(named)) return oneSession(address, address, named, isReply);
 
   const project = path && folderOf(path, directory);
   if (project && to !== undefined) {
     const { readers } = wholeProject(project, peers);
     const matches = to ? readersAt(project, to, peers) : [];
-    if (isFilled(matches)) return oneSession(address, to, matches);
+    if (isFilled(matches)) return oneSession(address, to, matches, isReply);
     if (isReply) return { project, to, readers };
     // With nobody running there, the name may be that of a session yet to start.
     const isKnown = readers.length === 0 || directory.recentlyNamed(to).some((recent) => recent.project === project);
@@ -106,14 +113,16 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   }
 
   // A bare word is a path only if it has an inbox already, or a typo could post into any subfolder.
-  const projects = new Set(peers.map((peer) => peer.project).filter((path) => basename(path) === address));
+  const alike = peers.map((peer) => peer.project).filter((path) => isSameName(basename(path), address));
+  const exact = alike.filter((path) => basename(path) === address);
+  const projects = new Set(exact.length > 0 ? exact : alike);
   if (folder && folderAt(inboxOf(folder))) projects.add(folder);
   const recent = directory
     .recentlyNamed(address)
     .map((named) => named.project)
     .filter(folderAt);
   const [only, another] = projects.size > 0 ? projects : recent;
-  if (another) {
+  if (another && !isReply) {
     const choices = projects.size > 0 ? [...projects] : recent.map((path) => formatAddress({ path, session: address }));
     refuse(`"${address}" is ambiguous; use one of the paths ${choices.join(", ")}.`, peers);
   }

@@ -16,6 +16,7 @@ export interface Received {
   delivery?: string;
   owner?: Owner;
   at: number;
+  claimedAt: number;
   /** `ended` means that its sender got an outcome. It can still be answered. */
   state: "open" | "ended" | "answered";
 }
@@ -31,8 +32,11 @@ export interface Asked {
   addressee: string;
   /** The entry of the session that stored it. */
   stored?: JournalEntry;
-  /** `sent` means that an answer or an outcome is on its way. */
-  ending?: "sent" | "arrived";
+  /** The process that asked, since one session can be open in two. */
+  asker?: Owner;
+  /** The reply or outcome that is on its way. */
+  answer?: Pick<JournalEntry, "project" | "name">;
+  hasArrived?: boolean;
 }
 
 export interface Party {
@@ -88,11 +92,18 @@ export class Correspondence {
 
   recordStored(
     project: string,
-    { id: delivery, sessionId: session, sessionName: reader, owner }: ClaimRecord,
+    { id: delivery, sessionId: session, sessionName: reader, owner, at: claimedAt }: ClaimRecord,
     messages: Message[],
   ): void {
     this.record(
-      ...messages.map((message) => ({ ...entryOf("stored", project, message), delivery, session, reader, owner })),
+      ...messages.map((message) => ({
+        ...entryOf("stored", project, message),
+        delivery,
+        session,
+        reader,
+        owner,
+        claimedAt,
+      })),
     );
   }
 
@@ -110,7 +121,7 @@ export class Correspondence {
   /** Our own questions whose answer or outcome has yet to arrive. */
   awaited(): Asked[] {
     this.#catchUp();
-    return [...this.#asked.values()].filter(({ ending }) => ending !== "arrived");
+    return [...this.#asked.values()].filter(({ hasArrived }) => !hasArrived);
   }
 
   #catchUp(): void {
@@ -132,12 +143,13 @@ export class Correspondence {
         delivery,
         owner,
         at,
+        claimedAt: entry.claimedAt ?? at,
         state: this.#endings.get(key) ?? "open",
       });
     }
     if (event === "sent" && entry.session === this.#self.id && isQuestion(entry) && !this.#asked.has(id)) {
       const addressee = entry.reader ?? headers.to ?? basename(project);
-      remember(this.#asked, id, { id, name, project, headers, at, hadReader, addressee });
+      remember(this.#asked, id, { id, name, project, headers, at, hadReader, addressee, asker: owner });
     }
     if (entry.answers && this.#endings.get(entry.answers) !== "answered") {
       const state = headers.outcome ? "ended" : "answered";
@@ -147,7 +159,8 @@ export class Correspondence {
     const stored = event === "stored" && this.#asked.get(id);
     if (stored) stored.stored = entry;
     const ended = this.#asked.get(headers["in-reply-to"] ?? "");
-    if (ended && ended.ending !== "arrived") ended.ending = event === "sent" ? "sent" : "arrived";
+    if (ended && event !== "sent") ended.hasArrived = true;
+    else if (ended && ended.answer?.name !== name) ended.answer = { project, name };
   }
 }
 

@@ -1,12 +1,13 @@
 // Sending and replying, for a session and for a script alike.
 import { statSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import type { HopCount } from "../../delivery/source.ts";
-import { formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
+import { formatAddress, parseAddress } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
 import { LAST_WORDS, type Outcome } from "../../message/message.ts";
-import { answersTo, scriptDeadline, shortId } from "../../message/names.ts";
+import { answersTo, shortId } from "../../message/names.ts";
 import { causeOf, clip, formatBytes, oneLine } from "../../message/text.ts";
+import { discard } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { type Posted, post } from "../../sources/inbox/post.ts";
 import { resolvePath } from "../../store/files.ts";
@@ -17,6 +18,7 @@ import { type Correspondence, entryOf, isQuestion, type Received } from "./corre
 import type { LoopGuard } from "./loop-guard.ts";
 import { describePeer, type Identity, type PeerRecord, type Presence } from "./presence.ts";
 import { chooseOriginal, isSentBy } from "./reply-target.ts";
+import type { Scripts } from "./scripts.ts";
 
 export interface Draft {
   message: string | Buffer;
@@ -48,6 +50,7 @@ interface Parts {
   /** Where relative paths start, if not in the project. */
   cwd?: string;
   presence: Presence;
+  scripts: Scripts;
   /** The other running sessions. */
   peers(): PeerRecord[];
   correspondence: Correspondence;
@@ -99,6 +102,7 @@ export class Outbox {
       draft,
       { expects: "reply", "reply-to": replyTo },
       {
+        owner: this.#parts.self.owner,
         hadReader: target.readers.length > 0,
         reader: target.readers.length === 1 ? target.readers[0]?.name : undefined,
       },
@@ -206,9 +210,15 @@ export class Outbox {
         ...entry,
       });
     });
+    const taker = this.#parts.scripts.takerOf(headers);
+    // Nobody may ever run in the folder where that script waited.
+    if (taker === "nobody" && discard(new Spool(dirname(posted.path)), basename(posted.path)))
+      correspondence.record(
+        entryOf("discarded", target.project, { id: posted.id, name: basename(posted.path), headers }),
+      );
     const isHeld = travel.hops > guard.maxHops;
     const held = `Held for the user: this exchange has passed ${guard.maxHops} hops (maxHops). Send no more.`;
-    return { ...posted, target, isHeld, status: isHeld ? held : statusOf(target) };
+    return { ...posted, target, isHeld, status: isHeld ? held : statusOf(target, taker) };
   }
 }
 
@@ -224,8 +234,9 @@ function withAttachments({ message, attach = [] }: Draft, cwd: string): string |
   return Buffer.concat([Buffer.from(message), Buffer.from(gap + lines.join(""))]);
 }
 
-function statusOf({ project, to = "", readers }: Target): string {
-  if (Date.now() < scriptDeadline(sessionPart(to))) return "Queued for the script that asked.";
+function statusOf({ project, to = "", readers }: Target, taker: ReturnType<Scripts["takerOf"]>): string {
+  if (taker === "nobody") return "The script that asked no longer waits. The answer is kept, and its log has it.";
+  if (taker) return "Queued for the script that asked.";
   if (readers.length > 0) return `Queued for ${readers.map(describePeer).join(" or ")}.`;
   const start = to
     ? `${oneLine(to)} is not running now, and it waits until a session of that name starts`

@@ -2,12 +2,15 @@
 import type { Clock } from "../../delivery/clock.ts";
 import type { DeliveryQueue } from "../../delivery/queue.ts";
 import type { Claim } from "../../delivery/source.ts";
+import { sessionPart } from "../../message/address.ts";
 import type { Outcome } from "../../message/message.ts";
-import { clip, oneLine } from "../../message/text.ts";
-import { isSameProcess } from "../../store/owner.ts";
+import { scriptDeadline } from "../../message/names.ts";
+import { clip, oneLine, someOf } from "../../message/text.ts";
+import { isSameProcess, lifeOf } from "../../store/owner.ts";
+import type { CarriedState } from "../carried.ts";
 import type { RunEnd } from "../events.ts";
 import { MAX_RETRIES, Retry } from "../receiving/retry.ts";
-import type { Correspondence, Received } from "./correspondence.ts";
+import { type Correspondence, isQuestion, type Received } from "./correspondence.ts";
 import { describeUntold, type Outbox } from "./outbox.ts";
 import type { Identity } from "./presence.ts";
 
@@ -17,8 +20,8 @@ interface Parts {
   correspondence: Correspondence;
   queue: Pick<DeliveryQueue, "requestCheck" | "report" | "isExpecting" | "inFlightSince">;
   clock: Clock;
-  /** The deliveries that have started a run since the user last typed. */
-  starters: string[];
+  carried: Pick<CarriedState, "starters" | "background">;
+  backgroundSeconds: number;
   isBusy(): boolean;
   report(problem: string): void;
 }
@@ -27,6 +30,9 @@ interface Parts {
 const RESUME_MS = 1500;
 /** What the agent waits for can also end with no run, as when a child is aborted. */
 const WAITING_MS = 1000;
+/** A script that waits longer than the setting says is given the outcome this long before it gives up. */
+const BEFORE_DEADLINE_MS = 10_000;
+const LONGEST_BACKGROUND_MS = 86_400_000;
 
 const READ = "The question is in its conversation, and no longer waits.";
 
@@ -36,6 +42,9 @@ export class Outcomes {
   /** Questions whose outcome is being written, or cannot be. */
   readonly #ending = new Set<string>();
   #isMailRun = false;
+  #lastRun?: RunEnd;
+  /** The questions whose background work was going on when the last run ended. */
+  readonly #waitedOnWork = new Set<string>();
   #cancelLater?: () => void;
 
   constructor(parts: Parts) {
@@ -44,27 +53,47 @@ export class Outcomes {
   }
 
   startsRun(deliveryId: string): void {
-    this.#parts.starters.push(deliveryId);
+    this.#parts.carried.starters.push(deliveryId);
   }
 
-  stored({ record }: Claim): void {
-    this.#isMailRun ||= this.#parts.starters.includes(record.id);
+  stored({ record, messages }: Claim): void {
+    const run = this.#lastRun;
+    this.#isMailRun ||= this.#parts.carried.starters.includes(record.id);
+    // A receipt can come after its run has ended.
+    if (run && !this.#parts.isBusy() && messages?.().some(isQuestion))
+      this.#whenIdle(WAITING_MS, () => this.#finish(run));
   }
 
   userPrompted(): void {
-    this.#parts.starters.length = 0;
+    this.#parts.carried.starters = [];
     this.#isMailRun = false;
     this.retry.cancel();
+  }
+
+  /** All that the agent now has running in the background, as labels by id. */
+  backgroundIs(tasks: Record<string, string>): void {
+    const { carried, clock } = this.#parts;
+    const known = carried.background;
+    carried.background = Object.entries(tasks).map(
+      ([id, label]) => known.find((task) => task.id === id) ?? { id, label, since: clock.date() },
+    );
+  }
+
+  /** The labels of the background work for which a question stays open. */
+  awaitedWork(): string[] {
+    return this.#parts.carried.background.length > 0 ? this.#open().flatMap((question) => this.#workOf(question)) : [];
   }
 
   async runEnded(run: RunEnd): Promise<void> {
     const { ending, cause = "no cause was given" } = run;
     const wasMailRun = this.#isMailRun;
     this.#isMailRun = false;
+    this.#lastRun = ending === "completed" ? run : undefined;
+    this.#waitedOnWork.clear();
     this.#cancelLater?.();
     if (ending === "error" && wasMailRun && this.retry.schedule()) return;
     this.retry.cancel();
-    if (ending === "completed") return this.#finish(run);
+    if (ending === "completed") return this.#finish(run, this.#parts.clock.now());
     if (ending === "aborted") return this.failAll("The user stopped its run.");
     if (ending === "interrupted")
       return this.#whenIdle(RESUME_MS, () => this.failAll("Another program stopped its run."));
@@ -75,46 +104,74 @@ export class Outcomes {
 
   /** A process that ran this session before has died, and took its run with it. */
   failInherited(): Promise<void> {
-    const { owner } = this.#parts.self;
-    return this.failAll(
-      "It was restarted before it answered.",
-      (question) => !!question.owner && !isSameProcess(question.owner, owner),
-    );
+    return this.failAll("It was restarted before it answered.", ({ owner }) => !!owner && lifeOf(owner) === "dead");
   }
 
   async failAll(cause: string, only = (_: Received): boolean => true): Promise<void> {
-    await Promise.all(
-      this.#open()
-        .filter(only)
-        .map((question) => this.#end(question, "failed", `${cause} ${READ}`)),
-    );
+    const questions = this.#open().filter(only);
+    await Promise.all(questions.map((question) => this.#end(question, "failed", `${cause} ${READ}`)));
   }
 
+  /** Without those that another window on this session has. */
   #open(): Received[] {
-    return this.#parts.correspondence.openQuestions().filter(({ key }) => !this.#ending.has(key));
+    const { correspondence, self } = this.#parts;
+    const isOurs = ({ owner }: Received): boolean =>
+      !owner || isSameProcess(owner, self.owner) || lifeOf(owner) !== "alive";
+    return correspondence.openQuestions().filter((question) => !this.#ending.has(question.key) && isOurs(question));
   }
 
-  /** An agent that waits for a child, or for an answer to something that it has asked since, has not finished. */
-  async #finish(run: RunEnd): Promise<void> {
-    const { correspondence, queue } = this.#parts;
+  #workOf(question: Received): string[] {
+    return this.#parts.carried.background.filter(({ since }) => since >= question.claimedAt).map(({ label }) => label);
+  }
+
+  #hasWaitedEnough({ headers }: Received, endedAt: number): boolean {
+    const { clock, backgroundSeconds } = this.#parts;
+    const waitedMs = clock.now() - endedAt;
+    const isAwaited = clock.date() < scriptDeadline(sessionPart(headers["reply-to"])) - BEFORE_DEADLINE_MS;
+    return waitedMs >= (isAwaited ? LONGEST_BACKGROUND_MS : backgroundSeconds * 1000);
+  }
+
+  /**
+   * An agent has not finished with a question while it waits for a child, for an answer to something that it has asked
+   * since, or for a while, for what it has started in the background since.
+   */
+  async #finish(run: RunEnd, endedAt = -Infinity): Promise<void> {
+    const { correspondence, queue, carried } = this.#parts;
     const open = this.#open();
     const awaited = open.length > 0 ? correspondence.awaited() : [];
-    const finished = open.filter((question) => !queue.isExpecting() && !awaited.some(({ at }) => at >= question.at));
-    if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run));
-    const text = run.lastText?.trim();
-    const ends = finished.map((question) =>
-      text && this.#parts.starters.includes(question.delivery ?? "")
-        ? this.#end(question, "finished", text, true)
-        : this.#end(question, "finished", `It ended its run without a reply. ${READ}`),
-    );
-    if (finished.length === open.length) this.#parts.starters.length = 0;
+    const isFinished = (question: Received): boolean => {
+      if (queue.isExpecting() || awaited.some(({ at }) => at >= Math.min(question.at, question.claimedAt)))
+        return false;
+      if (this.#workOf(question).length > 0) {
+        this.#waitedOnWork.add(question.key);
+        return this.#hasWaitedEnough(question, endedAt);
+      }
+      // Its work has ended, and the agent has not taken that up by itself.
+      return !(this.#waitedOnWork.delete(question.key) && this.retry.remind());
+    };
+    const finished = open.filter(isFinished).filter(() => !this.retry.isDue);
+    if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run, endedAt));
+    const said = run.lastText?.trim();
+    const ends = finished.map((question) => {
+      const work = this.#workOf(question);
+      const note =
+        work.length > 0 ? `\n\n(Still running, so this may not be its final word: ${clip(someOf(work), 200)}.)` : "";
+      return said && carried.starters.includes(question.delivery ?? "")
+        ? this.#end(question, "finished", said + note, true)
+        : this.#end(question, "finished", `It ended its run without a reply. ${READ}${note}`);
+    });
+    if (finished.length === open.length && queue.inFlightSince() === undefined) {
+      carried.starters = [];
+      this.retry.forgetReminders();
+    }
     await Promise.all(ends);
   }
 
   /** The end of any further run cancels it. */
   #whenIdle(ms: number, task: () => Promise<void>): void {
-    this.#cancelLater = this.#parts.clock.after(ms, () => {
-      const { isBusy, queue } = this.#parts;
+    const { clock, isBusy, queue } = this.#parts;
+    this.#cancelLater?.();
+    this.#cancelLater = clock.after(ms, () => {
       if (isBusy() || queue.inFlightSince() !== undefined) this.#whenIdle(ms, task);
       else void task();
     });

@@ -1,16 +1,18 @@
 // Who is running where: one record for each live session, and one for each name that has been borne lately.
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import type * as api from "../../api.d.ts";
 import type { Obstacle } from "../../delivery/reason.ts";
 import type { HopCount, Owner, Transcript } from "../../delivery/source.ts";
 import { answersTo, isSameName, shortId } from "../../message/names.ts";
 import { formatAge, oneLine } from "../../message/text.ts";
-import { digest, namesIn } from "../../store/files.ts";
+import { digest, namesIn, statOf } from "../../store/files.ts";
 import { lifeOf, statusesOf } from "../../store/owner.ts";
 import { VERSION } from "../../store/package.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import { makePrivateDir } from "../../store/write.ts";
 import { describeReason } from "../wording.ts";
+import { type SessionState, sessionStateOf } from "./states.ts";
 
 export interface Identity {
   /** The kind of agent. */
@@ -36,6 +38,11 @@ export interface Peer {
   busy: boolean;
   /** Why it takes no mail although it is idle. */
   blocked?: string;
+  state: SessionState;
+  /** What it needs, why it fails, and so on. */
+  detail?: string;
+  /** Since when it has been in that state. */
+  since?: number;
 }
 
 export interface PeerRecord extends Peer {
@@ -49,8 +56,8 @@ export interface PeerRecord extends Peer {
   travel?: HopCount;
   /** The hop count to use instead if the transcript shows work since that place. */
   ifWorked?: { travel: HopCount; since: Transcript };
-  /** Since when it has been busy, or idle. */
-  since?: number;
+  /** The process that holds the session, if the agent outlives it. */
+  helper?: Owner;
   /** The version of this package that it runs. 0.1.0 does not say. */
   release?: string;
 }
@@ -65,16 +72,35 @@ export interface RecentName {
 const RECENT_MS = 7 * 86_400_000;
 
 /** The part of a record that others are shown. */
-export function peerOf({ id, agent, name, project, busy, blocked }: Peer): Peer {
-  return { id, agent, name, project, busy, blocked };
+export function peerOf({ id, agent, name, project, busy, blocked, state, detail, since }: Peer): api.Peer {
+  return {
+    id,
+    agent,
+    name,
+    project,
+    busy,
+    blocked,
+    state,
+    detail,
+    since: since ? new Date(since).toISOString() : undefined,
+  };
 }
 
 export function nameOf({ name, project }: Peer): string {
   return name ?? basename(project);
 }
 
-export function describeState({ busy, blocked }: Peer, since?: number): string {
-  return [`${busy ? "busy" : "idle"}${since ? ` for ${formatAge(since)}` : ""}`, blocked].filter(Boolean).join(", ");
+/** Its age shows once that is news: after a minute. */
+export function describeState({ state, detail, since = Date.now() }: Peer, showsAgeAfterMs = 60_000): string {
+  const age = Date.now() - since >= showsAgeAfterMs ? ` for ${formatAge(since)}` : "";
+  // A pause is worded as "paused until …".
+  if (state === "paused" && detail) return age ? `${detail},${age} now` : detail;
+  return `${state}${age}${detail ? `: ${detail}` : ""}`;
+}
+
+/** Whether mail for it will arrive with no help from a person. */
+export function takesMail({ state }: Peer): boolean {
+  return state === "idle" || state === "working";
 }
 
 export function describePeer(peer: Peer): string {
@@ -95,7 +121,7 @@ export class Presence {
   readonly #dir: string;
   readonly #namesDir: string;
   #announced?: PeerRecord;
-  #since = 0;
+  #written?: PeerRecord;
 
   constructor(stateDir: string) {
     this.#dir = join(stateDir, "peers");
@@ -105,14 +131,16 @@ export class Presence {
   /** Writes only if something has changed. */
   announce(self: PeerRecord): void {
     if (JSON.stringify(self) === JSON.stringify(this.#announced)) return;
-    if (self.busy !== this.#announced?.busy) this.#since = Date.now();
+    // A state can be older than this object, as after a reload.
+    const before = this.#written ?? readRecordIfSound<PeerRecord>(this.#pathOf(self));
     this.#announced = self;
+    this.#written = { ...self, since: before?.state === self.state ? before.since : Date.now(), release: VERSION };
     makePrivateDir(this.#dir);
-    writeRecord(this.#pathOf(self), { ...self, since: this.#since, release: VERSION });
+    writeRecord(this.#pathOf(self), this.#written);
   }
 
   withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner">): void {
-    this.#announced = undefined;
+    this.#announced = this.#written = undefined;
     this.#retire(this.#pathOf(self), self);
   }
 
@@ -123,15 +151,27 @@ export class Presence {
       const record = readRecordIfSound<PeerRecord>(join(this.#dir, name));
       return record && Number.isInteger(record.owner?.pid) ? { path: join(this.#dir, name), record } : [];
     });
-    const statuses = statusesOf(records.map(({ record }) => record.owner.pid));
+    const statuses = statusesOf(records.flatMap(({ record }) => [record.owner.pid, record.helper?.pid ?? []].flat()));
     return records.flatMap(({ path, record }) => {
       const life = lifeOf(record.owner, statuses);
       if (life === "dead") this.#retire(path, record);
       if (life !== "alive") return [];
-      const { pid } = record.owner;
-      return statuses.get(pid)?.state === "T"
-        ? { ...record, cause: "suspended", blocked: describeReason({ code: "suspended", detail: pid }) }
-        : record;
+      const { owner, helper, busy: isBusy, blocked } = record;
+      // It cannot say so itself. That began after it last wrote.
+      const stuck = (cause: Obstacle): PeerRecord => {
+        const blocked = describeReason({ code: cause, detail: owner.pid });
+        return {
+          ...record,
+          ...sessionStateOf({ cause, blocked, isBusy }),
+          cause,
+          blocked,
+          since: statOf(path)?.mtimeMs,
+        };
+      };
+      if (statuses.get(owner.pid)?.state === "T") return stuck("suspended");
+      if (helper && lifeOf(helper, statuses) === "dead") return stuck("helper died");
+      // Version 0.2 gives no state.
+      return record.state ? record : { ...record, ...sessionStateOf({ blocked, isBusy }) };
     });
   }
 

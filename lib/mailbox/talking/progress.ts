@@ -1,4 +1,4 @@
-// What a sender who waits is told meanwhile.
+// Where a message stands, for a sender who waits for it.
 import { basename } from "node:path";
 import type { Clock } from "../../delivery/clock.ts";
 import { formatDuration, oneLine } from "../../message/text.ts";
@@ -6,7 +6,7 @@ import type { Home } from "../home.ts";
 import { locate } from "../reports/state.ts";
 import type { Correspondence } from "./correspondence.ts";
 import type { Sent } from "./outbox.ts";
-import { nameOf, type PeerRecord, readersAt } from "./presence.ts";
+import { describeState, nameOf, type PeerRecord, readersAt, takesMail } from "./presence.ts";
 
 export interface Watcher {
   home: Home;
@@ -15,19 +15,45 @@ export interface Watcher {
   peers(): PeerRecord[];
 }
 
+export interface Standing {
+  isRead: boolean;
+  /** Such as `api is working`. */
+  text: string;
+}
+
 const EVERY_MS = 1000;
 
-function otherSide(watcher: Watcher, { id, path, target }: Sent): string {
+export function standingOf(watcher: Watcher, { id, path, target }: Sent): Standing {
   const { project, to } = target;
-  const readers = readersAt(project, to, watcher.peers());
+  const running = watcher.peers();
+  const readers = readersAt(project, to, running);
   const { session } = watcher.correspondence.awaited().find((question) => question.id === id)?.stored ?? {};
-  const reader = readers.find((peer) => peer.id === session) ?? readers.find((peer) => !peer.blocked) ?? readers[0];
-  if (!reader) return `${to ? `${to} is not` : "nobody is"} running in ${basename(project)}`;
+  const reader = running.find((peer) => peer.id === session) ?? readers.find(takesMail) ?? readers[0];
+  const { state } = locate(watcher.home, project, basename(path));
+  const isRead = state === "stored" || state === "claimed";
+  const standing = (text: string): Standing => ({ isRead, text: oneLine(text) });
+  if (state === "gone") return standing("it has been deleted");
+  if (!reader)
+    return standing(
+      isRead ? "it has been read" : `${to ? `${to} is not` : "nobody is"} running in ${basename(project)}`,
+    );
   const name = nameOf(reader);
-  if (locate(watcher.home, project, basename(path)).state !== "waiting")
-    return `${name} ${reader.busy ? "is working" : "has read it"}`;
-  if (reader.blocked) return `${name} has not read it: ${reader.blocked}`;
-  return `${name} ${reader.busy ? "is busy with something else" : "has not read it yet"}`;
+  if (isRead)
+    return standing(
+      reader.state === "working" && !reader.detail
+        ? `${name} is working`
+        : `${name} has read it (${describeState(reader)})`,
+    );
+  if (state === "held") return standing("it is held for the user");
+  if (reader.state === "working") return standing(`${name} is busy with something else`);
+  return standing(`${name} has not read it yet (${describeState(reader)})`);
+}
+
+/** What is true at a time-out. Its reader must be able to tell whether to send again. */
+export function describeStanding({ isRead, text }: Standing): string {
+  return isRead
+    ? `It has been read: ${text}. Sending it again would double the work.`
+    : `It has not been read: ${text}. It still waits, so sending it again would make two.`;
 }
 
 /** Tells a line such as `waiting 12 s · api is working` each second, for as long as the wait lasts. */
@@ -41,7 +67,7 @@ export async function withProgress<Result>(
   const since = watcher.clock.now();
   const update = (): void => {
     cancel = watcher.clock.after(EVERY_MS, update);
-    tell(oneLine(`waiting ${formatDuration(watcher.clock.now() - since)} · ${otherSide(watcher, sent)}`));
+    tell(`waiting ${formatDuration(watcher.clock.now() - since)} · ${standingOf(watcher, sent).text}`);
   };
   let cancel = watcher.clock.after(EVERY_MS, update);
   return wait.finally(() => cancel());

@@ -1,7 +1,7 @@
 // Finds the message that a reply is for.
 import { basename, join } from "node:path";
 import { parseAddress, sessionPart } from "../../message/address.ts";
-import { fileNameOf } from "../../message/id.ts";
+import { fileNameOf, replyIdOf } from "../../message/id.ts";
 import { answersTo, isSameName } from "../../message/names.ts";
 import { clip, factLine } from "../../message/text.ts";
 import { readMessage } from "../../sources/content.ts";
@@ -26,6 +26,10 @@ export function isSentBy({ headers }: Received, address: string, target?: Target
   );
 }
 
+function isCalled(message: Pick<Received, "id" | "name" | "delivery">, called: string): boolean {
+  return [message.id, message.name, replyIdOf(message, message.delivery)].includes(called);
+}
+
 /** For mail that the journal does not know: what has yet to be committed, and what an earlier release delivered. */
 function findOnDisk(spool: Spool, id: string): Received | undefined {
   if (spool.unsafeReason()) return undefined;
@@ -40,17 +44,16 @@ function findOnDisk(spool: Spool, id: string): Received | undefined {
   for (const { dir, name, delivery } of places) {
     const stats = statOf(join(dir, name));
     const message = stats?.isFile() && readMessage(join(dir, name), { name, stats });
-    if (!stats || !message || (message.id !== id && name !== id)) continue;
-    return { ...message, key: keyOf({ delivery, name }), at: stats.mtimeMs, state: "open" };
+    if (!stats || !message || !isCalled({ ...message, delivery }, id)) continue;
+    return { ...message, key: keyOf({ delivery, name }), at: stats.mtimeMs, claimedAt: stats.mtimeMs, state: "open" };
   }
   return undefined;
 }
 
 function listing(messages: Received[]): string {
-  const lines = messages.slice(-20).map(({ id, headers }) => {
-    const isShared = messages.some((other) => other.id === id && other.headers !== headers);
-    const { from, subject } = headers;
-    return `\n- ${clip(factLine(id, from && `from ${from}`, subject, isShared && `to: ${headers["reply-to"]}`), 300)}`;
+  const lines = messages.slice(-20).map((message) => {
+    const { from, subject } = message.headers;
+    return `\n- ${clip(factLine(replyIdOf(message, message.delivery), from && `from ${from}`, subject), 300)}`;
   });
   return lines.length > 0 ? `Unanswered:${lines.join("")}` : "None is unanswered.";
 }
@@ -72,7 +75,7 @@ export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Want
   const unanswered = all.filter(
     (message) => isUnanswered(message) && (isQuestion(message) || message.delivery === latest),
   );
-  const known = id ? all.filter((message) => message.id === id || message.name === id) : [];
+  const known = id ? all.filter((message) => isCalled(message, id)) : [];
   const named = id && known.length === 0 ? [findOnDisk(spool, id) ?? []].flat() : known;
   if (id && named.length === 0)
     throw new Error(
@@ -96,7 +99,7 @@ export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Want
   const distinct = new Set(candidates.map((message) => `${message.id}\n${message.headers["reply-to"]}`));
   if (candidates[0] && distinct.size === 1) return candidates[0];
   const problem = id
-    ? `Several senders used the id "${id}"; give "to" as well.`
+    ? `Several senders used the id "${id}"; give "to" as well, or an id from this list.`
     : "Give the id of the message to answer.";
   throw new Error(`${problem} ${listing(id ? candidates : unanswered)}`);
 }

@@ -35,7 +35,7 @@ import { writersOf } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
   /** The line that tells this reader how to answer a question. */
-  howToAnswer(question: Message): string;
+  howToAnswer(id: string): string;
   /** Told of each fresh listing, by a check that may act on it. */
   listed?(mail: ListedFile[]): void;
 }
@@ -101,7 +101,7 @@ export class Inbox implements Source {
       const prioritised = this.#prioritised.get(version);
       if (filter === "all" || prioritised === "chosen") return true;
       if (filter === "along") return !message?.isAlone;
-      if (filter === "low") return message?.priority === "low" && !message.isAlone;
+      if (filter === "low") return message?.priority === "low";
       return filter === "urgent" && (prioritised !== undefined || (message?.priority === "urgent" && !message.isAlone));
     }, filter === "all");
   }
@@ -210,7 +210,8 @@ export class Inbox implements Source {
       failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
       this.#setBack(file, { code: "unclaimable", detail: cause });
     };
-    const render = (file: ListedFile, text: string): string => renderMail(file, text, this.#options.howToAnswer);
+    const render = (file: ListedFile, text: string): string =>
+      renderMail(file, text, record.id, this.#options.howToAnswer);
     const batch = claimFiles(this.spool, files, record, budget, {
       render,
       failed,

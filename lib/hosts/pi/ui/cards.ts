@@ -55,11 +55,12 @@ function childCard(title: string, text: string): Card {
   const [, label, id = "", outcome = ""] = /^(.*) \(([^()]+)\) ([a-z, ]+)$/.exec(title) ?? [];
   if (label === undefined) return { kind: "retry", what: title, body: text, details: [] };
   const asks = outcome === "asks";
+  const isNote = asks || outcome === "says";
   return {
-    kind: asks ? "mail" : outcome === "finished" ? "success" : "failure",
+    kind: isNote ? "mail" : outcome === "finished" ? "success" : "failure",
     who: `${label} ${outcome}`,
-    what: asks ? undefined : NOTES.spent.pattern.exec(text)?.[1],
-    wantsGist: asks,
+    what: isNote ? undefined : NOTES.spent.pattern.exec(text)?.[1],
+    wantsGist: isNote,
     body: text.replace(asks ? NOTES.howToAnswer.pattern : NOTES.spent.pattern, ""),
     details: [id],
   };

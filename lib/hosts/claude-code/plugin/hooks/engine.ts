@@ -24,9 +24,10 @@ interface Events {
   "session.start": { isInteractive: boolean };
   "session.state": { status: "idle" | "busy" | "waiting" };
   "session.stop": object;
+  "session.end": object;
   "classic.SessionStart": { session_id: string; transcript_path: string };
   "classic.UserPromptSubmit": { prompt: string };
-  "classic.Stop": object;
+  "classic.Stop": { background_tasks?: { id: string; description: string }[] };
   "turn.start": { agentId?: string };
   "turn.complete": { agentId?: string; reason: string; answer: string };
   "prompt.submit": { origin: { kind: string }; command?: object; context?: string[] };

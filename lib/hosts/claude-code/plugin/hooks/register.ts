@@ -109,7 +109,9 @@ export function register(on: On): void {
     const isStale = [...queued].some(([id, session]) => session !== sessionId && e.prompt.includes(`[delivery ${id}]`));
     return isStale ? { block: "This mail goes back to the inbox, and comes again." } : next(e);
   });
-  on("classic.Stop", (_, e, next) => {
+  on("classic.Stop", ($, e, next) => {
+    const tasks = Object.fromEntries((e.background_tasks ?? []).map(({ id, description }) => [id, description]));
+    tell($, { type: "background", tasks });
     mayEndAtDialog = false;
     return next(e);
   });
@@ -117,6 +119,11 @@ export function register(on: On): void {
     mayEndAtDialog ||= isInTurn && e.status === "waiting";
     tell($, { type: "dialog", isOpen: e.status === "waiting" });
     if (e.status === "idle") await tellOpened($);
+    return next(e);
+  });
+  on("session.end", async ($, e, next) => {
+    // Its record, which has a name that was given a moment ago, is about to go.
+    await ask($, { type: "changed" });
     return next(e);
   });
   on("session.stop", ($, e, next) => {

@@ -1,0 +1,99 @@
+// Ends the questions that nobody else will. A receiver that has died can send nothing, so the asker writes the outcome itself.
+import type { Clock } from "../../delivery/clock.ts";
+import { causeOf } from "../../message/text.ts";
+import { isSameProcess, lifeOf } from "../../store/owner.ts";
+import type { Home } from "../home.ts";
+import { locate } from "../reports/state.ts";
+import { type Asked, type Correspondence, keyOf } from "./correspondence.ts";
+import type { Outbox } from "./outbox.ts";
+import { type Identity, type PeerRecord, readersAt } from "./presence.ts";
+
+export interface Parts {
+  home: Home;
+  self: Identity;
+  outbox: Outbox;
+  correspondence: Correspondence;
+  clock: Clock;
+  peers(): PeerRecord[];
+  report(problem: string): void;
+}
+
+const WATCH_MS = 500;
+/** A session that is being restarted is back within this, and so is an inbox that git has stashed for a moment. */
+const RESTART_MS = 5000;
+const WAS_READ = "It had read the question, which no longer waits.";
+
+export class Abandoned {
+  readonly #parts: Parts;
+  /** Since when each question has looked abandoned. */
+  readonly #since = new Map<string, number>();
+  #isWatching = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Looks after our open questions for as long as there are any. */
+  watch(): void {
+    const { clock, correspondence, self, peers } = this.#parts;
+    if (this.#isWatching) return;
+    this.#isWatching = true;
+    clock.after(WATCH_MS, () => {
+      this.#isWatching = false;
+      // Another window on this session looks after its own.
+      const open = correspondence
+        .awaited()
+        .filter(({ asker }) => !asker || isSameProcess(asker, self.owner) || lifeOf(asker) === "dead");
+      const running = open.length > 0 ? peers() : [];
+      for (const question of open) this.#check(question, running);
+      if (open.length > 0) this.watch();
+      else this.#since.clear();
+    });
+  }
+
+  #check(question: Asked, running: PeerRecord[]): void {
+    const { clock, correspondence, outbox, report } = this.#parts;
+    const { id, stored, answer } = question;
+    const hasDied = !answer && stored?.owner && lifeOf(stored.owner) === "dead";
+    const cause = hasDied
+      ? `${stored.reader ?? "The receiver"} died before it answered. ${WAS_READ}`
+      : this.#suspicion(question, running);
+    if (!cause) return void this.#since.delete(id);
+    const since = this.#since.get(id) ?? clock.now();
+    this.#since.set(id, since);
+    if (!hasDied && clock.now() - since < RESTART_MS) return;
+    // The receiver may have answered with its last breath.
+    if (!correspondence.awaited().includes(question) || question.answer !== answer) return;
+    this.#since.delete(id);
+    outbox
+      .sendOutcome({ ...question, key: stored && keyOf(stored) }, "failed", cause, { onBehalfOf: stored?.session })
+      .catch((error) => {
+        question.hasArrived = true;
+        report(`Cannot end question ${id} (${causeOf(error)}). ${cause} Ask again if you need to.`);
+      });
+  }
+
+  /** Why no answer will come, if things stay as they are. */
+  #suspicion(question: Asked, running: PeerRecord[]): string | undefined {
+    const { home } = this.#parts;
+    const { project, name, headers, stored, answer } = question;
+    if (answer) {
+      const isGone = locate(home, answer.project, answer.name).state === "gone";
+      return isGone ? "Its answer was deleted before it was read. Ask again if you need to." : undefined;
+    }
+    if (stored) {
+      const hasLeft = stored.owner && !running.some(({ id }) => id === stored.session);
+      return hasLeft
+        ? `${stored.reader ?? "The receiver"} left the conversation before it answered. ${WAS_READ}`
+        : undefined;
+    }
+    const { state } = locate(home, project, name);
+    if (state === "gone" || state === "discarded")
+      return `The question was ${state === "gone" ? "deleted" : state} before it was read, and no longer waits.`;
+    const hasReader = readersAt(project, headers.to, running).length > 0;
+    question.hadReader ||= hasReader;
+    if (hasReader || !question.hadReader) return undefined;
+    const fate = state === "stored" ? WAS_READ : "The question still waits, and its answer will come as mail.";
+    return `${headers.to ?? "The receiver"} has quit or died. ${fate}`;
+  }
+}

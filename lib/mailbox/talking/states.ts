@@ -1,0 +1,30 @@
+// What a session is doing, in the terms that a person who runs it needs.
+import type { Obstacle } from "../../delivery/reason.ts";
+
+export type SessionState = "idle" | "working" | "needs you" | "failing" | "paused" | "not taking mail";
+
+export interface StateFacts {
+  /** What keeps mail away although the agent is idle, and that in words. */
+  cause?: Obstacle;
+  blocked?: string;
+  isBusy: boolean;
+  isDialogOpen?: boolean;
+  /** The provider's last error, until a request succeeds. */
+  failure?: string;
+  /** What it does in the background for an open question. */
+  work?: string;
+}
+
+const PAUSES: (Obstacle | undefined)[] = ["paused", "escaped"];
+/** Mail still comes, only later. */
+const DELAYS: (Obstacle | undefined)[] = [undefined, "backing off", "never woken", ...PAUSES];
+
+export function sessionStateOf(facts: StateFacts): { state: SessionState; detail?: string } {
+  const { cause, blocked, isBusy, isDialogOpen, failure, work } = facts;
+  if (isDialogOpen) return { state: "needs you", detail: "a dialog is open" };
+  if (!DELAYS.includes(cause)) return { state: "not taking mail", detail: blocked };
+  if (PAUSES.includes(cause) && !isBusy) return { state: "paused", detail: blocked };
+  if (failure !== undefined) return { state: "failing", detail: failure };
+  if (isBusy || work) return { state: "working", detail: isBusy ? undefined : `in the background, ${work}` };
+  return { state: "idle", detail: blocked };
+}

@@ -15,7 +15,6 @@ const claimBy =
   };
 
 for (const [way, arrange, expected] of [
-  ["no inbox", () => {}, /There is no \S+\.claude-inbox.*mkdir/],
   ["nobody running", ({ project }) => project.drop("a.md"), /No session .* is running.*Start one there/],
   ["a symlinked inbox", ({ project, home }) => symlinkSync(home, project.inbox), /symlink or a file.*Replace it/],
   ["a tracked file", ({ project }) => project.drop("a.md") && commitAll(project.dir), /a\.md: git tracks it.*release/],
@@ -70,7 +69,7 @@ test("doctor passes addressed mail behind a busy session, and fails when that on
   await w.cli(["send", "api", "hi"]);
   assert.match(await doctor(), /1 message will arrive.*No problem found/s);
   api.process.kill("SIGSTOP");
-  assert.match(await doctor(), /it is for api .*suspended; resume it with fg or kill -CONT \d+.*not taking mail/);
+  assert.match(await doctor(), /it is for api .*not taking mail: suspended; resume it with fg or kill -CONT \d+/);
   await api.kill();
   const untrusted = await w.pi({ args: ["--name", "api", "--no-approve"] });
   await until(async () => /pi does not trust this project; .*\/trust/.test(await doctor()));
@@ -80,18 +79,8 @@ test("doctor passes addressed mail behind a busy session, and fails when that on
   await until(async () => /no model is usable; try \/login/.test(await doctor()));
 });
 
-test("doctor finds a late answer that nobody will take, from either project", async (t) => {
-  const w = await world(t);
-  const script = w.newProject("script");
-  mkdirSync(script.inbox);
-  await w.pi({ args: ["--name", "api"] });
-  assert.equal((await w.cli(["ask", "api", "HOLD", "--timeout", "0.1"], { cwd: script.dir })).status, 3);
-  await until(() => w.model.held.length === 1);
-  w.model.release();
-  for (const cwd of [script.dir, w.project.dir]) {
-    await until(async () =>
-      /a late answer in \S+script, where nobody.*show <file>/.test((await w.cli(["doctor"], { cwd })).stdout),
-    );
-  }
-  assert.match((await w.cli(["show", script.waiting()[0]])).stdout, /\nok\n$/);
+test("doctor finds no problem in a new project, and says what is missing", async (t) => {
+  const { status, stdout } = await (await world(t)).cli(["doctor"]);
+  assert.equal(status, 0);
+  assert.match(stdout, /Note +There is no \S+\.claude-inbox.*mkdir.*Note +No session/s);
 });

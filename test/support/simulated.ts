@@ -196,6 +196,7 @@ export function simulate(t, settings = {}) {
       const at = (clock.now() - 60_000) / 1000;
       utimesSync(project.drop(name, text), at, at);
     },
+    peer: () => world.openHome().presence.list()[0],
     timesHeard: (text) => occurrences(agents.map(({ heard }) => heard).join("\n"), text),
     /** The texts of the files that wait in a project. */
     textsIn: (project) => project.waiting().map((name) => readFileSync(join(project.inbox, name), "utf8")),

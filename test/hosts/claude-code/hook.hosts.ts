@@ -121,3 +121,21 @@ test("hook: after /cd it takes the new folder's mail, once", async (t) => {
   await until(() => sub.read().length === 1);
   assert.equal(agents.timesStored("text of b.md"), 1);
 });
+
+test("hook: the words after a background command are the answer, and doctor finds no problem", async (t) => {
+  const { w, agents } = await hooked(t);
+  const asked = w.cli(["ask", w.project.dir, "Do they pass?"], { cwd: w.home });
+  await until(() => w.project.waiting().length === 1);
+  const command = "until [ -e go ]; do sleep 0.1; done";
+  w.model.script = ({ role, last }) => {
+    if (last.includes("task-notification")) return { text: "All pass." };
+    if (last.includes("Do they pass?")) return { calls: [["bash", { command, run_in_background: true }]] };
+    return { text: role === "tool" ? "I will report." : "ok" };
+  };
+  const terminal = await agents.claude();
+  await terminal.submit("hello");
+  await until(async () => /^in the background/.test((await agents.peers())[0]?.detail));
+  assert.equal((await w.cli(["doctor"])).status, 0);
+  write(join(w.project.dir, "go"), "");
+  assert.doesNotMatch((await asked).stdout, /I will report/);
+});

@@ -64,7 +64,7 @@ test("claude: low mail survives Esc before the first token of the prompt that it
   await agents.assertStoredOnce("by the way");
 });
 
-test("claude: a sub-agent takes no mail, not even the answer to its own question", async (t) => {
+test("claude: a sub-agent takes no mail but the answer to its own question", async (t) => {
   const { w, agents, terminal } = await started(t, "claude");
   await w.pi({ project: w.newProject("api"), args: ["--name", "api"] });
   const isSubagent = ({ agent, text }) => agent === "claude" && !text.includes("delegate");
@@ -83,19 +83,18 @@ test("claude: a sub-agent takes no mail, not even the answer to its own question
   };
   await terminal.submit("delegate");
   await until(() => w.project.read().length === 2);
-  await agents.assertStoredOnce("stop that", "forty-two");
-  const subagents = w.model.requests.filter(isSubagent);
-  assert.match(subagents.at(-1).last, /will come as mail/);
-  assert.deepEqual(
-    subagents.filter(({ text }) => /stop that|forty-two/.test(text)),
-    [],
-  );
+  await agents.assertStoredOnce("stop that");
+  const heard = (text) => [...new Set(w.model.about(text).map(isSubagent))];
+  await until(() => heard("forty-two").length > 0);
+  assert.deepEqual([heard("forty-two"), heard("stop that")], [[true], [false]]);
 });
 
 test("claude: without the mod's bridge, the plugin's hooks deliver at the next prompt", async (t) => {
   const { w, agents, terminal } = await started(t, "claude");
   process.kill(agents.ourProcesses()[0], "SIGKILL");
   await terminal.shows(/mail arrives only with your/);
+  assert.equal((await agents.peers())[0].state, "not taking mail");
+  assert.match((await w.cli(["doctor"])).stdout, /Problem.*mailbox process has died/);
   w.project.drop("a.md");
   await terminal.submit(callPrompt(["bash", { command: "ls" }]));
   assert.match((await w.request("CALL")).last, /text of a\.md/);
@@ -149,10 +148,38 @@ test("claude: Esc at a dialog pauses delivery, and approving one does not", asyn
   for (const key of ["Enter", "Escape"]) {
     await terminal.submit(callPrompt(["Write", { file_path: join(w.project.dir, key), content: "x" }]));
     await terminal.shows(/Do you want to create/);
+    await until(async () => (await agents.peers())[0].state === "needs you");
     w.project.drop(`${key}.md`);
     await terminal.pressUntil(key, (screen) => !screen.includes("Do you want to create"));
     if (key === "Enter") await agents.assertStoredOnce("text of Enter.md").then(() => agents.idle("claude-code"));
   }
   await until(async () => /until your next prompt/.test((await agents.peers())[0].blocked));
   assert.deepEqual(w.project.waiting(), ["Escape.md"]);
+});
+
+for (const [work, call] of Object.entries({
+  command: ["bash", { command: "until [ -e go ]; do sleep 0.1; done", run_in_background: true }],
+  "sub-agent": ["Agent", { description: "d", prompt: "subtask HOLD", run_in_background: true }],
+})) {
+  test(`claude: the words after a background ${work} are the answer`, async (t) => {
+    const { w, agents } = await started(t, "claude");
+    w.model.script = ({ role, last, text }) =>
+      text.includes("[inbox]") &&
+      (last.includes("task-notification") ? { text: "All pass." } : role === "tool" && { text: "I will report." });
+    const asked = w.cli(["ask", ".", callPrompt(call)]);
+    await until(async () => /^in the background/.test((await agents.peers())[0].detail));
+    write(join(w.project.dir, "go"), "");
+    await until(() => work === "command" || w.model.held.length === 1);
+    w.model.release();
+    assert.equal((await asked).stdout, "All pass.\n");
+  });
+}
+
+test("claude: a name that is given just before /exit is remembered", async (t) => {
+  const { w, agents, terminal } = await started(t, "claude");
+  await terminal.submit("/rename reviewer");
+  await terminal.shows(/renamed to/i);
+  await terminal.submit("/exit");
+  await until(() => agents.ourProcesses().length === 0);
+  assert.match((await w.cli(["send", "reviewer", "hi"])).stdout, /waits until a session of that name/);
 });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { withAgents } from "../../support/agents.ts";
 import { callPrompt } from "../../support/model.ts";
 import { write } from "../../support/scratch.ts";
 import { occurrences, until } from "../../support/wait.ts";
@@ -106,4 +107,46 @@ test("codex: two threads both get their mail under a long agent dir, and Claude 
     (await agents.peers()).map(({ agent }) => agent),
     ["codex", "codex"],
   );
+});
+
+for (const [work, call] of Object.entries({
+  command: ["exec_command", { cmd: "until [ -e go ]; do sleep 0.1; done", yield_time_ms: 250 }],
+  "sub-agent": ["spawn_agent", { message: "subtask HOLD" }, "multi_agent_v1"],
+})) {
+  test(`codex: it is woken when its background ${work} ends, and its words then are the answer`, async (t) => {
+    const { w, agents } = await started(t, "codex");
+    w.model.script = ({ role, last }) =>
+      last.includes("work has ended") ? { text: "All pass." } : role === "tool" && { text: "I will report." };
+    const asked = w.cli(["ask", ".", callPrompt(call)]);
+    await until(async () => /^in the background/.test((await agents.peers())[0].detail));
+    write(join(w.project.dir, "go"), "");
+    await until(() => work === "command" || w.model.held.length === 1);
+    w.model.release();
+    assert.equal((await asked).stdout, "All pass.\n");
+  });
+}
+
+test("codex: it needs you at an approval, is paused by Esc there, and is failing after a provider's error", async (t) => {
+  const { w, agents, terminal } = await started(t, "codex");
+  const is = (state) => until(async () => (await agents.peers()).find((peer) => peer.state === state));
+  const input = { cmd: "true", sandbox_permissions: "require_escalated", justification: "may I" };
+  await terminal.submit(callPrompt(["exec_command", input]));
+  await terminal.shows(/Would you like to run/);
+  await is("needs you");
+  terminal.press("Escape");
+  await is("paused");
+  w.model.script = () => ({ status: 429 });
+  await terminal.submit("go on");
+  assert.match((await is("failing")).detail, /429/);
+});
+
+test("codex: doctor says to type a prompt in one that has had none", async (t) => {
+  const { w, agents } = await withAgents(t);
+  await agents.setUp("codex");
+  const terminal = await agents.codex({ prompt: false });
+  const { status, stdout } = await w.cli(["doctor"]);
+  assert.deepEqual([status, /Type one prompt/.test(stdout)], [0, true]);
+  await terminal.submit("hello");
+  await agents.idle("codex");
+  assert.doesNotMatch((await w.cli(["doctor"])).stdout, /Type one prompt/);
 });

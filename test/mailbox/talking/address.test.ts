@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { addressingFor } from "../../../lib/mailbox/receiving/recipient.ts";
 import { resolveAddress } from "../../../lib/mailbox/talking/address.ts";
+import { Scripts } from "../../../lib/mailbox/talking/scripts.ts";
 import { parseAddress } from "../../../lib/message/address.ts";
 import { formatHeaders } from "../../../lib/message/headers.ts";
 import { parseMessage } from "../../../lib/message/message.ts";
@@ -70,7 +71,7 @@ test("a reply may be for a session that has gone", (t) => {
 test("each reader takes its own mail, leaves others', and holds what is for nobody", () => {
   const self = { id: uuid("1"), name: "me", project: "/p" };
   const running = [self, { id: uuid("2"), name: "mate", project: "/p" }, { id: uuid("3"), name: "far", project: "/q" }];
-  const judge = addressingFor(self, () => running, 20);
+  const judge = addressingFor(self, { running: () => running, maxHops: 20, scripts: new Scripts("/nowhere") });
   for (const [headers, kind] of [
     [{}, "deliver"],
     [{ to: "ME" }, "deliver"],
@@ -81,7 +82,7 @@ test("each reader takes its own mail, leaves others', and holds what is for nobo
     [{ to: "gone", "in-reply-to": "x" }, "deliver"],
     [{ "reply-to": "/p#11111111" }, "leave"],
     [{ to: scriptName(Date.now() + 60_000), "in-reply-to": "x" }, "leave"],
-    [{ to: scriptName(Date.now() - 60_000), "in-reply-to": "x" }, "deliver"],
+    [{ to: scriptName(Date.now() - 60_000), "in-reply-to": "x" }, "discard"],
     [{ hops: "20" }, "deliver"],
     [{ hops: "21" }, "hold"],
   ]) {

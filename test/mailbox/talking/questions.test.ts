@@ -9,6 +9,7 @@ test("a waiting ask gets an answer that the queue's own check has listed first",
   const w = simulate(t);
   const [web, api] = [w.project, w.newProject("api")];
   web.drop(".gitignore", "*\n");
+  await w.start(undefined, { project: api });
   const { mailbox } = (await w.start()).session;
   const asked = mailbox.questions.ask(api.dir, { message: "Which port?" }, { timeoutSeconds: 30 });
   const question = await until(() => api.waiting()[0]);

@@ -12,6 +12,10 @@ export interface SendOptions {
   alone?: boolean;
   /** Files whose paths and sizes the agent is given. */
   attach?: string[];
+  /** Deliver it no sooner than this. */
+  notBefore?: Date;
+  /** Set it aside if it has not been read by then. */
+  expires?: Date;
 }
 
 export interface AskOptions extends SendOptions {
@@ -40,6 +44,8 @@ export interface Peer {
   agent?: string;
   name?: string;
   project: string;
+  /** The git branch that is checked out there. */
+  branch?: string;
   busy: boolean;
   /** Why it takes no mail although it is idle. */
   blocked?: string;

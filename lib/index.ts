@@ -35,7 +35,8 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
     if (typeof to !== "string" || typeof message !== "string")
       throw new TypeError("The target and the text must be strings.");
     const { subject, urgent, low, key, alone, attach } = options;
-    return send({ message, subject, urgent, low, key, alone, attach }).catch((error) => {
+    const [notBefore, expires] = [options.notBefore?.getTime(), options.expires?.getTime()];
+    return send({ message, subject, urgent, low, key, alone, attach, notBefore, expires }).catch((error) => {
       throw error instanceof AddressError ? failure("BAD_TARGET", error.message) : error;
     });
   }

@@ -3,7 +3,9 @@ import { resolve } from "node:path";
 import { AGENTS } from "../hosts/agents.ts";
 import { openHome } from "../mailbox/home.ts";
 import { ScriptMailbox } from "../mailbox/script.ts";
+import { USER } from "../mailbox/talking/address.ts";
 import { durationOf } from "../message/text.ts";
+import { inboxOf } from "../sources/inbox/folder.ts";
 import { folderAt } from "../store/files.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import type { Cell } from "./table.ts";
@@ -30,16 +32,20 @@ function projectAt(path: string): string {
   return project;
 }
 
+interface ScriptChoices {
+  name?: string;
+  /** Unless this is an agent's shell. */
+  isPerson?: boolean;
+  report?(problem: string): void;
+}
+
 /** `path` names the project. Without one, or with `.`, it is the project around the current folder. */
-export function openScript(path = ".", name = "pi-inbox", report: (problem: string) => void = () => {}): ScriptMailbox {
-  return new ScriptMailbox({
-    cwd: projectAt("."),
-    project: path === "." ? undefined : projectAt(path),
-    name,
-    home: openHome(AGENTS, report),
-    env: process.env,
-    report,
-  });
+export function openScript(path = ".", { name, isPerson, report = () => {} }: ScriptChoices = {}): ScriptMailbox {
+  const home = openHome(AGENTS, report);
+  const isUser = path === USER && !folderAt(inboxOf(path));
+  const project = isUser ? home.userDir : path === "." ? undefined : projectAt(path);
+  const sender = isPerson ? "person" : "script";
+  return new ScriptMailbox({ home, cwd: projectAt("."), project, name, sender, env: process.env, report });
 }
 
 export function millisecondsOf(flag: string, text: string, defaultUnit = ""): number {

@@ -17,7 +17,7 @@ export interface Command {
   example: string;
 }
 
-const DRAFT: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "key", "alone"];
+const DRAFT: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "key", "alone", "in", "at", "expires"];
 
 export const COMMANDS = new Map<string, Command>(
   Object.entries({
@@ -38,11 +38,22 @@ export const COMMANDS = new Map<string, Command>(
     reply: {
       run: reply,
       args: "<id> [text]",
-      summary: "answer a message read in this project",
+      summary: "answer a message for you, or one read here",
       flags: [...DRAFT, "to"],
       example: 'pi-inbox reply question.md "Use port 8080."',
     },
-    list: { run: list, args: "[project]", summary: "waiting, held and recently read mail", example: "pi-inbox list ." },
+    list: {
+      run: list,
+      args: "[project]",
+      summary: "waiting, held and recently read mail",
+      example: "pi-inbox list user",
+    },
+    top: {
+      run: async (...args) => (await import("./top/top.ts")).top(...args),
+      args: "",
+      summary: "one live screen of it all",
+      example: "pi-inbox top",
+    },
     peers: { run: peers, args: "", summary: "running sessions", example: "pi-inbox peers --json" },
     log: {
       run: log,
@@ -51,7 +62,7 @@ export const COMMANDS = new Map<string, Command>(
       flags: ["since", "unanswered", "follow"],
       example: "pi-inbox log --since 15m --follow",
     },
-    show: { run: show, args: "<id>", summary: "a message and its state", example: "pi-inbox show ci.md" },
+    show: { run: show, args: "<id>", summary: "a message, and the exchange around it", example: "pi-inbox show ci.md" },
     cancel: {
       run: cancel,
       args: "<id>",

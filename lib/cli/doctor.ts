@@ -25,7 +25,7 @@ function mismatchOf(peer: PeerRecord): string[] {
 
 export const doctor: Run = async ([path]) => {
   const reported = new Set<string>();
-  const { home, self, report } = openScript(path, undefined, (problem) => reported.add(problem));
+  const { home, self, report } = openScript(path, { report: (problem) => reported.add(problem) });
   const found = await diagnose(home, self.project, report);
   const { inbox, sessions, waiting } = found;
   const setUps = await checkSetUps({ project: self.project, sessions });

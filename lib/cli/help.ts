@@ -11,6 +11,9 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
   low: ["--low", "start no run; go with the next prompt or batch"],
   key: ["--key <key>", "replace waiting mail that has this key"],
   alone: ["--alone", "get a run of its own"],
+  in: ["--in <time>", "deliver it after so long"],
+  at: ["--at <date>", "deliver it at 09:00, or 2026-12-24T09:00"],
+  expires: ["--expires <time>", "set it aside if it is unread by then"],
   wait: ["--wait", "return only when it has been read"],
   timeout: ["--timeout <time>", "how long to wait (default 300s)"],
   to: ["--to <sender>", "if several senders used that id"],
@@ -23,9 +26,9 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
 };
 
 const TERMS = {
-  "<to>": `<to> is a session's name, id or folder name, a project
-path, or path#session. '*' is every running session, and
-'path#*' those of one project.`,
+  "<to>": `<to> is user, a session's name, id, folder name, branch
+or agent, a project path, or path#session. '*' is every
+running session, and 'path#*' those of one project.`,
   "[text]": `With no text or -, standard input is sent. Put -- before
 a text that starts with a dash.`,
   "<id>": "<id> is a message's id or file name.",

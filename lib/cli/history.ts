@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeItem, flatten, jsonOfItem, type LogEntry, sinceOf, summaryOf } from "../mailbox/reports/history.ts";
 import * as history from "../mailbox/reports/log.ts";
+import { shortMessageId } from "../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { factLine, formatAge } from "../message/text.ts";
 import { EXIT, openScript, print, type Run } from "./command.ts";
@@ -24,7 +25,7 @@ function rowOf(item: LogEntry, when: (at: number) => string): Cell[] {
     bold(headers["in-reply-to"] ? `↳ ${who}` : who),
     stateCell(state),
     what,
-    dim(factLine(id, reason)),
+    dim(factLine(shortMessageId(id), reason)),
   ];
 }
 
@@ -56,11 +57,17 @@ export const log: Run = async ([path], { since, unanswered, follow: follows, jso
 
 export const show: Run = async ([id]) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
-  const { item, path, text } = await history.show(openScript(), id, 2 * MAX_MESSAGE_BYTES);
+  const { item, path, text, exchange } = await history.show(openScript(), id, 2 * MAX_MESSAGE_BYTES);
   return {
-    rows: flatten(item).map((each) => rowOf(each, ageOf)),
-    text: text?.trimEnd() ?? "Its file has been deleted.",
-    json: { ...jsonOfItem(item), path, text },
+    text: exchange
+      .map(({ item, body = "Its file has been deleted." }) => `${describeItem(item)}\n\n${body}`)
+      .join("\n\n"),
+    json: {
+      ...jsonOfItem(item),
+      path,
+      text,
+      exchange: exchange.map(({ item, path, text }) => ({ ...jsonOfItem({ ...item, replies: [] }), path, text })),
+    },
   };
 };
 
@@ -68,6 +75,6 @@ export const cancel: Run = async ([id]) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
   const { item, isCancelled } = await history.cancel(openScript(), id);
   const json = { id: item.id, cancelled: isCancelled, state: item.state };
-  if (isCancelled) return { text: `Cancelled ${item.id}. It is kept in .read/.discarded/.`, json };
+  if (isCancelled) return { text: `Cancelled ${shortMessageId(item.id)}. It is kept in .read/.discarded/.`, json };
   return { text: `Too late to cancel: ${describeItem(item)}`, json, status: EXIT.failed, isFailure: true };
 };

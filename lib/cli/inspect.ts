@@ -1,9 +1,10 @@
 // list, peers, release and prune.
 import { perform, RELEASE } from "../mailbox/receiving/actions.ts";
 import { inspect, listedStateOf } from "../mailbox/reports/overview.ts";
-import { nameOf, peerOf } from "../mailbox/talking/presence.ts";
+import { mailForUser } from "../mailbox/talking/person.ts";
+import { branchOf, nameOf, peerOf } from "../mailbox/talking/presence.ts";
 import { describeReason } from "../mailbox/wording.ts";
-import { fileNameOf } from "../message/id.ts";
+import { isCalled, sentAtOf, shortMessageId } from "../message/id.ts";
 import { shortId } from "../message/names.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
 import { prune as pruneArchive } from "../sources/inbox/archive.ts";
@@ -14,25 +15,31 @@ import { bold, dim, stateCell } from "./table.ts";
 const GIST_LENGTH = 48;
 
 export const list: Run = async ([path]) => {
-  const { home, self, inbox } = openScript(path);
+  const mailbox = openScript(path);
+  const { home, self, inbox } = mailbox;
+  const isUser = self.project === home.userDir;
+  // This sets aside the questions that nobody waits for.
+  if (isUser) mailForUser(mailbox);
   const rows = (await inspect(home, self.project)).filter(listedStateOf).map((row) => ({
     state: listedStateOf(row) ?? "",
+    id: row.message?.id,
+    question: row.message?.isQuestion,
     name: row.name,
     from: row.message?.headers.from,
     subject: row.message?.headers.subject,
-    reason: row.reason && describeReason(row.reason),
+    reason: row.reason && !(isUser && row.reason.code === "ready") ? describeReason(row.reason) : undefined,
     at: new Date(row.at),
     gist: row.message?.gist,
   }));
   return {
-    rows: rows.map(({ state, at, from, subject, gist, name, reason }) => [
+    rows: rows.map(({ state, at, from, subject, gist, name, reason, question }) => [
       stateCell(state),
       dim(`${formatAge(at.getTime())} ago`),
-      bold(from),
+      bold(from && question ? `${from} asks` : from),
       subject ?? clip(gist ?? "", GIST_LENGTH),
-      dim(factLine(name, reason)),
+      dim(factLine(sentAtOf(name) ? shortMessageId(name.slice(0, -".md".length)) : name, reason)),
     ]),
-    text: rows.length === 0 ? `No mail in ${oneLine(inbox.spool.dir)}.` : undefined,
+    text: rows.length === 0 ? `No mail ${isUser ? "for you" : `in ${oneLine(inbox.spool.dir)}`}.` : undefined,
     json: rows.map(({ gist: _, ...row }) => row),
   };
 };
@@ -43,6 +50,7 @@ export const peers: Run = async () => {
     rows: running.map((peer) => [
       bold(nameOf(peer)),
       peer.agent ?? "pi",
+      dim(branchOf(peer)),
       stateCell(peer.state),
       dim(peer.since ? `for ${formatAge(peer.since)}` : undefined),
       dim(shortId(peer.id)),
@@ -59,7 +67,7 @@ export const release: Run = async ([file, path]) => {
   const held = (await inspect(mailbox.home, mailbox.self.project)).filter(RELEASE.appliesTo);
   const row = held.find(
     ({ name, path, message }) =>
-      [name, path, `.claude-inbox/${name}`, message?.id].includes(file) || name === fileNameOf(file),
+      [path, `.claude-inbox/${name}`].includes(file) || isCalled(message ?? { id: name, name }, file),
   );
   if (!row)
     throw new Error(

@@ -3,17 +3,49 @@ import { basename } from "node:path";
 import { steadyNow } from "../delivery/clock.ts";
 import { locate } from "../mailbox/reports/state.ts";
 import type { Draft, Sent } from "../mailbox/talking/outbox.ts";
+import { answerAsUser, findForUser } from "../mailbox/talking/person.ts";
 import { describeStanding, standingOf, type Watcher, withProgress } from "../mailbox/talking/progress.ts";
 import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/talking/questions.ts";
 import { EVERYONE, parseAddress } from "../message/address.ts";
+import { dateOf } from "../message/text.ts";
 import { checkSize } from "../sources/inbox/post.ts";
 import { EXIT, millisecondsOf, type Output, openScript, type Run } from "./command.ts";
 import type { Flags } from "./flags.ts";
 import { UsageError } from "./flags.ts";
 import { cut } from "./table.ts";
 
-async function draftOf(words: string[], { subject, urgent, low, key, alone, attach }: Flags): Promise<Draft> {
-  const options = { subject, urgent, low, key, alone, attach };
+/** A time of day is the next such. */
+function momentOf(flag: string, text: string): number {
+  const [, hour, minute] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(text) ?? [];
+  const date = new Date();
+  if (hour && date.setHours(Number(hour), Number(minute), 0, 0) <= Date.now()) date.setDate(date.getDate() + 1);
+  const time = hour ? date.getTime() : dateOf(text);
+  if (time === undefined)
+    throw new UsageError(`--${flag} takes 09:00 or a date such as 2026-12-24T09:00, not "${text}".`);
+  if (time < Date.now()) throw new UsageError(`--${flag} ${text} has passed.`);
+  return time;
+}
+
+function timesOf({ in: delay, at, expires }: Flags): Pick<Draft, "notBefore" | "expires"> {
+  if (delay !== undefined && at !== undefined) throw new UsageError("Give --in or --at, not both.");
+  const notBefore =
+    delay === undefined ? (at === undefined ? at : momentOf("at", at)) : Date.now() + millisecondsOf("in", delay);
+  if (expires === undefined) return { notBefore };
+  const isMoment = /[-:]/.test(expires);
+  return {
+    notBefore,
+    expires: isMoment ? momentOf("expires", expires) : (notBefore ?? Date.now()) + millisecondsOf("expires", expires),
+  };
+}
+
+/** What is typed at a terminal is the person's. A pipe or a file brings a program's. */
+function openSender({ from: name }: Flags): ReturnType<typeof openScript> {
+  return openScript(".", { name, isPerson: name === undefined && process.stdin.isTTY && process.stdout.isTTY });
+}
+
+async function draftOf(words: string[], flags: Flags): Promise<Draft> {
+  const { subject, urgent, low, key, alone, attach } = flags;
+  const options = { subject, urgent, low, key, alone, attach, ...timesOf(flags) };
   if (urgent && low) throw new UsageError("Give --urgent or --low, not both.");
   const isDash = words.length === 1 && words[0] === "-";
   if (!isDash && (words.length > 0 || (attach && process.stdin.isTTY))) return { message: words.join(" "), ...options };
@@ -28,8 +60,10 @@ async function draftOf(words: string[], { subject, urgent, low, key, alone, atta
   return { message: Buffer.concat(chunks), ...options };
 }
 
-function timeoutOf({ timeout }: Flags): number {
-  return millisecondsOf("timeout", timeout ?? String(DEFAULT_WAIT_SECONDS), "s");
+/** By default, it counts from when the message is due. */
+function timeoutOf(flags: Flags): number {
+  if (flags.timeout !== undefined) return millisecondsOf("timeout", flags.timeout, "s");
+  return DEFAULT_WAIT_SECONDS * 1000 + (timesOf(flags).notBefore ?? Date.now()) - Date.now();
 }
 
 /** On a terminal, `wait` is given a way to show one line on standard error, which goes when the wait ends. */
@@ -60,7 +94,7 @@ async function untilRead(mailbox: Watcher, sent: Sent, deadline: number): Promis
     const { state } = locate(mailbox.home, project, basename(sent.path));
     if (state === "stored") return { text: `Read in ${project}.`, json: jsonOf(sent, "read") };
     if (state === "discarded") {
-      const text = "It was cancelled, replaced or discarded before it was read.";
+      const text = "It was cancelled, replaced, discarded or expired before it was read.";
       return { text, json: jsonOf(sent, state), status: EXIT.noAnswer, isFailure: true };
     }
     if (steadyNow() >= deadline) return timedOut(mailbox, sent, "Timed out.");
@@ -69,7 +103,7 @@ async function untilRead(mailbox: Watcher, sent: Sent, deadline: number): Promis
 
 export const send: Run = async ([to, ...words], flags) => {
   if (to === undefined) throw new UsageError("A target is missing.");
-  const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
+  const [timeoutMs, mailbox] = [timeoutOf(flags), openSender(flags)];
   mailbox.outbox.check(to);
   const all = await mailbox.outbox.send(to, await draftOf(words, flags));
   const deadline = steadyNow() + timeoutMs;
@@ -90,7 +124,7 @@ export const send: Run = async ([to, ...words], flags) => {
 
 export const ask: Run = async ([to, ...words], flags) => {
   if (to === undefined) throw new UsageError("A target is missing.");
-  const [timeoutMs, mailbox] = [timeoutOf(flags), openScript(".", flags.from)];
+  const [timeoutMs, mailbox] = [timeoutOf(flags), openSender(flags)];
   mailbox.outbox.resolve(to);
   const draft = await draftOf(words, flags);
   const { sent, end, reply } = await showingProgress((onProgress) =>
@@ -113,6 +147,10 @@ export const ask: Run = async ([to, ...words], flags) => {
 
 export const reply: Run = async ([id, ...words], flags) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
-  const sent = await openScript(".", flags.from).outbox.reply(await draftOf(words, flags), id, flags.to);
+  const [person, draft] = [openScript(".", { isPerson: true }), await draftOf(words, flags)];
+  const forYou = findForUser(person, id);
+  const sent = await (forYou
+    ? answerAsUser(person, forYou, draft)
+    : openSender(flags).outbox.reply(draft, id, flags.to));
   return { text: sent.status, json: jsonOf(sent, "queued") };
 };

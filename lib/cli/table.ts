@@ -37,13 +37,14 @@ const segmenter = new Intl.Segmenter();
 
 export const dim = (text: string | undefined): Cell => ({ text, color: "dim" });
 export const bold = (text: string | undefined): Cell => ({ text, color: "bold" });
-export const stateCell = (state: string): Cell => ({ text: state, color: STATE_COLORS[state] ?? "dim" });
+export const stateCell = (state: string): Cell => ({ text: state, color: colorOf(state) });
+export const colorOf = (state: string): Color => STATE_COLORS[state] ?? "dim";
 
 function charactersOf(text: string): string[] {
   return Array.from(segmenter.segment(text), ({ segment }) => segment);
 }
 
-function widthOf(text: string): number {
+export function widthOf(text: string): number {
   if (/^[ -~·→↳]*$/.test(text)) return text.length;
   return charactersOf(text).reduce((width, character) => width + (WIDE.test(character) ? 2 : 1), 0);
 }
@@ -58,7 +59,7 @@ export function cut(text: string, width: number): string {
   return `${charactersOf(text).filter(fits).join("")}…`;
 }
 
-function paint(text: string, color: Color | undefined): string {
+export function paint(text: string, color: Color | undefined): string {
   return text && color && process.stdout.isTTY && process.stdout.hasColors() ? styleText(color, text) : text;
 }
 

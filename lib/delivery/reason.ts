@@ -21,8 +21,10 @@ export type Obstacle =
   | "no receipts"
   | "suspended";
 
-type FileWaits = "empty" | "settling" | "git at work" | "half released" | "open" | "unclaimable" | "low" | "ready";
-type FileIsLeft = "taken" | "own mail" | "for script" | "unwanted" | "other window" | "for other" | "replaced" | "copy";
+type FileWaits =
+  "empty" | "settling" | "git at work" | "half released" | "open" | "unclaimable" | "low" | "later" | "ready";
+type FileIsLeft =
+  "taken" | "own mail" | "for script" | "unwanted" | "expired" | "other window" | "for other" | "replaced" | "copy";
 /** The file may not speak as the user, and has not been opened. */
 export type OriginHold =
   "not a file" | "untrusted project" | "foreign" | "backlog" | "git failed" | "tracked" | "closed" | "held before";

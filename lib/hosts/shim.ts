@@ -3,7 +3,8 @@ import type { Owner } from "../delivery/source.ts";
 import type { Answer, SessionEvent } from "../mailbox/events.ts";
 import type { AgentSpec } from "../mailbox/spec.ts";
 import { parsePart, partsOf } from "../message/envelope.ts";
-import { someOf } from "../message/text.ts";
+import { factLine, someOf } from "../message/text.ts";
+import { parseTitle } from "../message/title.ts";
 import type { Installer } from "./setup/installer.ts";
 
 /** A row is loaded by every command and every session, so what only one agent needs is loaded from it late. */
@@ -54,7 +55,12 @@ export const HOOK_BYTES = 9000;
 
 /** The model gets the mail. The user, who does not see that, gets its names and the notices. */
 export function hookOutput(input: HookInput, { text, delivery }: Answer, notices: string[]): object | undefined {
-  const names = partsOf(text ?? "").map((part) => parsePart(part)?.title ?? "");
+  const names = partsOf(text ?? "")
+    .map((part) => parsePart(part)?.title ?? "")
+    .map((title) => {
+      const { from = title, verb, subject } = parseTitle(title) ?? {};
+      return factLine([from, verb].filter(Boolean).join(" "), subject);
+    });
   const systemMessage = [...(delivery ? [`📬 ${someOf(names)}`] : []), ...notices].join("\n");
   const additionalContext = `Mail arrived in this project's inbox:\n\n${text}`;
   return systemMessage

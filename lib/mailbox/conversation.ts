@@ -11,6 +11,7 @@ import type { CarriedState } from "./carried.ts";
 import type { Port } from "./events.ts";
 import type { Home } from "./home.ts";
 import { Mailbox } from "./mailbox.ts";
+import { notifyIfStuck, watchUserMail } from "./receiving/attention.ts";
 import { Holds } from "./receiving/holds.ts";
 import { Housekeeping } from "./receiving/housekeeping.ts";
 import { statusLine } from "./reports/overview.ts";
@@ -74,6 +75,7 @@ export class Conversation {
       spec,
       spool: inbox.spool,
       journal: home.journal,
+      notifier: home.notifier,
       holds: new Holds(home.stateDir, self.project),
       program: this.program,
     });
@@ -94,6 +96,7 @@ export class Conversation {
     queue.start();
     this.announce();
     questions.watch();
+    watchUserMail(this.mailbox);
     void this.outcomes.failInherited();
   }
 
@@ -128,15 +131,23 @@ export class Conversation {
   }
 
   presence(): PeerRecord {
-    const { self, queue, guard } = this.mailbox;
+    const { self, home, queue, guard, correspondence } = this.mailbox;
     const { spec, isBusy, facts, helper } = this.#options;
     const cause = this.#lastingObstacle() ?? queue.pause.reason();
     const blocked = cause && describeReason({ code: cause, detail: this.receiptFault() }, spec);
     const work = someOf(this.outcomes.awaitedWork());
-    const { state, detail } = sessionStateOf({ ...facts(), cause, blocked, work, isBusy: isBusy() });
+    const isAsking = correspondence.awaited().some(({ project, answer }) => project === home.userDir && !answer);
+    const { state, detail, asksUser } = sessionStateOf({
+      ...facts(),
+      asksUser: isAsking,
+      cause,
+      blocked,
+      work,
+      isBusy: isBusy(),
+    });
     return {
       ...self,
-      ...{ state, cause, blocked, helper },
+      ...{ state, cause, blocked, helper, asksUser },
       detail: detail && clip(oneLine(detail), 200),
       busy: isBusy(),
       agentVersion: this.#options.version,
@@ -148,9 +159,10 @@ export class Conversation {
 
   /** Brings the presence record up to date. */
   announce(): void {
-    const { home, signal, report } = this.mailbox;
+    const { home, signal, report, queue } = this.mailbox;
     try {
-      if (!signal.aborted) home.presence.announce(this.presence());
+      if (!signal.aborted)
+        notifyIfStuck(home, home.presence.announce(this.presence()), home.notifier.isSet ? queue.tally().waiting : 0);
     } catch (error) {
       report(
         `Cannot write to ${home.stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,

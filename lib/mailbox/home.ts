@@ -1,7 +1,10 @@
 // What all of one user's sessions and scripts share, in the agent dir.
+import { join } from "node:path";
 import { inboxOf } from "../sources/inbox/folder.ts";
 import type { Policy } from "../sources/inbox/listing.ts";
+import { folderAt } from "../store/files.ts";
 import { Journal } from "../store/journal.ts";
+import { Notifier } from "../store/notify.ts";
 import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
 import { Approvals } from "./receiving/approvals.ts";
 import { Attempts } from "./receiving/attempts.ts";
@@ -12,7 +15,10 @@ import { Scripts } from "./talking/scripts.ts";
 
 export interface Home {
   stateDir: string;
+  /** The folder whose inbox is the person's. */
+  userDir: string;
   settings: Settings;
+  notifier: Notifier;
   /** Every agent that this release knows, since any session may have to finish any other's claims. */
   agents: AgentSpec[];
   journal: Journal;
@@ -23,10 +29,13 @@ export interface Home {
 }
 
 export function openHome(agents: AgentSpec[], report: (problem: string) => void, agentDir = defaultAgentDir()): Home {
-  const dir = stateDir(agentDir);
+  const dir = stateDir(folderAt(agentDir) ?? agentDir);
+  const settings = loadSettings(agentDir, report);
   return {
     stateDir: dir,
-    settings: loadSettings(agentDir, report),
+    userDir: join(dir, "user"),
+    settings,
+    notifier: new Notifier(dir, settings.notify, report),
     agents,
     journal: new Journal(dir),
     presence: new Presence(dir),

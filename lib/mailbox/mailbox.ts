@@ -4,6 +4,7 @@ import { type Clock, clockUntil } from "../delivery/clock.ts";
 import { Pause } from "../delivery/pause.ts";
 import { DeliveryQueue, type Receiver } from "../delivery/queue.ts";
 import type { Claim, Owner, Transcript } from "../delivery/source.ts";
+import type { Sender } from "../message/message.ts";
 import { MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { DELIVER } from "../sources/inbox/screen.ts";
 import { Inbox, type InboxOptions } from "../sources/inbox/source.ts";
@@ -17,7 +18,7 @@ import type { AgentSpec } from "./spec.ts";
 import { Correspondence } from "./talking/correspondence.ts";
 import { LoopGuard } from "./talking/loop-guard.ts";
 import { Outbox } from "./talking/outbox.ts";
-import type { Identity, PeerRecord } from "./talking/presence.ts";
+import { type Identity, type PeerRecord, takesMail } from "./talking/presence.ts";
 import { Questions } from "./talking/questions.ts";
 import { howToAnswer } from "./wording.ts";
 
@@ -44,6 +45,7 @@ export interface MailboxOptions extends Pick<Claimant, "isOpen" | "hasInMemory">
   /** For a script: where relative paths start, and the session in whose shell it runs. */
   cwd?: string;
   actsFor?: string;
+  sender?: Sender;
   /** For a script: the session that gets an answer which comes too late. */
   heir?: Pick<Identity, "id" | "project">;
   clock?: Clock;
@@ -69,7 +71,7 @@ export class Mailbox {
 
   constructor(options: MailboxOptions) {
     const { home, self, reader, carried, report, cwd } = options;
-    const { settings, presence } = home;
+    const { settings } = home;
     const sessionId = reader ? self.id : options.actsFor;
     const clock = clockUntil(this.signal, report, options.clock);
     const correspondence = new Correspondence(home.journal, { id: self.id, project: self.project, reader: sessionId });
@@ -91,19 +93,21 @@ export class Mailbox {
       const { asker } = correspondence.awaited().find((question) => question.id === id) ?? {};
       return !!asker && !isSameProcess(asker, self.owner) && lifeOf(asker) === "alive";
     };
+    const isShared = (): boolean =>
+      peers().some((peer) => peer.project === self.project && takesMail(peer) && !peer.blocked);
     const addressing: InboxOptions["addressing"] = () =>
       addressingFor(self, { ...settings, running: peers, scripts: home.scripts, isAskedElsewhere });
-    const inbox = inboxOf(self.project, { ...reader, addressing });
+    const inbox = inboxOf(self.project, { ...reader, addressing, isShared });
     this.formerInboxes = (self.formerProjects ?? []).map((project) =>
       inboxOf(project, { ...reader, listed: undefined, addressing: () => onlyAddressedTo(self, addressing()) }),
     );
     const outbox = new Outbox({
+      home,
       self,
-      isAgent: !!reader,
+      isSession: !!reader,
+      sender: options.sender ?? "agent",
       sessionId,
       cwd,
-      presence,
-      scripts: home.scripts,
       peers,
       correspondence,
       guard,

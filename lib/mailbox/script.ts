@@ -1,22 +1,25 @@
 // The mailbox of a program that is no agent. It sends, and takes nothing but the answers to its own questions.
 import { randomUUID } from "node:crypto";
 import type { HopCount } from "../delivery/source.ts";
-import { LAST_WORDS, type Outcome } from "../message/message.ts";
+import { hasClosingWords, type Outcome, type Sender } from "../message/message.ts";
 import { thisProcess } from "../store/owner.ts";
 import type { Home } from "./home.ts";
 import { Mailbox } from "./mailbox.ts";
 import type { AgentSpec } from "./spec.ts";
-import { projectAround } from "./talking/address.ts";
+import { projectAround, USER } from "./talking/address.ts";
 import { isTalk } from "./talking/loop-guard.ts";
 import type { Draft, Sent } from "./talking/outbox.ts";
-import type { PeerRecord } from "./talking/presence.ts";
+import { nameOf, type PeerRecord } from "./talking/presence.ts";
 import type { AskOptions, WaitEnd } from "./talking/questions.ts";
 
 export interface ScriptOptions {
   home: Home;
   /** A real path. */
   cwd: string;
-  name: string;
+  /** By default, that of the session for which it acts. */
+  name?: string;
+  /** In an agent's shell, it is the agent whatever this says. */
+  sender?: Sender;
   /** The project to work in, if not the one around `cwd`. */
   project?: string;
   /** The environment, if it may be an agent's shell. The script then acts for that agent's session. */
@@ -49,7 +52,7 @@ function hopCountOf({ agent, travel, ifWorked }: PeerRecord, agents: AgentSpec[]
 export class ScriptMailbox extends Mailbox {
   readonly #kept: Set<string>;
 
-  constructor({ home, cwd, name, project, env = {}, session, isSubagent, report }: ScriptOptions) {
+  constructor({ home, cwd, name, project, env = {}, session, isSubagent, report, sender = "script" }: ScriptOptions) {
     const { agents } = home;
     const running = home.presence.list();
     // An agent that runs in the shell of another inherits its variable, and later rows are more often the inner ones.
@@ -58,17 +61,20 @@ export class ScriptMailbox extends Mailbox {
     const busyFirst = running.toSorted((a, b) => Number(b.busy) - Number(a.busy));
     const [caller] = session ? [session] : callers.flatMap((id) => busyFirst.find((peer) => peer.id === id) ?? []);
     const inherited = { hops: Number.parseFloat(env.PI_INBOX_HOPS ?? "") || 0, worked: false };
+    const isAgent = !!caller || callers.length > 0;
+    const fallback = sender === "person" && !isAgent ? USER : "pi-inbox";
     const kept = new Set<string>();
     super({
       ...{ home, cwd, report },
       self: {
         agent: "script",
         id: randomUUID(),
-        name,
+        name: (sender === "person" && isAgent ? undefined : name) ?? (caller ? nameOf(caller) : fallback),
         project: project ?? projectAround(cwd, running),
         owner: thisProcess(),
       },
       carried: { pause: {}, loop: { given: (caller && hopCountOf(caller, agents)) ?? inherited } },
+      sender: isAgent ? "agent" : sender,
       actsFor: caller?.id,
       heir: isSubagent ? undefined : caller,
       hasInMemory: ({ id }) => kept.delete(id),
@@ -95,9 +101,9 @@ export class ScriptMailbox extends Mailbox {
   ): Promise<{ sent: Sent; end: WaitEnd["end"]; reply?: Reply }> {
     const result = await this.questions.ask(address, draft, options);
     if (result.end !== "answer") return result;
-    const { from, outcome, subject } = result.message.headers;
+    const { from, outcome } = result.message.headers;
     const keep = (): void => this.keep(result.delivery.id);
-    const isAnswer = !outcome || subject === LAST_WORDS;
+    const isAnswer = !outcome || hasClosingWords(result.message.headers);
     return { ...result, reply: { text: result.body, from, outcome: outcome as Outcome | undefined, isAnswer, keep } };
   }
 }

@@ -21,7 +21,7 @@ import { Waking } from "./receiving/waking.ts";
 import { ScriptMailbox } from "./script.ts";
 import type { AgentSpec } from "./spec.ts";
 import { isTalk } from "./talking/loop-guard.ts";
-import { nameOf, type PeerRecord } from "./talking/presence.ts";
+import type { PeerRecord } from "./talking/presence.ts";
 import { callTool } from "./talking/tool.ts";
 import { TOOL } from "./talking/tool-schema.ts";
 
@@ -290,7 +290,6 @@ export class Session {
       session,
       cwd: self.project,
       project: self.project,
-      name: nameOf(session),
       isSubagent: true,
     });
     const stopped = AbortSignal.any([signal, options.signal ?? signal]);

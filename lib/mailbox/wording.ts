@@ -37,6 +37,8 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   open: (writer) =>
     `it is still open for writing, by ${writer}; it goes when that ends, or after ${OPEN_QUIET_MS / 1000} s of quiet`,
   unclaimable: (cause) => `it cannot be claimed (${cause})`,
+  later: (time) => `it is not to go before ${new Date(Number(time)).toLocaleString("sv")}`,
+  expired: "it has expired",
   low: "its priority is low, so it goes with the next prompt or batch",
   ready: (_, audience) => (audience ? "it is about to be delivered" : "it is ready for a session"),
   taken: "another process took it",
@@ -91,5 +93,5 @@ export function describeHold(names: string[], reason: Reason, audience?: Audienc
 /** The line below a question. */
 export function howToAnswer(id: string, reader?: Pick<AgentSpec, "hasTool">): string {
   if (reader?.hasTool !== false) return NOTES.howToAnswer.of(id);
-  return `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(id)} "<answer>")`;
+  return `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(id)} "<answer>" Otherwise your closing words go to it.)`;
 }

@@ -1,16 +1,20 @@
-// Optional flat front matter, read as people type it. We never rewrite it: the model sees the file as it was written.
-import { editDistance, oneLine } from "./text.ts";
+// Optional flat front matter, read as people type it. We never rewrite it.
+import { dateOf, durationOf, editDistance, oneLine } from "./text.ts";
 
 const KEYS = [
   "id",
   "from",
+  "sender",
   "reply-to",
   "in-reply-to",
+  "about",
   "to",
   "expects",
   "priority",
   "key",
   "batch",
+  "not-before",
+  "expires",
   "outcome",
   "continues",
   "unapproved",
@@ -101,6 +105,12 @@ function fieldsIn(lines: string): [word: string, value: string][] {
   return fields;
 }
 
+/** The time in a header: a date, or so long after the file was written. */
+export function timeOf(value: string | undefined, writtenAt: number): number | undefined {
+  const afterMs = durationOf(value ?? "");
+  return afterMs === undefined ? dateOf(value ?? "") : writtenAt + afterMs;
+}
+
 /** The value as we use it, or undefined if it has no meaning. */
 function meaningOf(key: Key, written: string): string | undefined {
   if (key === "to") {
@@ -108,6 +118,7 @@ function meaningOf(key: Key, written: string): string | undefined {
     return unquote(name) === name && /[,;]/.test(name) ? undefined : unquote(name) || undefined;
   }
   const value = unquote(written);
+  if (key === "not-before" || key === "expires") return timeOf(value, 0) === undefined ? undefined : value;
   if (key === "hops") return /^-?\d/.test(value) ? value : undefined;
   const values = VALUES[key];
   return values ? Object.keys(values).find((meaning) => values[meaning]?.test(value)) : value;
@@ -115,6 +126,7 @@ function meaningOf(key: Key, written: string): string | undefined {
 
 function expectedOf(key: Key): string {
   if (key === "to") return "one name";
+  if (key === "not-before" || key === "expires") return "a date such as 2026-12-24T09:00, or a time such as 10m";
   return key === "hops" ? "a number" : Object.keys(VALUES[key] ?? {}).join(" or ");
 }
 
@@ -122,7 +134,8 @@ function readFields(lines: string): Omit<ParsedHeaders, "body"> {
   const read: Omit<ParsedHeaders, "body"> = { headers: {} };
   const { headers } = read;
   const complain = (about: Key, problem: string): void => {
-    if (about === "to" && !headers.to) Object.assign(read, { problem, isMisaddressed: true });
+    if ((about === "to" || about === "not-before") && !headers[about])
+      Object.assign(read, { problem, isMisaddressed: true });
     read.problem ??= problem;
   };
   for (const [word, written] of fieldsIn(lines)) {

@@ -36,5 +36,18 @@ export function isPostedWhole(name: string, stats: { mtimeMs: number }): boolean
 
 /** The id that a reader is told to answer. Two senders may use one name or one id, but not in one delivery. */
 export function replyIdOf({ id, name }: { id: string; name: string }, deliveryId = ""): string {
-  return sentAtOf(fileNameOf(id)) ? id : `${oneLine(name)}~${deliveryId.slice(-4)}`;
+  return sentAtOf(fileNameOf(id)) ? shortMessageId(id) : `${oneLine(name)}~${deliveryId.slice(-4)}`;
+}
+
+/** The end of an id of ours, which is its random part. Any other id stays as it is. */
+export function shortMessageId(id: string): string {
+  return sentAtOf(fileNameOf(id)) ? id.slice(-8) : id;
+}
+
+/** By its id, short or whole, or by its file's name. */
+export function isCalled({ id, name }: { id: string; name: string }, called: string): boolean {
+  // A held file has not been opened, so only its name tells its id.
+  const named = sentAtOf(name) ? name.slice(0, -".md".length) : name;
+  const ids = [id, name, named, shortMessageId(id), shortMessageId(named)];
+  return ids.includes(called) || ids.includes(called.replace(/^#/, ""));
 }

@@ -17,7 +17,7 @@ export interface Message {
   hops: number;
   /** What is wrong with its headers, in words for the user. */
   problem?: string;
-  /** The problem hides whom it is for, so no session may take it unasked. */
+  /** The problem hides whom it is for, or when, so no session may take it unasked. */
   isMisaddressed?: boolean;
   /** A `to` line that stands outside any front matter, and so may be ordinary text. */
   probablyTo?: string;
@@ -26,8 +26,12 @@ export interface Message {
 /** How a question ended without a reply. */
 export type Outcome = "finished" | "failed" | "held";
 
-/** The subject of an outcome whose text is the agent's own. */
-export const LAST_WORDS = "Its last words; it sent no reply";
+export type Sender = "script" | "agent" | "person";
+
+/** Whether an outcome's text is the agent's own, and not a cause. Only then can it be replied to. */
+export function hasClosingWords(headers: Headers): boolean {
+  return headers.outcome === "finished" && headers["reply-to"] !== undefined;
+}
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 const MAX_ID_LENGTH = 255;

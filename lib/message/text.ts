@@ -27,12 +27,20 @@ export function editDistance(a: string, b: string): number {
   return at(a.length, b.length);
 }
 
+const distanceOf = (typed: string, choice: string): number =>
+  editDistance(choice.toLowerCase(), typed.slice(0, 100).toLowerCase());
+
+export function nearest(typed: string, choices: string[]): string | undefined {
+  return choices.toSorted((a, b) => distanceOf(typed, a) - distanceOf(typed, b))[0];
+}
+
 /** ` Did you mean …?`, or nothing if no choice is near. */
 export function suggest(typed: string, choices: string[]): string {
-  const distance = (choice: string): number => editDistance(choice.toLowerCase(), typed.slice(0, 100).toLowerCase());
-  const near = choices.filter((choice) => distance(choice) <= Math.min(2, choice.length / 3));
-  const [nearest] = near.sort((a, b) => distance(a) - distance(b));
-  return nearest ? ` Did you mean ${shellWord(oneLine(nearest))}?` : "";
+  const near = nearest(
+    typed,
+    choices.filter((choice) => distanceOf(typed, choice) <= Math.min(2, choice.length / 3)),
+  );
+  return near ? ` Did you mean ${shellWord(oneLine(near))}?` : "";
 }
 
 /** The facts that are present, on one line. */
@@ -111,9 +119,19 @@ export function formatDuration(ms: number): string {
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+/** Such as `40 s` or `2 min`. */
+export function formatSince(since: number): string {
+  return formatAge(since).replace(/\D/, " $&").replace("m", "min");
+}
+
 export function formatAgo(since: number): string {
-  const age = formatAge(since);
-  return age.endsWith("s") ? "just now" : `${age.replace(/\D/, " $&").replace("m", "min")} ago`;
+  return Date.now() - since < 60_000 ? "just now" : `${formatSince(since)} ago`;
+}
+
+/** The time that a date stands for. With no zone it is local, although JavaScript would take a bare day to be UTC's. */
+export function dateOf(text: string): number | undefined {
+  const time = Date.parse(/^\d{4}-\d\d-\d\d/.test(text) ? text.replace(/^.{10}$/, "$&T00:00") : "");
+  return Number.isNaN(time) ? undefined : time;
 }
 
 export function describeSpent({ ms, tokens, cost }: { ms: number; tokens?: number; cost: number }): string {

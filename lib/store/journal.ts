@@ -13,7 +13,7 @@ import { makePrivateDir, writeAtomically } from "./write.ts";
 export interface JournalEntry {
   version: 1;
   at: number;
-  event: "sent" | "stored" | "cancelled" | "replaced" | "discarded";
+  event: "sent" | "stored" | "cancelled" | "replaced" | "discarded" | "expired";
   /** The project whose inbox the message was written to, and its id and file name there. */
   project: string;
   id: string;
@@ -38,6 +38,8 @@ export interface JournalEntry {
 const APPEND_MS = 10_000;
 /** Far longer than lies between opening the file and writing to it. */
 const STRAGGLERS_MS = 250;
+/** Some hundreds of entries. */
+const RECENT_BYTES = 256 * 1024;
 
 function entryOf(line: string): JournalEntry | undefined {
   const entry = parseObject<JournalEntry>(line);
@@ -62,9 +64,11 @@ export class Journal {
   }
 
   /** Returns a function that gives the entries added since its last call. After a prune, it may repeat some. */
-  reader(mentioning = "", from: "start" | "end" = "start"): () => JournalEntry[] {
+  reader(mentioning = "", from: "start" | "recent" | "end" = "start"): () => JournalEntry[] {
     const needle = JSON.stringify(mentioning).slice(1, -1);
-    let place = from === "end" ? this.#end() : undefined;
+    let place = from === "start" ? undefined : this.#end();
+    // The line that this cuts is no entry.
+    if (place && from === "recent") place.size = Math.max(0, place.size - RECENT_BYTES);
     let readAt = Date.now();
     return () => {
       const entries: JournalEntry[] = [];

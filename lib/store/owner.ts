@@ -101,14 +101,19 @@ export function isSameProcess(owner: Owner, local = thisProcess()): boolean {
   return hostIds().includes(owner.host) && owner.pid === local.pid && owner.started === local.started;
 }
 
+/** Whether no process of this host has that pid. It starts no `ps`, and so cannot tell a pid that has been reused. */
+export function isGone({ host, pid }: Owner): boolean {
+  try {
+    return hostIds().includes(host) && !process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === "ESRCH";
+  }
+}
+
 /** A caller with many owners passes their statuses, read in one go. */
 export function lifeOf(owner: Owner, statuses?: Map<number, Status>): Life {
   if (!hostIds().includes(owner.host)) return "unknown";
-  try {
-    process.kill(owner.pid, 0);
-  } catch (error) {
-    if (codeOf(error) === "ESRCH") return "dead";
-  }
+  if (isGone(owner)) return "dead";
   const status = (statuses ?? statusesOf([owner.pid])).get(owner.pid);
   if (status?.state === "Z") return "dead";
   return !status || owner.started === "" || status.started === owner.started ? "alive" : "dead";

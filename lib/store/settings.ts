@@ -13,6 +13,7 @@ export interface Settings {
   holdBacklog: boolean;
   maxChildren: number;
   sessionHost: "pi" | "taiji";
+  notify: string[];
 }
 
 export const DEFAULTS: Settings = {
@@ -25,6 +26,7 @@ export const DEFAULTS: Settings = {
   holdBacklog: false,
   maxChildren: 8,
   sessionHost: "pi",
+  notify: [],
 };
 
 type Rule = [expected: string, accepts: (value: unknown) => boolean];
@@ -32,6 +34,10 @@ type Rule = [expected: string, accepts: (value: unknown) => boolean];
 const wholeNumber = (least: number): Rule => [
   `a whole number, ${least} or more`,
   (value) => Number.isInteger(value) && (value as number) >= least,
+];
+const words = (expected: string): Rule => [
+  expected,
+  (value) => Array.isArray(value) && value.every((word) => typeof word === "string"),
 ];
 const flag: Rule = ["true or false", (value) => typeof value === "boolean"];
 
@@ -44,6 +50,7 @@ const RULES: Record<keyof Settings, Rule> = {
   holdBacklog: flag,
   maxChildren: wholeNumber(0),
   sessionHost: ['"pi" or "taiji"', (value) => value === "pi" || value === "taiji"],
+  notify: words('a command as a list of words, such as ["notify-send", "Agents"]'),
 };
 
 /** For a host that does not say where it is. */
@@ -65,7 +72,7 @@ export function loadSettings(agentDir: string, warn: (problem: string) => void):
     }
     const [expected, accepts] = RULES[key as keyof Settings];
     if (accepts(value)) Object.assign(settings, { [key]: value });
-    else warn(`${path}: "${key}" must be ${expected}. Using ${DEFAULTS[key as keyof Settings]}.`);
+    else warn(`${path}: "${key}" must be ${expected}. Using ${String(DEFAULTS[key as keyof Settings]) || "none"}.`);
   }
   return settings;
 }

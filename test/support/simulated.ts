@@ -189,7 +189,7 @@ export function simulate(t, settings = {}) {
     configure,
     project: new Project(join(dir, "project")),
     newProject: (name) => new Project(join(dir, name)),
-    openHome: () => openHome(SPECS, (problem) => t.assert.fail(problem), join(dir, "agent")),
+    openHome: (report = t.assert.fail) => openHome(SPECS, report, join(dir, "agent")),
     start: (spec = SPECS[0], options = {}) => agents[agents.push(new SimulatedAgent(world, spec, options)) - 1].open(),
     /** A file that was finished a minute ago, so that nothing waits for its writer in real time. */
     drop(name, text = `text of ${name}`, project = world.project) {

@@ -53,6 +53,10 @@ export class Terminal {
     }
   }
 
+  resize(columns, rows) {
+    this.#tmux("resize-window", "-x", String(columns), "-y", String(rows));
+  }
+
   press(...keys) {
     this.#tmux("send-keys", ...keys);
   }

@@ -37,6 +37,7 @@ export class Caller {
       home: openHome(AGENTS, console.error),
       cwd,
       name: this.name,
+      sender: "agent",
       env: process.env,
       report: console.error,
     });

@@ -26,7 +26,7 @@ interface Request {
 const VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const MAX_REQUEST_LENGTH = 2 * MAX_MESSAGE_BYTES;
 /** Some models see only this until they look the tool up. */
-const INSTRUCTIONS = "The inbox tool messages other agent sessions, and replies to [inbox] mail.";
+const INSTRUCTIONS = "The inbox tool messages the user and sessions of any agent program, and replies to [inbox] mail.";
 const CODE = { parse: -32700, request: -32600, method: -32601, params: -32602, internal: -32603 };
 
 class RpcError extends Error {

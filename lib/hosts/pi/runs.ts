@@ -6,7 +6,7 @@ import type { Link } from "./link.ts";
 import type { Scope } from "./scope.ts";
 import { MAIL_TYPE } from "./ui/display.ts";
 
-/** `completed` is told the last words of each run that has ended well. */
+/** `completed` is told the closing words of each run that has ended well. */
 export function followRuns(scope: Scope, link: Link, completed: (lastText: string) => void): void {
   const { pi, ctx } = scope;
   const aborts = followAborts(scope);

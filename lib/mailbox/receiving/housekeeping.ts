@@ -1,6 +1,6 @@
 // What a receiver does about mail that it will not deliver: it tells the user once, sets aside what has been
 // superseded, and ends the questions among it.
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Clock } from "../../delivery/clock.ts";
 import type { JudgedClaim } from "../../delivery/open-claims.ts";
 import type { Reason } from "../../delivery/reason.ts";
@@ -10,6 +10,7 @@ import { causeOf, groupBy, someOf } from "../../message/text.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
 import { bornAt, type FileStats, folderAt, sameFile, statOf } from "../../store/files.ts";
 import type { Journal } from "../../store/journal.ts";
+import type { Notifier } from "../../store/notify.ts";
 import { hideFromGit, type Spool } from "../../store/spool.ts";
 import { stateOf } from "../reports/state.ts";
 import type { AgentSpec } from "../spec.ts";
@@ -22,6 +23,7 @@ interface Parts extends Teller {
   spec: AgentSpec;
   spool: Spool;
   journal: Journal;
+  notifier: Notifier;
   holds: Holds;
   /** The agent, with its version. */
   program: string;
@@ -44,7 +46,7 @@ export class Housekeeping {
   #seen = new Set<string>();
   readonly #seenClaims = new WeakSet<object>();
   /** What the next notices are about. With no reason, it is a problem with the file's headers. */
-  #gathered: { name: string; reason?: Reason; problem?: string }[] = [];
+  #gathered: { name: string; version: string; reason?: Reason; problem?: string }[] = [];
   #cancelNotices?: () => void;
   #hidden?: FileStats;
 
@@ -69,7 +71,7 @@ export class Housekeeping {
       const problem = verdict.kind === "deliver" ? message?.problem : undefined;
       if (this.#seen.has(key) || reason || problem) seen.add(key);
       if (this.#seen.has(key) || !seen.has(key)) continue;
-      this.#gathered.push({ name, reason, problem });
+      this.#gathered.push({ name, version: `${key} ${stats.mtimeMs}`, reason, problem });
       if (reason) held.push({ file, reason });
     }
     this.#seen = seen;
@@ -90,6 +92,7 @@ export class Housekeeping {
     const groups = groupBy(this.#gathered.splice(0), ({ reason, problem }) => problem ?? JSON.stringify(reason));
     for (const group of groups.values()) {
       const [{ reason, problem }, names] = [group[0], group.map(({ name }) => name)];
+      if (reason) this.#notify(group.map(({ version }) => version).sort()[0] ?? "", names, reason);
       report(reason ? describeHold(names, reason, spec) : `In ${someOf(names)}, ${problem}.`);
     }
   }
@@ -106,10 +109,16 @@ export class Housekeeping {
       const stops =
         owner === "self" && reason.code === "unreadable" ? `${program} takes no more mail in this session.` : "";
       report(describeHold(claim.names, reason, spec, stops));
+      this.#notify(claim.record.id, claim.names, reason);
       if (claim.untrustedReason || owner === "unknown") continue;
       claim.mark?.("told");
       for (const question of claim.messages?.().filter(isQuestion) ?? []) this.#tellHeld(question, reason);
     }
+  }
+
+  #notify(event: string, names: string[], reason: Reason): void {
+    const { notifier, spool } = this.#parts;
+    notifier.notify(event, `Held in ${basename(dirname(spool.dir))} · ${someOf(names)} · ${describeReason(reason)}`);
   }
 
   /** Returns whether the inbox is there. */
@@ -134,7 +143,7 @@ export class Housekeeping {
     try {
       // The original of a copy is still answered, so its sender hears nothing.
       if (code === "copy") setAside(this.#parts, spool, parseMessage(message.name, ""), "discarded");
-      else setAside(this.#parts, spool, message, code === "replaced" ? code : "discarded");
+      else setAside(this.#parts, spool, message, code === "replaced" || code === "expired" ? code : "discarded");
     } catch (error) {
       report(
         `Cannot set superseded mail aside in ${spool.archive} (${causeOf(error)}). It is not delivered. Make that folder writable.`,
@@ -169,6 +178,6 @@ export class Housekeeping {
     const earlier = this.#parts.journal.reader(question.id)();
     if (earlier.some(({ headers }) => headers.outcome === "held")) return;
     const text = `The question is held: ${describeReason(reason, this.#parts.spec)}. It still waits, until the user releases it.`;
-    tellSender(this.#parts, question, "held", text);
+    tellSender(this.#parts, { ...question, project: dirname(this.#parts.spool.dir) }, "held", text);
   }
 }

@@ -17,19 +17,32 @@ export type Named = Pick<Message, "id" | "name" | "headers">;
 
 export function tellSender(
   { outbox, report }: Teller,
-  question: Named,
+  question: Named & { project: string },
   outcome: "failed" | "held",
   text: string,
 ): void {
   outbox.sendOutcome(question, outcome, text).catch((error) => report(describeUntold(question.name, error)));
 }
 
-/** Returns its path in `.read/.discarded/`. Undefined if a claim came first. */
-export function setAside(teller: Teller, spool: Spool, message: Named, as: SetAside): string | undefined {
+/** Returns its path in `.read/.discarded/`. Undefined if a claim came first. `by` is the session that does it. */
+export function setAside(
+  teller: Teller,
+  spool: Spool,
+  message: Named,
+  as: SetAside,
+  { isSilent = false, by = undefined as string | undefined } = {},
+): string | undefined {
   const path = discard(spool, message.name);
   if (!path) return undefined;
-  teller.correspondence.record(entryOf(as, dirname(spool.dir), message));
-  if (isQuestion(message))
-    tellSender(teller, message, "failed", `The question was ${as} before it was read, and no longer waits.`);
+  const project = dirname(spool.dir);
+  teller.correspondence.record({ ...entryOf(as, project, message), session: by });
+  const what = as === "expired" ? as : `was ${as}`;
+  if (isQuestion(message) && !isSilent)
+    tellSender(
+      teller,
+      { ...message, project },
+      "failed",
+      `The question ${what} before it was read, and no longer waits.`,
+    );
   return path;
 }

@@ -2,8 +2,9 @@
 import { basename } from "node:path";
 import { parseAddress, sessionPart } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
+import { shortMessageId } from "../../message/id.ts";
 import { scriptDeadline } from "../../message/names.ts";
-import { durationOf, factLine, formatAge } from "../../message/text.ts";
+import { dateOf, durationOf, factLine, formatAge } from "../../message/text.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { isQuestion, keyOf } from "../talking/correspondence.ts";
 import { type State, stateOf } from "./state.ts";
@@ -20,6 +21,8 @@ export interface LogEntry {
   state: State;
   /** Why it is waiting or held. */
   reason?: string;
+  /** Its first words, where they have been looked up. */
+  gist?: string;
   replies: LogEntry[];
 }
 
@@ -72,7 +75,7 @@ export function concerns(item: LogEntry, project: string | undefined): boolean {
 export function threadsOf(items: LogEntry[], { project, since = 0, unanswered }: LogFilter): LogEntry[] {
   const replies = new Set(items.flatMap((item) => item.replies));
   const isOpen = (item: LogEntry): boolean =>
-    isQuestion(item) && !["answered", "cancelled", "replaced"].includes(item.state);
+    isQuestion(item) && !["answered", "cancelled", "replaced", "expired"].includes(item.state);
   return items.filter((item) => {
     const thread = replies.has(item) ? [] : flatten(item);
     return (
@@ -99,13 +102,16 @@ function partiesOf({ headers, reader, project, name }: LogEntry): { from: string
 export function summaryOf(item: LogEntry): { who: string; what?: string } {
   const { from, to } = partiesOf(item);
   const { outcome, subject } = item.headers;
-  return { who: `${from} ${isQuestion(item) ? "asks" : "→"} ${to}`, what: outcome ? `outcome: ${outcome}` : subject };
+  return {
+    who: `${from} ${isQuestion(item) ? "asks" : "→"} ${to}`,
+    what: outcome ? factLine(`outcome: ${outcome}`, item.gist) : (subject ?? item.gist),
+  };
 }
 
 export function describeItem(item: LogEntry): string {
   const { id, at, state, reason } = item;
   const { who, what } = summaryOf(item);
-  return factLine(`${formatAge(at)} ago`, who, what, reason ? `${state}: ${reason}` : state, id);
+  return factLine(`${formatAge(at)} ago`, who, what, reason ? `${state}: ${reason}` : state, shortMessageId(id));
 }
 
 export function describeThreads(threads: LogEntry[]): string {
@@ -135,10 +141,5 @@ export function jsonOfItem(item: LogEntry): object {
 /** The time that `15m` or a date stands for. */
 export function sinceOf(text: string): number | undefined {
   const ago = durationOf(text);
-  // Without a time of day, JavaScript would take the date to be UTC's.
-  const time =
-    ago === undefined
-      ? Date.parse(/^\d{4}-\d\d-\d\d(.*)/.test(text) ? text.replace(/^.{10}$/, "$&T00:00") : "")
-      : Date.now() - ago;
-  return Number.isNaN(time) ? undefined : time;
+  return ago === undefined ? dateOf(text) : Date.now() - ago;
 }

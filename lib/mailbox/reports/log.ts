@@ -1,5 +1,7 @@
 // `log`, `show` and `cancel`: the history, brought up to date from the inboxes.
-import { fileNameOf } from "../../message/id.ts";
+
+import { parseHeaders } from "../../message/headers.ts";
+import { fileNameOf, isCalled, shortMessageId } from "../../message/id.ts";
 import { oneLine } from "../../message/text.ts";
 import { describeContent, readContent } from "../../sources/content.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
@@ -8,15 +10,18 @@ import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import { setAside, type Teller } from "../receiving/set-aside.ts";
 import { describeReason } from "../wording.ts";
-import { concerns, itemsOf, type LogEntry, type LogFilter, threadsOf } from "./history.ts";
+import { concerns, flatten, itemsOf, type LogEntry, type LogFilter, threadsOf } from "./history.ts";
 import { inspect } from "./overview.ts";
-import { locate, stateOf } from "./state.ts";
+import { firstWordsOf, locate, stateOf } from "./state.ts";
 
 /** Whoever asks, and the project where they are. */
 interface Viewer {
   home: Home;
-  self: { project: string };
+  self: { project: string; id?: string };
 }
+
+/** Each costs the reading of a file. */
+const WORDED = 500;
 
 /** The journal knows neither of a dropped file that still waits, nor why a message is held. */
 async function currentItems({ home, self }: Viewer, project = self.project, mentioning = ""): Promise<LogEntry[]> {
@@ -41,57 +46,93 @@ async function currentItems({ home, self }: Viewer, project = self.project, ment
 }
 
 export async function log(viewer: Viewer, filter: LogFilter): Promise<LogEntry[]> {
-  return threadsOf(await currentItems(viewer, filter.project), filter);
+  const threads = threadsOf(await currentItems(viewer, filter.project), filter);
+  withFirstWords(viewer.home, threads.slice(-WORDED).flatMap(flatten));
+  return threads;
 }
 
 /** Returns a function that gives what has happened since its last call: an item for each event, at that event's time. */
-export function events({ journal }: Home, project: string | undefined): () => LogEntry[] {
-  const read = journal.reader("", "end");
+export function events(home: Home, project: string | undefined): () => LogEntry[] {
+  const read = home.journal.reader("", "end");
   return () =>
-    read()
-      .flatMap((entry) => itemsOf([entry]))
-      .filter((item) => concerns(item, project));
+    withFirstWords(
+      home,
+      read()
+        .flatMap((entry) => itemsOf([entry]))
+        .filter((item) => concerns(item, project)),
+    );
+}
+
+/** For the latest messages that have no subject of their own. */
+export function withFirstWords(home: Home, items: LogEntry[]): LogEntry[] {
+  for (const item of items.slice(-WORDED).filter(({ headers }) => !headers.subject || headers.outcome))
+    item.gist = firstWordsOf(home, item);
+  return items;
 }
 
 /** The latest message with this id or file name. One of this project goes before one of another. */
-async function find(viewer: Viewer, id: string): Promise<LogEntry> {
-  const { project } = viewer.self;
-  const matches = (await currentItems(viewer, project, id.replace(/\.md$/, ""))).filter(
-    (item) => item.id === id || item.name === id,
-  );
+function findAmong(items: LogEntry[], { home, self: { project } }: Viewer, id: string): LogEntry {
+  const matches = items.filter((item) => isCalled(item, id));
   const item = matches.findLast((item) => item.project === project) ?? matches.at(-1);
   if (item) return item;
   for (const name of [fileNameOf(id), id]) {
-    const { state, path } = locate(viewer.home, project, name);
+    const { state, path } = locate(home, project, name);
     if (path) return { id, name, project, at: statOf(path)?.mtimeMs ?? 0, headers: {}, state, replies: [] };
   }
   throw new Error(`There is no message "${oneLine(id)}". The log lists the ids.`);
 }
 
-/** `text` is absent once the file has been deleted. */
-export async function show(
-  viewer: Viewer,
-  id: string,
-  limitBytes: number,
-): Promise<{ item: LogEntry; path?: string; text?: string }> {
-  const item = await find(viewer, id);
-  const { path } = locate(viewer.home, item.project, item.name, item.delivery);
-  const stats = path && statOf(path);
-  if (!stats) return { item };
-  return { item, path, text: describeContent(readContent(path, { name: item.name, stats }, limitBytes), path) };
+interface Shown {
+  item: LogEntry;
+  /** These are absent once the file has been deleted. `body` is the text without its headers. */
+  path?: string;
+  text?: string;
+  body?: string;
+}
+
+/** A message, and the whole exchange that it is part of. */
+export async function show(viewer: Viewer, id: string, limitBytes: number): Promise<Shown & { exchange: Shown[] }> {
+  const items = await currentItems(viewer);
+  const found = findAmong(items, viewer, id);
+  const read = (item: LogEntry): Shown => {
+    const { path } = locate(viewer.home, item.project, item.name, item.delivery);
+    const stats = path && statOf(path);
+    if (!stats) return { item };
+    const text = describeContent(readContent(path, { name: item.name, stats }, limitBytes), path);
+    return { item, path, text, body: (item.headers.sender ? parseHeaders(text).body : text).trimEnd() };
+  };
+  const thread = threadsOf(items, {})
+    .map(flatten)
+    .find((messages) => messages.includes(found));
+  return { ...read(found), exchange: (thread ?? [found]).map(read) };
 }
 
 /** Takes back a message that still waits. It races with a claim, and exactly one wins. */
 export async function cancel(viewer: Viewer & Teller, id: string): Promise<{ item: LogEntry; isCancelled: boolean }> {
-  const item = await find(viewer, id);
+  const item = findAmong(await currentItems(viewer, undefined, id.replace(/^#|\.md$/g, "")), viewer, id);
   const spool = new Spool(inboxOf(item.project));
   if (!["waiting", "held"].includes(item.state)) return { item, isCancelled: item.state === "cancelled" };
   const unsafeReason = spool.unsafeReason();
   if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
-  if (setAside(viewer, spool, item, "cancelled"))
-    return { item: { ...item, state: "cancelled", reason: undefined }, isCancelled: true };
-  return {
-    item: { ...item, state: locate(viewer.home, item.project, item.name).state, reason: undefined },
-    isCancelled: false,
-  };
+  // Whoever takes back their own question needs no outcome.
+  const isSilent = viewer.correspondence.awaited().some((question) => question.id === item.id);
+  const isCancelled = !!setAside(viewer, spool, item, "cancelled", { isSilent, by: viewer.self.id });
+  const state = isCancelled ? "cancelled" : locate(viewer.home, item.project, item.name).state;
+  return { item: { ...item, state, reason: undefined }, isCancelled };
+}
+
+/** As `cancel`, for an agent, which may take back only what it has sent. Resolves to what to tell it. */
+export async function takeBack(viewer: Viewer & Teller, id = ""): Promise<string> {
+  const { home, self, correspondence } = viewer;
+  const mentions = id ? home.journal.reader(id.replace(/^#|\.md$/g, ""))() : [];
+  const sent = mentions.find((entry) => entry.event === "sent" && entry.session === self.id && isCalled(entry, id));
+  if (!sent) {
+    const open = correspondence
+      .awaited()
+      .map((question) => `${shortMessageId(question.id)} (to ${question.addressee})`);
+    throw new Error(`Give the id of a message that you sent. Open questions: ${oneLine(open.join(", ")) || "none"}.`);
+  }
+  const { item, isCancelled } = await cancel(viewer, sent.id);
+  if (isCancelled) return "Taken back. It was never read.";
+  throw new Error(`Too late: it is ${item.state}. To stop the work, send its reader an urgent message.`);
 }

@@ -5,6 +5,7 @@ import { type JudgedClaim, OpenClaims } from "../../delivery/open-claims.ts";
 import type { Obstacle, Reason } from "../../delivery/reason.ts";
 import type { Claim } from "../../delivery/source.ts";
 import type { Headers } from "../../message/headers.ts";
+import { readMessage } from "../../sources/content.ts";
 import { discardedDir } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
@@ -13,7 +14,7 @@ import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import { claimContext } from "../receiving/claim-context.ts";
 
-export type SetAside = "cancelled" | "replaced" | "discarded";
+export type SetAside = "cancelled" | "replaced" | "discarded" | "expired";
 export type State = "waiting" | "held" | "claimed" | "stored" | "answered" | "finished" | "failed" | SetAside | "gone";
 
 /** Where a message is, with what is known of it there. */
@@ -86,4 +87,18 @@ export function locate(home: Home, project: string, name: string, delivery = "")
     at({ in: "discarded" }, join(discardedDir(spool), name)) ??
     stateOf({ in: "nowhere" })
   );
+}
+
+/** Read from its file, since the journal has no bodies. */
+export function firstWordsOf(
+  home: Home,
+  { project, name, delivery }: { project: string; name: string; delivery?: string },
+): string | undefined {
+  try {
+    const { path } = locate(home, project, name, delivery);
+    const stats = path && statOf(path);
+    return stats ? readMessage(path, { name, stats })?.gist : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,8 +1,12 @@
 // Ends the questions that nobody else will. A receiver that has died can send nothing, so the asker writes the outcome itself.
 import type { Clock } from "../../delivery/clock.ts";
+import { timeOf } from "../../message/headers.ts";
 import { causeOf } from "../../message/text.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
 import { isSameProcess, lifeOf } from "../../store/owner.ts";
+import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
+import { setAside } from "../receiving/set-aside.ts";
 import { locate } from "../reports/state.ts";
 import { type Asked, type Correspondence, keyOf } from "./correspondence.ts";
 import type { Outbox } from "./outbox.ts";
@@ -66,7 +70,10 @@ export class Abandoned {
     if (!correspondence.awaited().includes(question) || question.answer !== answer) return;
     this.#since.delete(id);
     outbox
-      .sendOutcome({ ...question, key: stored && keyOf(stored) }, "failed", cause, { onBehalfOf: stored?.session })
+      .sendOutcome({ ...question, key: stored && keyOf(stored) }, "failed", cause, {
+        onBehalfOf: stored?.session,
+        from: stored?.reader ?? question.addressee,
+      })
       .catch((error) => {
         question.hasArrived = true;
         report(`Cannot end question ${id} (${causeOf(error)}). ${cause} Ask again if you need to.`);
@@ -88,10 +95,14 @@ export class Abandoned {
         : undefined;
     }
     const { state } = locate(home, project, name);
+    // With nobody running there, nobody else would see to it.
+    if (state === "waiting" && Date.now() >= (timeOf(headers.expires, question.at) ?? Infinity))
+      return void setAside(this.#parts, new Spool(inboxOf(project)), question, "expired");
     if (state === "gone" || state === "discarded")
       return `The question was ${state === "gone" ? "deleted" : state} before it was read, and no longer waits.`;
     const hasReader = readersAt(project, headers.to, running).length > 0;
-    question.hadReader ||= hasReader;
+    const isDue = Date.now() >= (timeOf(headers["not-before"], question.at) ?? 0);
+    question.hadReader ||= hasReader && isDue;
     if (hasReader || !question.hadReader) return undefined;
     const fate = state === "stored" ? WAS_READ : "The question still waits, and its answer will come as mail.";
     return `${headers.to ?? "The receiver"} has quit or died. ${fate}`;

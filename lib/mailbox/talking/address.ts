@@ -7,7 +7,7 @@ import { inboxOf } from "../../sources/inbox/folder.ts";
 import { repositoryOf } from "../../sources/inbox/git.ts";
 import { isForeign } from "../../sources/inbox/screen.ts";
 import { folderAt, resolvePath, statOf } from "../../store/files.ts";
-import { describePeer, type Peer, type RecentName, readersAt } from "./presence.ts";
+import { branchOf, describePeer, type Peer, type RecentName, readersAt } from "./presence.ts";
 
 export interface Target {
   project: string;
@@ -15,7 +15,13 @@ export interface Target {
   to?: string;
   /** The running sessions that may take the message. */
   readers: Peer[];
+  isUser?: boolean;
+  /** It is a reminder to its own sender. */
+  isSelf?: boolean;
 }
+
+/** The address of the person who runs the agents. */
+export const USER = "user";
 
 /** What a sender can see. */
 export interface Directory {
@@ -24,6 +30,7 @@ export interface Directory {
   project: string;
   /** Without the sender. */
   peers: Peer[];
+  userDir?: string;
   recentlyNamed(name: string): RecentName[];
 }
 
@@ -65,7 +72,7 @@ function oneSession(address: string, called: string, [peer, ...others]: [Peer, .
   if (!isReply && others.some(({ id }) => id !== peer.id))
     refuse(`"${address}" is ambiguous; use an id.`, [peer, ...others]);
   const name = oneLine(peer.name ?? "");
-  const byName = isSameName(name, called) && sessionPart(name) === name;
+  const byName = name !== "" && isSameName(name, called) && sessionPart(name) === name;
   return { project: peer.project, to: byName ? name : shortId(peer.id), readers: [peer, ...others] };
 }
 
@@ -97,6 +104,7 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   if (address === "") refuse("No target was given.", peers);
   const named = peers.filter((peer) => answersTo(peer, address));
   const folder = folderOf(address, directory);
+  if (directory.userDir && address === directory.userDir) return { project: address, readers: [], isUser: true };
   if (isPath && folder) return wholeProject(folder, peers);
   if (isFilled(named)) return oneSession(address, address, named, isReply);
 
@@ -127,6 +135,9 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
     refuse(`"${address}" is ambiguous; use one of the paths ${choices.join(", ")}.`, peers);
   }
   if (only) return projects.size > 0 ? wholeProject(only, peers) : { project: only, to: address, readers: [] };
+  if (directory.userDir && isSameName(address, USER)) return { project: directory.userDir, readers: [], isUser: true };
+  const described = peers.filter((peer) => [peer.agent, peer.agent?.split("-")[0], branchOf(peer)].includes(address));
+  if (isFilled(described)) return oneSession(address, "", described, false);
   if (isPath) refuse(`There is no folder "${address}".`, peers);
   refuse(`No running session or project is called "${address}".${suggestion(address, peers)}`, peers);
 }

@@ -12,6 +12,7 @@ export interface Received {
   key: string;
   id: string;
   name: string;
+  project: string;
   headers: Headers;
   delivery?: string;
   owner?: Owner;
@@ -62,7 +63,8 @@ export function entryOf(
   project: string,
   { id, name, headers }: Pick<Message, "id" | "name" | "headers">,
 ): JournalEntry {
-  return { version: 1, at: Date.now(), event, project, id, name, headers };
+  // That header quotes a body.
+  return { version: 1, at: Date.now(), event, project, id, name, headers: { ...headers, about: undefined } };
 }
 
 export class Correspondence {
@@ -139,6 +141,7 @@ export class Correspondence {
         key,
         id,
         name,
+        project,
         headers,
         delivery,
         owner,
@@ -158,6 +161,8 @@ export class Correspondence {
     }
     const stored = event === "stored" && this.#asked.get(id);
     if (stored) stored.stored = entry;
+    const takenBack = event === "cancelled" && entry.session === this.#self.id && this.#asked.get(id);
+    if (takenBack) takenBack.hasArrived = true;
     const ended = this.#asked.get(headers["in-reply-to"] ?? "");
     if (ended && event !== "sent") ended.hasArrived = true;
     else if (ended && ended.answer?.name !== name) ended.answer = { project, name };

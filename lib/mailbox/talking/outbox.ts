@@ -1,40 +1,31 @@
 // Sending and replying, for a session and for a script alike.
-import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { HopCount } from "../../delivery/source.ts";
 import { formatAddress, parseAddress } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
-import { LAST_WORDS, type Outcome } from "../../message/message.ts";
+import { gistOf, type Outcome, type Sender } from "../../message/message.ts";
 import { answersTo, shortId } from "../../message/names.ts";
-import { causeOf, clip, formatBytes, oneLine } from "../../message/text.ts";
+import { causeOf, clip, oneLine } from "../../message/text.ts";
 import { discard } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { type Posted, post } from "../../sources/inbox/post.ts";
-import { resolvePath } from "../../store/files.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { Spool } from "../../store/spool.ts";
-import { AddressError, type Directory, resolveAddress, resolveBroadcast, type Target } from "./address.ts";
+import { makePrivateDir } from "../../store/write.ts";
+import type { Home } from "../home.ts";
+import { firstWordsOf } from "../reports/state.ts";
+import { AddressError, type Directory, resolveAddress, resolveBroadcast, type Target, USER } from "./address.ts";
 import { type Correspondence, entryOf, isQuestion, type Received } from "./correspondence.ts";
+import { bodyOf, type Draft, headersOf, outcomeSubject, statusOf } from "./draft.ts";
 import type { LoopGuard } from "./loop-guard.ts";
-import { describePeer, type Identity, type PeerRecord, type Presence } from "./presence.ts";
+import type { Identity, PeerRecord } from "./presence.ts";
 import { chooseOriginal, isSentBy } from "./reply-target.ts";
-import type { Scripts } from "./scripts.ts";
 
-export interface Draft {
-  message: string | Buffer;
-  subject?: string;
-  urgent?: boolean;
-  low?: boolean;
-  key?: string;
-  alone?: boolean;
-  /** Paths of files for the agent to read. */
-  attach?: string[];
-  /** The person typed it, so no agent has passed it on. */
-  isTyped?: boolean;
-}
+export type { Draft };
 
 export interface Sent extends Posted {
   target: Target;
+  dueAt?: number;
   /** The loop guard will hold it. */
   isHeld: boolean;
   /** What will become of it, in a sentence. */
@@ -42,20 +33,25 @@ export interface Sent extends Posted {
 }
 
 interface Parts {
+  home: Home;
   self: Identity;
   /** A script has no address of its own. */
-  isAgent: boolean;
+  isSession: boolean;
+  sender: Sender;
   /** The session whose mail it answers, if any. */
   sessionId?: string;
   /** Where relative paths start, if not in the project. */
   cwd?: string;
-  presence: Presence;
-  scripts: Scripts;
   /** The other running sessions. */
   peers(): PeerRecord[];
   correspondence: Correspondence;
   guard: LoopGuard;
 }
+
+/** A message that is being answered, and the inbox that it was written to. */
+type Original = Pick<Received, "id" | "name" | "project" | "headers"> & Partial<Pick<Received, "key" | "delivery">>;
+
+const ABOUT_LENGTH = 48;
 
 export function describeUntold(name: string, error: unknown): string {
   return `Cannot tell the sender of ${oneLine(name)} how it ended (${causeOf(error)}). Tell them yourself, or they may go on waiting.`;
@@ -69,12 +65,11 @@ export class Outbox {
   }
 
   resolve(text: string, directory = this.#directory()): Target {
-    const { self, isAgent } = this.#parts;
     const address = parseAddress(text);
     if (resolveBroadcast(address, directory))
       throw new AddressError(`A question goes to one session, not to "${text}".`);
-    if (isAgent && answersTo(self, text) && !directory.peers.some((peer) => answersTo(peer, text)))
-      throw new AddressError(`"${text}" is this session, which never receives what it sends.`);
+    if (this.#isSelf(text, directory))
+      throw new AddressError(`"${text}" is this session, which never receives what it sends, unless that has a delay.`);
     return resolveAddress(address, directory);
   }
 
@@ -85,53 +80,70 @@ export class Outbox {
 
   /** One message, or one for each session of a broadcast. What goes to a sender whose question is open is the reply. */
   async send(address: string, draft: Draft): Promise<Sent[]> {
+    const { self, isSession, sessionId, correspondence } = this.#parts;
     const directory = this.#directory();
     const everyone = resolveBroadcast(parseAddress(address), directory);
     if (everyone) return Promise.all(everyone.map((target) => this.#post(target, draft)));
-    const questions = this.#parts.sessionId && !draft.isTyped ? this.#parts.correspondence.openQuestions() : [];
+    if (draft.notBefore && isSession && (address === "" || this.#isSelf(address, directory))) {
+      const target = { project: self.project, to: self.name ?? shortId(self.id), readers: [], isSelf: true };
+      return [await this.#post(target, draft, { "reply-to": undefined })];
+    }
+    const questions = sessionId && !draft.isTyped && !draft.notBefore ? correspondence.openQuestions() : [];
     const target = questions.length > 0 ? this.#resolveIfKnown(address, directory) : undefined;
     const question = questions.find((question) => isSentBy(question, address, target));
     return [
-      await (question ? this.#answer(question, draft) : this.#post(target ?? this.resolve(address, directory), draft)),
+      await (question ? this.answer(question, draft) : this.#post(target ?? this.resolve(address, directory), draft)),
     ];
   }
 
   ask(target: Target, draft: Draft, replyTo: string): Promise<Sent> {
-    return this.#post(
-      target,
-      draft,
-      { expects: "reply", "reply-to": replyTo },
-      {
-        owner: this.#parts.self.owner,
-        hadReader: target.readers.length > 0,
-        reader: target.readers.length === 1 ? target.readers[0]?.name : undefined,
-      },
-    );
+    const { readers } = target;
+    const entry = {
+      owner: this.#parts.self.owner,
+      hadReader: readers.length > 0 && !draft.notBefore,
+      reader: readers.length === 1 ? readers[0]?.name : undefined,
+    };
+    return this.#post(target, draft, { expects: "reply", "reply-to": replyTo }, entry);
   }
 
+  /** `to` narrows the search for the message to one sender's. */
   async reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
-    const { correspondence, self } = this.#parts;
+    const { correspondence, self, sessionId, peers } = this.#parts;
     // A command in an agent's shell finds the agent's mail, wherever the shell has gone.
-    const project = this.#parts.peers().find(({ id }) => id === this.#parts.sessionId)?.project;
-    const spool = new Spool(inboxOf(project ?? self.project));
+    const { project } = peers().find(({ id }) => id === sessionId) ?? self;
     const from = to ? { address: to, target: this.#resolveIfKnown(to) } : undefined;
-    return this.#answer(chooseOriginal(correspondence.received(), spool, { id, from }), draft);
+    return this.answer(chooseOriginal(correspondence.received(), new Spool(inboxOf(project)), { id, from }), draft);
+  }
+
+  async answer(original: Received, draft: Draft): Promise<Sent> {
+    const { guard, sessionId } = this.#parts;
+    // A script has seen no delivery, so it counts from the message itself.
+    if (!sessionId) guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
+    const travel = isQuestion(original) && original.state === "open" ? guard.nextForAnswer() : guard.next();
+    const entry = { answers: original.key, session: sessionId };
+    return this.#post(this.#replyTarget(original), draft, this.#replyHeaders(original), entry, travel);
   }
 
   /**
-   * Tells the sender of a question that no reply will come. `text` is the cause, or the agent's last words.
+   * Tells the sender of a question that no reply will come. `text` is the cause, or the agent's closing words.
    * `onBehalfOf` is the session that stored the question, if that is not this one.
    */
   async sendOutcome(
-    question: Pick<Received, "id" | "headers"> & { key?: string },
+    question: Original,
     outcome: Outcome,
     text: string,
-    { isLastWords = false, onBehalfOf = "" } = {},
+    { isClosingWords = false, isTyped = false, onBehalfOf = "", from = "" } = {},
   ): Promise<void> {
-    const draft = { message: text, subject: isLastWords ? LAST_WORDS : "No answer" };
-    const headers = { outcome, "in-reply-to": question.id, ...(!isLastWords && { "reply-to": undefined }) };
+    const target = this.#replyTarget(question);
+    const draft = { message: text, subject: outcomeSubject(isClosingWords, target), isTyped };
+    const headers = {
+      outcome,
+      ...this.#replyHeaders(question),
+      ...(from && { from }),
+      ...(!isClosingWords && { "reply-to": undefined }),
+    };
     const entry = { answers: question.key, ...(onBehalfOf && { session: onBehalfOf }) };
-    await this.#post(this.#replyTarget(question), draft, headers, entry, this.#parts.guard.nextForAnswer());
+    await this.#post(target, draft, headers, entry, this.#parts.guard.nextForAnswer());
   }
 
   /** Where replies to this session go. */
@@ -140,15 +152,16 @@ export class Outbox {
     return formatAddress({ path: project, session: shortId(id) });
   }
 
+  #isSelf(text: string, { peers }: Directory): boolean {
+    const { self, isSession } = this.#parts;
+    return isSession && answersTo(self, text) && !peers.some((peer) => answersTo(peer, text));
+  }
+
   #directory(): Directory {
-    const { self, cwd, presence } = this.#parts;
+    const { self, cwd, home, peers } = this.#parts;
     const { project } = self;
-    return {
-      cwd: cwd ?? project,
-      project,
-      peers: this.#parts.peers(),
-      recentlyNamed: (name) => presence.recentlyNamed(name),
-    };
+    const recentlyNamed: Directory["recentlyNamed"] = (name) => home.presence.recentlyNamed(name);
+    return { cwd: cwd ?? project, project, peers: peers(), userDir: home.userDir, recentlyNamed };
   }
 
   #resolveIfKnown(address: string, directory?: Directory): Target | undefined {
@@ -160,24 +173,15 @@ export class Outbox {
     }
   }
 
-  #replyTarget({ id, headers }: Pick<Received, "id" | "headers">): Target {
+  #replyTarget({ id, headers }: Original): Target {
     const address = headers["reply-to"];
     if (!address) throw new Error(`Message ${id} has no reply-to header, so there is nowhere to reply. Use send.`);
     return resolveAddress(parseAddress(address), this.#directory(), true);
   }
 
-  #answer(original: Received, draft: Draft): Promise<Sent> {
-    const { guard, sessionId } = this.#parts;
-    // A script has seen no delivery, so it counts from the message itself.
-    if (!sessionId) guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
-    const travel = isQuestion(original) && original.state === "open" ? guard.nextForAnswer() : guard.next();
-    return this.#post(
-      this.#replyTarget(original),
-      draft,
-      { "in-reply-to": original.id },
-      { answers: original.key, session: sessionId },
-      travel,
-    );
+  #replyHeaders(original: Original): Headers {
+    const about = original.headers.subject ?? firstWordsOf(this.#parts.home, original);
+    return { "in-reply-to": original.id, about: about && clip(about, ABOUT_LENGTH) };
   }
 
   async #post(
@@ -187,59 +191,47 @@ export class Outbox {
     entry: Partial<JournalEntry> = {},
     counted?: HopCount,
   ): Promise<Sent> {
-    const { self, isAgent, cwd, guard, correspondence } = this.#parts;
-    if (draft.urgent && draft.low) throw new Error("A message is either urgent or low, not both.");
-    const travel = draft.isTyped ? { hops: 0, worked: false } : (counted ?? guard.next());
-    guard.admit(travel);
+    const { home, self, isSession, cwd, guard, correspondence } = this.#parts;
+    const { project, to, isUser } = target;
+    const sender = draft.isTyped ? "person" : this.#parts.sender;
+    const travel = sender === "person" ? { hops: 0, worked: false } : (counted ?? guard.next());
+    // However long an exchange has been, the person can be told of it.
+    const hops = isUser ? Math.min(travel.hops, guard.maxHops) : travel.hops;
+    const isPersonAnswering = draft.isTyped && more["in-reply-to"] !== undefined;
     const headers: Headers = {
-      from: clip(self.name ?? basename(self.project), 100),
-      "reply-to": isAgent ? this.address() : undefined,
-      to: target.to,
-      priority: draft.urgent ? "urgent" : draft.low ? "low" : undefined,
-      key: draft.key,
-      batch: draft.alone ? "alone" : undefined,
+      ...headersOf(draft),
+      ...{ sender, to },
+      from: isPersonAnswering ? USER : clip(self.name ?? basename(self.project), 100),
+      "reply-to": isSession && !isPersonAnswering ? this.address() : sender === "person" ? home.userDir : undefined,
       worked: travel.worked ? "yes" : undefined,
-      hops: travel.hops > 0 ? String(travel.hops) : undefined,
-      subject: draft.subject,
+      hops: hops > 0 ? String(hops) : undefined,
       ...more,
     };
-    const posted = await post(target.project, headers, withAttachments(draft, cwd ?? self.project), ({ id, path }) => {
-      correspondence.record({
-        ...entryOf("sent", target.project, { id, name: basename(path), headers }),
-        session: self.id,
-        ...entry,
-      });
-    });
-    const taker = this.#parts.scripts.takerOf(headers);
+    guard.admit({ ...travel, hops });
+    const body = bodyOf(draft, cwd ?? self.project);
+    if (isUser) makePrivateDir(project);
+    const record = (event: JournalEntry["event"], { id, path }: Posted, fields = {}): void =>
+      correspondence.record({ ...entryOf(event, project, { id, name: basename(path), headers }), ...fields });
+    const posted = await post(project, headers, body, (posted) =>
+      record("sent", posted, { session: self.id, ...entry }),
+    );
+
+    const taker = home.scripts.takerOf(headers);
     // Nobody may ever run in the folder where that script waited.
     if (taker === "nobody" && discard(new Spool(dirname(posted.path)), basename(posted.path)))
-      correspondence.record(
-        entryOf("discarded", target.project, { id: posted.id, name: basename(posted.path), headers }),
-      );
-    const isHeld = travel.hops > guard.maxHops;
+      record("discarded", posted);
+    if (isUser && !draft.notBefore) {
+      const what = headers.subject ?? gistOf(String(body).slice(0, 1000));
+      home.notifier.notify(posted.id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
+    }
+    const isHeld = hops > guard.maxHops;
     const held = `Held for the user: this exchange has passed ${guard.maxHops} hops (maxHops). Send no more.`;
-    return { ...posted, target, isHeld, status: isHeld ? held : statusOf(target, taker) };
+    return {
+      ...posted,
+      target,
+      isHeld,
+      dueAt: draft.notBefore,
+      status: isHeld ? held : statusOf(target, posted.id, draft, taker),
+    };
   }
-}
-
-function withAttachments({ message, attach = [] }: Draft, cwd: string): string | Buffer {
-  if (attach.length === 0) return message;
-  const lines = attach.map((file) => {
-    const path = resolvePath(cwd, file);
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFile()) throw new Error(`Nothing was sent: there is no file ${oneLine(path)} to attach.`);
-    return `Attached: ${path === oneLine(path) ? path : JSON.stringify(path)} (${formatBytes(stats.size)})\n`;
-  });
-  const gap = message.length === 0 ? "" : message.toString().endsWith("\n") ? "\n" : "\n\n";
-  return Buffer.concat([Buffer.from(message), Buffer.from(gap + lines.join(""))]);
-}
-
-function statusOf({ project, to = "", readers }: Target, taker: ReturnType<Scripts["takerOf"]>): string {
-  if (taker === "nobody") return "The script that asked no longer waits. The answer is kept, and its log has it.";
-  if (taker) return "Queued for the script that asked.";
-  if (readers.length > 0) return `Queued for ${readers.map(describePeer).join(" or ")}.`;
-  const start = to
-    ? `${oneLine(to)} is not running now, and it waits until a session of that name starts`
-    : "It waits until a session starts";
-  return `Queued in ${oneLine(project)}, but nobody is running there to take it. ${start}.`;
 }

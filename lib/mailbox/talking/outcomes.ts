@@ -177,10 +177,10 @@ export class Outcomes {
     });
   }
 
-  async #end(question: Received, outcome: Outcome, text: string, isLastWords = false): Promise<void> {
+  async #end(question: Received, outcome: Outcome, text: string, isClosingWords = false): Promise<void> {
     this.#ending.add(question.key);
     try {
-      await this.#parts.outbox.sendOutcome(question, outcome, text, { isLastWords });
+      await this.#parts.outbox.sendOutcome(question, outcome, text, { isClosingWords });
       this.#ending.delete(question.key);
     } catch (error) {
       this.#parts.report(describeUntold(question.name, error));

@@ -6,6 +6,7 @@ import type { Obstacle } from "../../delivery/reason.ts";
 import type { HopCount, Owner, Transcript } from "../../delivery/source.ts";
 import { answersTo, isSameName, shortId } from "../../message/names.ts";
 import { formatAge, oneLine } from "../../message/text.ts";
+import { branchAt } from "../../sources/inbox/git.ts";
 import { digest, namesIn, statOf } from "../../store/files.ts";
 import { lifeOf, statusesOf } from "../../store/owner.ts";
 import { VERSION } from "../../store/package.ts";
@@ -39,6 +40,10 @@ export interface Peer {
   /** Why it takes no mail although it is idle. */
   blocked?: string;
   state: SessionState;
+  /** It needs an answer from the person, and takes other mail meanwhile. */
+  asksUser?: boolean;
+  /** Only where its folder cannot be seen. Ask `branchOf`. */
+  branch?: string;
   /** What it needs, why it fails, and so on. */
   detail?: string;
   /** Since when it has been in that state. */
@@ -72,18 +77,24 @@ export interface RecentName {
 const RECENT_MS = 7 * 86_400_000;
 
 /** The part of a record that others are shown. */
-export function peerOf({ id, agent, name, project, busy, blocked, state, detail, since }: Peer): api.Peer {
+export function peerOf(peer: Peer): api.Peer {
+  const { id, agent, name, project, busy, blocked, state, detail, since } = peer;
   return {
     id,
     agent,
     name,
     project,
+    branch: branchOf(peer),
     busy,
     blocked,
     state,
     detail,
     since: since ? new Date(since).toISOString() : undefined,
   };
+}
+
+export function branchOf({ branch, project }: Peer): string | undefined {
+  return branch ?? branchAt(project);
 }
 
 export function nameOf({ name, project }: Peer): string {
@@ -99,8 +110,8 @@ export function describeState({ state, detail, since = Date.now() }: Peer, shows
 }
 
 /** Whether mail for it will arrive with no help from a person. */
-export function takesMail({ state }: Peer): boolean {
-  return state === "idle" || state === "working";
+export function takesMail({ state, asksUser }: Peer): boolean {
+  return state === "idle" || state === "working" || !!asksUser;
 }
 
 export function describePeer(peer: Peer): string {
@@ -128,15 +139,16 @@ export class Presence {
     this.#namesDir = join(stateDir, "names");
   }
 
-  /** Writes only if something has changed. */
-  announce(self: PeerRecord): void {
-    if (JSON.stringify(self) === JSON.stringify(this.#announced)) return;
+  /** Writes only if something has changed. Returns the record as others see it. */
+  announce(self: PeerRecord): PeerRecord {
+    if (this.#written && JSON.stringify(self) === JSON.stringify(this.#announced)) return this.#written;
     // A state can be older than this object, as after a reload.
     const before = this.#written ?? readRecordIfSound<PeerRecord>(this.#pathOf(self));
     this.#announced = self;
     this.#written = { ...self, since: before?.state === self.state ? before.since : Date.now(), release: VERSION };
     makePrivateDir(this.#dir);
     writeRecord(this.#pathOf(self), this.#written);
+    return this.#written;
   }
 
   withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner">): void {

@@ -23,7 +23,8 @@ export interface Standing {
 
 const EVERY_MS = 1000;
 
-export function standingOf(watcher: Watcher, { id, path, target }: Sent): Standing {
+export function standingOf(watcher: Watcher, sent: Sent): Standing {
+  const { id, path, target } = sent;
   const { project, to } = target;
   const running = watcher.peers();
   const readers = readersAt(project, to, running);
@@ -33,6 +34,8 @@ export function standingOf(watcher: Watcher, { id, path, target }: Sent): Standi
   const isRead = state === "stored" || state === "claimed";
   const standing = (text: string): Standing => ({ isRead, text: oneLine(text) });
   if (state === "gone") return standing("it has been deleted");
+  if (target.isUser) return standing(isRead ? "the user has read it" : "it waits for the user");
+  if (state === "waiting" && Date.now() < (sent.dueAt ?? 0)) return standing("it is not due yet");
   if (!reader)
     return standing(
       isRead ? "it has been read" : `${to ? `${to} is not` : "nobody is"} running in ${basename(project)}`,

@@ -71,7 +71,8 @@ export class Questions {
     this.watch();
     if (sent.isHeld) return { sent, end: "held" };
     // A session can go on with other things until somebody starts there.
-    if (inbox && (timeoutSeconds === 0 || target.readers.length === 0)) return { sent, end: "not waiting" };
+    if (inbox && (timeoutSeconds === 0 || (target.readers.length === 0 && !target.isUser)))
+      return { sent, end: "not waiting" };
     if (!inbox) home.scripts.set(sent.id, { owner: self.owner, session: heir?.id });
     const wait = this.#wait(inbox ?? answersIn(path), sent.id, steadyNow() + timeoutSeconds * 1000, options.signal);
     const ending = await withProgress(this.#parts, sent, options.onProgress, wait);

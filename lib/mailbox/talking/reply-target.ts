@@ -1,7 +1,7 @@
 // Finds the message that a reply is for.
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { parseAddress, sessionPart } from "../../message/address.ts";
-import { fileNameOf, replyIdOf } from "../../message/id.ts";
+import { fileNameOf, isCalled, replyIdOf } from "../../message/id.ts";
 import { answersTo, isSameName } from "../../message/names.ts";
 import { clip, factLine } from "../../message/text.ts";
 import { readMessage } from "../../sources/content.ts";
@@ -26,8 +26,14 @@ export function isSentBy({ headers }: Received, address: string, target?: Target
   );
 }
 
-function isCalled(message: Pick<Received, "id" | "name" | "delivery">, called: string): boolean {
-  return [message.id, message.name, replyIdOf(message, message.delivery)].includes(called);
+/** An answer is shown under the id of what it answers. */
+function isShownAs(message: Pick<Received, "id" | "name" | "delivery" | "headers">, called: string): boolean {
+  const id = message.headers["in-reply-to"];
+  return (
+    isCalled(message, called) ||
+    called === replyIdOf(message, message.delivery) ||
+    (!!id && isCalled({ id, name: id }, called))
+  );
 }
 
 /** For mail that the journal does not know: what has yet to be committed, and what an earlier release delivered. */
@@ -44,8 +50,16 @@ function findOnDisk(spool: Spool, id: string): Received | undefined {
   for (const { dir, name, delivery } of places) {
     const stats = statOf(join(dir, name));
     const message = stats?.isFile() && readMessage(join(dir, name), { name, stats });
-    if (!stats || !message || !isCalled({ ...message, delivery }, id)) continue;
-    return { ...message, key: keyOf({ delivery, name }), at: stats.mtimeMs, claimedAt: stats.mtimeMs, state: "open" };
+    if (!stats || !message || !isShownAs({ ...message, delivery }, id)) continue;
+    return {
+      ...message,
+      project: dirname(spool.dir),
+      delivery,
+      key: keyOf({ delivery, name }),
+      at: stats.mtimeMs,
+      claimedAt: stats.mtimeMs,
+      state: "open",
+    };
   }
   return undefined;
 }
@@ -75,7 +89,9 @@ export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Want
   const unanswered = all.filter(
     (message) => isUnanswered(message) && (isQuestion(message) || message.delivery === latest),
   );
-  const known = id ? all.filter((message) => isCalled(message, id)) : [];
+  const shown = id ? all.filter((message) => isShownAs(message, id)) : [];
+  const own = shown.filter((message) => !id || isCalled(message, id));
+  const known = own.length > 0 ? own : shown;
   const named = id && known.length === 0 ? [findOnDisk(spool, id) ?? []].flat() : known;
   if (id && named.length === 0)
     throw new Error(

@@ -9,6 +9,7 @@ export interface StateFacts {
   blocked?: string;
   isBusy: boolean;
   isDialogOpen?: boolean;
+  asksUser?: boolean;
   /** The provider's last error, until a request succeeds. */
   failure?: string;
   /** What it does in the background for an open question. */
@@ -19,11 +20,13 @@ const PAUSES: (Obstacle | undefined)[] = ["paused", "escaped"];
 /** Mail still comes, only later. */
 const DELAYS: (Obstacle | undefined)[] = [undefined, "backing off", "never woken", ...PAUSES];
 
-export function sessionStateOf(facts: StateFacts): { state: SessionState; detail?: string } {
+export function sessionStateOf(facts: StateFacts): { state: SessionState; detail?: string; asksUser?: boolean } {
   const { cause, blocked, isBusy, isDialogOpen, failure, work } = facts;
   if (isDialogOpen) return { state: "needs you", detail: "a dialog is open" };
   if (!DELAYS.includes(cause)) return { state: "not taking mail", detail: blocked };
   if (PAUSES.includes(cause) && !isBusy) return { state: "paused", detail: blocked };
+  if (facts.asksUser && failure === undefined)
+    return { state: "needs you", detail: "it waits for your answer", asksUser: true };
   if (failure !== undefined) return { state: "failing", detail: failure };
   if (isBusy || work) return { state: "working", detail: isBusy ? undefined : `in the background, ${work}` };
   return { state: "idle", detail: blocked };

@@ -1,54 +1,62 @@
 // What the `inbox` tool does, for every agent.
-import { clean, errorText, oneLine } from "../../message/text.ts";
+import { shortMessageId } from "../../message/id.ts";
+import { clean, errorText, factLine } from "../../message/text.ts";
 import type { Answer, EventOptions, SessionEvent } from "../events.ts";
+import { takeBack } from "../reports/log.ts";
 import type { AgentSpec } from "../spec.ts";
 import { LoopError } from "./loop-guard.ts";
-import type { Outbox } from "./outbox.ts";
-import { describePeer, type Peer } from "./presence.ts";
+import type { Draft, Outbox } from "./outbox.ts";
+import { branchOf, describePeer, type Identity, type Peer } from "./presence.ts";
 import { describeStanding, standingOf, type Watcher } from "./progress.ts";
 import { type AskOptions, DEFAULT_WAIT_SECONDS, type Questions, type WaitEnd } from "./questions.ts";
 import { type ToolParams, toolParamsOf } from "./tool-schema.ts";
 
 interface Parts extends Watcher {
+  self: Identity;
   /** Absent for a script, which gets no mail. */
   spec?: AgentSpec;
   outbox: Outbox;
   questions: Questions;
-}
-
-/** The kind of agent is left out where it is the reader's own. */
-function describePeerTo(reader: Peer | undefined, peer: Peer): string {
-  return describePeer(peer) + (peer.agent && peer.agent !== reader?.agent ? ` · ${oneLine(peer.agent)}` : "");
+  report(problem: string): void;
 }
 
 function whyEnded(end: Exclude<WaitEnd["end"], "answer" | "held" | "not waiting">, seconds: number): string {
   return {
-    question: "Stopped waiting, because a question for you is about to arrive. ",
-    urgent: "Stopped waiting, because urgent mail for you is about to arrive. ",
-    timeout: `No answer in ${seconds} s. `,
-    aborted: "Stopped waiting. ",
+    question: "Stopped waiting, because a question for you is about to arrive.",
+    urgent: "Stopped waiting, because urgent mail for you is about to arrive.",
+    timeout: `No answer in ${seconds} s.`,
+    aborted: "Stopped waiting.",
   }[end];
 }
 
+function draftOf({ message = "", subject, urgent, alone, delaySeconds }: ToolParams): Draft {
+  return { message, subject, urgent, alone, notBefore: delaySeconds ? Date.now() + delaySeconds * 1000 : undefined };
+}
+
 async function ask(parts: Parts, params: ToolParams, options: AskOptions): Promise<Answer> {
-  const { to = "", message = "", subject, urgent } = params;
-  const timeoutSeconds = Math.min(params.timeoutSeconds ?? DEFAULT_WAIT_SECONDS, options.timeoutSeconds ?? Infinity);
+  const wanted = params.timeoutSeconds ?? (params.delaySeconds ? 0 : DEFAULT_WAIT_SECONDS);
+  const timeoutSeconds = Math.min(wanted, options.timeoutSeconds ?? Infinity);
   if (timeoutSeconds === 0 && !parts.spec)
     throw new Error(
       "Nothing was sent: you get no mail, so you have to wait for the answer. Give timeoutSeconds, or use send.",
     );
-  const result = await parts.questions.ask(to, { message, subject, urgent }, { ...options, timeoutSeconds });
+  const result = await parts.questions.ask(params.to ?? "", draftOf(params), { ...options, timeoutSeconds });
   const { id, status } = result.sent;
   if (result.end === "answer") return { text: result.delivery.text, id, delivery: result.delivery.id };
   if (result.end === "held") return { text: status, id };
   const now =
     result.end === "not waiting"
-      ? `${status} `
-      : `${whyEnded(result.end, timeoutSeconds)}${describeStanding(standingOf(parts, result.sent))} `;
-  return {
-    text: now + (parts.spec ? "The answer will come as mail; do not ask again." : "A late answer will not reach you."),
-    id,
-  };
+      ? status
+      : `${whyEnded(result.end, timeoutSeconds)} ${describeStanding(standingOf(parts, result.sent))}`;
+  const later = parts.spec?.wakes === "never" ? "The answer will come with your mail" : "The answer will come as mail";
+  const next = parts.spec ? `${later}; do not ask again.` : "A late answer will not reach you.";
+  return { text: `${now} Its id is ${shortMessageId(id)}. ${next}`, id };
+}
+
+function list(parts: Parts, you: Peer | undefined): string {
+  const describe = (peer: Peer): string => factLine(describePeer(peer), peer.agent, branchOf(peer));
+  const others = parts.peers().map(describe).join("\n") || "No other session is running.";
+  return you ? `You: ${describe(you)}\n${others}` : others;
 }
 
 async function act(
@@ -57,15 +65,11 @@ async function act(
   params: ToolParams,
   options: AskOptions,
 ): Promise<Answer> {
-  const { action, to, message = "", subject, urgent, id } = params;
+  const { action, to, id } = params;
   if (action === "ask") return ask(parts, params, options);
-  if (action === "list") {
-    const you = self();
-    const others = parts.peers().map((peer) => describePeerTo(you, peer));
-    const lines = [you && `You: ${describePeer(you)}`, others.join("\n") || "No other session is running."];
-    return { text: lines.filter(Boolean).join("\n") };
-  }
-  const draft = { message, subject, urgent };
+  if (action === "list") return { text: list(parts, self()) };
+  if (action === "cancel") return { text: await takeBack(parts, id) };
+  const draft = draftOf(params);
   const sent =
     action === "reply" ? [await parts.outbox.reply(draft, id, to)] : await parts.outbox.send(to ?? "", draft);
   return { text: sent.map(({ status }) => status).join("\n"), id: sent[0]?.id };

@@ -112,3 +112,14 @@ function versionAt(path: string): string {
   const stats = statOf(path);
   return stats ? versionOf(path, stats) : path;
 }
+
+/** The branch that is checked out around this folder, if any. */
+export function branchAt(folder: string): string | undefined {
+  try {
+    const { gitDir } = repositoryOf(folder) ?? {};
+    const head = gitDir ? readBytes(join(gitDir, "HEAD"), 1024).toString() : "";
+    return /^ref: refs\/heads\/(?!\.invalid$)(.+)$/m.exec(head)?.[1];
+  } catch {
+    return undefined;
+  }
+}

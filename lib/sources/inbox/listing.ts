@@ -19,6 +19,7 @@ import {
   type Surroundings,
   screenOrigin,
   screenProgress,
+  screenTime,
   type Verdict,
 } from "./screen.ts";
 import { markCopies, markReplaced } from "./superseded.ts";
@@ -191,6 +192,11 @@ export class Listing {
       if (codeOf(error) === "ENOENT") return { kind: "leave", reason: { code: "taken" } };
       return { kind: "hold", reason: { code: "closed", detail: causeOf(error) } };
     }
-    return file.message ? addressing(file.message) : EMPTY;
+    if (!file.message) return EMPTY;
+    const [verdict, time] = [addressing(file.message), screenTime(file.message, file.stats)];
+    // Its addressee may have started by the time that it is due.
+    return time && (time.kind === "discard" || verdict.kind !== "hold" || verdict.reason.code === "addressee absent")
+      ? time
+      : verdict;
   }
 }

@@ -1,7 +1,8 @@
-// An inbox file as the model reads it.
+// An inbox file as the model reads it: as it was written, unless one of our own senders wrote it.
 import { NOTES, part } from "../../message/envelope.ts";
 import { parseHeaders } from "../../message/headers.ts";
-import { replyIdOf } from "../../message/id.ts";
+import { replyIdOf, sentAtOf } from "../../message/id.ts";
+import { titleOf } from "../../message/title.ts";
 import type { ListedFile } from "./screen.ts";
 
 /** Older news may be out of date, and the model has no clock. */
@@ -13,11 +14,12 @@ export function renderMail(
   deliveryId: string,
   howToAnswer: (id: string) => string,
 ): string {
-  const continued = message?.headers.continues;
+  const { continues, sender } = message?.headers ?? {};
+  const ownTitle = continues ? `${continues} (continued)` : message && sender && sentAtOf(name) && titleOf(message);
   const lines = [
-    (continued ? parseHeaders(text).body : text).trimEnd(),
+    (ownTitle ? parseHeaders(text).body : text).trimEnd(),
     Date.now() - stats.mtimeMs > OLD_MS && NOTES.written.of(stats.mtimeMs),
     message?.isQuestion && howToAnswer(replyIdOf(message, deliveryId)),
   ];
-  return part("inbox", continued ? `${continued} (continued)` : name, lines.filter(Boolean).join("\n"));
+  return part("inbox", ownTitle || name, lines.filter(Boolean).join("\n"));
 }

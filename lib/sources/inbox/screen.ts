@@ -2,6 +2,7 @@
 
 import { steadyNow } from "../../delivery/clock.ts";
 import type { OriginHold, Reason } from "../../delivery/reason.ts";
+import { timeOf } from "../../message/headers.ts";
 import { isPostedWhole } from "../../message/id.ts";
 import type { Message } from "../../message/message.ts";
 import { kindOf } from "../../store/files.ts";
@@ -100,4 +101,14 @@ export function screenProgress(file: SpoolFile, quietMs: number, uid: number | u
   if (stats.size > 0) return undefined;
   // A write through another name raises no event here.
   return stats.nlink > 1 ? { kind: "wait", reason: { code: "empty" }, retryMs: retryAfter(quietMs) } : EMPTY;
+}
+
+/** Is it too early or too late for it? */
+export function screenTime({ headers }: Message, { mtimeMs }: SpoolFile["stats"]): Verdict | undefined {
+  if (Date.now() >= (timeOf(headers.expires, mtimeMs) ?? Infinity))
+    return { kind: "discard", reason: { code: "expired" } };
+  const dueAt = timeOf(headers["not-before"], mtimeMs) ?? 0;
+  if (Date.now() >= dueAt) return undefined;
+  // A timer stands still while the machine sleeps, and a date does not.
+  return { kind: "wait", reason: { code: "later", detail: dueAt }, retryMs: Math.min(60_000, dueAt - Date.now()) };
 }

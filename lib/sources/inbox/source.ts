@@ -36,6 +36,8 @@ import { writersOf } from "./writers.ts";
 export interface InboxOptions extends Policy {
   /** The line that tells this reader how to answer a question. */
   howToAnswer(id: string): string;
+  /** Whether other sessions take this project's mail too. */
+  isShared?(): boolean;
   /** Told of each fresh listing, by a check that may act on it. */
   listed?(mail: ListedFile[]): void;
 }
@@ -142,7 +144,7 @@ export class Inbox implements Source {
     for (const [file, writer] of open) this.#setBack(file, { code: "open", detail: writer });
     // A full claim cannot pause halfway, so it gets a turn of the event loop to itself.
     if (ready.length >= MAX_BATCH_MESSAGES) await setImmediate();
-    const complete = ready.filter((file) => !open.has(file));
+    const complete = this.#leaveOthersTheirShare(ready.filter((file) => !open.has(file)));
     if (complete.length === 0) return undefined;
     const first = complete.find(startsRun);
     return {
@@ -184,7 +186,8 @@ export class Inbox implements Source {
 
   tally(): Tally {
     const isWaiting = (file: ListedFile): boolean =>
-      ["deliver", "wait"].includes(file.verdict.kind) && !isArriving(file);
+      file.verdict.kind === "deliver" ||
+      (file.verdict.kind === "wait" && file.verdict.reason.code !== "later" && !isArriving(file));
     return { waiting: this.listing.mail.filter(isWaiting).length };
   }
 
@@ -195,6 +198,12 @@ export class Inbox implements Source {
     } catch (error) {
       this.#queue.report(`Cannot follow the files in ${this.spool.archive} (${causeOf(error)}). It will be retried.`);
     }
+  }
+
+  /** One session takes one of the questions that any could, so that they are worked on side by side. */
+  #leaveOthersTheirShare(files: ListedFile[]): ListedFile[] {
+    const [, ...others] = files.filter(({ message }) => message?.isQuestion && !message.headers.to);
+    return others.length > 0 && this.#options.isShared?.() ? files.filter((file) => !others.includes(file)) : files;
   }
 
   #isMidBurst(ready: ListedFile[], now: number): boolean {

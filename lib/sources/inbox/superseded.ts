@@ -13,7 +13,7 @@ function isScreened({ verdict, message }: ListedFile): boolean {
   return (
     message !== undefined &&
     (verdict.kind === "deliver" ||
-      (verdict.kind === "hold" && verdict.reason.code === "addressee absent") ||
+      ["addressee absent", "later"].includes(verdict.reason.code) ||
       verdict.kind === "leave")
   );
 }

@@ -8,8 +8,9 @@ import type { Scope } from "../scope.ts";
 import { choicesOf, launchOf } from "./inheritance.ts";
 import { LocalSessions } from "./local.ts";
 import { Pool } from "./pool.ts";
+import { tellUser } from "./to-user.ts";
 
-export function adoptChildren(scope: Scope, { queue, guard }: Mailbox, sidecars: Sidecars): LocalSessions {
+export function adoptChildren(scope: Scope, { queue, guard, home }: Mailbox, sidecars: Sidecars): LocalSessions {
   const { sessionId, settings } = scope;
   const { pools } = reloadState();
   const pool = new Pool(
@@ -18,6 +19,7 @@ export function adoptChildren(scope: Scope, { queue, guard }: Mailbox, sidecars:
     settings.maxChildren,
     queue,
   );
+  pool.tellUser = (...args) => tellUser(home, ...args);
   const earlier = pools.get(sessionId);
   if (earlier) {
     // The children of before `/reload` go on reporting through their own pool, which release 0.1 does by `bell`.

@@ -6,7 +6,7 @@ const PARAMETERS = {
   type: "object",
   properties: {
     action: { type: "string", enum: ["ask", "send"] },
-    to: { type: "string", enum: ["parent"] },
+    to: { type: "string", enum: ["parent", "user"] },
     message: { type: "string" },
   },
   required: ["action", "message"],
@@ -21,13 +21,13 @@ export function serveAsChild(pi: ExtensionAPI): void {
     name: "inbox",
     label: "Inbox",
     description:
-      "Ask your parent, the agent that gave you this task, and wait for its answer; or send it a note. " +
+      "Ask your parent, the agent that gave you this task, and wait for its answer; or send it a note. For what only a person can decide, set to: user. " +
       "Your last message reaches it by itself.",
     parameters: PARAMETERS as ToolDefinition["parameters"],
     executionMode: "sequential",
     execute: async (_callId, params, signal, _onUpdate, { ui }) => {
-      const { action, message } = params as ToParent;
-      const text = await ui.input(TO_PARENT, JSON.stringify({ action, message }), { signal });
+      const { action, to, message } = params as ToParent;
+      const text = await ui.input(TO_PARENT, JSON.stringify({ action, to, message }), { signal });
       return { content: [{ type: "text", text: text ?? "Stopped waiting." }], details: {} };
     },
   });

@@ -1,7 +1,7 @@
 // One running child. pi's events say when a spell of work has ended, and the transcript says how.
 import { setTimeout as sleep } from "node:timers/promises";
 import { isTalk } from "../../../mailbox/talking/loop-guard.ts";
-import { clip, oneLine, parseObject } from "../../../message/text.ts";
+import { clip, errorText, oneLine, parseObject } from "../../../message/text.ts";
 import type { Result } from "../../../sources/children/results.ts";
 import { NOTHING_SPENT, type Spent } from "../../../sources/children/sidecars.ts";
 import { linesOf, sizeOfHistory } from "./history.ts";
@@ -12,6 +12,8 @@ import { plus, summariseRun } from "./run-summary.ts";
 export interface ChildListener {
   /** Must not throw. `spent` comes with the end of its work, which has no `result` if the parent stopped it. */
   changed(active: boolean, result?: Result, spent?: Spent): void;
+  /** Resolves to the tool's result. */
+  tellUser?(message: ToParent, signal: AbortSignal): Promise<string>;
 }
 
 /** Work whose result is not stored yet. */
@@ -57,6 +59,7 @@ export class Child {
   #unacknowledged: string[] = [];
   #queued: string[] = [];
   #timer?: NodeJS.Timeout;
+  #askingUser?: AbortController;
 
   constructor(launch: Launch, listener: ChildListener, idleMs = IDLE_MS) {
     this.launch = launch;
@@ -81,6 +84,7 @@ export class Child {
   }
 
   get doing(): string | undefined {
+    if (this.#askingUser) return "waiting for the user's answer";
     if (this.question) return "waiting for its parent's answer";
     return this.#work && (this.#compacting ? "compacting" : [...this.#tools.values()].join("; ") || "thinking");
   }
@@ -191,7 +195,8 @@ export class Child {
 
   #onDialog({ id, method = "", title = "", placeholder = "" }: RpcRecord): void {
     if (title === TO_PARENT) {
-      const { action, message = "" } = parseObject<ToParent>(placeholder);
+      const { action = "send", to, message = "" } = parseObject<ToParent>(placeholder);
+      if (to === "user") return void this.#tellUser(id, { action, message });
       this.question = id;
       if (action !== "ask") this.answer("Sent.");
       this.#listener.changed(true, this.#resultOf(action === "ask" ? "asks" : "says", [message]));
@@ -201,6 +206,13 @@ export class Child {
         `(A dialog was declined, since nobody is there to answer it: ${clip(oneLine(title), 200)})`,
       );
     }
+  }
+
+  async #tellUser(id: string | undefined, message: ToParent): Promise<void> {
+    this.#askingUser = new AbortController();
+    const value = await this.#listener.tellUser?.(message, this.#askingUser.signal).catch(errorText);
+    this.#askingUser = undefined;
+    this.process.write({ type: "extension_ui_response", id, value });
   }
 
   #resultOf(outcome: string, texts: string[], spent?: Spent): Result {
@@ -227,6 +239,7 @@ export class Child {
     const outcome = death ? "died" : [summary.outcome, work.wasRefused && "failed"].filter(Boolean).join(", then ");
     const result = this.#resultOf(outcome || "finished", [...work.notes, summary.text, death ?? "", ...lost], spent);
     this.#work = this.question = undefined;
+    this.#askingUser?.abort();
     this.#running = this.#failedLast = false;
     this.#tools.clear();
     this.#rest();
@@ -242,6 +255,7 @@ export class Child {
   #onEnd(how: string): void {
     const wasStopped = this.stopping;
     this.#phase = "gone";
+    this.#askingUser?.abort();
     clearTimeout(this.#timer);
     if (!wasStopped) this.#settle(how);
     this.#work = this.question = undefined;

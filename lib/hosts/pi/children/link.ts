@@ -5,6 +5,7 @@ export const CHILD_VARIABLE = "PI_INBOX_CHILD";
 
 export interface ToParent {
   action: "ask" | "send";
+  to?: "parent" | "user";
   message: string;
 }
 

@@ -85,7 +85,7 @@ export class LocalSessions {
     const travel = this.#guard.next();
     if (travel.hops > this.#guard.maxHops) return;
     this.pool.sidecars.update(id, { travel });
-    this.pool.get(id)?.answer(`Your parent sent no reply.${lastText && ` Its last words:\n${lastText}`}`);
+    this.pool.get(id)?.answer(`Your parent sent no reply.${lastText && ` Its closing words:\n${lastText}`}`);
   }
 
   restore(id: string): Promise<void> {

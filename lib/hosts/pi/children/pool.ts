@@ -8,6 +8,7 @@ import { hasResult, type Result, storeResult } from "../../../sources/children/r
 import { type Sidecar, type Sidecars, type Spent, sumOf } from "../../../sources/children/sidecars.ts";
 import { isSameProcess, lifeOf, processOf, thisProcess } from "../../../store/owner.ts";
 import { Child } from "./child.ts";
+import type { ToParent } from "./link.ts";
 import type { Launch } from "./process.ts";
 
 /** A killed parent's child needs a moment to notice. */
@@ -21,6 +22,8 @@ const INTERRUPTED: Result = {
 
 export class Pool {
   queue: QueueHandle;
+  /** Carries a child's message to the person, and resolves to the tool's result. */
+  tellUser?: (child: Sidecar, message: ToParent, signal: AbortSignal) => Promise<string>;
   readonly #maxChildren: number;
   readonly sidecars: Sidecars;
   readonly #launchOf: (child: Sidecar) => Launch;
@@ -122,6 +125,7 @@ export class Pool {
     const { id } = sidecar;
     const child = new Child(this.#launchOf(sidecar), {
       changed: (active, result, spent) => this.#record(id, active, { result, spent }),
+      tellUser: this.tellUser?.bind(undefined, sidecar),
     });
     this.#keep(id, child);
     const { pid } = child.process;

@@ -36,7 +36,7 @@ export async function answerChild(
   return `Sent to ${sessionId}.`;
 }
 
-/** The parent's run has ended. Each child whose question it has read and not answered gets its last words. */
+/** The parent's run has ended. Each child whose question it has read and not answered gets its closing words. */
 export function endQuestions(sessions: LocalSessions, lastText: string): void {
   const { pool } = sessions;
   for (const { id, results } of asking(sessions)) {

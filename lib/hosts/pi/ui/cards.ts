@@ -2,8 +2,9 @@
 import { NOTES, parsePart, partsOf } from "../../../message/envelope.ts";
 import { parseHeaders } from "../../../message/headers.ts";
 import { sentAtOf } from "../../../message/id.ts";
-import { gistOf, LAST_WORDS, parseMessage } from "../../../message/message.ts";
+import { gistOf, hasClosingWords, parseMessage } from "../../../message/message.ts";
 import { durationOf } from "../../../message/text.ts";
+import { parseTitle, type Title } from "../../../message/title.ts";
 import { parseEnvelope } from "../../../sources/orca/envelope.ts";
 import type { OrcaMessage } from "../../../sources/orca/reply.ts";
 
@@ -26,13 +27,30 @@ export interface Card {
 
 const OUTCOMES: Record<string, string> = { finished: "finished", failed: "failed", held: "holds the question" };
 
+/** Without the lines that we added for the model. */
+function writtenPart(text: string, isQuestion: boolean, storedAt: number): { body: string; at: number } {
+  const written = isQuestion ? text.replace(NOTES.howToAnswer.pattern, "") : text;
+  const [, waited = "0s"] = NOTES.written.pattern.exec(written) ?? [];
+  return { body: written.replace(NOTES.written.pattern, ""), at: storedAt - (durationOf(waited) ?? 0) };
+}
+
+function titledCard({ from, verb = "", about, subject }: Title, line: string, text: string, storedAt: number): Card {
+  const outcome = OUTCOMES[verb];
+  const what = subject ?? about;
+  return {
+    kind: outcome ? (verb === "finished" ? "success" : "failure") : "mail",
+    who: `${from} ${outcome ?? verb}`.trim(),
+    ...{ what, wantsGist: !what, details: [line] },
+    ...writtenPart(text, verb === "asks", storedAt),
+  };
+}
+
 function fileCard(title: string, text: string, storedAt: number): Card {
   const name = title.replace(/ \(continued\)$/, "");
   const { headers, isQuestion } = parseMessage(name, text);
   const { body: whole } = parseHeaders(text);
   const frontMatter = text.slice(0, text.length - whole.length).trim();
-  const written = isQuestion ? whole.replace(NOTES.howToAnswer.pattern, "") : whole;
-  const [, waited = "0s"] = NOTES.written.pattern.exec(written) ?? [];
+  const { body, at } = writtenPart(whole, isQuestion, storedAt);
   const sentAt = sentAtOf(name);
   const outcome = Object.hasOwn(OUTCOMES, headers.outcome ?? "") && OUTCOMES[headers.outcome ?? ""];
   const verb = outcome || (isQuestion && "asks") || (headers["in-reply-to"] && "answers");
@@ -41,10 +59,10 @@ function fileCard(title: string, text: string, storedAt: number): Card {
   return {
     kind: outcome ? (outcome === "finished" ? "success" : "failure") : "mail",
     who: [sender, verb, title !== name && "(continued)"].filter(Boolean).join(" "),
-    what: headers.subject === LAST_WORDS && outcome ? "its last words" : headers.subject,
+    what: hasClosingWords(headers) ? "its closing words" : headers.subject,
     wantsGist: !headers.subject,
-    at: sentAt ?? storedAt - (durationOf(waited) ?? 0),
-    body: written.replace(NOTES.written.pattern, ""),
+    at: sentAt ?? at,
+    body,
     isLiteral: /\.(log|txt|out|json)$/i.test(name),
     details: [title, frontMatter],
     hasMore: frontMatter.split("\n").filter((line) => /\p{L}/u.test(line)).length > Object.keys(headers).length,
@@ -85,7 +103,9 @@ export function cardsOf(delivery: string, storedAt: number): Card[] {
   return partsOf(delivery).flatMap((text) => {
     const part = parsePart(text);
     if (!part) return parseEnvelope(text).map(orcaCard);
-    return part.kind === "session" ? childCard(part.title, part.body) : fileCard(part.title, part.body, storedAt);
+    if (part.kind === "session") return childCard(part.title, part.body);
+    const title = parseTitle(part.title);
+    return title ? titledCard(title, part.title, part.body, storedAt) : fileCard(part.title, part.body, storedAt);
   });
 }
 

@@ -4,11 +4,13 @@ import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
 import { ACTIONS, perform } from "../../../mailbox/receiving/actions.ts";
 import { describeThreads, jsonOfItem, sinceOf } from "../../../mailbox/reports/history.ts";
-import { log } from "../../../mailbox/reports/log.ts";
+import { log, takeBack } from "../../../mailbox/reports/log.ts";
 import { describeRow, type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
 import type { Session } from "../../../mailbox/session.ts";
+import { describeForYou, dismiss, mailForUser } from "../../../mailbox/talking/person.ts";
 import { describePeer } from "../../../mailbox/talking/presence.ts";
 import { describeReason } from "../../../mailbox/wording.ts";
+import { isCalled, shortMessageId } from "../../../message/id.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
 import { factLine, oneLine, plural, suggest } from "../../../message/text.ts";
 import type { OrcaTerminal } from "../../../sources/orca/terminal.ts";
@@ -17,8 +19,20 @@ import type { Command } from "../lazy.ts";
 import { asWord, choose, firstWord } from "./dialogs.ts";
 import { FIRST_MESSAGE, inboxView, titleOf } from "./inbox-screen.ts";
 import { liveList } from "./live-list.ts";
+import { forYou, openForYou, replyByHand } from "./person.ts";
 
-const VERBS = ["status", "browse", "pause", "resume", "send", "log", ...ACTIONS.map(({ verb }) => verb)];
+const VERBS = [
+  "status",
+  "browse",
+  "pause",
+  "resume",
+  "send",
+  "reply",
+  "dismiss",
+  "cancel",
+  "log",
+  ...ACTIONS.map(({ verb }) => verb),
+];
 const LISTED_ROWS = 50;
 
 function status(mailbox: Mailbox, rows: InboxRow[], orca?: OrcaTerminal): string {
@@ -29,6 +43,8 @@ function status(mailbox: Mailbox, rows: InboxRow[], orca?: OrcaTerminal): string
     orca?.status(),
     pause && `Delivery is ${describeReason({ code: pause }, mailbox.spec)}.`,
   ];
+  for (const { message } of mailForUser(mailbox).slice(0, LISTED_ROWS))
+    lines.push(`for you ${factLine(shortMessageId(message.id), describeForYou(message))}`);
   lines.push(...unread.slice(0, LISTED_ROWS).map((row) => describeRow(row, mailbox.spec)));
   if (unread.length > LISTED_ROWS) lines.push(`… and ${plural(unread.length - LISTED_ROWS, "more file")}`);
   if (!statOf(mailbox.inbox.spool.dir)) lines.push(...FIRST_MESSAGE);
@@ -88,6 +104,10 @@ async function run(
   const { mailbox } = session;
   const [verb, rest] = firstWord(args);
   if (verb === "send") return sendByHand(mailbox, ctx.ui, rest);
+  const [id, text] = firstWord(rest);
+  if (verb === "reply") return replyByHand(mailbox, ctx.ui, forYou(mailbox, id), text);
+  if (verb === "dismiss") return dismiss(mailbox, forYou(mailbox, id));
+  if (verb === "cancel") return takeBack(mailbox, id);
   if (verb === "log") return showLog(mailbox, rest);
   if (verb === "pause" || verb === "resume") {
     mailbox.queue.pause[verb]();
@@ -98,13 +118,22 @@ async function run(
     throw new Error(`/inbox takes one of: ${VERBS.join(", ")}.${suggest(verb, VERBS)}`);
   if (ctx.mode === "tui" && (verb === "" || verb === "browse")) {
     const choice = await liveList(ctx.ui, (theme) => inboxView(session, orca?.status(), theme));
-    return typeof choice === "string" ? run(session, choice, ctx) : choice && actOn(mailbox, ctx.ui, choice);
+    if (typeof choice !== "object") return choice && run(session, choice, ctx);
+    if ("forYou" in choice) return openForYou(mailbox, ctx.ui, choice.forYou);
+    if (!("asked" in choice)) return actOn(mailbox, ctx.ui, choice);
+    const { id, addressee } = choice.asked;
+    const isWanted = await ctx.ui.confirm("Take this question back?", `It went to ${oneLine(addressee)}.`);
+    return isWanted ? takeBack(mailbox, id) : undefined;
   }
   const rows = (await overview(mailbox)).filter(listedStateOf);
   const action = ACTIONS.find((known) => known.verb === verb);
   if (action) {
     const names = [rest, firstWord(rest)[1] ? rest : firstWord(rest)[0]];
-    const row = rows.find((row) => action.appliesTo(row) && names.includes(oneLine(row.name)));
+    const row = rows.find(
+      (row) =>
+        action.appliesTo(row) &&
+        names.some((name) => name === oneLine(row.name) || isCalled(row.message ?? { ...row, id: row.name }, name)),
+    );
     if (!row) throw new Error(`No ${action.takes} file is called "${rest}". /inbox status lists them.`);
     return perform(action, mailbox, row);
   }
@@ -141,6 +170,15 @@ async function complete(mailbox: Mailbox, typed: string): Promise<AutocompleteIt
       value: label,
     }));
   if (verb === "send") items = targets(mailbox);
+  const itemOf = (id: string, description: string): AutocompleteItem => ({
+    label: shortMessageId(id),
+    value: shortMessageId(id),
+    description: oneLine(description),
+  });
+  if (verb === "reply" || verb === "dismiss")
+    items = mailForUser(mailbox).map(({ message }) => itemOf(message.id, describeForYou(message)));
+  if (verb === "cancel")
+    items = mailbox.correspondence.awaited().map(({ id, addressee }) => itemOf(id, `to ${addressee}`));
   if (verb === "log") items = ["--unanswered", "--since", "--json"].map((label) => ({ label, value: label }));
   if (action) {
     const rows = (await overview(mailbox)).filter(action.appliesTo);

@@ -2,8 +2,11 @@
 import { basename } from "node:path";
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
+import { firstWordsOf } from "../../../mailbox/reports/state.ts";
 import type { Session } from "../../../mailbox/session.ts";
-import { describeState, nameOf, type Peer } from "../../../mailbox/talking/presence.ts";
+import type { Asked } from "../../../mailbox/talking/correspondence.ts";
+import { describeForYou, type ForYou, mailForUser } from "../../../mailbox/talking/person.ts";
+import { branchOf, describeState, nameOf, type Peer } from "../../../mailbox/talking/presence.ts";
 import { describeReason } from "../../../mailbox/wording.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
@@ -11,7 +14,7 @@ import { statOf } from "../../../store/files.ts";
 import type { View } from "./live-list.ts";
 
 /** A message, or a subcommand. */
-export type Choice = InboxRow | "send" | "log" | "pause" | "resume";
+export type Choice = InboxRow | { forYou: ForYou } | { asked: Asked } | "send" | "log" | "pause" | "resume";
 
 const LISTED = 5;
 
@@ -28,7 +31,12 @@ export function titleOf({ name, message, at }: InboxRow): string {
 
 function describe(peer: Peer, theme: Theme): string {
   const folder = basename(peer.project);
-  const facts = factLine(peer.agent !== "pi" && peer.agent, describeState(peer), nameOf(peer) !== folder && folder);
+  const facts = factLine(
+    peer.agent !== "pi" && peer.agent,
+    describeState(peer),
+    branchOf(peer),
+    nameOf(peer) !== folder && folder,
+  );
   return `${oneLine(nameOf(peer))} ${theme.fg("muted", `· ${facts}`)}`;
 }
 
@@ -46,13 +54,22 @@ export async function inboxView(session: Session, orcaStatus: string | undefined
     ...correspondence
       .openQuestions()
       .map(({ headers, name, at }) => ({ who: `${headers.from ?? name} asks you`, headers, at })),
-    ...correspondence.awaited().map(({ addressee, headers, at }) => ({ who: `you asked ${addressee}`, headers, at })),
   ].map(({ who, headers, at }) => factLine(who, headers.subject, formatAgo(at)));
   const mail = (await overview(mailbox)).filter(listedStateOf).map((row) => ({
     key: row.path ?? `${row.claim?.record.id}/${row.name}`,
     label: `${listedStateOf(row)?.padEnd(8)}${titleOf(row)}`,
     note: row.reason && describeReason(row.reason, mailbox.spec),
     item: row,
+  }));
+  const forYou = mailForUser(mailbox).map((each) => ({
+    key: each.path,
+    label: `for you ${factLine(describeForYou(each.message), formatAgo(each.stats.mtimeMs))}`,
+    item: { forYou: each },
+  }));
+  const asked = correspondence.awaited().map((each) => ({
+    key: each.id,
+    label: `asked   ${factLine(each.addressee, each.headers.subject ?? firstWordsOf(mailbox.home, each), formatAgo(each.at))}`,
+    item: { asked: each },
   }));
   const commands: [Choice & string, string][] = [
     ["send", "Send a message"],
@@ -67,6 +84,6 @@ export async function inboxView(session: Session, orcaStatus: string | undefined
       ...section("Questions", questions, theme),
       ...(statOf(inbox.spool.dir) ? [] : ["", ...FIRST_MESSAGE]),
     ],
-    rows: [...mail, ...commands.map(([item, label]) => ({ key: item, label, item }))],
+    rows: [...forYou, ...mail, ...asked, ...commands.map(([item, label]) => ({ key: item, label, item }))],
   };
 }

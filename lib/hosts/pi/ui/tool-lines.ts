@@ -61,7 +61,10 @@ function renderers(
 const INBOX = renderers(
   ({ action, to, subject, message }) => [`inbox ${firstText(action)}`, firstText(to), firstText(subject, message)],
   // A session's id, and what is said for the model's sake.
-  (result) => result.replace(/\(id \S+, /g, "(").replace(/; do not ask again\.$/, "."),
+  (result) =>
+    result
+      .replace(/\(id \S+, /g, "(")
+      .replace(/ Its id is \S+ |; do not ask again\.$/g, (said) => (said.startsWith(";") ? "." : " ")),
 );
 
 function sessionSummary(json: string): string {

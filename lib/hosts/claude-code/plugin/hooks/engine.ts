@@ -31,7 +31,7 @@ interface Events {
   "turn.start": { agentId?: string };
   "turn.complete": { agentId?: string; reason: string; answer: string };
   "prompt.submit": { origin: { kind: string }; command?: object; context?: string[] };
-  "tool.call": { agentId?: string; tool: string; command?: unknown };
+  "tool.call": { agentId?: string; tool: string; tool_use_id?: string; command?: unknown };
 }
 
 type Next<Event> = ((e: Event) => Promise<{ drop?: string; deny?: string; context?: string[] }>) & {

@@ -163,7 +163,8 @@ export function register(on: On): void {
     return text ? { ...result, context: [...(result.context ?? []), text] } : result;
   });
   on("tool.call", { tool: TOOL }, async ($, e, next) => {
-    const { text, isError } = await ask($, { type: "call", input: e, isSubagent: !!e.agentId }, next.signal);
+    const { tool: _tool, tool_use_id: _id, agentId, ...input } = e;
+    const { text, isError } = await ask($, { type: "call", input, isSubagent: !!agentId }, next.signal);
     return isError ? { deny: text ?? "The mailbox has stopped." } : { result: text };
   });
 }

@@ -1,0 +1,81 @@
+// What each key of `top` does to the selected item.
+import { perform, RELEASE, SHOWN_BYTES } from "../../mailbox/receiving/actions.ts";
+import { setAside } from "../../mailbox/receiving/set-aside.ts";
+import { describeItem } from "../../mailbox/reports/history.ts";
+import { show } from "../../mailbox/reports/log.ts";
+import { answerAsUser, describeForYou, dismiss } from "../../mailbox/talking/person.ts";
+import { describePeer, nameOf } from "../../mailbox/talking/presence.ts";
+import { describeReason } from "../../mailbox/wording.ts";
+import { parseMessage } from "../../message/message.ts";
+import { factLine } from "../../message/text.ts";
+import { describeContent, readBody, readContent } from "../../sources/content.ts";
+import { openScript } from "../command.ts";
+import type { Item } from "./snapshot.ts";
+
+export interface Action {
+  key: string;
+  label: string;
+  /** If it needs a text: what to ask for. */
+  prompt?: string;
+  /** Resolves to what to tell the user. */
+  run(text: string): Promise<string>;
+}
+
+const asPerson = (path?: string): ReturnType<typeof openScript> => openScript(path, { isPerson: true });
+
+export function actionsOf(item: Item | undefined): Action[] {
+  switch (item?.kind) {
+    case "mail": {
+      const { mail } = item;
+      const { from, "reply-to": replyTo } = mail.message.headers;
+      const reply: Action["run"] = async (message) => (await answerAsUser(asPerson(), mail, { message })).status;
+      return [
+        ...(replyTo ? [{ key: "r", label: "reply", prompt: `Reply to ${from}`, run: reply }] : []),
+        { key: "d", label: "dismiss", run: () => dismiss(asPerson(), mail) },
+      ];
+    }
+    case "held": {
+      const { project, row } = item;
+      const discard = async (): Promise<string> => {
+        const mailbox = asPerson(project);
+        const path = setAside(mailbox, mailbox.inbox.spool, row.message ?? parseMessage(row.name, ""), "discarded");
+        return path ? "Discarded. It is kept in .read/.discarded/." : "It has just been taken.";
+      };
+      return [
+        { key: "a", label: "allow (release it)", run: async () => perform(RELEASE, asPerson(project), row) },
+        ...(row.listed ? [{ key: "d", label: "discard", run: discard }] : []),
+      ];
+    }
+    case "session": {
+      const send: Action["run"] = async (message) =>
+        (await asPerson().outbox.send(item.peer.id, { message }))[0]?.status ?? "";
+      return [{ key: "s", label: "send", prompt: `Send to ${nameOf(item.peer)}`, run: send }];
+    }
+    default:
+      return [];
+  }
+}
+
+/** All there is to read of it. */
+export async function textOf(item: Item): Promise<string> {
+  switch (item.kind) {
+    case "mail":
+      return `${describeForYou(item.mail.message)}\n\n${readBody(item.mail.path, item.mail) ?? "It has gone."}`;
+    case "held": {
+      const { name, reason, path, file } = item.row;
+      const text =
+        path && file
+          ? describeContent(readContent(path, file, SHOWN_BYTES), path)
+          : (await show(asPerson(item.project), name, SHOWN_BYTES)).text;
+      return `${factLine(name, item.project, reason && describeReason(reason))}\n\n${text ?? ""}`;
+    }
+    case "session":
+      return factLine(describePeer(item.peer), item.title, item.peer.branch);
+    case "traffic": {
+      const { exchange } = await show(asPerson(), item.entry.id, SHOWN_BYTES);
+      return exchange
+        .map(({ item, body }) => `${describeItem(item)}\n${body ?? "Its file has been deleted."}`)
+        .join("\n\n");
+    }
+  }
+}

@@ -1,0 +1,32 @@
+// `top`: what waits for me, every session, and recent traffic.
+import { jsonOfItem } from "../../mailbox/reports/history.ts";
+import { peerOf } from "../../mailbox/talking/presence.ts";
+import { EXIT, openScript, type Run } from "../command.ts";
+import { linesOf } from "./draw.ts";
+import { runScreen } from "./screen.ts";
+import { Snapshots } from "./snapshot.ts";
+
+export const top: Run = async (_, { json }) => {
+  const snapshots = new Snapshots(openScript());
+  if (process.stdout.isTTY && process.stdin.isTTY && !json) {
+    await runScreen(snapshots);
+    process.exit(EXIT.done);
+  }
+  const items = await snapshots.take();
+  return {
+    text: linesOf(items, Infinity)
+      .map(({ text }) => text)
+      .join("\n"),
+    json: {
+      forYou: items.flatMap((item) => {
+        const { id, headers, isQuestion: question } = (item.kind === "mail" && item.mail.message) || {};
+        return id ? { id, from: headers?.from, subject: headers?.subject, question } : [];
+      }),
+      held: items.flatMap((item) => (item.kind === "held" ? { project: item.project, name: item.row.name } : [])),
+      sessions: items.flatMap((item) =>
+        item.kind === "session" ? { ...peerOf(item.peer), waiting: item.waiting } : [],
+      ),
+      traffic: items.flatMap((item) => (item.kind === "traffic" ? jsonOfItem(item.entry) : [])),
+    },
+  };
+};

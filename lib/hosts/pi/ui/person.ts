@@ -1,0 +1,44 @@
+// The person's own mail in `/inbox`, and the questions that this session can take back.
+import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import type { Mailbox } from "../../../mailbox/mailbox.ts";
+import { answerAsUser, describeForYou, dismiss, type ForYou, findForUser } from "../../../mailbox/talking/person.ts";
+import { shortMessageId } from "../../../message/id.ts";
+import { clip } from "../../../message/text.ts";
+import { readBody } from "../../../sources/content.ts";
+import { choose } from "./dialogs.ts";
+
+const SHOWN_LENGTH = 2000;
+
+export function forYou(mailbox: Mailbox, id: string): ForYou {
+  const mail = findForUser(mailbox, id);
+  if (!mail) throw new Error(`No message "${id}" is waiting for you. /inbox status lists those that are.`);
+  return mail;
+}
+
+export async function replyByHand(
+  mailbox: Mailbox,
+  ui: ExtensionUIContext,
+  mail: ForYou,
+  typed = "",
+): Promise<string | undefined> {
+  const message = typed || (await ui.editor(`Reply to ${describeForYou(mail.message)}`));
+  if (!message) return undefined;
+  try {
+    return (await answerAsUser(mailbox, mail, { message, isTyped: true })).status;
+  } catch (error) {
+    ui.setEditorText(`/inbox reply ${shortMessageId(mail.message.id)} ${message}`);
+    throw error;
+  }
+}
+
+export async function openForYou(mailbox: Mailbox, ui: ExtensionUIContext, mail: ForYou): Promise<string | undefined> {
+  const body = readBody(mail.path, mail) ?? "";
+  const choices = [
+    mail.message.headers["reply-to"] && "Reply",
+    "Dismiss it",
+    body.length > SHOWN_LENGTH && "Read all of it",
+  ];
+  const title = `${describeForYou(mail.message)}\n\n${clip(body, SHOWN_LENGTH)}`;
+  const chosen = choices.indexOf((await choose(ui, title, choices.filter(Boolean), String)) ?? "none");
+  return [() => replyByHand(mailbox, ui, mail), () => dismiss(mailbox, mail), () => body][chosen]?.();
+}

@@ -1,0 +1,42 @@
+// The one line that stands for the headers of mail from our own senders, and its reading for the screen.
+//
+//   script ci #9f4k7bcn: Nightly tests
+//   agent web asks #9f4k7bcn (urgent): Is this safe?
+//   person user answers #9f4k7bcn "May I drop the table?"
+import { shortMessageId } from "./id.ts";
+import { hasClosingWords, type Message } from "./message.ts";
+
+export interface Title {
+  from: string;
+  /** `asks`, `answers`, or an outcome. After all but the first, the id is that of the question. */
+  verb?: string;
+  id: string;
+  about?: string;
+  subject?: string;
+}
+
+const CLOSING_WORDS = "it sent no reply, and these are its closing words";
+const TITLE =
+  /^(?:script|agent|person) (.*?)(?: (asks|answers|finished|failed|held))? #(\S+?)(?: ("(?:[^"\\]|\\.)*"))?(?: \(urgent\))?(?:: (.*))?$/;
+
+export function titleOf({ id, headers, isQuestion, priority }: Message): string {
+  const { sender, from, outcome, about, subject, "in-reply-to": question } = headers;
+  const verb = outcome ?? (isQuestion ? "asks" : question && "answers");
+  const words = [sender, from, verb, `#${shortMessageId(question ?? id)}`, about && JSON.stringify(about)];
+  const what = outcome ? hasClosingWords(headers) && CLOSING_WORDS : subject;
+  return [...words, priority === "urgent" && "(urgent)"].filter(Boolean).join(" ") + (what ? `: ${what}` : "");
+}
+
+/** Undefined for the name of a file. */
+export function parseTitle(line: string): Title | undefined {
+  const [, from, verb, id, about, subject] = TITLE.exec(line) ?? [];
+  if (from === undefined || !id) return undefined;
+  const isOutcome = verb !== undefined && verb !== "asks" && verb !== "answers";
+  return {
+    from,
+    verb,
+    id,
+    about: about?.slice(1, -1).replace(/\\(.)/g, "$1"),
+    subject: isOutcome ? undefined : subject,
+  };
+}

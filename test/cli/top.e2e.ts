@@ -1,0 +1,132 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { callPrompt } from "../support/model.ts";
+import { startParent } from "../support/parent.ts";
+import { childrenOf } from "../support/processes.ts";
+import { commitAll } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
+import { CLI, world } from "../support/world.ts";
+
+const TOP = `${process.env.SYSTEM_NODE ?? process.execPath} ${CLI} top`;
+const askUser = (message) => ({ action: "ask", to: "user", message });
+
+test("top shows the team in 80 columns, and its keys read, reply, dismiss, release and send", async (t) => {
+  const w = await world(t);
+  commitAll(w.project.dir);
+  const pi = await w.pi({ args: ["--name", "api"] });
+  const answer = await pi.startCall("inbox", askUser("May I drop the orders table?\nIt has 3 rows. \x1b]0;title\x07"));
+  const top = w.terminal(["sh", "-c", TOP], { columns: 80, rows: 24, project: w.newProject("elsewhere") });
+  await top.shows(/▸ api asks · May I drop the orders table\? +just now.*api +pi +main +waiting for you.*r reply/s);
+  top.press("Enter");
+  await top.shows(/It has 3 rows\./);
+  top.press("r");
+  top.type("Yes, q and all.");
+  await top.shows(/Reply to api: Yes, q and all\./);
+  top.press("Enter");
+  assert.match((await answer()).text, /^\[inbox\] person user answers .*\nYes, q and all\.\n/);
+  await top.shows(/Nothing waits for you.*api asks user +May I drop the orders table\? +answered/s);
+
+  await w.cli(["send", "user", "The build is green."]);
+  w.project.drop("loop.md", "---\nhops: 99\n---\nlet me through");
+  await top.shows(/pi-inbox · The build is green.*held in project · loop\.md/s);
+  top.press("PPage", "d");
+  await top.shows(/▸ held in project/);
+  top.press("a");
+  await w.request("let me through");
+  await top.shows(/▸ api +pi/);
+  top.press("s");
+  top.type("Carry on.");
+  top.press("Enter");
+  assert.match((await w.request("Carry on.")).last, /^\[inbox\] person user #/);
+
+  top.resize(44, 12);
+  await top.shows(/^ For you\n.*Sessions.*q quit|s send.*…/s);
+  assert.notEqual(top.title().trim(), "title");
+});
+
+for (const [ending, end] of Object.entries({
+  q: (top) => top.press("q"),
+  "Ctrl+C": (top) => top.press("C-c"),
+  SIGTERM: (top) => process.kill(childrenOf(top.pid)[0], "SIGTERM"),
+})) {
+  test(`top gives the terminal back after ${ending}`, async (t) => {
+    const w = await world(t);
+    const top = w.terminal(["sh", "-c", `echo before; ${TOP}; stty -a | grep -o -- '-*icanon'; sleep 60`]);
+    await top.shows(/For you/);
+    end(top);
+    await top.shows(/^before\nicanon\n\s*$/);
+  });
+}
+
+test("in a pipe top prints once, and the person answers with list user and reply", async (t) => {
+  const w = await world(t);
+  const asked = w.cli(["ask", "user", "Ship it?", "--from", "deploy"]);
+  await until(async () => /For you\n +deploy asks · Ship it\?/.test((await w.cli(["top"])).stdout));
+  const [, id] = /deploy asks +Ship it\? +(\w{8})\n/.exec((await w.cli(["list", "user"], { cwd: w.home })).stdout);
+  assert.equal((await w.cli(["reply", id, "Go."], { cwd: w.home })).status, 0);
+  assert.equal((await asked).stdout, "Go.\n");
+  assert.match(
+    (await w.cli(["show", id])).stdout,
+    /deploy asks user · answered.*\n\nShip it\?\n\n.*user → a script.*\n\nGo\.\n$/s,
+  );
+});
+
+test("a child asks the person, who answers in /inbox, and its parent's model hears nothing of that", async (t) => {
+  const w = await world(t);
+  const { pi, create } = await startParent(w);
+  await create({ label: "tests", prompt: callPrompt(["inbox", askUser("Which database?")]) });
+  await pi.notice(/For you: tests asks · Which database\?/);
+  const [, id] = /for you (\w+)/.exec(await pi.command("/inbox status"));
+  await pi.command(`/inbox reply ${id} SQLite.`);
+  assert.equal((await w.request("SQLite.")).role, "tool");
+  await w.request("finished");
+  assert.equal(w.timesStored("SQLite."), 0);
+});
+
+test("/inbox lists what is for the person and what this session has asked, and answers and takes back", async (t) => {
+  const w = await world(t);
+  const pi = await w.tui({ columns: 80 });
+  const far = w.newProject("far");
+  await pi.submit(callPrompt(["inbox", { action: "ask", to: far.dir, message: "Anyone there?" }]));
+  const asked = w.cli(["ask", "user", "Ship it?", "--from", "deploy"]);
+  await pi.shows(/For you: deploy asks.*asked far/s);
+  await pi.submit("/inbox");
+  await pi.shows(/→ for you deploy asks · Ship it\?.*asked +far · Anyone there\?/s);
+  pi.press("Enter");
+  await pi.shows(/1\. Reply/);
+  pi.press("Enter");
+  await pi.shows(/Reply to deploy/);
+  pi.type("Go.");
+  pi.press("Enter");
+  assert.equal((await asked).stdout, "Go.\n");
+  await pi.submit("/inbox");
+  await pi.shows(/→ asked +far/);
+  pi.press("Enter");
+  await pi.shows(/Take this question back/);
+  pi.press("Enter");
+  await pi.shows(/Taken back/);
+  assert.deepEqual(far.waiting(), []);
+});
+
+test("--in, --at and --expires write their headers, and a bad time sends nothing", async (t) => {
+  const w = await world(t);
+  const send = (...flags) => w.cli(["send", ".", "x", ...flags]);
+  for (const flags of [
+    ["--in", "soon"],
+    ["--at", "2001-01-01"],
+    ["--at", "25:00"],
+    ["--in", "1m", "--at", "09:00"],
+    ["--expires", "1"],
+  ])
+    assert.equal((await send(...flags)).status, 2, flags.join(" "));
+  assert.deepEqual(w.project.waiting(), []);
+  const [, id] = /It goes in 10 min 0 s, unless (\w+) is cancelled/.exec(
+    (await send("--in", "10m", "--expires", "1h")).stdout,
+  );
+  const [from, to] = (await w.cli(["show", id, "--json"])).stdout
+    .match(/(?<=(not-before|expires): )[^\\]+/g)
+    .map(Date.parse);
+  assert.equal(to - from, 3_600_000);
+  assert.equal((await w.cli(["cancel", id])).status, 0);
+  assert.match((await send("--at", "00:00")).stdout, /It goes in/);
+});

@@ -130,7 +130,7 @@ export class Conversation {
     );
   }
 
-  presence(): PeerRecord {
+  presence(supposed?: Partial<StateFacts>): PeerRecord {
     const { self, home, queue, guard, correspondence } = this.mailbox;
     const { spec, isBusy, facts, helper } = this.#options;
     const cause = this.#lastingObstacle() ?? queue.pause.reason();
@@ -139,6 +139,7 @@ export class Conversation {
     const isAsking = correspondence.awaited().some(({ project, answer }) => project === home.userDir && !answer);
     const { state, detail, asksUser } = sessionStateOf({
       ...facts(),
+      ...supposed,
       asksUser: isAsking,
       cause,
       blocked,

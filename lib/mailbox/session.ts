@@ -185,9 +185,9 @@ export class Session {
     return this.mailbox.queue.inFlightSince();
   }
 
-  /** As the other sessions see it. */
-  presence(): PeerRecord {
-    return this.#current.presence();
+  /** As the other sessions see it, or would if these facts held. A screen of ours is itself a dialog. */
+  presence(supposed?: { isDialogOpen: boolean }): PeerRecord {
+    return this.#current.presence(supposed);
   }
 
   /** For a host that ends after each event: does what timers would have, and says whether the next event matters. */

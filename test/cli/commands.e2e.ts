@@ -22,7 +22,7 @@ test("send takes text or standard input, and --wait returns when it has been rea
   assert.match(readFileSync(queued.path, "utf8"), /priority: urgent\nsubject: CI\n---\nfrom\nstdin\n$/);
   const late = await w.cli(["send", ".", "--wait", "--timeout", "0.1", "--", "-dash", "words"]);
   assert.deepEqual([late.status, late.stdout], [3, ""]);
-  assert.match(late.stderr, /not read in time.*nobody is running/);
+  assert.match(late.stderr, /not been read: nobody is running/);
 
   await w.pi({ args: ["--name", "web"] });
   assert.equal((await jsonOf(w.cli(["send", "web", "hello", "--wait", "--json"], { cwd: w.home }))).state, "read");
@@ -105,7 +105,7 @@ test("list and doctor say why mail is not arriving, and move nothing", async (t)
   await until(() => /paused/.test(pi.footer));
   const sick = await w.cli(["doctor", w.project.dir], { cwd: w.home });
   assert.equal(sick.status, 1);
-  assert.match(sick.stdout, /tracked\.md: git tracks it.*empty\.md.*it is empty.*Not taking mail: .*paused/s);
+  assert.match(sick.stdout, /paused until.*tracked\.md: git tracks it.*empty\.md.*it is empty/s);
   for (const command of ["discard tracked.md", "discard empty.md", "resume"]) await pi.command(`/inbox ${command}`);
   await until(async () => (await w.cli(["doctor"])).status === 0);
   assert.match((await w.cli(["list"])).stdout, /^read +\d+s ago +ci +x +ready\.md\n$/);

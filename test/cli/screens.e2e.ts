@@ -23,7 +23,7 @@ for (const columns of [60, 120]) {
     const screen = terminal.screen();
     const [listed, alsoListed, logged, alsoLogged] = columnsOf(screen, /First|Second/g);
     assert.deepEqual([listed, logged, new Set(columnsOf(screen, / pi {2}/g)).size], [alsoListed, alsoLogged, 1]);
-    assert.match(screen, /^waiting +\d+s ago +ci +First.*^api +pi +busy +for \d+s.*^Result +No problem found/ms);
+    assert.match(screen, /^waiting +\d+s ago +ci +First.*^api +pi +working +for \d+s.*^Result +No problem found/ms);
     assert.match(screen, /^setup <pi\|claude\|codex> +connect/m);
     assert.notEqual(terminal.styleOf("No problem"), terminal.styleOf("Result"));
     assert.doesNotMatch(screen, /…/);
@@ -49,9 +49,9 @@ test("ask and --wait show progress while they wait, and leave only the result", 
   const w = await world(t);
   await w.pi({ args: ["--name", "api"] });
   const asking = shell(w, "inbox ask api HOLD");
-  await asking.shows(/^waiting \d+ s · api is working/);
+  await asking.shows(/^waiting \d+ s · api is busy/);
   const sending = shell(w, "inbox send api next --wait");
-  await sending.shows(/^waiting \d+ s · api is busy/);
+  await sending.shows(/^waiting \d+ s · api is working/);
   w.model.release();
   await asking.shows(/^ok\nEND/);
   await sending.shows(/^Read in \S+\nEND/);

@@ -62,5 +62,5 @@ test("doctor reports an extension and a session of another version, and setup ke
 test("the agent's shell finds pi-inbox although the user's PATH has none", async (t) => {
   const w = await world(t);
   const pi = await w.pi({ env: { PATH: `${join(process.execPath, "..")}:/usr/bin:/bin` } });
-  assert.match((await pi.call("bash", { command: "pi-inbox peers" })).text, /^project +pi +busy/);
+  assert.match((await pi.call("bash", { command: "pi-inbox peers" })).text, /^project +pi +working/);
 });

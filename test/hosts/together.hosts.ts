@@ -52,7 +52,8 @@ test("a question passes from pi to Claude Code to Codex, and is answered back", 
 test("Claude Code and codex exec use pi-inbox mcp as plain MCP clients", async (t) => {
   const { w, agents } = await withAgents(t);
   await w.pi({ project: w.newProject("api"), args: ["--name", "api"] });
-  w.model.script = ({ agent, last }) => agent === "pi" && { text: `${/^from: (.*)/m.exec(last)[1]} was heard` };
+  w.model.script = ({ agent, last }) =>
+    agent === "pi" && { text: `${/^\[inbox\] agent (.*) asks #/m.exec(last)[1]} was heard` };
   const prompt = callPrompt(["inbox", { action: "ask", to: "api", message: "?" }]);
   const config = JSON.stringify({ mcpServers: { mail: { command: "node", args: [CLI, "mcp"], alwaysLoad: true } } });
   await w.run([join(agents.bin, "claude"), "--mcp-config", config, "--allowedTools=mcp__mail__inbox", "-p", prompt]);

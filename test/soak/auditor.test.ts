@@ -18,7 +18,10 @@ test("the auditor tells each fault from mail that arrived or was set aside", (t)
     "BEGIN 2 te",
     ...questions,
     ...endings,
-    ...Array(2).fill(headers("in-reply-to: q3")),
+    headers("in-reply-to: q3"),
+    "[inbox] agent a finished #q3",
+    "[inbox] agent b asks #q4: Ready?",
+    "[inbox] agent a held #q4",
   ];
   const said = (role, content) => JSON.stringify({ type: "message", message: { role, content } });
   write(join(home, ".pi/agent/sessions/s.jsonl"), `${said("user", mail.join("\n"))}\n${said("assistant", unread)}`);
@@ -28,7 +31,7 @@ test("the auditor tells each fault from mail that arrived or was set aside", (t)
     lost: [3, 5],
     doubled: [1],
     altered: [2],
-    unended: ["q2"],
+    unended: ["q2", "q4"],
     endedTwice: ["q3"],
     claims: [claim],
   });

@@ -14,13 +14,21 @@ function countsOf(keys) {
 const linesIn = (texts) => texts.flatMap((text) => text.match(/BEGIN \d+ [^\n]*/g) ?? []);
 const numberOf = (line) => Number(line.split(" ")[1]);
 
-/** The ids of the questions that were stored, and of the question that each stored reply or outcome ends. */
+/**
+ * The short ids of the questions that were stored, and of the question that each stored reply or outcome ends. Earlier
+ * releases show a message's headers, and this one a title.
+ */
 function questionsIn(texts) {
   const headers = texts.flatMap((text) => text.match(/^---\n(?:[\w-]+: .*\n)+---$/gm) ?? []);
   const ended = headers.filter((block) => !/^outcome: held$/m.test(block));
+  const asked = headers.filter((block) => /^expects: reply$/m.test(block));
+  const titled = (verbs) =>
+    texts.flatMap((text) => text.match(new RegExp(`(?<=^\\[inbox\\] \\w+ [^#\\n]* (${verbs}) #)\\w+`, "gm")) ?? []);
+  const valuesIn = (blocks, key) =>
+    blocks.flatMap((block) => new RegExp(`^${key}: (.*)`, "m").exec(block)?.[1].slice(-8) ?? []);
   return {
-    asked: headers.filter((block) => /^expects: reply$/m.test(block)).map((block) => /^id: (.*)/m.exec(block)[1]),
-    ended: ended.flatMap((block) => /^in-reply-to: (.*)/m.exec(block)?.[1] ?? []),
+    asked: [...valuesIn(asked, "id"), ...titled("asks")],
+    ended: [...valuesIn(ended, "in-reply-to"), ...titled("answers|finished|failed")],
   };
 }
 

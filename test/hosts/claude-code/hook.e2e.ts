@@ -37,7 +37,7 @@ test("what it printed and Claude Code did not store comes again as the run ends"
 test("with nothing to do it loads no TypeScript, and bytes added to a delivered file are something to do", async (t) => {
   const w = await world(t);
   w.project.drop("a.md", "A\n");
-  for (const event of ["UserPromptSubmit", "Stop", "UserPromptSubmit", "UserPromptSubmit"]) await w.hook(event);
+  for (const event of ["UserPromptSubmit", "Stop", "UserPromptSubmit", "Stop"]) await w.hook(event);
   const loads = async () => /tsx/.test((await w.hook("Stop", { env: { NODE_DEBUG: "esm" } })).stderr);
   assert.equal(await loads(), false);
   appendFileSync(join(w.project.archive, "a.md"), "B\n");
@@ -45,7 +45,7 @@ test("with nothing to do it loads no TypeScript, and bytes added to a delivered 
   assert.equal(await loads(), true);
 });
 
-test("a run that ends with no reply gives the asker its last words", async (t) => {
+test("a run that ends with no reply gives the asker its closing words", async (t) => {
   const w = await world(t);
   const asked = w.cli(["ask", ".", "Ready?"]);
   await until(() => w.project.waiting().length === 1);
@@ -132,11 +132,10 @@ test("mail whose output nobody read is put back", async (t) => {
 test("a question tells Claude Code a command that answers it", async (t) => {
   const w = await world(t);
   const pi = await w.pi({ project: w.newProject("asker") });
-  const result = await pi.startCall("inbox", { action: "ask", to: w.project.dir, message: "Ready?" });
-  await until(() => w.project.waiting().length === 1);
+  await pi.call("inbox", { action: "ask", to: w.project.dir, message: "Ready?" });
   const [, command] = /This command answers: pi-inbox (.*) "<answer>"/.exec((await w.hook("Stop")).mail);
   assert.equal((await w.cli([...command.split(" "), "yes, ready"])).status, 0);
-  assert.match((await result()).text, /yes, ready/);
+  await w.request("yes, ready");
 });
 
 test("in a race with a real pi, each file goes to exactly one of them", async (t) => {

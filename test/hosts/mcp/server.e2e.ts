@@ -54,7 +54,7 @@ test("a client lists, sends, asks and replies", async (t) => {
   await w.pi({ args: ["--name", "api"] });
   assert.match(await textOf({ action: "list" }), /^api /);
   await textOf({ action: "send", to: "api", message: "news" });
-  assert.match((await w.request("news")).last, /^from: editor$/m);
+  assert.match((await w.request("news")).last, /^\[inbox\] agent editor #/);
   assert.match(await textOf({ action: "ask", to: "api", message: "?" }), /^ok$/m);
   const elsewhere = w.newProject("elsewhere");
   w.project.drop("q.md", `---\nreply-to: ${elsewhere.dir}\n---\nand?`);

@@ -107,7 +107,7 @@ test("after npm install, plain JavaScript can send, ask and list, with no loader
     ["BAD_TARGET", "TIMEOUT"],
     "ABORTED",
   ]);
-  assert.equal(w.timesStored("from: nightly\nto: api\nsubject: hi\n---\nhello"), 1);
+  assert.match(w.stored(), /\[inbox\] script nightly #\w{8}: hi\nhello/);
 
   const typed =
     'import { openMailbox } from "pi-inbox-monitor"; export const text: number = (await openMailbox().ask("a", "b")).text;';

@@ -37,12 +37,12 @@ for (const [columns, theme] of [60, 120].flatMap((columns) => ["dark", "light"].
     w.project.drop("loop.md", "---\nhops: 99\n---\nround and round");
     await pi.shows(lines("📬 1 waiting · 1 held · asked api"));
     await pi.submit("/inbox");
-    await pi.shows(/You +web · busy.*Running +api · busy\s+Questions you asked api.*waiting ci · Nightly.*is busy/s);
-    await pi.shows(/held +loop\.md · round and round.*\(maxHops\).*read +api · Contract.*Send a message/s);
+    await pi.shows(/You +web · working.*Running +api · working.*waiting ci · Nightly.*is busy/s);
+    await pi.shows(/held +loop\.md · round and round.*\(maxHops\).*read +api · Contract.*asked +api.*Send a message/s);
     pi.press("Escape");
     await w.cli(["cancel", "loop.md"]);
     w.model.release();
-    await pi.shows(/📬 api answers · id and total · just now.*📬 ci · Nightly/s);
+    await pi.shows(/📬 api answers · Which fields\? · just now\s+│ id and total.*📬 ci · Nightly/s);
     await until(() => !/^📬/m.test(pi.screen()));
   });
 

@@ -17,13 +17,13 @@ test("log shows who said what to whom and its state, with replies under their qu
   other.drop("ci.md", "---\nfrom: ci\n---\nx");
 
   const expected =
-    /^\d+s ago · planner asks reviewer · Fields · answered · \S+\n {2}↳ \d+s ago · reviewer → planner · stored · \S+\n\d+s ago · planner asks reviewer · Later · waiting[^\n]*\n?$/;
+    /^\d+s ago · planner asks reviewer · Fields · answered · \S+\n {2}↳ \d+s ago · reviewer → planner · secret body · stored · \S+\n\d+s ago · planner asks reviewer · Later · waiting[^\n]*\n?$/;
   assert.match(
     (await w.cli(["log", api.dir])).stdout,
-    /^\d+s ago +planner asks reviewer +answered +Fields +\S+\n\d+s ago +↳ reviewer → planner +stored +\S+\n.*waiting +Later.*\n$/,
+    /^\d+s ago +planner asks reviewer +answered +Fields +\S+\n\d+s ago +↳ reviewer → planner +stored +secret body +\S+\n.*waiting +Later.*\n$/,
   );
   assert.match(await planner.command("/inbox log"), expected);
-  assert.match((await w.cli(["log", other.dir])).stdout, /^\d+s ago +ci → other +waiting +ci\.md.*\n$/);
+  assert.match((await w.cli(["log", other.dir])).stdout, /^\d+s ago +ci → other +waiting +x +ci\.md.*\n$/);
   for (const json of [
     (await w.cli(["log", "--unanswered", "--json"])).stdout,
     await planner.command("/inbox log --unanswered --json"),

@@ -19,7 +19,7 @@ test("an answer in prose reaches the asker, marked as such, and the command prin
   const { text } = await planner.call("inbox", ask("Which?"));
   assert.match(
     text,
-    /outcome: finished\n.*subject: Its last words; it sent no reply\n---\nIt has three fields\.\n\n\[delivery/s,
+    /^\[inbox\] agent reviewer finished #\w{8} "Which\?": it sent no reply.*\nIt has three fields\.\n\n\[delivery/,
   );
   assert.deepEqual(await w.cli(["ask", "reviewer", "Which?"]), {
     status: 0,
@@ -28,7 +28,7 @@ test("an answer in prose reaches the asker, marked as such, and the command prin
   });
   assert.equal((await jsonOf(w.cli(["ask", "reviewer", "Which?", "--json"]))).outcome, "finished");
   await w.flush();
-  assert.equal(w.timesStored("outcome:"), 1);
+  assert.equal(w.timesStored("reviewer finished #"), 1);
 });
 
 test("what the agent says after the user has typed is not passed on", async (t) => {
@@ -47,12 +47,12 @@ test("an answer given with send is the reply, to a session and to a script", asy
   const { w, planner } = await pair(t);
   w.model.script = (request) =>
     isQuestion(request) && {
-      calls: [["inbox", { action: "send", to: /from: (.*)/.exec(request.last)[1], message: "by send" }]],
+      calls: [["inbox", { action: "send", to: /^\[inbox\] \w+ (\S+)/.exec(request.last)[1], message: "by send" }]],
     };
-  assert.match((await planner.call("inbox", ask("?"))).text, /in-reply-to: .*by send/s);
+  assert.match((await planner.call("inbox", ask("?"))).text, /reviewer answers #.*by send/s);
   assert.equal((await w.cli(["ask", "reviewer", "?"])).stdout, "by send\n");
   await w.flush();
-  assert.equal(w.timesStored("outcome:"), 0);
+  assert.equal(w.timesStored("reviewer finished #"), 0);
 });
 
 for (const [name, end, cause] of [
@@ -68,11 +68,11 @@ for (const [name, end, cause] of [
     await until(() => w.model.held.length === 1 && api.read().length === 1);
     await end(reviewer);
     const { text } = await result();
-    assert.match(text, /outcome: failed/);
+    assert.match(text, /reviewer failed #/);
     assert.match(text, cause);
     if (!reviewer.alive) await w.pi({ project: api, args: ["--session", sessionFile] }).then(() => w.flush(api));
     await w.flush();
-    assert.equal(w.timesStored("outcome:"), 1);
+    assert.equal(w.timesStored("[inbox] agent reviewer"), 1);
   });
 }
 
@@ -83,7 +83,7 @@ test("a question that waits outlasts a quick restart, and ends if its receiver s
   const result = await planner.startCall("inbox", ask("?", { timeoutSeconds: 0 }));
   assert.match((await result()).text, /^Queued for reviewer.*The answer will come as mail/);
   await reviewer.kill();
-  assert.match((await w.request("outcome: failed")).last, /reviewer has quit or died\. The question still waits/);
+  assert.match((await w.request("reviewer failed #")).last, /reviewer has quit or died\. The question still waits/);
   const second = await w.pi({ project: api, args: ["--name", "reviewer"] });
   await w.request("after all");
 
@@ -123,7 +123,7 @@ test("an agent that waits for an answer of its own has not finished", async (t) 
   await w.pi({ project: w.newProject("db"), args: ["--name", "db"] });
   w.model.script = ({ role, last, cwd }) => {
     if (!cwd.endsWith("/api") || role !== "user") return undefined;
-    return last.includes("from: db")
+    return last.includes("agent db ")
       ? { text: "now I know" }
       : { calls: [["inbox", ask("HOLD", { to: "db", timeoutSeconds: 0 })]] };
   };
@@ -150,7 +150,7 @@ test("two agents that ask each other and answer in prose both finish", async (t)
   await reviewer.prompt(`HOLD\n${callPrompt(["inbox", ask("?", { to: "planner" })])}`);
   await until(() => w.model.held.length === 2);
   w.model.release();
-  await until(() => w.timesStored("outcome: finished") === 2);
+  await until(() => w.timesStored(" finished #") === 2);
 });
 
 test("codemode cannot call the tool, whose answer would be stored twice", async (t) => {
@@ -256,5 +256,5 @@ test("pi-inbox reply finds a message by its id header, whatever its file is call
   await until(() => api.read().length === 1);
   assert.equal((await w.cli(["reply", "q7", "found"], { cwd: api.dir })).status, 0);
   await w.request("found");
-  assert.match(await sessionOf(planner), /in-reply-to: q7/);
+  assert.match(await sessionOf(planner), /answers #q7/);
 });

@@ -10,10 +10,10 @@ import { world } from "../../support/world.ts";
 test("list shows who is running and busy, follows a rename, and drops a session after kill -9", async (t) => {
   const { w, api, planner, reviewer } = await pair(t);
   const list = async () => (await planner.call("inbox", { action: "list" })).text;
-  assert.match(await list(), new RegExp(`^You: planner .*\nreviewer \\(id \\w{8}, idle\\) in ${api.dir}$`));
+  assert.match(await list(), new RegExp(`^You: planner .*\nreviewer \\(id \\w{8}, idle\\) in ${api.dir} · pi$`));
   await reviewer.send("set_session_name", { name: "auditor" });
   await w.busy(reviewer);
-  await until(async () => /auditor \(id \w+, busy\)/.test(await list()));
+  await until(async () => /auditor \(id \w+, working/.test(await list()));
   await reviewer.kill();
   assert.match(await list(), /No other session is running/);
   await planner.quit();
@@ -24,10 +24,7 @@ test("send tells the truth, and a receiver that starts later gets the message", 
   const { w, planner } = await pair(t);
   const send = (to) => planner.call("inbox", { action: "send", to, message: `for ${to}`, subject: "a\n---\nto: x" });
   assert.match((await send("api")).text, /^Queued for reviewer \(id \w+, idle\)/);
-  assert.match(
-    (await w.request("\nfor api")).last,
-    /from: planner\nreply-to: \S+#\w{8}\nsubject: a --- to: x\n---\nfor api/,
-  );
+  assert.match((await w.request("\nfor api")).last, /^\[inbox\] agent planner #\w{8}: a --- to: x\nfor api/);
 
   const typo = await send("reveiwer");
   assert.equal(typo.isError, true);
@@ -46,7 +43,7 @@ test("ask returns the answer as its result, across two projects, and the answer 
   const { w, api, planner } = await pair(t);
   w.model.script = (request) => isQuestion(request) && reply("forty-two");
   const { text } = await planner.call("inbox", { action: "ask", to: "reviewer", message: "How many?" });
-  assert.match(text, /from: reviewer\n.*hops: 1\n---\nforty-two\n/s);
+  assert.match(text, /^\[inbox\] agent reviewer answers #\w{8} "How many\?"\nforty-two\n/);
   await w.flush();
   assert.deepEqual([w.timesStored("forty-two"), w.project.read().length, api.read().length], [1, 1, 1]);
 });
@@ -132,13 +129,13 @@ test("reply needs an id when there are several candidates, and remembers across 
   await reviewer.quit();
   const resumed = await w.pi({ project: api, args: ["--continue"] });
   const answer = (id) => resumed.call("inbox", { action: "reply", message: `answer ${id}`, id });
-  assert.match((await answer()).text, /Give the id.*- q1\n- q2$/s);
+  assert.match((await answer()).text, /Give the id.*- q1\.txt~\d+\n- q2\.txt~\d+$/s);
   assert.match((await answer("../../q9")).text, /No received message has the id/);
   assert.match((await answer("plain.md")).text, /has no reply-to/);
   await answer("q1");
   await answer();
   await w.request("\nanswer undefined");
-  assert.match(await sessionOf(planner), /in-reply-to: q1[^[]*answer q1.*in-reply-to: q2[^[]*answer undefined/s);
+  assert.match(await sessionOf(planner), /answers #q1[^[]*answer q1.*answers #q2[^[]*answer undefined/s);
 });
 
 test("a reply-to that is no project leads nowhere", async (t) => {
@@ -174,12 +171,12 @@ test("two agents that thank each other for ever are stopped, and a typed prompt 
   assert.doesNotMatch((await w.request("\nnew topic")).last, /hops/);
 });
 
-test("the tool adds at most 1,000 bytes to a request", async (t) => {
-  const w = await world(t, { settings: { maxChildren: 0 } });
+test("our tools add at most 2,000 bytes to a request", async (t) => {
+  const w = await world(t);
   for (const args of [["-ne"], []]) await (await w.pi({ args })).prompt("hello");
   await until(() => w.model.requests.length === 2);
   const [plain, ours] = w.model.requests.map(({ raw }) => Buffer.byteLength(raw)).sort((a, b) => a - b);
-  assert.ok(ours > plain && ours - plain <= 1000, `${ours - plain} bytes`);
+  assert.ok(ours > plain && ours - plain <= 2000, `${ours - plain} bytes`);
 });
 
 test("a reply with no id goes to the open question, although an answer has come since", async (t) => {
@@ -188,8 +185,8 @@ test("a reply with no id goes to the open question, although an answer has come 
   w.model.script = ({ cwd, last }) => {
     const call = (input) => ({ calls: [["inbox", input]] });
     if (cwd.endsWith("planner")) return undefined;
-    if (last.includes("Which port?")) return call({ action: "reply", message: "8080" });
-    if (last.includes("Which URL?")) return call({ action: "ask", to: "api", message: "Which port?" });
+    if (last.includes("\nWhich port?")) return call({ action: "reply", message: "8080" });
+    if (last.includes("\nWhich URL?")) return call({ action: "ask", to: "api", message: "Which port?" });
     return /^8080$/m.test(last) && call({ action: "reply", message: "localhost:8080" });
   };
   const { text } = await planner.call("inbox", { action: "ask", to: "web", message: "Which URL?" });

@@ -78,7 +78,7 @@ export async function inboxView(session: Session, orcaStatus: string | undefined
   ];
   return {
     lines: [
-      ...section("You", [describe(session.presence(), theme)], theme),
+      ...section("You", [describe(session.presence({ isDialogOpen: false }), theme)], theme),
       ...section("Running", others.length > 0 ? others : [theme.fg("muted", "nobody else")], theme),
       ...section("Orca", orcaStatus ? [orcaStatus.replace(/^Orca: /, "")] : [], theme),
       ...section("Questions", questions, theme),

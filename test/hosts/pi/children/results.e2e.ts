@@ -112,7 +112,7 @@ test("a label names a child, its status says what it is doing, and an urgent pro
 for (const [name, answer, expected] of [
   ["a reply", () => ({ calls: [["inbox", { action: "reply", message: "the left" }]] }), /^the left$/],
   ["send_to_session", () => ({ calls: [["send_to_session", { sessionId: "w", prompt: "the left" }]] }), /^the left$/],
-  ["the parent's last words", () => ({ text: "the left" }), /sent no reply.*\nthe left$/],
+  ["the parent's closing words", () => ({ text: "the left" }), /sent no reply.*\nthe left$/],
 ]) {
   test(`a child's question is answered by ${name}`, async (t) => {
     const w = await world(t);

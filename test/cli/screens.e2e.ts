@@ -49,9 +49,9 @@ test("ask and --wait show progress while they wait, and leave only the result", 
   const w = await world(t);
   await w.pi({ args: ["--name", "api"] });
   const asking = shell(w, "inbox ask api HOLD");
-  await asking.shows(/^waiting \d+ s · api is busy/);
+  await asking.shows(/^waiting \d+ s · api is working/);
   const sending = shell(w, "inbox send api next --wait");
-  await sending.shows(/^waiting \d+ s · api is working/);
+  await sending.shows(/^waiting \d+ s · api is busy/);
   w.model.release();
   await asking.shows(/^ok\nEND/);
   await sending.shows(/^Read in \S+\nEND/);

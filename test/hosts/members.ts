@@ -88,7 +88,7 @@ export function testMember(program, kind, { headless, resume, newConversation, q
     await agents.assertStoredOnce("text of after-new.md", "text of after-quit.md");
   });
 
-  test(`${program}: it is listed by name, and replies, asks and has its last words passed on`, async (t) => {
+  test(`${program}: it is listed by name, and replies, asks and has its closing words passed on`, async (t) => {
     const { w, agents, terminal } = await started(t, program);
     await terminal.submit("/rename reviewer");
     await until(async () => (await agents.peers())[0].name === "reviewer");

@@ -1,6 +1,6 @@
 // Copies the extension into pi's extensions folder, installs its dependencies there, and sets it up.
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, lstatSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, realpathSync, rmSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,7 +10,7 @@ const agentDir = resolve((process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").repl
 const target = join(agentDir, "extensions", "pi-inbox-monitor");
 
 // A link leads to another installation, which must not be written over.
-if (lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink()) rmSync(target);
+if (lstatSync(target, { throwIfNoEntry: false })?.isSymbolicLink()) unlinkSync(target);
 if (existsSync(target) && realpathSync(target) === root) {
   console.error(`${target} is this checkout already. Run "npm ci" here instead.`);
   process.exit(1);

@@ -1,11 +1,12 @@
 // doctor: the versions that are installed and running, and why mail is not arriving.
+
+import { checkSetUps } from "../hosts/setup/set-ups.ts";
 import { diagnose } from "../mailbox/reports/diagnosis.ts";
 import { describeState, nameOf, type PeerRecord, peerOf } from "../mailbox/talking/presence.ts";
 import { shortId } from "../message/names.ts";
 import { factLine, plural } from "../message/text.ts";
 import { VERSION } from "../store/package.ts";
 import { EXIT, openScript, type Run } from "./command.ts";
-import { checkSetUps } from "./setup.ts";
 import { bold, type Cell } from "./table.ts";
 
 const releaseOf = ({ release = "0.1.0" }: PeerRecord): string => release;

@@ -22,6 +22,8 @@ const OPTIONS = {
   since: { type: "string" },
   unanswered: { type: "boolean" },
   follow: { type: "boolean", short: "f" },
+  all: { type: "boolean" },
+  as: { type: "string" },
   remove: { type: "boolean" },
   json: { type: "boolean" },
   help: { type: "boolean", short: "h" },

@@ -1,6 +1,13 @@
 #!/usr/bin/env node
 // Hooks run at every prompt and tool call, and mostly have nothing to do. So they are settled before TypeScript is loaded.
 const args = process.argv.slice(2);
+if (!process.getBuiltinModule) {
+  // The project has pinned a Node that is too old, and this script finds another.
+  const script = (await import("node:url")).fileURLToPath(new URL("bin/pi-inbox", import.meta.url));
+  const { status } = (await import("node:child_process")).spawnSync("/bin/sh", [script, ...args], { stdio: "inherit" });
+  if (status === null) console.error(`pi-inbox needs Node 20.19 or later, and this is ${process.version}.`);
+  process.exit(status ?? 1);
+}
 const isHook = args[0] === "hook" && !args.includes("--help") && !args.includes("-h");
 const words = args.slice(1).filter((arg) => !arg.startsWith("-"));
 const { fstatSync, readFileSync } = process.getBuiltinModule("node:fs");

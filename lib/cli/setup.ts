@@ -1,55 +1,74 @@
-// `setup`, and what `doctor` says about it.
-
-import { AGENTS } from "../hosts/agents.ts";
-import { unlinkCommand } from "../hosts/setup/command-link.ts";
-import type { Place } from "../hosts/setup/installer.ts";
+// `setup`: lists the agents that are installed, connects them, and undoes that.
+import { findAgent } from "../hosts/setup/installer.ts";
+import { connect, disconnect, isSetUp, loadPrograms, obstaclesOf, type Program } from "../hosts/setup/set-ups.ts";
 import { errorText, suggest } from "../message/text.ts";
-import { PACKAGE, VERSION } from "../store/package.ts";
-import type { Run } from "./command.ts";
+import { EXIT, type Output, type Run } from "./command.ts";
 import { UsageError } from "./flags.ts";
+import { bold, dim } from "./table.ts";
 
-const SET_UPS = AGENTS.flatMap(({ setUp }) => setUp ?? []);
+interface Report {
+  agent?: string;
+  changes: string[];
+  /** Why it failed, or will get no mail. */
+  error?: string;
+  text: string;
+}
 
-export const setup: Run = async ([agent = ""], { remove }) => {
-  const installer = await SET_UPS.find(({ name }) => name === agent)?.load();
-  const agents = SET_UPS.map(({ name }) => name);
-  if (!installer) throw new UsageError(`setup takes one of ${agents.join(", ")}.${agent && suggest(agent, agents)}`);
+function listing(all: Program[]): Output {
+  const found = all
+    .map((each) => ({ agent: each.name, program: findAgent(each.name), isSetUp: isSetUp(each) }))
+    .filter(({ program, isSetUp }) => program || isSetUp);
+  const none = `None of ${all.map(({ name }) => name).join(", ")} is on the PATH. Others can run pi-inbox read.`;
+  const advice = found.some(({ isSetUp }) => !isSetUp) ? "pi-inbox setup --all connects them." : undefined;
+  return {
+    rows: found.map(({ agent, program, isSetUp }) => [bold(agent), isSetUp ? "set up" : "not set up", dim(program)]),
+    text: found.length === 0 ? none : advice,
+    json: found,
+  };
+}
+
+/** With no program, it is only the command that comes or goes. */
+async function change(program: Program | undefined, all: Program[], remove = false): Promise<Report> {
+  const { name: agent = "pi-inbox", installer } = program ?? {};
   const changes: string[] = [];
+  const problems: string[] = [];
   try {
-    for (const change of remove ? installer.remove() : installer.install()) changes.push(change);
-    // The command goes with the last agent, since it is what removes the others.
-    if (remove && (await checkSetUps()).length === 0) changes.push(...unlinkCommand(PACKAGE));
+    if (program && !remove) problems.push(...(await obstaclesOf(program)));
+    for (const line of (remove ? disconnect : connect)(program, all)) changes.push(line);
   } catch (error) {
-    throw new Error([...changes, errorText(error)].join("\n"));
+    // A program that is too old fails in words of its own, which do not say so.
+    if (problems.length === 0) problems.push(errorText(error));
   }
+  if (problems.length > 0)
+    return { agent, changes, error: problems.join("\n"), text: [...changes, ...problems].join("\n") };
   const unchanged = remove ? `${agent} is not set up, so nothing was changed.` : `${agent} is set up already.`;
-  const lines = [...(changes.length > 0 ? changes : [unchanged]), ...(remove ? [] : [installer.nextSteps])];
-  return { text: lines.join("\n"), json: { agent, changes } };
+  return {
+    agent,
+    changes,
+    text: [changes.join("\n") || unchanged, !remove && installer?.nextSteps].filter(Boolean).join("\n"),
+  };
+}
+
+export const setup: Run = async ([name], { remove, all: wantsAll }) => {
+  const all = await loadPrograms();
+  const names = all.map((program) => program.name);
+  const named = all.find((program) => program.name === name);
+  if (name !== undefined && !named)
+    throw new UsageError(`setup takes one of ${names.join(", ")}.${suggest(name, names)}`);
+  if (named && wantsAll) throw new UsageError("Give an agent or --all, not both.");
+  if (!named && !wantsAll && remove) throw new UsageError("--remove needs an agent, or --all.");
+  if (!named && !wantsAll) return listing(all);
+
+  // The first agent can hold the copy of the package that the others run, so it is the last to go.
+  const chosen = named ? [named] : remove ? all.filter(isSetUp).reverse() : all.filter((each) => findAgent(each.name));
+  const reports: Report[] = [];
+  for (const program of chosen.length > 0 ? chosen : [undefined]) reports.push(await change(program, all, remove));
+  const json = reports.map(({ text: _, ...report }) => report);
+  const isFailure = reports.some(({ error }) => error);
+  return {
+    text: reports.map(({ agent, text }) => (named ? text : `${agent}:\n${text.replace(/^/gm, "  ")}`)).join("\n\n"),
+    json: named ? json[0] : json,
+    status: isFailure ? EXIT.failed : EXIT.done,
+    isFailure,
+  };
 };
-
-export interface SetUp {
-  agent: string;
-  /** Of the copy of this package that the agent runs. */
-  version?: string;
-  problems: string[];
-  notes: string[];
-}
-
-/** The agents that have been set up. */
-export async function checkSetUps(place?: Place): Promise<SetUp[]> {
-  const installers = await Promise.all(
-    SET_UPS.map(async ({ name, load }) => ({ agent: name, installer: await load() })),
-  );
-  return installers.flatMap(({ agent, installer }) => {
-    try {
-      const { version, problems, notes = [] } = installer.check(place) ?? {};
-      if (version && version !== VERSION)
-        notes.push(
-          `It runs version ${version}, and this pi-inbox is ${VERSION}. Run the newer one's pi-inbox setup ${agent}.`,
-        );
-      return problems ? { agent, version, problems, notes } : [];
-    } catch (error) {
-      return { agent, problems: [errorText(error)], notes: [] };
-    }
-  });
-}

@@ -16,7 +16,7 @@ interface Status {
   state: string;
 }
 
-const HAS_PROC = existsSync("/proc/self/stat");
+export const HAS_PROC = existsSync("/proc/self/stat");
 const BOOT_ID = systemFile("/proc/sys/kernel/random/boot_id");
 
 function systemFile(path: string): string {

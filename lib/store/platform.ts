@@ -1,6 +1,7 @@
 // Where the platforms differ, one function for each difference.
 import { existsSync } from "node:fs";
 import { posix, win32 } from "node:path";
+import { shellWord } from "../message/text.ts";
 
 /**
  * The absolute path of a system program, or undefined if it is not installed. A bare name would not do: Windows looks in
@@ -15,8 +16,21 @@ export function findProgram(
   const { delimiter, isAbsolute, join } = platform === "win32" ? win32 : posix;
   const folders = (env.PATH ?? "/usr/bin:/bin").split(delimiter).filter((folder) => isAbsolute(folder));
   return folders
-    .map((folder) => join(folder, platform === "win32" ? `${name}.exe` : name))
+    .map((folder) => join(folder, platform === "win32" && !name.includes(".") ? `${name}.exe` : name))
     .find((path) => exists(path));
+}
+
+/** Windows starts a script only through its shell, which takes one line. */
+export function invocation(program: string, args: string[]): [file: string, args: string[], { shell?: boolean }] {
+  if (!program.endsWith(".cmd")) return [program, args, {}];
+  return [[program, ...args].map((word) => `"${word}"`).join(" "), [], { shell: true }];
+}
+
+/** The start of a hook's command line. With `exec`, the hook's parent is the agent itself. */
+export function hookCommand(program: string, platform = process.platform): string {
+  if (platform !== "win32") return `exec ${shellWord(program)}`;
+  // Quoted, it would be a string to PowerShell. Both that and cmd run a bare path, and both run `cmd /c`.
+  return /^[\w:\\.-]+$/.test(program) ? program : `cmd /c "${program}"`;
 }
 
 /** What tells this machine from others that share a folder. macOS changes its host name with the network. */

@@ -17,11 +17,14 @@ async function newUser(t, ...folders) {
 test("setup pi gives the extension and the command, is safe to repeat, and --remove undoes it", async (t) => {
   const { w, setUp, extension } = await newUser(t, ".local/bin");
   assert.match(await setUp(), /Linked \S+pi-inbox-monitor.*Linked \S+\.local\/bin\/pi-inbox.*pi-inbox send \./s);
-  assert.equal(realpathSync(join(w.home, ".local/bin/pi-inbox")), CLI);
+  assert.equal((await w.run([join(w.home, ".local/bin/pi-inbox"), "peers"])).status, 0);
   assert.match(await setUp(), /^pi is set up already/);
   await w.pi();
   await w.flush();
-  assert.match(await setUp("--remove"), /^Removed the link.*\nRemoved \S+\.local\/bin\/pi-inbox\.\n$/);
+  assert.match(
+    await setUp("--remove"),
+    /^Removed the link.*\nRemoved \S+\.local\/bin\/pi-inbox\.\nRemoved \S+\.pi-inbox\.\n$/,
+  );
   assert.deepEqual(
     [existsSync(extension), readdirSync(join(w.home, ".local/bin")), existsSync(CLI)],
     [false, [], true],
@@ -55,7 +58,7 @@ test("doctor reports an extension and a session of another version, and setup ke
     stdout,
     /^Version +pi-inbox [\d.]+ · 0\.0\.9 in pi$.*project runs version 0\.0\.9.*pi: It runs version 0\.0\.9/ms,
   );
-  assert.match(await setUp(), /^Moved /);
+  assert.match(await setUp(), /^Moved /m);
   assert.deepEqual([realpathSync(extension), readdirSync(join(w.stateDir, "trash")).length], [realpathSync(ROOT), 1]);
 });
 

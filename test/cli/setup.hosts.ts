@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { withAgents } from "../support/agents.ts";
 import { copySource } from "../support/package.ts";
+import { unpackRelease } from "../support/released.ts";
 import { write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 import { ROOT } from "../support/world.ts";
@@ -15,9 +16,8 @@ const group = (...commands) => ({ hooks: commands.map((command) => ({ type: "com
 /** With no PATH but Node's, so that doctor can run neither agent. */
 async function problemsOf(w, agent) {
   const { stdout } = await w.cli(["doctor", "--json"], { env: { PATH: join(process.execPath, "..") } });
-  return JSON.parse(stdout)
-    .setUps.find((setUp) => setUp.agent === agent)
-    ?.problems.join("\n");
+  const found = JSON.parse(stdout).setUps.find((setUp) => setUp.agent === agent);
+  return found && [...found.problems, ...found.notes].join("\n");
 }
 
 async function setUpFromCopy(w, agent) {
@@ -77,7 +77,7 @@ for (const agent of ["claude", "codex"]) {
     write(join(copy, "package.json"), '{"version":"0.0.1"}');
     assert.match(await problemsOf(w, agent), /version 0\.0\.1/);
     rmSync(copy, { recursive: true });
-    assert.match(await problemsOf(w, agent), /old copy's folder.*has gone/);
+    assert.match(await problemsOf(w, agent), /has gone/);
     await agents.setUp(agent);
     await agents[agent]();
     await w.flush();
@@ -93,6 +93,25 @@ test("the pi-inbox command stays until the last agent's set-up is removed", asyn
   assert.ok(!existsSync(join(agents.bin, "pi-inbox")));
 });
 
+for (const release of ["this release", "03746e7"]) {
+  test(`removing pi, whose copy ${release} set the others up from, leaves them working`, async (t) => {
+    const { w, agents } = await withAgents(t, { install: false });
+    const copy = join(w.agentDir, "extensions", "pi-inbox-monitor");
+    const run = (...args) => w.run([process.execPath, join(copy, "lib/cli/pi-inbox.mjs"), "setup", ...args]);
+    unpackRelease(copy, "03746e7");
+    const upgrade = () => rmSync(join(copy, "lib"), { recursive: true }) ?? copySource(copy);
+    if (release !== "03746e7") upgrade();
+    for (const agent of ["pi", "claude", "codex"]) await run(agent);
+    upgrade();
+    assert.deepEqual([(await run("pi", "--remove")).status, existsSync(copy)], [0, false]);
+    await agents.claude();
+    await agents.codex({ project: w.newProject("api") });
+    await w.flush();
+    await w.flush(w.newProject("api"));
+    assert.equal((await w.run(["pi-inbox", "doctor"])).status, 0);
+  });
+}
+
 test("a file that cannot be parsed stops setup before any change", async (t) => {
   const { w, agents } = await withAgents(t);
   for (const [agent, name, text] of [
@@ -106,5 +125,5 @@ test("a file that cannot be parsed stops setup before any change", async (t) => 
     rmSync(path);
     assert.deepEqual([existsSync(join(agents.codexDir, "hooks.json")), await problemsOf(w, agent)], [false, undefined]);
   }
-  for (const args of [[], ["cluade"]]) assert.equal((await w.cli(["setup", ...args])).status, 2);
+  for (const args of [["--remove"], ["cluade"]]) assert.equal((await w.cli(["setup", ...args])).status, 2);
 });

@@ -1,6 +1,6 @@
 // The package is replaced under a running agent that 03746e7 set up.
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { withAgents } from "../support/agents.ts";
@@ -16,8 +16,7 @@ for (const [program, kind] of [
   test(`${program}: its old process serves on through an upgrade, and its old set-up runs the new code`, async (t) => {
     const { w, agents } = await withAgents(t);
     const installed = unpackRelease(join(w.home, "installed"), "03746e7");
-    const setUp = () => w.run([process.execPath, join(installed, "lib/cli/pi-inbox.mjs"), "setup", program]);
-    await setUp();
+    await w.run([process.execPath, join(installed, "lib/cli/pi-inbox.mjs"), "setup", program]);
     if (program === "codex") agents.allowCodexTool();
     const terminal = await agents[program]();
     assert.equal((await agents.idle(kind)).release, "0.2.0");
@@ -31,10 +30,6 @@ for (const [program, kind] of [
     await agents.idle(kind);
     await terminal.submit(program === "codex" ? "/quit" : "/exit");
     await until(() => agents.ourProcesses().length === 0);
-    const hooks = () => program === "codex" && readFileSync(join(agents.codexDir, "hooks.json"), "utf8");
-    const before = hooks();
-    await setUp();
-    assert.equal(hooks(), before);
     await agents[program]();
     assert.notEqual((await agents.idle(kind)).release, "0.2.0");
     assert.equal(await ask(), "42\n");

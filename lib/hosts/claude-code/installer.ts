@@ -1,10 +1,9 @@
 // Installs the plugin with Claude Code's own commands. It runs from this package, as a marketplace of one.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { PACKAGE } from "../../store/package.ts";
-import { findProgram } from "../../store/platform.ts";
+import { folderAt } from "../../store/files.ts";
 import { ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
-import { type Installer, readJson, runProgram, versionAt } from "../setup/installer.ts";
+import { type Installer, present, readJson, runProgram } from "../setup/installer.ts";
+import { installedPackage } from "../setup/launcher.ts";
 import { configDir } from "./shim.ts";
 
 interface Settings {
@@ -15,17 +14,20 @@ interface Settings {
 
 const NAME = "pi-inbox";
 const ID = `${NAME}@${NAME}`;
-const PLUGIN = join(PACKAGE, "lib", "hosts", "claude-code", "plugin");
+const MANAGED: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: "/Library/Application Support/ClaudeCode",
+  win32: "C:\\Program Files\\ClaudeCode",
+};
+const MANAGED_SWITCHES = ["disableAllHooks", "allowManagedHooksOnly", "allowManagedModsOnly"];
 
 const settingsPath = (): string => join(configDir(), "settings.json");
 
-function state(): { isEnabled?: boolean; folder?: string; hasOldHook: boolean; areHooksOff?: boolean } {
-  const { enabledPlugins, extraKnownMarketplaces, disableAllHooks } = readJson<Settings>(settingsPath());
+function state(): { isEnabled?: boolean; folder?: string; hasOldHook: boolean } {
+  const { enabledPlugins, extraKnownMarketplaces } = readJson<Settings>(settingsPath());
   return {
     isEnabled: enabledPlugins?.[ID],
     folder: extraKnownMarketplaces?.[NAME]?.source?.path,
     hasOldHook: ourHandlers(settingsPath()).length > 0,
-    areHooksOff: disableAllHooks,
   };
 }
 
@@ -43,10 +45,11 @@ function* removeOldHook(): Iterable<string> {
 export const claude: Installer = {
   *install() {
     const { isEnabled, folder } = state();
-    if (!isEnabled || folder !== PLUGIN) {
+    const plugin = installedPackage("lib", "hosts", "claude-code", "plugin");
+    if (!isEnabled || folderAt(folder ?? "") !== folderAt(plugin)) {
       yield* removePlugin();
-      runProgram("claude", ["plugin", "install", NAME, "--marketplace", PLUGIN]);
-      yield `Installed the plugin ${NAME} in ${settingsPath()} and ${join(configDir(), "plugins")}. It runs from ${PLUGIN}.`;
+      runProgram("claude", ["plugin", "install", NAME, "--marketplace", plugin]);
+      yield `Installed the plugin ${NAME} in ${settingsPath()} and ${join(configDir(), "plugins")}. It runs from ${plugin}.`;
     }
     yield* removeOldHook();
   },
@@ -55,20 +58,27 @@ export const claude: Installer = {
     yield* removeOldHook();
   },
   nextSteps: "Restart claude. In a new folder it asks whether you trust it, and mail arrives only if you do.",
+  update: "claude update",
+  switchedOff() {
+    const path = join(MANAGED[process.platform] ?? "/etc/claude-code", "managed-settings.json");
+    const managed = readJson<Record<string, boolean>>(path);
+    return present(
+      readJson<Settings>(settingsPath()).disableAllHooks &&
+        `"disableAllHooks" in ${settingsPath()} turns the mailbox off. Remove it.`,
+      ...MANAGED_SWITCHES.map(
+        (key) =>
+          managed[key] &&
+          `"${key}" in ${path} keeps mail from waking it. Ask your administrator to allow the plugin, or have it run pi-inbox read.`,
+      ),
+    );
+  },
   check() {
-    const { isEnabled, folder, hasOldHook, areHooksOff } = state();
+    const { isEnabled, folder, hasOldHook } = state();
     if (!folder && isEnabled === undefined && !hasOldHook) return undefined;
-    const isThere = !!folder && existsSync(join(folder, "hooks", "hooks.json"));
-    const problems = [
-      areHooksOff && `"disableAllHooks" in ${settingsPath()} turns the mailbox off. Remove it.`,
-      folder && !isThere && `Its plugin's folder ${folder} has gone. Run pi-inbox setup claude.`,
-      isThere && !isEnabled && "Its plugin is disabled. Run pi-inbox setup claude.",
-      !findProgram("node") && "Its plugin needs node on the PATH.",
-    ];
     return {
-      version: isThere ? versionAt(join(folder, "../../../..")) : undefined,
+      folder: folder && join(folder, "../../../.."),
       notes: folder ? [] : ["It has only the hook, which cannot wake it. Run pi-inbox setup claude."],
-      problems: problems.filter((problem) => typeof problem === "string"),
+      problems: present(folder && !isEnabled && "Its plugin is disabled. Run pi-inbox setup claude."),
     };
   },
 };

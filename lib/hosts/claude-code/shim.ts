@@ -37,7 +37,7 @@ export function pluginShim(): Shim {
     const record = recordOf(owner);
     return record ? [{ type: "renamed", name: record.name }] : [];
   };
-  return { owner, news };
+  return { owner, news, watched: join(configDir(), "sessions") };
 }
 
 /**

@@ -1,11 +1,13 @@
 // Gives Codex its hooks, the MCP server, and the setting that ends a thread with its terminal.
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { shellWord } from "../../message/text.ts";
+import { statOf } from "../../store/files.ts";
 import { processesIn } from "../../store/owner.ts";
-import { CLI } from "../../store/package.ts";
+import { hookCommand } from "../../store/platform.ts";
+import { launcherPath } from "../bridge.mjs";
 import { type Handler, ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
-import { type Installer, type Place, readJson, readText, rewrite, runProgram, versionAt } from "../setup/installer.ts";
+import { type Installer, type Place, present, readJson, readText, rewrite, runProgram } from "../setup/installer.ts";
+import { installedPackage } from "../setup/launcher.ts";
 import { codexHome } from "./shim.ts";
 
 interface Server {
@@ -24,8 +26,7 @@ const hooksPath = (): string => join(codexHome(), "hooks.json");
 const configPath = (): string => join(codexHome(), "config.toml");
 
 function handlers(): Record<string, Handler> {
-  // With exec, the hook's parent is Codex itself.
-  const hook = `exec ${shellWord(process.execPath)} ${shellWord(CLI)} hook`;
+  const hook = `${hookCommand(launcherPath())} hook`;
   const relay: Handler = { type: "command", command: `${hook} codex`, timeout: 30 };
   return {
     SessionStart: { type: "command", command: `${hook} watcher`, timeout: YEAR_SECONDS, async: true },
@@ -77,7 +78,7 @@ export const codex: Installer = {
     const server = registeredServer();
     // Codex gives a server few variables, and ours must find the same state as the hooks.
     const agentDir = process.env.PI_CODING_AGENT_DIR;
-    const command = [process.execPath, CLI, "mcp"];
+    const command = [launcherPath(), "mcp"];
     // Adding it again would forget that the user has allowed the tool.
     if ([server?.command, server?.args].join() !== command.join() || server?.env?.PI_CODING_AGENT_DIR !== agentDir) {
       const env = agentDir === undefined ? [] : ["--env", `PI_CODING_AGENT_DIR=${agentDir}`];
@@ -103,7 +104,7 @@ export const codex: Installer = {
       yield `Removed thread_unload_delay_secs from ${configPath()}.`;
     }
     if (!setOurHandlers(hooksPath(), {})) return;
-    if (JSON.stringify(readJson(hooksPath())) === '{"hooks":{}}') rmSync(hooksPath());
+    if (JSON.stringify(readJson(hooksPath())) === '{"hooks":{}}' && statOf(hooksPath())?.isFile()) rmSync(hooksPath());
     yield `Removed our hooks from ${hooksPath()}.`;
   },
   nextSteps: [
@@ -111,22 +112,28 @@ export const codex: Installer = {
     'At the first call of the inbox tool it asks again: choose "Always allow", so that it can reply while you are away.',
     "Each session takes mail once you have typed one prompt in it.",
   ].join("\n"),
+  update: "npm install -g @openai/codex",
+  switchedOff() {
+    const isOff = /^\s*(features\.)?(codex_)?hooks\s*=\s*false\b/m.test(readText(configPath()) ?? "");
+    return present(isOff && `"hooks = false" in ${configPath()} turns the mailbox off. Remove it.`);
+  },
   check(place) {
     const config = readText(configPath()) ?? "";
     const hasServer = /^\[mcp_servers\."?pi-inbox"?\]/m.test(config);
     const [first] = ourHandlers(hooksPath());
     if (!first && !hasServer) return undefined;
-    const cli = pathsIn(first?.handler.command ?? "").at(-1);
-    const problems = [
+    // Version 0.2 has no launcher.
+    const cli = pathsIn(first?.handler.command ?? "").find((path) => path.endsWith(".mjs"));
+    const problems = present(
       hookProblem(config),
       !hasServer && `${configPath()} lacks the MCP server, so it cannot send. Run pi-inbox setup codex.`,
       !setsUnloadDelay(config) &&
         "A thread that you have left takes mail for another minute. Run pi-inbox setup codex.",
-    ];
+    );
     return {
-      version: cli && versionAt(join(cli, "../../..")),
+      folder: cli ? join(cli, "../../..") : installedPackage(),
       notes: place && hasUnlistedTerminal(place) ? [TYPE_A_PROMPT] : [],
-      problems: problems.filter((problem) => typeof problem === "string"),
+      problems,
     };
   },
 };

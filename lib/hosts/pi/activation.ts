@@ -2,7 +2,7 @@
 import { realpathSync } from "node:fs";
 import { delimiter } from "node:path";
 import { type ExtensionContext, getPackageDir } from "@earendil-works/pi-coding-agent";
-import { BIN, OLDEST_PI } from "../../store/package.ts";
+import { BIN, isOlder, OLDEST_PI } from "../../store/package.ts";
 
 const OWNER = "PI_INBOX_OWNER";
 
@@ -22,7 +22,7 @@ export function putCommandOnPath(): void {
 
 /** Why this release of pi will not do, if so. */
 export function versionProblem(version: string): string | undefined {
-  if (version.localeCompare(OLDEST_PI, "en", { numeric: true }) >= 0) return undefined;
+  if (!isOlder(version, OLDEST_PI)) return undefined;
   return `inbox: pi-inbox-monitor is off, because it needs pi ${OLDEST_PI} or later and this is ${version}. Run "pi update".`;
 }
 

@@ -1,11 +1,10 @@
 // Has pi load this copy of the package, by a link in its extensions folder.
-import { existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, symlinkSync, unlinkSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { folderAt, resolvePath, statOf } from "../../store/files.ts";
 import { PACKAGE } from "../../store/package.ts";
 import { defaultAgentDir, stateDir } from "../../store/settings.ts";
-import { linkCommand, unlinkCommand } from "../setup/command-link.ts";
-import { type Installer, readJson, runProgram, versionAt } from "../setup/installer.ts";
+import { type Installer, readJson, runProgram } from "../setup/installer.ts";
 
 const NAME = "pi-inbox-monitor";
 
@@ -29,14 +28,13 @@ function* removeExtension(): Iterable<string> {
   const path = extensionPath();
   const folder = folderAt(path);
   if (statOf(path)?.isSymbolicLink()) {
-    rmSync(path);
+    unlinkSync(path);
     yield `Removed the link ${path}.`;
   } else if (folder) {
     const kept = join(stateDir(defaultAgentDir()), "trash", `${NAME}-${Date.now()}`);
     mkdirSync(dirname(kept), { recursive: true });
     renameSync(path, kept);
-    yield `Moved ${path} to ${kept}. Any other agent that ran that copy needs its set-up again.`;
-    yield* unlinkCommand(folder);
+    yield `Moved ${path} to ${kept}.`;
   }
 }
 
@@ -57,7 +55,6 @@ export const pi: Installer = {
       symlinkSync(PACKAGE, path, "junction");
       yield `Linked ${path} to ${PACKAGE}.`;
     }
-    yield* linkCommand();
   },
   *remove() {
     yield* removePackages(packages());
@@ -67,10 +64,13 @@ export const pi: Installer = {
     "Start pi in a project, or type /reload in a running one. Then, in that folder:",
     '  pi-inbox send . "Say hello"',
   ].join("\n"),
+  update: "pi update",
   check() {
     const path = extensionPath();
     if (statOf(path) && !existsSync(path)) return { problems: [`${path} leads nowhere. Run pi-inbox setup pi.`] };
     const folder = folderAt(path) ?? packages()[0]?.folder;
-    return folder ? { version: versionAt(folder), problems: [] } : undefined;
+    return folder
+      ? { folder, ownsFolder: folder.startsWith(folderAt(defaultAgentDir()) + sep), problems: [] }
+      : undefined;
   },
 };

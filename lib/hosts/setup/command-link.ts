@@ -1,26 +1,34 @@
-// Puts `pi-inbox` on the user's PATH, as a link in a folder that is on it already.
-import { accessSync, constants, existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+// Puts `pi-inbox` on the user's PATH, as a link to the launcher in a folder that is on it already.
+import { accessSync, constants, existsSync, mkdirSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { shellWord } from "../../message/text.ts";
 import { statOf } from "../../store/files.ts";
-import { BIN, CLI } from "../../store/package.ts";
+import { launcherPath } from "../bridge.mjs";
 
 /** What npm and the extension add to the PATH of the programs that they start. The user's shell has none of it. */
 const PASSING = /[\\/]node_modules[\\/]|[\\/]node-gyp-bin$|[\\/]lib[\\/]cli[\\/]bin$/;
 const SYSTEM = /^(\/usr)?\/s?bin$|\/sbin$/;
+/** A folder that leaves the PATH when the user picks another Node. */
+const VERSIONED = /[\\/]v?\d+\.\d+\.\d+[\\/]|[\\/]fnm_multishells[\\/]/;
+const CLI = /[\\/]cli[\\/]pi-inbox\.mjs$/;
 
 function folders(): string[] {
   const listed = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
   return listed.map((folder) => resolve(folder)).filter((folder) => !PASSING.test(folder));
 }
 
-function commands(): { path: string; target?: string }[] {
+function commands(): { path: string; target: string }[] {
   return [...new Set(folders())].flatMap((folder) => {
     const path = join(folder, "pi-inbox");
     const stats = existsSync(folder) && statOf(path);
-    return stats ? { path, target: stats.isSymbolicLink() ? readlinkSync(path) : undefined } : [];
+    return stats ? { path, target: stats.isSymbolicLink() ? readlinkSync(path) : "" } : [];
   });
+}
+
+/** Version 0.2 linked to the package itself. So does npm, but by a relative path. */
+function isOutdated({ path, target }: { path: string; target: string }): boolean {
+  return CLI.test(target) && (isAbsolute(target) || !existsSync(path));
 }
 
 function isWritable(folder: string): boolean {
@@ -37,30 +45,34 @@ function isWritable(folder: string): boolean {
 /** The user's usual two, then others of theirs, then shared ones. Windows lets few users make a link. */
 function chooseFolder(): string | undefined {
   const usual = [join(homedir(), ".local", "bin"), join(homedir(), "bin")];
-  const rank = (folder: string): number => Number(!usual.includes(folder)) + Number(!folder.startsWith(homedir()));
+  const rank = (folder: string): number =>
+    VERSIONED.test(folder) ? 3 : Number(!usual.includes(folder)) + Number(!folder.startsWith(homedir()));
   const candidates = process.platform === "win32" ? [] : folders().filter((folder) => !SYSTEM.test(folder));
   return candidates.sort((a, b) => rank(a) - rank(b)).find(isWritable);
 }
 
 /** Yields what it did, or what is left for the user to do. */
 export function* linkCommand(): Iterable<string> {
-  const isOurs = ({ target = "" }): boolean => /[\\/]cli[\\/]pi-inbox\.mjs$/.test(target);
-  for (const { path } of commands().filter((command) => isOurs(command) && !existsSync(command.path))) rmSync(path);
-  const [found] = commands();
-  if (found && !isOurs(found)) yield `${found.path} is another program, and was left alone. Ours is ${CLI}.`;
-  if (found) return;
-  const folder = chooseFolder();
-  if (folder) symlinkSync(CLI, join(folder, "pi-inbox"));
-  const line = process.platform === "win32" ? `$env:Path += ";${BIN}"` : `export PATH="$PATH":${shellWord(BIN)}`;
-  yield folder
-    ? `Linked ${join(folder, "pi-inbox")} to ${CLI}.`
-    : `No folder on the PATH can be written. To have pi-inbox, add this to your shell's profile:\n  ${line}`;
+  const launcher = launcherPath();
+  for (const { path } of commands().filter(isOutdated)) if (isWritable(dirname(path))) unlinkSync(path);
+  const [first] = commands();
+  if (first && ![first.path, first.target].includes(launcher) && !CLI.test(first.target))
+    return yield `${first.path} is another program, and was left alone. Ours is ${launcher}.`;
+  const lasts = (): boolean =>
+    folders().includes(dirname(launcher)) || commands().some(({ path }) => !VERSIONED.test(path));
+  const folder = lasts() ? undefined : chooseFolder();
+  if (folder && !statOf(join(folder, "pi-inbox"))) {
+    symlinkSync(launcher, join(folder, "pi-inbox"));
+    yield `Linked ${join(folder, "pi-inbox")} to ${launcher}.`;
+  }
+  const bin = dirname(launcher);
+  const line = process.platform === "win32" ? `$env:Path += ";${bin}"` : `export PATH="$PATH":${shellWord(bin)}`;
+  if (!lasts()) yield `To have pi-inbox with any Node, add this to your shell's profile:\n  ${line}`;
 }
 
-/** Removes the links to this copy of the package. */
-export function* unlinkCommand(packageDir: string): Iterable<string> {
-  for (const { path } of commands().filter(({ target }) => target === join(packageDir, "lib", "cli", "pi-inbox.mjs"))) {
-    rmSync(path);
+export function* unlinkCommand(): Iterable<string> {
+  for (const { path } of commands().filter((command) => command.target === launcherPath() || isOutdated(command))) {
+    unlinkSync(path);
     yield `Removed ${path}.`;
   }
 }

@@ -17,8 +17,11 @@ export interface PlacedHandler {
   place: string;
 }
 
+/** A command line that does anything else as well is the user's own. */
 function isOurs(handler: Handler | undefined): boolean {
-  return /\bpi-inbox(\.mjs)?["']? hook\b/.test(handler?.command ?? "");
+  const command = handler?.command ?? "";
+  const unquoted = command.replace(/\\'|'[^']*'|"[^"]*"/g, "");
+  return /\bpi-inbox(\.mjs|\.cmd)?["']? hook( [\w-]+)*\s*$/.test(command) && !/[;&|\n]/.test(unquoted);
 }
 
 function read(path: string): { hooks?: Hooks } {

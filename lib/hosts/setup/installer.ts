@@ -1,10 +1,11 @@
 // What `setup` and `doctor` need for each agent, and the careful handling of the user's files that they share.
-import { spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { homedir } from "node:os";
+import { dirname } from "node:path";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
 import { unlessGone } from "../../store/files.ts";
-import { findProgram } from "../../store/platform.ts";
+import { findProgram, invocation } from "../../store/platform.ts";
 import { writeAtomically } from "../../store/write.ts";
 
 /** A project, with the sessions that are listed there. */
@@ -19,8 +20,15 @@ export interface Installer {
   remove(): Iterable<string>;
   /** What the user has to do or answer next. */
   nextSteps: string;
-  /** Reads files and runs nothing. Undefined if the agent has not been set up. */
-  check(place?: Place): { version?: string; problems: string[]; notes?: string[] } | undefined;
+  /** The command that gets a newer version of the agent. */
+  update: string;
+  /** The settings that switch us off and are not ours to change, each with its cure. */
+  switchedOff?(): string[];
+  /**
+   * Reads files and runs nothing. Undefined if the agent has not been set up. `folder` is the copy of this package that it
+   * runs, and `ownsFolder` says that removing the set-up takes that away.
+   */
+  check(place?: Place): { folder?: string; ownsFolder?: boolean; problems: string[]; notes?: string[] } | undefined;
 }
 
 export function readText(path: string): string | undefined {
@@ -42,8 +50,9 @@ export function unreadable(path: string, cause: string): Error {
   return new Error(`${path} cannot be read (${cause}), and was left alone. Correct it, and try again.`);
 }
 
-export function versionAt(packageDir: string): string | undefined {
-  return readJson<{ version: string }>(join(packageDir, "package.json")).version;
+/** Of a list in which each is a problem or false. */
+export function present(...problems: (string | false | undefined)[]): string[] {
+  return problems.filter((problem): problem is string => !!problem);
 }
 
 /** Keeps the file's mode, and a symlink that leads to it. */
@@ -53,11 +62,34 @@ export function rewrite(path: string, text: string): void {
   writeAtomically(real, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode });
 }
 
+/** On Windows, npm installs a command as a script. */
+export function findAgent(name: string): string | undefined {
+  return findProgram(name) ?? findProgram(`${name}.cmd`);
+}
+
+/** Undefined if it is not installed, or does not say. */
+export function versionOf(name: string): Promise<string | undefined> {
+  const program = findAgent(name);
+  if (!program) return Promise.resolve(undefined);
+  const [file, args, options] = invocation(program, ["--version"]);
+  return new Promise((resolve) =>
+    execFile(file, args, { ...options, cwd: homedir(), timeout: 20_000 }, (_, stdout) =>
+      resolve(/\d+\.\d+\.\d+/.exec(stdout)?.[0]),
+    ).stdin?.end(),
+  );
+}
+
 /** Runs one of an agent's own commands, and returns its output. */
 export function runProgram(name: string, args: string[], cwd?: string): string {
-  const program = findProgram(name);
+  const program = findAgent(name);
   if (!program) throw new Error(`There is no ${name} on the PATH. Install it, and try again.`);
-  const { status, stdout, stderr, error } = spawnSync(program, args, { cwd, encoding: "utf8", timeout: 120_000 });
+  const [file, words, options] = invocation(program, args);
+  const { status, stdout, stderr, error } = spawnSync(file, words, {
+    ...options,
+    cwd,
+    encoding: "utf8",
+    timeout: 120_000,
+  });
   if (status === 0) return stdout;
   throw new Error(
     `"${name} ${args.join(" ")}" failed: ${error ? causeOf(error) : clip(oneLine(stderr || stdout), 500)}`,

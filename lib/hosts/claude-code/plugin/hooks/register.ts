@@ -5,6 +5,8 @@ import type { Command, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
 
 const TOOL = "mcp__pi-inbox__inbox";
+/** The editor and the desktop app drive it as a program would, but a person is there. */
+const FRONT_ENDS = /^claude-(vscode|desktop)/;
 const GONE: Answer = { isError: true };
 
 let token: string | undefined;
@@ -83,10 +85,12 @@ async function tellOpened($: Engine, started?: { session_id: string; transcript_
   tell($, { type: "opened", id, project, transcript, version });
 }
 
-async function startServing($: Engine): Promise<void> {
+async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   const env = await $.process.hookEnv();
-  const argv = ["node", `${$.plugin.root}/../../../cli/pi-inbox.mjs`, "hook", "bridge"];
-  const { token: child } = await $.process.open({ argv, env });
+  if (!isInteractive && !FRONT_ENDS.test(env.CLAUDE_CODE_ENTRYPOINT ?? "")) return;
+  const cli = `${$.plugin.root}/../../../cli`;
+  const command = cli.startsWith("/") ? ["/bin/sh", `${cli}/bin/pi-inbox`] : ["node", `${cli}/pi-inbox.mjs`];
+  const { token: child } = await $.process.open({ argv: [...command, "hook", "bridge"], env });
   token = child;
   await $.env.set("PI_INBOX_BRIDGED", env.CLAUDE_PID);
   ({ version } = await $.session.version());
@@ -97,7 +101,7 @@ async function startServing($: Engine): Promise<void> {
 
 export function register(on: On): void {
   on("session.start", async ($, e, next) => {
-    if (e.isInteractive) await startServing($);
+    await startServing($, e.isInteractive);
     return next(e);
   });
   on("classic.SessionStart", async ($, e, next) => {

@@ -1,0 +1,73 @@
+// For a plugin that runs on its agent's own Node or Bun: starts the process that holds the session, and talks to it.
+import { spawn } from "node:child_process";
+import { homedir } from "node:os";
+import { join } from "node:path";
+
+/** @import { Answer, SessionEvent } from "../mailbox/events.ts" */
+/** @import { Command } from "./protocol.ts" */
+/** @typedef {ReturnType<typeof openBridge>} Bridge */
+
+const IS_WINDOWS = process.platform === "win32";
+
+/** @returns {string} */
+export function launcherPath() {
+  return join(homedir(), ".pi-inbox", "bin", IS_WINDOWS ? "pi-inbox.cmd" : "pi-inbox");
+}
+
+/**
+ * @param {string} agent
+ * @param {Record<string, string>} variables For the agent's shim.
+ * @param {(command: Command) => void} obey Also given a notice if that process stops unasked.
+ */
+export function openBridge(agent, variables, obey) {
+  const child = spawn(IS_WINDOWS ? `"${launcherPath()}"` : launcherPath(), ["hook", "bridge", agent], {
+    env: { ...process.env, ...variables },
+    shell: IS_WINDOWS,
+  });
+  /** @type {Map<number, (answer: Answer) => void>} */
+  const awaited = new Map();
+  let [requests, start, errors, isOpen] = [0, "", "", true];
+  const gone = { isError: true };
+  const write = (/** @type {import("./protocol.ts").Request} */ request) =>
+    void (isOpen && child.stdin.write(`${JSON.stringify(request)}\n`));
+
+  child.stdin.on("error", () => {});
+  child.stderr.setEncoding("utf8").on("data", (text) => (errors = (errors + text).slice(-300)));
+  child.stdout.setEncoding("utf8").on("data", (text) => {
+    const lines = (start + text).split("\n");
+    start = lines.pop() ?? "";
+    for (const command of lines.map((line) => JSON.parse(line))) {
+      if (command.type !== "answer") obey(command);
+      else awaited.get(command.id)?.(command.answer);
+    }
+  });
+  child.on("error", ({ message }) => (errors = message));
+  const ended = new Promise((resolve) => child.on("close", resolve));
+  void ended.then(() => {
+    if (isOpen) obey({ type: "notice", text: `The mailbox has stopped, so until you restart, mail waits. ${errors}` });
+    isOpen = false;
+    for (const answer of awaited.values()) answer(gone);
+  });
+
+  return {
+    /** @param {SessionEvent} event */
+    tell: (event) => write({ event }),
+    /**
+     * @param {SessionEvent} event
+     * @param {AbortSignal} [signal]
+     * @returns {Promise<Answer>}
+     */
+    ask(event, signal) {
+      if (!isOpen) return Promise.resolve(gone);
+      const id = ++requests;
+      write({ event, id });
+      signal?.addEventListener("abort", () => write({ cancel: id }));
+      return new Promise((resolve) => awaited.set(id, resolve)).finally(() => awaited.delete(id));
+    },
+    close() {
+      isOpen = false;
+      child.stdin.end();
+      return ended;
+    },
+  };
+}

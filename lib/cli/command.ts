@@ -20,8 +20,8 @@ export interface Output {
   status?: number;
   /** The text is not what was asked for, so a script that captures the output must not get it. */
   isFailure?: boolean;
-  /** Runs once the output has been written. */
-  afterwards?(): void;
+  /** Runs once the output has been written, or could not be. */
+  afterwards?(isWritten: boolean): unknown;
 }
 
 export type Run = (args: string[], flags: Flags) => Promise<Output>;

@@ -1,11 +1,9 @@
 // Every subcommand: what it takes, what it does, and an example. `--help` is made from this.
 import type { Run } from "./command.ts";
-import { doctor } from "./doctor.ts";
 import type { Flags } from "./flags.ts";
 import { cancel, log, show } from "./history.ts";
 import { list, peers, prune, release } from "./inspect.ts";
 import { ask, reply, send } from "./messaging.ts";
-import { setup } from "./setup.ts";
 
 export interface Command {
   /** Absent for those that an agent starts, which speak its protocol. */
@@ -14,6 +12,8 @@ export interface Command {
   args: string;
   summary: string;
   flags?: (keyof Flags)[];
+  /** Of the flags that mean something else here. */
+  meanings?: Partial<Record<keyof Flags, string>>;
   example: string;
 }
 
@@ -41,6 +41,14 @@ export const COMMANDS = new Map<string, Command>(
       summary: "answer a message for you, or one read here",
       flags: [...DRAFT, "to"],
       example: 'pi-inbox reply question.md "Use port 8080."',
+    },
+    read: {
+      run: async (...args) => (await import("./read.ts")).read(...args),
+      args: "[project]",
+      summary: "take and print the mail that waits here",
+      flags: ["wait", "timeout", "as"],
+      meanings: { wait: "wait until there is some", timeout: "how long to wait (default: for ever)" },
+      example: "pi-inbox read --wait --as worker",
     },
     list: {
       run: list,
@@ -83,13 +91,18 @@ export const COMMANDS = new Map<string, Command>(
       example: "pi-inbox prune --older-than 30d",
     },
     setup: {
-      run: setup,
-      args: "<pi|claude|codex>",
-      summary: "connect an agent to the mailbox",
-      flags: ["remove"],
+      run: async (...args) => (await import("./setup.ts")).setup(...args),
+      args: "[agent]",
+      summary: "connect an agent, or list those installed",
+      flags: ["all", "remove"],
       example: "pi-inbox setup claude",
     },
-    doctor: { run: doctor, args: "[project]", summary: "say why mail is not arriving", example: "pi-inbox doctor" },
+    doctor: {
+      run: async (...args) => (await import("./doctor.ts")).doctor(...args),
+      args: "[project]",
+      summary: "say why mail is not arriving",
+      example: "pi-inbox doctor",
+    },
     mcp: { args: "", summary: "serve the inbox tool to an MCP client", example: "claude mcp add mail -- pi-inbox mcp" },
     hook: {
       args: "",

@@ -15,12 +15,14 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
   at: ["--at <date>", "deliver it at 09:00, or 2026-12-24T09:00"],
   expires: ["--expires <time>", "set it aside if it is unread by then"],
   wait: ["--wait", "return only when it has been read"],
+  as: ["--as <name>", "also take the mail for this name"],
   timeout: ["--timeout <time>", "how long to wait (default 300s)"],
   to: ["--to <sender>", "if several senders used that id"],
   since: ["--since <time>", "only what is newer; a date will do too"],
   unanswered: ["--unanswered", "only questions with no answer"],
   follow: ["-f, --follow", "go on printing what happens"],
   "older-than": ["--older-than <time>", "required; waiting mail is never deleted"],
+  all: ["--all", "every agent that is installed"],
   remove: ["--remove", "undo the set-up"],
   json: ["--json", "print JSON, for errors too"],
 };
@@ -39,8 +41,11 @@ const EXIT_CODES = `Exit codes: 0 done, 1 failed or doctor found a problem,
 2 bad usage, 3 timed out (the message stays queued),
 4 unknown or ambiguous target, 5 ended with no answer.`;
 
-export function helpOf(name: string, { run, args, summary, flags = [], example }: Command): string {
-  const options = (run ? [...flags, "json" as const] : []).map((flag) => FLAGS[flag] ?? []);
+export function helpOf(name: string, { run, args, summary, flags = [], meanings, example }: Command): string {
+  const options = (run ? [...flags, "json" as const] : []).map((flag) => {
+    const [usage = "", meaning = ""] = FLAGS[flag] ?? [];
+    return [usage, meanings?.[flag] ?? meaning];
+  });
   const usage = `pi-inbox ${name} ${args}`.trim();
   const terms = Object.entries(TERMS).filter(([term]) => `${usage}${options}`.includes(term));
   const parts = [
@@ -54,7 +59,7 @@ export function helpOf(name: string, { run, args, summary, flags = [], example }
 
 export function help(): string {
   return [
-    "pi-inbox: one mailbox for pi, Claude Code and Codex",
+    "pi-inbox: one mailbox for your coding agents",
     new Table().format([...COMMANDS].map(([name, { args, summary }]) => [`${name} ${args}`, summary])),
     "pi-inbox <command> --help gives its options and an example.\npi-inbox --version gives the version.",
     EXIT_CODES,

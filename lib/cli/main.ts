@@ -35,10 +35,15 @@ async function run(argv: string[]): Promise<number> {
   if (!command.run) return EXIT.done;
 
   const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await command.run(args, flags);
-  if (flags.json) await print(JSON.stringify(json));
-  else if (isFailure) console.error(`pi-inbox: ${clean(text)}`);
-  else await print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
-  afterwards?.();
+  let isWritten = false;
+  try {
+    if (flags.json) await print(JSON.stringify(json));
+    else if (isFailure) console.error(`pi-inbox: ${clean(text)}`);
+    else await print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
+    isWritten = true;
+  } finally {
+    await afterwards?.(isWritten);
+  }
   return status;
 }
 

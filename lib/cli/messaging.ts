@@ -142,7 +142,7 @@ export const ask: Run = async ([to, ...words], flags) => {
   if (!reply) return timedOut(mailbox, sent, "No answer came in time.");
   const { text, from, outcome, isAnswer, keep } = reply;
   const answered = { text, json: { ...jsonOf(sent, "answered"), answer: text, from, outcome } };
-  return { ...(isAnswer ? answered : unanswered(outcome, text)), afterwards: keep };
+  return { ...(isAnswer ? answered : unanswered(outcome, text)), afterwards: (isWritten) => isWritten && keep() };
 };
 
 export const reply: Run = async ([id, ...words], flags) => {

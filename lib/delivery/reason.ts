@@ -17,6 +17,7 @@ export type Obstacle =
   | "folder gone"
   | "cannot wake"
   | "never woken"
+  | "fetches"
   | "helper died"
   | "no receipts"
   | "suspended";

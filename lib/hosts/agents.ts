@@ -1,7 +1,9 @@
 // One row for each agent. Nothing else outside an agent's folder names it.
 import { claudeCode, claudeCodeHook } from "./claude-code/spec.ts";
 import { codex } from "./codex/spec.ts";
+import { copilot } from "./copilot/spec.ts";
+import { opencode } from "./opencode/spec.ts";
 import { pi } from "./pi/spec.ts";
 import type { AgentRow } from "./shim.ts";
 
-export const AGENTS: AgentRow[] = [pi, claudeCode, claudeCodeHook, codex];
+export const AGENTS: AgentRow[] = [pi, claudeCode, claudeCodeHook, codex, opencode, copilot];

@@ -10,7 +10,7 @@ import { openHome } from "../mailbox/home.ts";
 import { Session } from "../mailbox/session.ts";
 import { TOOL } from "../mailbox/talking/tool-schema.ts";
 import { errorText, parseObject } from "../message/text.ts";
-import { lifeOf, thisProcess } from "../store/owner.ts";
+import { HAS_PROC, isGone, lifeOf, thisProcess } from "../store/owner.ts";
 import { makePrivateDir } from "../store/write.ts";
 import { AGENTS } from "./agents.ts";
 import { lineOf, onLines } from "./lines.ts";
@@ -20,6 +20,7 @@ import { type AgentRow, type HookInput, hookOutput, type Shim } from "./shim.ts"
 
 /** Nothing tells us when an agent is killed, or its session renamed. */
 const NEWS_MS = 1000;
+const EXACT_EVERY = HAS_PROC ? 1 : 60;
 
 class Served {
   readonly session: Session;
@@ -38,6 +39,12 @@ class Served {
       port: { ...port, ring },
       home: openHome(AGENTS, port.notice),
     });
+    if (shim.news) setInterval(() => this.catchUp(), NEWS_MS);
+    try {
+      if (shim.watched) watch(shim.watched, () => this.catchUp()).on("error", () => {});
+    } catch {
+      // The news is then up to a second late.
+    }
   }
 
   catchUp(): void {
@@ -92,7 +99,6 @@ export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
     send({ type: "answer", id, answer: await served.answer(request, stopper.signal) });
     open.delete(id);
   });
-  setInterval(() => served.catchUp(), NEWS_MS);
   await Promise.race([once(process.stdin, "end"), ...["SIGTERM", "SIGHUP"].map((signal) => once(process, signal))]);
   // A claim with no receipt stays, for the next session to judge once the agent has gone.
   await served.close();
@@ -126,8 +132,10 @@ export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput
   }
   await once(server.listen(path), "listening");
   void served.answer(input);
-  if (shim.watched) watch(shim.watched, () => served.catchUp());
-  for (; lifeOf(shim.writer ?? shim.owner) === "alive"; await sleep(NEWS_MS)) served.catchUp();
+  // Without /proc, the exact test starts a program. It is needed only for a pid that is a zombie's, or has been reused.
+  const agent = shim.writer ?? shim.owner;
+  for (let round = 1; !isGone(agent) && (round % EXACT_EVERY > 0 || lifeOf(agent) === "alive"); round++)
+    await sleep(NEWS_MS);
   server.close();
   await served.close();
   await served.answer({ event: { type: "disposed" } });

@@ -5,6 +5,7 @@ import type { AgentSpec } from "../mailbox/spec.ts";
 import { parsePart, partsOf } from "../message/envelope.ts";
 import { factLine, someOf } from "../message/text.ts";
 import { parseTitle } from "../message/title.ts";
+import { processOf } from "../store/owner.ts";
 import type { Installer } from "./setup/installer.ts";
 
 /** A row is loaded by every command and every session, so what only one agent needs is loaded from it late. */
@@ -13,6 +14,8 @@ export interface AgentRow extends AgentSpec {
   setUp?: { name: string; load(): Promise<Installer> };
   /** Undefined if this is not the user's own conversation. `input` is that of the hook that started us, if one did. */
   shim?(input: HookInput): Promise<Shim | undefined>;
+  /** What it calls itself as an MCP client, if its sessions get their mail in another way. */
+  mcpClient?: string;
   /** Which of its sessions a call through MCP comes from. */
   callerIn?(meta: Record<string, unknown>): { id: string; isSubagent: boolean } | undefined;
 }
@@ -28,7 +31,7 @@ export interface Shim {
   outputOf?: typeof hookOutput;
   /** What the agent does not report, read from its files. Asked before each event, and each second. */
   news?(): SessionEvent[];
-  /** A file whose every change may be news. */
+  /** A file or folder whose every change may be news. */
   watched?: string;
   ring?(): Promise<void>;
 }
@@ -66,4 +69,9 @@ export function hookOutput(input: HookInput, { text, delivery }: Answer, notices
   return systemMessage
     ? { systemMessage, hookSpecificOutput: delivery && { hookEventName: input.hook_event_name, additionalContext } }
     : undefined;
+}
+
+/** For a plugin that has used `openBridge`, and sends every event itself. */
+export async function childShim(): Promise<Shim> {
+  return { owner: processOf(Number(process.env.PI_INBOX_AGENT_PID) || process.ppid) };
 }

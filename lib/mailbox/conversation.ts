@@ -113,7 +113,7 @@ export class Conversation {
     this.mailbox.stop();
     if (isReload) return;
     this.mailbox.home.presence.withdraw(this.mailbox.self);
-    await this.outcomes.failAll("Its session ended before it answered.");
+    if (!this.#options.spec.fetches) await this.outcomes.failAll("Its session ended before it answered.");
   }
 
   /** Returns whether a run's end is awaited. */
@@ -151,6 +151,7 @@ export class Conversation {
       ...{ state, cause, blocked, helper, asksUser },
       detail: detail && clip(oneLine(detail), 200),
       busy: isBusy(),
+      fetches: spec.fetches,
       agentVersion: this.#options.version,
       backlogBefore: this.#backlogBefore,
       travel: guard.next(),
@@ -182,7 +183,8 @@ export class Conversation {
     const { self, spec, facts, port } = this.#options;
     if (!folderAt(self.project)) return "folder gone";
     if (port.isUntrusted?.()) return "untrusted project";
-    if (port.obstacle?.() === "no model") return "no model";
+    const obstacle = port.obstacle?.();
+    if (obstacle === "no model" || obstacle === "fetches") return obstacle;
     if (this.receiptFault()) return "no receipts";
     if (spec.wakes === "never") return "never woken";
     return facts().hasGivenUp ? "cannot wake" : undefined;
@@ -205,7 +207,7 @@ export class Conversation {
 
   #transcript(): Transcript | undefined {
     const { spec, transcript: path } = this.#options;
-    return !path ? undefined : { format: spec.agent, ...spec.receipts.placeIn(path) };
+    return path && spec.receipts ? { format: spec.agent, ...spec.receipts.placeIn(path) } : undefined;
   }
 
   #claimed(batches: Batch[], route: Route): void {

@@ -28,12 +28,16 @@ export type SessionEvent =
   | { type: "prompt"; text?: string }
   /** Our ring is about to start a run. Answered with the batch; with none, cancel the run. */
   | { type: "woken" }
+  /** It has asked for its mail. Answered with a batch. Low mail by itself makes one only `withLow`. */
+  | { type: "fetch"; withLow: boolean }
   /** A prompt, ours or not, has entered the conversation. Answered with the text if it needs mending. */
   | { type: "entered"; text: string }
   | { type: "run started" }
   | { type: "model spoke" }
   /** Answered with `hops`, for the commands that the tool may start. */
   | { type: "tool started"; name: string; input?: unknown }
+  /** Said again and again during a tool, by an agent that can only be steered ahead of time. Answered with urgent or low mail. */
+  | { type: "tool running" }
   /** The run goes on after this. Answered with urgent mail. */
   | { type: "tool ended" }
   | ({ type: "run ended" } & RunEnd)
@@ -41,7 +45,7 @@ export type SessionEvent =
   | { type: "request ended"; error?: string }
   /** All that the agent has running in the background, as labels by id. */
   | { type: "background"; tasks: Record<string, string> }
-  /** The user has pressed Esc. */
+  /** The user has pressed Esc, or taken a prompt back. */
   | { type: "stopped" }
   /** The agent will never store this delivery. A `reason` says that it would refuse another now. */
   | { type: "refused"; delivery: string; reason?: string }

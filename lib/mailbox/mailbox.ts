@@ -152,7 +152,9 @@ function receiverOf(options: MailboxOptions, correspondence: Correspondence): Re
     ...context,
     report,
     receiptFound: (claim) => {
-      const record = context.ownerOf(claim.record) === "self" ? { ...claim.record, owner: self.owner } : claim.record;
+      // The end of a process that only fetched a question does not end that question.
+      const owner = reader?.spec.fetches ? undefined : self.owner;
+      const record = context.ownerOf(claim.record) === "self" ? { ...claim.record, owner } : claim.record;
       correspondence.recordStored(claim.project ?? self.project, record, claim.messages?.() ?? []);
       reader?.stored(claim);
     },

@@ -5,6 +5,7 @@
 // | The agent is idle       | Everything, unless it is all low. `alone` mail gets a run to itself.       |
 // | With somebody's prompt  | Low mail. If the agent cannot be woken, everything but `alone` mail.       |
 // | After a tool            | Urgent mail                                                                |
+// | When it asks for mail   | Everything                                                                 |
 // | As a run ends           | For an agent that cannot be woken, what would have woken it                |
 import { type Clock, SYSTEM_CLOCK } from "../delivery/clock.ts";
 import type { Delivery } from "../delivery/queue.ts";
@@ -41,6 +42,7 @@ export interface SessionOptions {
   clock?: Clock;
 }
 
+type Wanted = "all" | "along" | "urgent" | "low";
 type Opened = Extract<SessionEvent, { type: "opened" }>;
 
 /** At the start of a run, so that writing our presence does not delay its first request. */
@@ -109,6 +111,9 @@ export class Session {
       case "woken":
         this.#waking.woke();
         return this.#take("all", options);
+      case "fetch":
+        this.#waking.woke();
+        return event.withLow ? this.#takeEither("all", "low", options) : this.#take("all", options);
       case "entered":
         if (queue.sawPrompt(event.text)) this.#waking.woke();
         return { text: queue.restamp(event.text) };
@@ -126,6 +131,8 @@ export class Session {
         // A command that the tool starts reads its hop count there. Our own tool needs none, and is not kept waiting.
         if (event.name !== TOOL.name) conversation.announce();
         return { hops: guard.next().hops };
+      case "tool running":
+        return this.#takeEither("urgent", "low", options);
       case "tool ended":
         return this.#take("urgent", options);
       case "run ended":
@@ -265,7 +272,12 @@ export class Session {
     });
   }
 
-  async #take(wanted: "all" | "along" | "urgent" | "low", { signal }: EventOptions): Promise<Answer> {
+  async #takeEither(first: Wanted, second: Wanted, options: EventOptions): Promise<Answer> {
+    const answer = await this.#take(first, options);
+    return answer.delivery ? answer : this.#take(second, options);
+  }
+
+  async #take(wanted: Wanted, { signal }: EventOptions): Promise<Answer> {
     if (this.#runEnding) await this.#runEnding;
     const { queue } = this.mailbox;
     if (this.#current.receiptFault()) return {};

@@ -17,7 +17,10 @@ export interface AgentSpec {
    * `never`: mail goes with the user's prompt, or keeps a run going.
    */
   wakes: "submit" | "ring" | "never";
-  receipts: Receipts;
+  /** It asks for its mail, and comes and goes. So its questions stay open until they are answered. */
+  fetches?: boolean;
+  /** Absent if it has no transcript. */
+  receipts?: Receipts;
   /** How far its transcript may lag behind its conversation. */
   lagMs?: number;
   /** Without the `inbox` tool, it answers with the command in its shell. */

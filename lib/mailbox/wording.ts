@@ -25,6 +25,7 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   "folder gone": "its folder has been renamed or removed",
   "cannot wake": "it cannot be woken; type a prompt in it, or restart it",
   "never woken": "takes mail only with a prompt, or as a run ends",
+  fetches: "takes mail only when it asks for it",
   "helper died": "its mailbox process has died; type a prompt in it, or restart it",
   "no receipts": (cause) =>
     `its receipts cannot be checked${cause && ` (${cause})`}; update pi-inbox-monitor, or restart it`,
@@ -91,7 +92,8 @@ export function describeHold(names: string[], reason: Reason, audience?: Audienc
 }
 
 /** The line below a question. */
-export function howToAnswer(id: string, reader?: Pick<AgentSpec, "hasTool">): string {
-  if (reader?.hasTool !== false) return NOTES.howToAnswer.of(id);
-  return `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(id)} "<answer>" Otherwise your closing words go to it.)`;
+export function howToAnswer(id: string, reader?: Pick<AgentSpec, "hasTool" | "fetches">): string {
+  if (reader?.hasTool !== false) return NOTES.howToAnswer.of(id, !reader?.fetches);
+  const otherwise = reader.fetches ? "" : " Otherwise your closing words go to it.";
+  return `(The sender is waiting. This command answers: pi-inbox reply -- ${shellWord(id)} "<answer>"${otherwise})`;
 }

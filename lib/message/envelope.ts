@@ -12,8 +12,8 @@ const DELIVERY = new RegExp(String.raw`^((?:${PART_START}).*)\n\n\[delivery \d+\
 /** The lines that we add below a message for the model. Each has the pattern by which a screen takes it off again. */
 export const NOTES = {
   howToAnswer: {
-    of: (id: string): string =>
-      `(To answer, call the inbox tool with action "reply" and id ${JSON.stringify(id)}. Otherwise your closing words go to its asker.)`,
+    of: (id: string, passesOnWords = true): string =>
+      `(To answer, call the inbox tool with action "reply" and id ${JSON.stringify(id)}.${passesOnWords ? " Otherwise your closing words go to its asker." : ""})`,
     pattern: /\n?\(To answer, call the inbox tool with action "reply" and id "[^\n]*"\.[\w .]*\)$/,
   },
   written: {

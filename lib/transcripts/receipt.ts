@@ -35,11 +35,11 @@ function follow(path: string, otherFolders: string[]): string | undefined {
 
 /**
  * For a file that grows line by line. Each check reads only what has been added since the last. `otherFolders` are where
- * else it may be moved to, from its own. Its name must be unique.
+ * else it may be moved to, from its own. With "stays", it is not looked for: its name need not be unique then.
  */
-export function inLines(format: Format, otherFolders: string[] = []): Receipts {
+export function inLines(format: Format, otherFolders: string[] | "stays" = []): Receipts {
   const placeIn: Receipts["placeIn"] = (given) => {
-    const path = follow(given, otherFolders) ?? given;
+    const path = (otherFolders !== "stays" && follow(given, otherFolders)) || given;
     return { path, offset: sizeOf(path) };
   };
   const check: Receipts["check"] = ({ id, transcript: { path, offset } }) => {

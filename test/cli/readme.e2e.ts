@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { NPM_ENV } from "../support/package.ts";
 import { isQuestion, reply } from "../support/pair.ts";
 import { commitAll, write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
@@ -71,8 +72,8 @@ const CHECKS = {
     assert.match(await sh(), /pi-inbox → api +stored.*No problem found/s);
   },
   "Send from Node": async ({ w, code }) => {
-    mkdirSync(join(w.home, "node_modules"));
-    symlinkSync(ROOT, join(w.home, "node_modules", "pi-inbox-monitor"));
+    await w.cli(["setup", "pi"]);
+    await w.run(["sh", "-c", /`(npm install ~.*?)`/.exec(README)[1]], { cwd: w.home, env: NPM_ENV });
     assert.equal((await w.run(["node", write(join(w.home, "bot.mjs"), code)])).stdout, "Yes.\n");
   },
   "Reach another machine": async ({ w, sh }) => {

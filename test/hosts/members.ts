@@ -1,4 +1,4 @@
-// What holds for Claude Code and Codex alike. Each has a test file that calls this, so that the two run side by side.
+// What holds for every agent outside pi. Each has a test file that calls this, so that they run side by side.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -6,6 +6,7 @@ import { withAgents } from "../support/agents.ts";
 import { callPrompt } from "../support/model.ts";
 import { sleep, until } from "../support/wait.ts";
 
+const WAIT = "until [ -e go ]; do sleep 0.1; done";
 export const URGENT = "---\npriority: urgent\n---\n";
 
 export async function started(t, program, { before, ...options } = {}) {
@@ -18,7 +19,12 @@ export async function started(t, program, { before, ...options } = {}) {
   return { w, agents, terminal, peer };
 }
 
-export function testMember(program, kind, { headless, resume, newConversation, quit }) {
+export function testMember(program, kind, ways) {
+  const { headless, resume, newConversation, quit } = ways;
+  const {
+    stop = (terminal) => terminal.press("Escape"),
+    rename = (terminal, name) => terminal.submit(`/rename ${name}`),
+  } = ways;
   test(`${program}: a file wakes it, a draft survives, and while it is busy mail stays in the folder`, async (t) => {
     const { w, agents, terminal } = await started(t, program);
     terminal.type("half a thought");
@@ -35,14 +41,24 @@ export function testMember(program, kind, { headless, resume, newConversation, q
 
   test(`${program}: urgent mail enters a run, and low mail goes with a typed prompt`, async (t) => {
     const { w, agents, terminal } = await started(t, program);
+    const go = (name = "go") => w.run(["sh", "-c", `sleep 0.1; : >${name}`]);
     w.project.drop("low.md", "---\npriority: low\n---\nby the way");
-    await terminal.submit(callPrompt(["bash", { command: "until [ -e go ]; do sleep 0.1; done" }]));
-    assert.match((await w.request("until [ -e go ]")).last, /by the way/);
-    // One batch is in flight at a time.
+    await terminal.submit(callPrompt(["bash", { command: WAIT }]));
+    assert.equal((await w.request("until [ -e go ]")).last.includes("by the way"), !ways.steers);
+    // One that is steered gets it after the first tool. One batch is in flight at a time.
+    if (ways.steers) {
+      w.model.script = ({ last }) =>
+        last.includes("by the way") && { calls: [["bash", { command: WAIT.replace("go", "go2") }]] };
+      await until(() => w.project.waiting().length === 0);
+      await go();
+      await w.request("by the way");
+    }
     await until(() => w.project.read().includes("low.md"));
     w.project.drop("urgent.md", `${URGENT}stop that`);
     w.project.drop("plain.md");
-    await w.run(["sh", "-c", "sleep 0.1; : >go"]);
+    if (ways.steers) await until(() => w.project.claims().length > 0);
+    await go("go2");
+    await go();
     const request = await w.request("stop that");
     assert.deepEqual([request.role, request.last.includes("plain.md")], ["tool", false]);
     await agents.assertStoredOnce("by the way", "stop that", "text of plain.md");
@@ -61,7 +77,7 @@ export function testMember(program, kind, { headless, resume, newConversation, q
     w.project.drop("first.md", "first HOLD");
     await until(() => w.model.held.length === 1);
     w.project.drop("second.md");
-    terminal.press("Escape");
+    await stop(terminal);
     await until(async () => /until your next prompt/.test((await agents.peers())[0].blocked));
     assert.deepEqual(w.project.waiting(), ["second.md"]);
     // The unanswered prompt is part of the next request.
@@ -90,7 +106,7 @@ export function testMember(program, kind, { headless, resume, newConversation, q
 
   test(`${program}: it is listed by name, and replies, asks and has its closing words passed on`, async (t) => {
     const { w, agents, terminal } = await started(t, program);
-    await terminal.submit("/rename reviewer");
+    await rename(terminal, "reviewer");
     await until(async () => (await agents.peers())[0].name === "reviewer");
     assert.equal((await agents.peers())[0].agent, kind);
     const ask = async (text) => JSON.parse((await w.cli(["ask", "reviewer", text, "--json"], { cwd: w.home })).stdout);
@@ -124,7 +140,10 @@ export function testMember(program, kind, { headless, resume, newConversation, q
     w.project.drop("a.md", `${URGENT}not for you`);
     const prompt = callPrompt(["bash", { command: "sleep 2" }]);
     const { status, stdout } = await w.run([join(agents.bin, program), ...headless, prompt]);
-    assert.deepEqual([status, stdout, w.project.waiting(), w.model.about("not for you")], [0, "ok\n", ["a.md"], []]);
+    assert.deepEqual(
+      [status, stdout.trim(), w.project.waiting(), w.model.about("not for you")],
+      [0, "ok", ["a.md"], []],
+    );
     await until(() => agents.ourProcesses().length === 0);
   });
 

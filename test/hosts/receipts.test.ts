@@ -68,7 +68,7 @@ for (const spec of SPECS) {
     );
   }
 
-  for (const isKilled of hasFile ? [false, true] : []) {
+  for (const isKilled of spec.writer.stays ? [] : [false, true]) {
     contract(`a transcript that moves is followed${isKilled ? " after its owner's death" : ""}`, async (w, agent) => {
       await agent.type();
       await agent.finish();

@@ -6,47 +6,49 @@ import { callPrompt } from "../support/model.ts";
 import { sleep, until } from "../support/wait.ts";
 import { CLI } from "../support/world.ts";
 
-async function allThree(t, projects = {}) {
+const OTHERS = ["claude", "codex", "opencode", "copilot"];
+
+async function allFive(t, projectOf) {
   const { w, agents } = await withAgents(t);
-  for (const program of ["claude", "codex"]) await agents.setUp(program);
+  await agents.setUp("--all");
   agents.allowCodexTool();
-  const at = (program) => ({ project: w.newProject(projects[program] ?? "project") });
-  const [pi] = await Promise.all([w.pi(), agents.claude(at("claude")), agents.codex(at("codex"))]);
-  await agents.idle("claude-code");
+  const pi = await w.pi();
+  for (const program of OTHERS) await agents[program]({ project: w.newProject(projectOf(program)) });
+  await until(async () => (await agents.peers()).length === 5);
   return { w, agents, pi };
 }
 
-test("pi, Claude Code and Codex share one inbox of 200 files", async (t) => {
-  const { w, agents } = await allThree(t);
+test("all five share one inbox of 200 files", async (t) => {
+  const { w, agents } = await allFive(t, () => "project");
   const heard = new Set();
   // Each holds its first batch until the others have had one.
   w.model.script = async ({ agent }) => {
     heard.add(agent);
-    await until(() => heard.size === 3);
+    await until(() => heard.size === 5, 120_000);
   };
   const texts = Array.from({ length: 200 }, (_, index) => `<message ${index}>`);
   for (const [index, text] of texts.entries()) {
-    if (index % 50 === 0) await until(() => heard.size >= index / 50 || w.project.waiting().length === 0);
+    if (index % 30 === 0) await until(() => heard.size >= index / 30 || w.project.waiting().length === 0);
     w.project.drop(`${index}.md`, text);
     await sleep(10);
   }
   await agents.assertStoredOnce(...texts);
-  assert.deepEqual([heard.size, w.project.read().length], [3, 200]);
+  assert.deepEqual([heard.size, w.project.read().length], [5, 200]);
 });
 
-test("a question passes from pi to Claude Code to Codex, and is answered back", async (t) => {
-  const { w, pi } = await allThree(t, { claude: "web", codex: "api" });
+test("a question passes through all five, and is answered back", async (t) => {
+  const { w, pi } = await allFive(t, (program) => (program === "codex" ? "api" : "web"));
   const call = (input) => ({ calls: [["inbox", input]] });
   w.model.script = ({ agent, last }) => {
-    if (agent === "codex" && last.includes("Which port?")) return call({ action: "reply", message: "8080" });
-    if (agent === "claude" && last.includes("Which URL?"))
-      return call({ action: "ask", to: "api", message: "Which port?" });
-    const port = agent === "claude" && /^(\d{4})$/m.exec(last)?.[1];
-    return port && call({ action: "reply", message: `localhost:${port}` });
+    const to = OTHERS[OTHERS.indexOf(agent) + 1];
+    const [answer] = /^8080.*/m.exec(last) ?? [];
+    if (agent === "pi") return undefined;
+    if (answer) return call({ action: "reply", message: `${answer} ${agent}` });
+    if (!/^Which port\?$/m.test(last)) return undefined;
+    return call(to ? { action: "ask", to, message: "Which port?" } : { action: "reply", message: "8080" });
   };
-  assert.match((await pi.call("inbox", { action: "ask", to: "web", message: "Which URL?" })).text, /^localhost:8080$/m);
-  const { text } = await pi.call("inbox", { action: "list" });
-  assert.ok(/web.* · claude-code/.test(text) && /api · codex/.test(text), text);
+  const { text } = await pi.call("inbox", { action: "ask", to: "claude", message: "Which port?" });
+  assert.match(text, /^8080 opencode codex claude$/m);
 });
 
 test("Claude Code and codex exec use pi-inbox mcp as plain MCP clients", async (t) => {

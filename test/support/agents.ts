@@ -1,4 +1,4 @@
-// The real Claude Code and Codex in a scratch home. Only the copies pinned in test/installs/agents are ever on their PATH.
+// The real agents other than pi, in a scratch home. Only the copies pinned in test/installs/agents are ever on their PATH.
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
@@ -10,7 +10,7 @@ import { readByAll } from "./transcripts.ts";
 import { occurrences, until } from "./wait.ts";
 import { CLI, newWorld, ROOT } from "./world.ts";
 
-const MODULES = join(ROOT, "test", "installs", "agents", "node_modules");
+export const MODULES = join(ROOT, "test", "installs", "agents", "node_modules");
 const KEY = "sk-ant-made-up-for-the-tests-0123456789";
 const SYSTEM_PROGRAMS = ["sh", "bash", "env", "git", "ps", "sleep", "rm", "cat", "ls", "tmux", "uname", "dirname"];
 
@@ -30,6 +30,8 @@ export class Agents {
       "pi-inbox": CLI,
       claude: join(MODULES, `@anthropic-ai/claude-code-linux-${process.arch}/claude`),
       codex: join(MODULES, "@openai/codex/bin/codex.js"),
+      opencode: join(MODULES, `opencode-linux-${process.arch}/bin/opencode`),
+      copilot: join(MODULES, `@github/copilot-linux-${process.arch}/copilot`),
     };
     for (const dir of [this.bin, join(w.home, "tmp")]) mkdirSync(dir);
     for (const [name, path] of Object.entries(programs)) symlinkSync(path, join(this.bin, name));
@@ -41,6 +43,14 @@ export class Agents {
       ANTHROPIC_API_KEY: KEY,
       ANTHROPIC_BASE_URL: w.model.url.replace("/v1", ""),
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+      COPILOT_OFFLINE: "true",
+      COPILOT_AUTO_UPDATE: "false",
+      COPILOT_MODEL: "m",
+      COPILOT_PROVIDER_BASE_URL: `${w.model.url}/copilot`,
+      COPILOT_PROVIDER_API_KEY: KEY,
     });
     const projects = ["project", "api", "web"].map((name) => w.newProject(name).dir);
     const trusted = Object.fromEntries(projects.map((dir) => [dir, { hasTrustDialogAccepted: true }]));
@@ -52,6 +62,22 @@ export class Agents {
         projects: trusted,
       }),
     );
+    const provider = {
+      npm: "@ai-sdk/openai-compatible",
+      options: { baseURL: `${w.model.url}/opencode`, apiKey: KEY },
+      models: { m: { limit: { context: 1_000_000, output: 1000 } } },
+    };
+    // With these, opencode takes its plugin package to be installed.
+    const dependencies = { "@opencode-ai/plugin": "*" };
+    for (const [name, content] of Object.entries({
+      ".config/opencode/opencode.json": { model: "mock/m", enabled_providers: ["mock"], provider: { mock: provider } },
+      ".config/opencode/package.json": { dependencies },
+      ".config/opencode/package-lock.json": { packages: { "": { dependencies } } },
+      ".config/opencode/node_modules/.package-lock.json": {},
+      ".copilot/settings.json": { banner: "never" },
+      ".copilot/config.json": { trustedFolders: projects },
+    }))
+      write(join(w.home, name), JSON.stringify(content));
     // By default, Codex starts a turn without an MCP server that a busy machine has made late.
     write(
       join(this.codexDir, "config.toml"),
@@ -102,6 +128,30 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
       await until(() => this.w.model.requests.length > before);
       await this.idle("codex");
     }
+    return terminal;
+  }
+
+  async opencode({ args = [], ...options } = {}) {
+    const terminal = this.w.terminal([join(this.bin, "opencode"), ...args], options);
+    this.#terminals.push(terminal);
+    terminal.editor = () =>
+      (
+        terminal
+          .screen()
+          .split("╹")[0]
+          .match(/( *┃.*\n)+ *$/)?.[0] ?? ""
+      ).replaceAll("┃", "");
+    terminal.pauseMs = 300;
+    await terminal.shows(/commands/);
+    return terminal;
+  }
+
+  async copilot({ args = [], allowed = ["shell", "custom-tool(inbox)"], ...options } = {}) {
+    const flags = allowed.map((tool) => `--allow-tool=${tool}`);
+    const terminal = this.w.terminal([join(this.bin, "copilot"), ...flags, ...args], options);
+    this.#terminals.push(terminal);
+    terminal.pauseMs = 300;
+    await terminal.shows(/commands/);
     return terminal;
   }
 

@@ -1,4 +1,4 @@
-// A scripted model on loopback, for pi, Claude Code and Codex.
+// A scripted model on loopback, for every agent.
 //
 // A script maps a request to { text }, { calls: [[tool, arguments], ...] } or { status }, or to nothing for the default:
 // a last message with the line `CALL <json>` makes those calls, one with HOLD waits for release(), the rest get "ok".
@@ -40,18 +40,24 @@ export async function startModel() {
     return calls ? { calls: JSON.parse(calls[1]) } : { text: "ok" };
   }
 
-  function parse(raw, at) {
+  /** An agent other than pi has its name in the URL, and may add messages of its own after ours. */
+  function parse(raw, at, agent = "pi") {
     const body = JSON.parse(raw);
     const texts = body.messages.map(contentOf);
+    const spokeAt = Math.max(
+      0,
+      body.messages.findLastIndex(({ role }) => role === "assistant"),
+    );
+    const recent = body.messages.slice(agent === "pi" ? -1 : spokeAt + 1);
     return {
-      agent: "pi",
+      agent,
       at,
       raw,
       system: texts[0],
       cwd: /<cwd>\n(.*)\n/.exec(texts[0])?.[1],
       text: texts.slice(1).join("\n"),
-      last: texts.at(-1),
-      role: body.messages.at(-1).role,
+      last: recent.map(contentOf).join("\n"),
+      role: recent.some(({ role }) => role === "tool") ? "tool" : recent.at(-1)?.role,
       roles: body.messages.map((message) => message.role),
       tools: (body.tools ?? []).map((tool) => tool.function.name),
     };
@@ -63,14 +69,16 @@ export async function startModel() {
     const at = performance.timeOrigin + performance.now();
     const protocol = { "/v1/messages": anthropic, "/v1/responses": responses }[incoming.url.split("?")[0]];
     if (!protocol && !incoming.url.endsWith("/chat/completions")) return void response.writeHead(404).end();
-    const request = protocol ? { at, raw, ...protocol.parse(JSON.parse(raw), incoming.headers) } : parse(raw, at);
+    const request = protocol
+      ? { at, raw, ...protocol.parse(JSON.parse(raw), incoming.headers) }
+      : parse(raw, at, /^\/v1\/(\w+)\/chat/.exec(incoming.url)?.[1]);
     const send = (stream) => response.writeHead(200, { "content-type": "text/event-stream" }).end(stream);
     const newId = () => `call_${++callCount}`;
     // A request for a title quotes the prompt, and is no part of the conversation.
-    if (protocol && request.tools.length === 0) return void send(protocol.stream({ text: "title" }, request, newId));
+    const isForTitle = request.agent !== "pi" && request.tools.length === 0;
     request.authorization = incoming.headers.authorization;
-    if (model.keepRequests) model.requests.push(request);
-    const { text, calls, status, finish, tokens = 100 } = await answerTo(request);
+    if (model.keepRequests && !isForTitle) model.requests.push(request);
+    const { text, calls, status, finish, tokens = 100 } = isForTitle ? { text: "title" } : await answerTo(request);
     if (status) {
       response.writeHead(status, { "content-type": "application/json" });
       response.end(JSON.stringify({ error: { message: `scripted failure ${status}` } }));
@@ -81,7 +89,10 @@ export async function startModel() {
       index,
       id: newId(),
       type: "function",
-      function: { name, arguments: JSON.stringify(args) },
+      function: {
+        name,
+        arguments: JSON.stringify(name === "bash" && request.agent !== "pi" ? { description: "Run", ...args } : args),
+      },
     }));
     const chunks = [
       { choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls: toolCalls } }] },

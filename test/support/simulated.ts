@@ -41,7 +41,8 @@ class SimulatedAgent {
 
   constructor(world, spec, { project = world.project, name, id = randomUUID() } = {}) {
     Object.assign(this, { world, spec, project, name, id, writer: spec.writer });
-    this.transcript = join(world.dir, "transcripts", "first", `${id}.jsonl`);
+    const path = join(world.dir, "transcripts", "first", `${id}.jsonl`);
+    this.transcript = spec.writer.transcriptAt?.(path) ?? path;
     this.process = spawn("sleep", ["600"], { stdio: "ignore" });
     this.owner = processOf(this.process.pid);
   }

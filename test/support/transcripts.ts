@@ -54,4 +54,28 @@ export const readByCodex = (home) =>
     .filter(({ type, payload }) => type === "response_item" && payload.role !== "assistant")
     .map(({ payload }) => flatText(payload.content ?? payload.output));
 
-export const readByAll = (home) => [readByPi, readByClaude, readByCodex].flatMap((read) => read(home));
+export const readByCopilot = (home) =>
+  transcriptsUnder(join(home, ".copilot", "session-state"))
+    .flat()
+    .filter(({ type }) => ["user.message", "tool.execution_complete"].includes(type))
+    .map(({ data }) => data.result?.content ?? data.transformedContent ?? data.content ?? "");
+
+export function readByOpencode(home) {
+  const path = join(home, ".local", "share", "opencode", "opencode.db");
+  if (!existsSync(path)) return [];
+  const database = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { readOnly: true, timeout: 5000 });
+  try {
+    const rows = database
+      .prepare("SELECT p.data, m.data AS message FROM part p JOIN message m ON m.id = p.message_id")
+      .all();
+    return rows.map(({ data, message }) => {
+      const { text, state } = JSON.parse(data);
+      return state?.output ?? (JSON.parse(message).role === "user" ? text : "") ?? "";
+    });
+  } finally {
+    database.close();
+  }
+}
+
+export const readByAll = (home) =>
+  [readByPi, readByClaude, readByCodex, readByOpencode, readByCopilot].flatMap((read) => read(home));

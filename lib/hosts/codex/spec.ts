@@ -13,6 +13,7 @@ export const codex: AgentRow = {
   hasTool: true,
   setUp: { name: "codex", load: async () => (await import("./installer.ts")).codex },
   shim: async (input) => (await import("./shim.ts")).threadShim(input),
+  mcpClient: "codex-mcp-client",
   // In a sub-agent, the two ids differ.
   callerIn: ({ threadId, sessionId = threadId }) =>
     typeof threadId === "string" && typeof sessionId === "string"

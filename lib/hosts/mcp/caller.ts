@@ -1,47 +1,107 @@
-// Whose call of the tool this is. A session's goes to its own process, and any other client is served as a script.
-import type { Answer } from "../../mailbox/events.ts";
+// Whose call of the tool this is. A session's goes to its own process, and any other client fetches its mail.
+import type { Answer, EventOptions } from "../../mailbox/events.ts";
 import { openHome } from "../../mailbox/home.ts";
 import { ScriptMailbox } from "../../mailbox/script.ts";
+import { projectAround } from "../../mailbox/talking/address.ts";
 import { callTool } from "../../mailbox/talking/tool.ts";
-import { parseObject } from "../../message/text.ts";
+import { TOOL, toolParamsOf } from "../../mailbox/talking/tool-schema.ts";
+import { errorText, parseObject } from "../../message/text.ts";
 import { folderAt } from "../../store/files.ts";
 import { AGENTS } from "../agents.ts";
+import { Fetcher } from "../fetcher.ts";
 import { askSession } from "../relay.mjs";
 
 export type CallMeta = Record<string, unknown>;
+/** `settle` is to be told whether the client was given the result. */
+type Result = Answer & { settle?(isGiven: boolean): void };
 
-/** An agent gives up on a call after 300 s. */
-const TIMEOUT_SECONDS = 290;
+/** An agent gives up on a call after 300 s, and MCP's own SDK after 60 s unless it is told of progress. */
+const LONGEST_SECONDS = 290;
+const UNTOLD_SECONDS = 50;
 /** How long a session's process may take to start in its first run. A headless run has none. */
 const STARTING_MS = 5000;
+
+const { properties } = TOOL.inputSchema;
+const FETCHING_TOOL = {
+  ...TOOL,
+  description: TOOL.description.replace(
+    "Mail arrives by itself as [inbox]; do not poll, and do",
+    "Use read to get your mail and late answers; with timeoutSeconds it waits for some. Do",
+  ),
+  inputSchema: {
+    ...TOOL.inputSchema,
+    properties: { ...properties, action: { ...properties.action, enum: [...properties.action.enum, "read"] } },
+  },
+};
 
 export class Caller {
   name = "mcp";
   readonly #sessions = new Set<string>();
   readonly #closer = new AbortController();
+  readonly #notices: string[] = [];
+  readonly #cwd = folderAt(".") ?? process.cwd();
+  #fetcher?: Fetcher;
 
-  /** `settle` is to be told whether the client was given the result. */
-  async call(
-    input: unknown,
-    meta: CallMeta,
-    cancelled: AbortSignal,
-  ): Promise<Answer & { settle?(isGiven: boolean): void }> {
-    const signal = AbortSignal.any([cancelled, this.#closer.signal]);
-    const answer = await this.#askSession(input, meta, signal);
-    if (answer !== undefined) {
-      const { text, isError } = parseObject<Answer>(answer);
-      return text ? { text, isError } : { text: "The session's mailbox stopped during the call.", isError: true };
+  get tool(): typeof TOOL {
+    return AGENTS.some(({ mcpClient }) => mcpClient === this.name) ? TOOL : FETCHING_TOOL;
+  }
+
+  async call(input: unknown, meta: CallMeta, { signal: cancelled, onProgress }: EventOptions): Promise<Result> {
+    const signal = AbortSignal.any([cancelled ?? [], this.#closer.signal].flat());
+    const [caller] = AGENTS.flatMap(({ callerIn }) => callerIn?.(meta) ?? []);
+    const seconds = caller || onProgress ? LONGEST_SECONDS : UNTOLD_SECONDS;
+    const { action, ...others } = (input ?? {}) as Record<string, unknown>;
+    if (caller) return (await this.#askSession(input, caller, signal)) ?? this.#asScript(input, seconds, { signal });
+    if (action === "read") return this.#read(others, seconds, signal);
+    // A command of a running session acts for it.
+    const isInSession = AGENTS.some(({ sessionVariable = "" }) => process.env[sessionVariable]);
+    if (isInSession && !this.#fetcher) return this.#asScript(input, seconds, { signal, onProgress });
+    const fetcher = this.#open();
+    const answer = await fetcher.call(input, seconds, { signal, onProgress });
+    return { ...answer, settle: (isGiven) => fetcher.settle(answer, isGiven) };
+  }
+
+  stopWaiting(): void {
+    this.#closer.abort();
+  }
+
+  async close(): Promise<void> {
+    await this.#fetcher?.close();
+  }
+
+  #open(): Fetcher {
+    const notice = (text: string): void => void this.#notices.push(text);
+    if (!this.#fetcher) {
+      const home = openHome(AGENTS, notice);
+      const project = projectAround(this.#cwd, home.presence.list());
+      this.#fetcher = new Fetcher({ home, project, name: this.name, hasTool: true, notice });
     }
-    const cwd = folderAt(".") ?? process.cwd();
+    return this.#fetcher;
+  }
+
+  async #read(input: object, longestSeconds: number, signal: AbortSignal): Promise<Result> {
+    try {
+      const { timeoutSeconds = 0 } = toolParamsOf({ ...input, action: "list" });
+      const fetcher = this.#open();
+      const answer = await fetcher.read(Math.min(timeoutSeconds, longestSeconds) * 1000, signal);
+      const more = answer.delivery && fetcher.waiting > 0 ? ["More mail waits."] : [];
+      const text = [answer.text ?? "No mail waits.", ...more, ...this.#notices.splice(0)].join("\n");
+      return { text, settle: (isGiven) => fetcher.settle(answer, isGiven) };
+    } catch (error) {
+      return { text: errorText(error), isError: true };
+    }
+  }
+
+  async #asScript(input: unknown, timeoutSeconds: number, options: EventOptions): Promise<Result> {
     const mailbox = new ScriptMailbox({
       home: openHome(AGENTS, console.error),
-      cwd,
+      cwd: this.#cwd,
       name: this.name,
       sender: "agent",
       env: process.env,
       report: console.error,
     });
-    const result = await callTool(mailbox, () => undefined, { input, timeoutSeconds: TIMEOUT_SECONDS }, { signal });
+    const result = await callTool(mailbox, () => undefined, { input, timeoutSeconds }, options);
     const settle = (isGiven: boolean): void => {
       if (isGiven && result.delivery) mailbox.keep(result.delivery);
       mailbox.close();
@@ -49,19 +109,19 @@ export class Caller {
     return { ...result, settle };
   }
 
-  stopWaiting(): void {
-    this.#closer.abort();
-  }
-
-  async #askSession(input: unknown, meta: CallMeta, signal: AbortSignal): Promise<string | undefined> {
-    const [caller] = AGENTS.flatMap(({ callerIn }) => callerIn?.(meta) ?? []);
-    if (!caller) return undefined;
-    const { id, isSubagent } = caller;
+  /** Undefined if no process holds that session. */
+  async #askSession(
+    input: unknown,
+    { id, isSubagent }: { id: string; isSubagent: boolean },
+    signal: AbortSignal,
+  ): Promise<Result | undefined> {
     const patienceMs = this.#sessions.has(id) ? 0 : STARTING_MS;
-    const call = { input, isSubagent, timeoutSeconds: TIMEOUT_SECONDS };
+    const call = { input, isSubagent, timeoutSeconds: LONGEST_SECONDS };
     const answer = await askSession(id, { call }, { patienceMs, signal });
     this.#sessions.add(id);
     // A call that was cancelled must not be made again as a script's.
-    return answer ?? (signal.aborted ? "" : undefined);
+    if (answer === undefined && !signal.aborted) return undefined;
+    const { text, isError } = parseObject<Answer>(answer ?? "");
+    return text ? { text, isError } : { text: "The session's mailbox stopped during the call.", isError: true };
   }
 }

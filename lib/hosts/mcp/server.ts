@@ -8,6 +8,11 @@ import { Caller, type CallMeta } from "./caller.ts";
 
 type Id = string | number;
 
+interface Response {
+  message: object;
+  settle?(isGiven: boolean): void;
+}
+
 interface Request {
   jsonrpc?: string;
   id?: Id;
@@ -22,8 +27,12 @@ interface Request {
   };
 }
 
-/** Newest first. They do not differ in anything that we use. */
+/** This revision has no `initialize`. Each request says who sends it, and each result what kind it is. */
+const STATELESS = "2026-07-28";
+const META = "io.modelcontextprotocol/";
+/** Those of `initialize`, newest first. They do not differ in anything that we use. */
 const VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const PROGRESS_MS = 5000;
 const MAX_REQUEST_LENGTH = 2 * MAX_MESSAGE_BYTES;
 /** Some models see only this until they look the tool up. */
 const INSTRUCTIONS = "The inbox tool messages the user and sessions of any agent program, and replies to [inbox] mail.";
@@ -38,75 +47,128 @@ class RpcError extends Error {
   }
 }
 
-function requestOf(line: string): Request {
+function parse(line: string): unknown {
   if (line.length > MAX_REQUEST_LENGTH)
     throw new RpcError("request", `A request may have ${formatBytes(MAX_REQUEST_LENGTH)} at most.`);
   try {
-    return JSON.parse(line) ?? {};
+    return JSON.parse(line);
   } catch (error) {
     throw new RpcError("parse", errorText(error));
   }
 }
 
-function write(message: object, written?: () => void): void {
-  process.stdout.write(lineOf({ jsonrpc: "2.0", ...message }), (error) => error || written?.());
+function failure(id: Id | undefined, error: unknown): Response {
+  const code = error instanceof RpcError ? error.code : CODE.internal;
+  return { message: { jsonrpc: "2.0", id: id ?? null, error: { code, message: errorText(error) } } };
 }
 
-export async function serveMcp(version: string): Promise<void> {
-  const running = new Map<Id, AbortController>();
-  const caller = new Caller();
+/** Resolves to whether it was written. */
+function write(message: object): Promise<boolean> {
+  return new Promise((resolve) => process.stdout.write(lineOf(message), (error) => resolve(!error)));
+}
 
-  async function call(id: Id, { name, arguments: input, _meta }: Request["params"] = {}): Promise<void> {
-    if (name !== TOOL.name) throw new RpcError("params", `There is no tool "${name}".`);
-    const stopper = new AbortController();
-    running.set(id, stopper);
-    const { text, isError, settle } = await caller.call(input, _meta ?? {}, stopper.signal);
-    running.delete(id);
-    if (stopper.signal.aborted) return settle?.(false);
-    write({ id, result: { content: [{ type: "text", text }], isError } }, () => settle?.(true));
+class Server {
+  readonly caller = new Caller();
+  readonly #running = new Map<Id, AbortController>();
+  readonly #info: object;
+
+  constructor(version: string) {
+    this.#info = { name: "pi-inbox", version };
   }
 
-  function resultOf(method: string, { protocolVersion = "", clientInfo }: Request["params"] = {}): object {
-    if (method === "ping") return {};
-    if (method === "tools/list") return { tools: [TOOL] };
-    if (method !== "initialize") throw new RpcError("method", `There is no method "${method}".`);
-    if (typeof clientInfo?.name === "string") caller.name = clientInfo.name;
-    return {
-      protocolVersion: VERSIONS.includes(protocolVersion) ? protocolVersion : VERSIONS[0],
-      capabilities: { tools: {} },
-      serverInfo: { name: "pi-inbox", version },
-      instructions: INSTRUCTIONS,
-    };
-  }
-
-  async function handle(line: string): Promise<void> {
-    let id: Id | undefined;
+  async serve(line: string): Promise<void> {
+    let parsed: unknown;
     try {
-      const request = requestOf(line);
-      const { jsonrpc, method } = request;
-      const params = request.params ?? {};
-      if (["string", "number"].includes(typeof request.id)) id = request.id;
-      if (jsonrpc !== "2.0" || typeof method !== "string" || id !== request.id) {
+      parsed = parse(line);
+    } catch (error) {
+      return void write(failure(undefined, error).message);
+    }
+    const batch = Array.isArray(parsed) && parsed.length > 0 ? parsed : undefined;
+    const all = await Promise.all((batch ?? [parsed]).map((request) => this.#answer(request ?? {})));
+    const responses = all.flatMap((response) => response ?? []);
+    const [first] = responses;
+    const isGiven = !!first && (await write(batch ? responses.map(({ message }) => message) : first.message));
+    for (const { settle } of responses) settle?.(isGiven);
+  }
+
+  async #answer(request: Request): Promise<Response | undefined> {
+    const { jsonrpc, method } = request;
+    const params = request.params ?? {};
+    const id = ["string", "number"].includes(typeof request.id) ? request.id : undefined;
+    try {
+      if (jsonrpc !== "2.0" || typeof method !== "string" || id !== request.id)
         throw new RpcError(
           "request",
           'A request is an object with "jsonrpc": "2.0", a method, and a string or number as its id.',
         );
-      }
-      if (method === "notifications/cancelled") running.get(params.requestId ?? "")?.abort();
-      if (id === undefined) return;
-      if (method === "tools/call") await call(id, params);
-      else write({ id, result: resultOf(method, params) });
+      if (method === "notifications/cancelled") this.#running.get(params.requestId ?? "")?.abort();
+      if (id === undefined) return undefined;
+      const { name } =
+        params.clientInfo ?? (params._meta?.[`${META}clientInfo`] as { name?: string } | undefined) ?? {};
+      if (typeof name === "string") this.caller.name = name;
+      const { result, settle } =
+        method === "tools/call"
+          ? await this.#call(id, params)
+          : { result: this.#resultOf(method, params), settle: undefined };
+      const kind = params._meta?.[`${META}protocolVersion`] ? { resultType: "complete" } : {};
+      return result && { message: { jsonrpc, id, result: { ...result, ...kind } }, settle };
     } catch (error) {
-      write({
-        id: id ?? null,
-        error: { code: error instanceof RpcError ? error.code : CODE.internal, message: errorText(error) },
-      });
+      return failure(id, error);
     }
   }
 
+  #resultOf(method: string, { protocolVersion = "" }: Request["params"] = {}): object {
+    const about = { capabilities: { tools: {} }, instructions: INSTRUCTIONS };
+    const uncached = { ttlMs: 0, cacheScope: "private" };
+    if (method === "ping") return {};
+    if (method === "tools/list") return { tools: [this.caller.tool], ...uncached };
+    if (method === "server/discover")
+      return { supportedVersions: [STATELESS], ...about, ...uncached, _meta: { [`${META}serverInfo`]: this.#info } };
+    if (method !== "initialize") throw new RpcError("method", `There is no method "${method}".`);
+    return {
+      protocolVersion: VERSIONS.includes(protocolVersion) ? protocolVersion : VERSIONS[0],
+      serverInfo: this.#info,
+      ...about,
+    };
+  }
+
+  /** A call that is cancelled has no result. */
+  async #call(id: Id, params: Request["params"] = {}): Promise<{ result?: object } & Pick<Response, "settle">> {
+    const { name, arguments: input, _meta } = params;
+    if (name !== TOOL.name) throw new RpcError("params", `There is no tool "${name}".`);
+    const stopper = new AbortController();
+    const { progressToken } = _meta ?? {};
+    const progress = { progressToken, progress: 0, message: "waiting" };
+    const tell = (): void => {
+      progress.progress++;
+      void write({ jsonrpc: "2.0", method: "notifications/progress", params: progress });
+    };
+    const timer = progressToken === undefined ? undefined : setInterval(tell, PROGRESS_MS);
+    const onProgress = timer && ((line: string): void => void Object.assign(progress, { message: line }));
+    this.#running.set(id, stopper);
+    const { text, isError, settle } = await this.caller
+      .call(input, _meta ?? {}, { signal: stopper.signal, onProgress })
+      .finally(() => {
+        clearInterval(timer);
+        this.#running.delete(id);
+      });
+    if (stopper.signal.aborted) settle?.(false);
+    return stopper.signal.aborted ? {} : { result: { content: [{ type: "text", text }], isError }, settle };
+  }
+}
+
+export async function serveMcp(version: string): Promise<void> {
+  const server = new Server(version);
+  const serving = new Set<Promise<void>>();
+  const serve = (line: string): void => {
+    const served = server.serve(line).finally(() => serving.delete(served));
+    serving.add(served);
+  };
   // The client has gone, and our input ends next.
   process.stdout.on("error", () => {});
-  onLines(process.stdin, (line) => line.trim() && handle(line), MAX_REQUEST_LENGTH);
+  onLines(process.stdin, (line) => line.trim() && serve(line), MAX_REQUEST_LENGTH);
   await once(process.stdin, "end");
-  caller.stopWaiting();
+  server.caller.stopWaiting();
+  await Promise.all(serving);
+  await server.caller.close();
 }

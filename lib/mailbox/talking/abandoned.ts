@@ -100,10 +100,10 @@ export class Abandoned {
       return void setAside(this.#parts, new Spool(inboxOf(project)), question, "expired");
     if (state === "gone" || state === "discarded")
       return `The question was ${state === "gone" ? "deleted" : state} before it was read, and no longer waits.`;
-    const hasReader = readersAt(project, headers.to, running).length > 0;
+    const readers = readersAt(project, headers.to, running);
     const isDue = Date.now() >= (timeOf(headers["not-before"], question.at) ?? 0);
-    question.hadReader ||= hasReader && isDue;
-    if (hasReader || !question.hadReader) return undefined;
+    question.hadReader ||= readers.some(({ fetches }) => !fetches) && isDue;
+    if (readers.length > 0 || !question.hadReader) return undefined;
     const fate = state === "stored" ? WAS_READ : "The question still waits, and its answer will come as mail.";
     return `${headers.to ?? "The receiver"} has quit or died. ${fate}`;
   }

@@ -94,7 +94,7 @@ export class Correspondence {
 
   recordStored(
     project: string,
-    { id: delivery, sessionId: session, sessionName: reader, owner, at: claimedAt }: ClaimRecord,
+    { id: delivery, sessionId: session, sessionName: reader, owner, at: claimedAt }: Partial<ClaimRecord>,
     messages: Message[],
   ): void {
     this.record(

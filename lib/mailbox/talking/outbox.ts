@@ -100,7 +100,7 @@ export class Outbox {
     const { readers } = target;
     const entry = {
       owner: this.#parts.self.owner,
-      hadReader: readers.length > 0 && !draft.notBefore,
+      hadReader: readers.some(({ fetches }) => !fetches) && !draft.notBefore,
       reader: readers.length === 1 ? readers[0]?.name : undefined,
     };
     return this.#post(target, draft, { expects: "reply", "reply-to": replyTo }, entry);

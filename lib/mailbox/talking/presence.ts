@@ -42,6 +42,8 @@ export interface Peer {
   state: SessionState;
   /** It needs an answer from the person, and takes other mail meanwhile. */
   asksUser?: boolean;
+  /** It is listed only while it asks for mail, so its going means nothing. */
+  fetches?: boolean;
   /** Only where its folder cannot be seen. Ask `branchOf`. */
   branch?: string;
   /** What it needs, why it fails, and so on. */

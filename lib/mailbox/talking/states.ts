@@ -18,7 +18,7 @@ export interface StateFacts {
 
 const PAUSES: (Obstacle | undefined)[] = ["paused", "escaped"];
 /** Mail still comes, only later. */
-const DELAYS: (Obstacle | undefined)[] = [undefined, "backing off", "never woken", ...PAUSES];
+const DELAYS: (Obstacle | undefined)[] = [undefined, "backing off", "never woken", "fetches", ...PAUSES];
 
 export function sessionStateOf(facts: StateFacts): { state: SessionState; detail?: string; asksUser?: boolean } {
   const { cause, blocked, isBusy, isDialogOpen, failure, work } = facts;

@@ -48,8 +48,8 @@ async function ask(parts: Parts, params: ToolParams, options: AskOptions): Promi
     result.end === "not waiting"
       ? status
       : `${whyEnded(result.end, timeoutSeconds)} ${describeStanding(standingOf(parts, result.sent))}`;
-  const later = parts.spec?.wakes === "never" ? "The answer will come with your mail" : "The answer will come as mail";
-  const next = parts.spec ? `${later}; do not ask again.` : "A late answer will not reach you.";
+  const how = parts.spec?.fetches ? 'when you "read"' : parts.spec?.wakes === "never" ? "with your mail" : "as mail";
+  const next = parts.spec ? `The answer will come ${how}; do not ask again.` : "A late answer will not reach you.";
   return { text: `${now} Its id is ${shortMessageId(id)}. ${next}`, id };
 }
 

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { withAgents } from "../../support/agents.ts";
 import { callPrompt } from "../../support/model.ts";
 import { commitAll, Project, write } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
@@ -183,3 +185,27 @@ test("claude: a name that is given just before /exit is remembered", async (t) =
   await until(() => agents.ourProcesses().length === 0);
   assert.match((await w.cli(["send", "reviewer", "hi"])).stdout, /waits until a session of that name/);
 });
+
+for (const [entrypoint, isWoken] of [
+  ["claude-vscode", true],
+  ["claude-desktop", true],
+  ["sdk-ts", false],
+]) {
+  test(`claude: driven as ${entrypoint}, it ${isWoken ? "wakes and has the tool" : "takes nothing"}`, async (t) => {
+    const { w, agents } = await withAgents(t);
+    await agents.setUp("claude");
+    w.project.drop("a.md");
+    const args = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
+    const env = { ...w.env, CLAUDE_CODE_ENTRYPOINT: entrypoint };
+    const claude = spawn(join(agents.bin, "claude"), args, { cwd: w.project.dir, env });
+    let output = "";
+    claude.stdout.on("data", (chunk) => (output += chunk));
+    if (isWoken) {
+      assert.ok((await w.request("text of a.md")).tools.includes("mcp__pi-inbox__inbox"));
+      return agents.assertStoredOnce("text of a.md");
+    }
+    claude.stdin.write(`${JSON.stringify({ type: "user", message: { role: "user", content: "hello" } })}\n`);
+    await until(() => output.includes('"type":"result"'));
+    assert.deepEqual([w.project.waiting(), w.model.about("text of a.md")], [["a.md"], []]);
+  });
+}

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
+import { Project } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 import { CLI, world } from "../../support/world.ts";
 
@@ -34,7 +36,7 @@ test("it agrees on a version, and answers each bad request with an error and goe
     ["[]", -32600],
     [{ id: {}, method: "ping" }, -32600],
     ["x".repeat(21 * 1024 * 1024), -32600],
-    [{ id: 1, method: "server/discover" }, -32601],
+    [{ id: 1, method: "prompts/list" }, -32601],
     [{ id: 1, method: "tools/call", params: null }, -32602],
   ]) {
     assert.equal((await send(request)).error.code, code);
@@ -43,6 +45,12 @@ test("it agrees on a version, and answers each bad request with an error and goe
     content: [{ type: "text", text: '"to" must be a string.' }],
     isError: true,
   });
+  const batch = [{ id: 1, method: "ping" }, { method: "notifications/initialized" }, { id: 2, method: "ping" }];
+  const answers = await send(JSON.stringify(batch.map((request) => ({ jsonrpc: "2.0", ...request }))));
+  assert.deepEqual(
+    answers.map(({ id }) => id),
+    [1, 2],
+  );
   assert.deepEqual(await send({ id: "p", method: "ping" }), { jsonrpc: "2.0", id: "p", result: {} });
 });
 
@@ -52,7 +60,7 @@ test("a client lists, sends, asks and replies", async (t) => {
   const textOf = async (input) => (await call(input)).content[0].text;
   await send({ id: 0, method: "initialize", params: { clientInfo: { name: "editor" } } });
   await w.pi({ args: ["--name", "api"] });
-  assert.match(await textOf({ action: "list" }), /^api /);
+  assert.match(await textOf({ action: "list" }), /^api /m);
   await textOf({ action: "send", to: "api", message: "news" });
   assert.match((await w.request("news")).last, /^\[inbox\] agent editor #/);
   assert.match(await textOf({ action: "ask", to: "api", message: "?" }), /^ok$/m);
@@ -66,9 +74,9 @@ test("a client lists, sends, asks and replies", async (t) => {
 test("a cancelled call gets no answer, and the server ends with its input", async (t) => {
   const w = await world(t);
   const { server, answers, write, send } = connect(w);
-  const params = { name: "inbox", arguments: { action: "ask", to: ".", message: "?" } };
+  const params = { name: "inbox", arguments: { action: "ask", to: "user", message: "?" } };
   for (const id of [1, 2]) write({ id, method: "tools/call", params });
-  await until(() => w.project.waiting().length === 2);
+  await until(() => new Project(join(w.stateDir, "user")).waiting().length === 2);
   write({ method: "notifications/cancelled", params: { requestId: 1 } });
   assert.equal((await send({ id: 3, method: "ping" })).id, 3);
   server.stdin.end();

@@ -1,0 +1,26 @@
+// read: the mail of a program that cannot be woken.
+import { Fetcher } from "../hosts/fetcher.ts";
+import { joinParts, partsOf } from "../message/envelope.ts";
+import { oneLine, plural } from "../message/text.ts";
+import { EXIT, millisecondsOf, openScript, type Run } from "./command.ts";
+import { UsageError } from "./flags.ts";
+
+export const read: Run = async ([path], { wait, timeout, as: name, json }) => {
+  if (timeout !== undefined && !wait) throw new UsageError("--timeout needs --wait.");
+  if (name !== undefined && (name === "" || oneLine(name) !== name))
+    throw new UsageError("--as takes a name, on one line.");
+  const waitMs = timeout === undefined ? (wait ? Infinity : 0) : millisecondsOf("timeout", timeout, "s");
+  const notice = (text: string): void => console.error(`pi-inbox: ${text}`);
+  const { home, self } = openScript(path, { report: notice });
+  const fetcher = new Fetcher({ home, project: self.project, name, hasTool: false, notice });
+  const answer = await fetcher.read(waitMs);
+  const afterwards = (isWritten: boolean): Promise<void> => {
+    fetcher.settle(answer, isWritten);
+    if (isWritten && answer.delivery && fetcher.waiting > 0)
+      notice(`${plural(fetcher.waiting, "message")} more. Read again.`);
+    return fetcher.close();
+  };
+  if (!answer.delivery)
+    return { text: "No mail waits.", json: [], status: wait ? EXIT.timedOut : EXIT.done, isFailure: true, afterwards };
+  return { text: joinParts(partsOf(answer.text ?? "")), json: json && fetcher.messagesOf(answer.delivery), afterwards };
+};

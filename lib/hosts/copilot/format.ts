@@ -1,0 +1,27 @@
+// Copilot's `events.jsonl`, which its sub-agents write to as well.
+import { carries } from "../../message/envelope.ts";
+import { parseObject } from "../../message/text.ts";
+import { type Format, unknownEntry } from "../../transcripts/format.ts";
+
+interface Entry {
+  type: string;
+  agentId: string;
+  data: { content?: string; transformedContent?: string; result?: { content?: string } };
+}
+
+/** The kinds of entry that may quote mail, and that the model does not read as such. */
+const ECHO = /^(assistant|session|hook|permission|external_tool|subagent|system|tool|user)\./;
+
+export const format: Format = (id) => (line) => {
+  const { type = "", agentId, data = {} } = parseObject<Entry>(line);
+  if (agentId) return undefined;
+  if (type === "assistant.message") return "passed";
+  const read = {
+    "user.message": data.transformedContent ?? data.content,
+    "tool.execution_complete": data.result?.content,
+  }[type];
+  if (!line.endsWith("\n") || !carries(line, id)) return undefined;
+  if (typeof read === "string" && carries(read, id)) return "found";
+  if (ECHO.test(type) && type !== "user.message") return undefined;
+  throw unknownEntry(type);
+};

@@ -1,0 +1,64 @@
+// Gives Copilot its extension, and turns extensions on.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { resolvePath } from "../../store/files.ts";
+import { type Installer, present, readText } from "../setup/installer.ts";
+import { editSettings, readSettings } from "../setup/json-settings.ts";
+import { installedPackage, removeStub, writeStub } from "../setup/launcher.ts";
+
+interface Settings {
+  experimental: boolean;
+  enabledFeatureFlags: { EXTENSIONS?: boolean };
+  extensions: { mode?: string; disabledExtensions?: string[] };
+}
+
+const FLAG = ["enabledFeatureFlags", "EXTENSIONS"];
+/** In the extension's file, so that removing it turns off only what we turned on. */
+const TURNED_ON = "// It also turned extensions on.\n";
+
+const home = (): string => resolvePath(".", process.env.COPILOT_HOME || "~/.copilot");
+const settingsPath = (): string => join(home(), "settings.json");
+const stubPath = (): string => join(home(), "extensions", "pi-inbox", "extension.mjs");
+const wasTurnedOn = (): boolean => !!readText(stubPath())?.includes(TURNED_ON);
+
+function isOn(): boolean {
+  const { experimental, enabledFeatureFlags } = readSettings<Settings>(settingsPath());
+  return enabledFeatureFlags?.EXTENSIONS ?? experimental ?? false;
+}
+
+export const copilot: Installer = {
+  *install() {
+    const note = !isOn() || wasTurnedOn() ? TURNED_ON : "";
+    const sdk = 'import { joinSession } from "@github/copilot-sdk/extension";';
+    yield* writeStub(
+      stubPath(),
+      "copilot/extension.mjs",
+      (url) => `${note}${sdk}\nimport { serve } from ${url};\n\nawait serve(joinSession);`,
+    );
+    if (isOn()) return;
+    editSettings(settingsPath(), FLAG, { set: true });
+    yield `Turned on Copilot's experimental extensions in ${settingsPath()}. Those of a project that you trust now load too.`;
+  },
+  *remove() {
+    if (wasTurnedOn() && isOn()) {
+      editSettings(settingsPath(), FLAG, { set: undefined });
+      yield `Turned extensions off again in ${settingsPath()}.`;
+    }
+    yield* removeStub(dirname(stubPath()));
+  },
+  nextSteps: [
+    "Restart copilot. Each time that mail wakes it is billed as a request.",
+    "It asks before the inbox tool runs. Start it with --allow-tool='custom-tool(inbox)', so that it can reply while you are away.",
+  ].join("\n"),
+  update: "copilot update",
+  switchedOff() {
+    const { mode, disabledExtensions = [] } = readSettings<Settings>(settingsPath()).extensions ?? {};
+    const isOff = mode === "disabled" || disabledExtensions.includes("user:pi-inbox");
+    return present(isOff && `"extensions" in ${settingsPath()} turns the mailbox off. Enable it with /extensions.`);
+  },
+  check() {
+    if (!existsSync(stubPath())) return undefined;
+    const problems = present(!isOn() && `Extensions are off in ${settingsPath()}. Run pi-inbox setup copilot.`);
+    return { folder: installedPackage(), problems };
+  },
+};

@@ -1,0 +1,81 @@
+// The plugin in opencode's server, which alone can add a tool and see prompts and tool calls. It passes each to the plugin in
+// the terminal.
+import { randomUUID } from "node:crypto";
+import { isMainThread } from "node:worker_threads";
+import type { Answer, SessionEvent } from "../../mailbox/events.ts";
+import { TOOL } from "../../mailbox/talking/tool-schema.ts";
+import { CHANNEL, type Part, type ToServer, type ToTerminal } from "./api.ts";
+
+type Answered = Answer & { session?: string };
+type Call = { tool: string; sessionID: string };
+
+function connect(): {
+  ask(session: string, event: SessionEvent, signal?: AbortSignal): Promise<Answered>;
+  close(): void;
+} {
+  const channel = new BroadcastChannel(CHANNEL);
+  const post = (message: ToTerminal): void => channel.postMessage(message);
+  const awaited = new Map<string, (answer: Answered) => void>();
+  let hasTerminal = false;
+  channel.onmessage = ({ data }) => {
+    const message = data as ToServer;
+    if ("answer" in message) awaited.get(message.id)?.(message.answer);
+    else hasTerminal ||= "isTerminal" in message;
+  };
+  post({ hello: true });
+  return {
+    ask(session, event, signal) {
+      if (!hasTerminal) return Promise.resolve({ isError: true });
+      const id = randomUUID();
+      post({ id, session, event });
+      signal?.addEventListener("abort", () => awaited.has(id) && post({ cancel: id }));
+      return new Promise<Answered>((resolve) => awaited.set(id, resolve)).finally(() => awaited.delete(id));
+    },
+    close: () => channel.close(),
+  };
+}
+
+async function server(): Promise<object> {
+  // Only a terminal runs its server on a second thread.
+  if (isMainThread) return {};
+  const { ask, close } = connect();
+  /** opencode cuts the end off a long result, and with it the delivery id. What a hook puts in its place stays whole. */
+  const results = new Map<string, string>();
+  const execute = async (
+    input: object,
+    { sessionID, abort }: { sessionID: string; abort: AbortSignal },
+  ): Promise<string> => {
+    const { text = "The mailbox is not running.", isError } = await ask(sessionID, { type: "call", input }, abort);
+    if (isError) throw new Error(text);
+    const standIn = randomUUID();
+    results.set(standIn, text);
+    return standIn;
+  };
+  return {
+    tool: { [TOOL.name]: { description: TOOL.description, args: TOOL.inputSchema.properties, execute } },
+    "tool.definition": async ({ toolID }: { toolID: string }, output: { jsonSchema?: object }) => {
+      if (toolID === TOOL.name) output.jsonSchema = TOOL.inputSchema;
+    },
+    "chat.message": async ({ sessionID }: Call, { message, parts }: { message: { id: string }; parts: Part[] }) => {
+      const { text, delivery } = await ask(sessionID, { type: "prompt", text: parts[0]?.text });
+      const id = `${parts.at(-1)?.id}z`;
+      if (delivery) parts.push({ id, messageID: message.id, sessionID, type: "text", text, synthetic: true });
+    },
+    "tool.execute.before": async ({ tool, sessionID }: Call, { args }: { args?: { command?: unknown } }) =>
+      void (await ask(sessionID, { type: "tool started", name: tool, input: { command: args?.command } })),
+    "shell.env": async ({ sessionID = "" }: Partial<Call>, { env }: { env: Record<string, string> }) => {
+      env.PI_INBOX_SESSION = (await ask(sessionID, { type: "changed" })).session ?? "none";
+    },
+    "tool.execute.after": async ({ sessionID }: Call, result?: { output?: string }) => {
+      // The result of an MCP tool has another shape.
+      if (typeof result?.output !== "string") return;
+      const own = results.get(result.output) ?? result.output;
+      results.delete(result.output);
+      const { text, delivery } = await ask(sessionID, { type: "tool ended" });
+      result.output = delivery ? `${own}\n\n${text}` : own;
+    },
+    dispose: async () => close(),
+  };
+}
+
+export default { id: "pi-inbox", server };

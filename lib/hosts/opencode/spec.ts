@@ -1,0 +1,17 @@
+import { type AgentRow, childShim } from "../shim.ts";
+import { receipts } from "./receipts.ts";
+
+export const opencode: AgentRow = {
+  agent: "opencode",
+  title: "opencode",
+  oldest: "1.19.5",
+  // It has no such variable of its own, so the server plugin sets one.
+  sessionVariable: "PI_INBOX_SESSION",
+  batchBytes: 48_000,
+  wakes: "submit",
+  receipts,
+  lagMs: 500,
+  hasTool: true,
+  setUp: { name: "opencode", load: async () => (await import("./installer.ts")).opencode },
+  shim: childShim,
+};

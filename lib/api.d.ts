@@ -40,7 +40,7 @@ export interface Answer {
 
 export interface Peer {
   id: string;
-  /** `pi`, `claude-code` or `codex`. */
+  /** `pi`, `claude-code`, `codex`, `opencode`, `copilot`, or `reader` for a program that fetches its mail. */
   agent?: string;
   name?: string;
   project: string;

@@ -36,7 +36,7 @@ export type SessionEvent =
   | { type: "model spoke" }
   /** Answered with `hops`, for the commands that the tool may start. */
   | { type: "tool started"; name: string; input?: unknown }
-  /** Said again and again during a tool, by an agent that can only be steered ahead of time. Answered with urgent or low mail. */
+  /** Said again and again during a tool, by an agent that can only be steered ahead of time. Answered with urgent mail. */
   | { type: "tool running" }
   /** The run goes on after this. Answered with urgent mail. */
   | { type: "tool ended" }

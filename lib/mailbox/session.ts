@@ -111,9 +111,11 @@ export class Session {
       case "woken":
         this.#waking.woke();
         return this.#take("all", options);
-      case "fetch":
+      case "fetch": {
         this.#waking.woke();
-        return event.withLow ? this.#takeEither("all", "low", options) : this.#take("all", options);
+        const answer = await this.#take("all", options);
+        return answer.delivery || !event.withLow ? answer : this.#take("low", options);
+      }
       case "entered":
         if (queue.sawPrompt(event.text)) this.#waking.woke();
         return { text: queue.restamp(event.text) };
@@ -132,7 +134,6 @@ export class Session {
         if (event.name !== TOOL.name) conversation.announce();
         return { hops: guard.next().hops };
       case "tool running":
-        return this.#takeEither("urgent", "low", options);
       case "tool ended":
         return this.#take("urgent", options);
       case "run ended":
@@ -270,11 +271,6 @@ export class Session {
         `Cannot wake ${this.#current.program} (${causeOf(error)}). Until it can be, mail goes with your prompts.`,
       );
     });
-  }
-
-  async #takeEither(first: Wanted, second: Wanted, options: EventOptions): Promise<Answer> {
-    const answer = await this.#take(first, options);
-    return answer.delivery ? answer : this.#take(second, options);
   }
 
   async #take(wanted: Wanted, { signal }: EventOptions): Promise<Answer> {

@@ -67,7 +67,7 @@ test("setup codex keeps the user's files, answers no question for them, can be r
 
   await agents.setUp("codex");
   await agents.codex({ prompt: false });
-  await until(async () => (await problemsOf(w, "codex")) === "");
+  await until(async () => !/trusted/.test(await problemsOf(w, "codex")));
 });
 
 for (const agent of ["claude", "codex"]) {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { withAgents } from "../support/agents.ts";
 import { callPrompt } from "../support/model.ts";
+import { write } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
 
 const WAIT = "until [ -e go ]; do sleep 0.1; done";
@@ -41,25 +42,17 @@ export function testMember(program, kind, ways) {
 
   test(`${program}: urgent mail enters a run, and low mail goes with a typed prompt`, async (t) => {
     const { w, agents, terminal } = await started(t, program);
-    const go = (name = "go") => w.run(["sh", "-c", `sleep 0.1; : >${name}`]);
     w.project.drop("low.md", "---\npriority: low\n---\nby the way");
     await terminal.submit(callPrompt(["bash", { command: WAIT }]));
-    assert.equal((await w.request("until [ -e go ]")).last.includes("by the way"), !ways.steers);
-    // One that is steered gets it after the first tool. One batch is in flight at a time.
-    if (ways.steers) {
-      w.model.script = ({ last }) =>
-        last.includes("by the way") && { calls: [["bash", { command: WAIT.replace("go", "go2") }]] };
-      await until(() => w.project.waiting().length === 0);
-      await go();
-      await w.request("by the way");
-    }
-    await until(() => w.project.read().includes("low.md"));
+    assert.equal((await w.request("until [ -e go ]")).last.includes("by the way"), !ways.isSteered);
+    // One batch is in flight at a time.
+    await until(() => ways.isSteered || w.project.read().includes("low.md"));
     w.project.drop("urgent.md", `${URGENT}stop that`);
     w.project.drop("plain.md");
-    if (ways.steers) await until(() => w.project.claims().length > 0);
-    await go("go2");
-    await go();
+    // One that is steered moves its command to the background.
+    if (!ways.isSteered) await w.run(["sh", "-c", "sleep 0.1; : >go"]);
     const request = await w.request("stop that");
+    write(join(w.project.dir, "go"), "");
     assert.deepEqual([request.role, request.last.includes("plain.md")], ["tool", false]);
     await agents.assertStoredOnce("by the way", "stop that", "text of plain.md");
   });

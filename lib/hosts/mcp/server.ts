@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { TOOL } from "../../mailbox/talking/tool-schema.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { errorText, formatBytes } from "../../message/text.ts";
-import { lineOf, onLines } from "../lines.ts";
+import { lineOf, onLines } from "../../store/lines.ts";
 import { Caller, type CallMeta } from "./caller.ts";
 
 type Id = string | number;

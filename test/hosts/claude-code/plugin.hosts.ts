@@ -92,8 +92,8 @@ test("claude: a sub-agent takes no mail but the answer to its own question", asy
 });
 
 test("claude: without the mod's bridge, the plugin's hooks deliver at the next prompt", async (t) => {
-  const { w, agents, terminal } = await started(t, "claude");
-  process.kill(agents.ourProcesses()[0], "SIGKILL");
+  const { w, agents, terminal, peer } = await started(t, "claude");
+  process.kill(peer.helper.pid, "SIGKILL");
   await terminal.shows(/mail arrives only with your/);
   assert.equal((await agents.peers())[0].state, "not taking mail");
   assert.match((await w.cli(["doctor"])).stdout, /Problem.*mailbox process has died/);
@@ -196,16 +196,32 @@ for (const [entrypoint, isWoken] of [
     await agents.setUp("claude");
     w.project.drop("a.md");
     const args = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
+    args.push("--permission-mode", "default", "--allowedTools=Bash", "--add-dir", w.home);
     const env = { ...w.env, CLAUDE_CODE_ENTRYPOINT: entrypoint };
     const claude = spawn(join(agents.bin, "claude"), args, { cwd: w.project.dir, env });
     let output = "";
     claude.stdout.on("data", (chunk) => (output += chunk));
-    if (isWoken) {
-      assert.ok((await w.request("text of a.md")).tools.includes("mcp__pi-inbox__inbox"));
-      return agents.assertStoredOnce("text of a.md");
+    const write = (line) => claude.stdin.write(`${JSON.stringify(line)}\n`);
+    const type = (content) => write({ type: "user", message: { role: "user", content } });
+    write({ type: "control_request", request_id: "1", request: { subtype: "initialize" } });
+    if (!isWoken) {
+      type("hello");
+      await until(() => output.includes('"type":"result"'));
+      return assert.deepEqual([w.project.waiting(), w.model.about("text of a.md")], [["a.md"], []]);
     }
-    claude.stdin.write(`${JSON.stringify({ type: "user", message: { role: "user", content: "hello" } })}\n`);
-    await until(() => output.includes('"type":"result"'));
-    assert.deepEqual([w.project.waiting(), w.model.about("text of a.md")], [["a.md"], []]);
+    assert.ok((await w.request("text of a.md")).tools.includes("mcp__pi-inbox__inbox"));
+    await agents.assertStoredOnce("text of a.md");
+    await agents.idle("claude-code");
+    w.project.drop("low.md", "---\npriority: low\n---\nby the way");
+    type("go on");
+    assert.match((await w.request("go on")).last, /by the way/);
+
+    // What its shell starts inherits its variables.
+    const api = w.newProject("api");
+    api.drop("b.md");
+    await agents.idle("claude-code");
+    type(callPrompt(["bash", { command: `cd ${api.dir}; claude -p inner` }]));
+    await until(() => w.model.requests.some(({ role }) => role === "tool"));
+    assert.deepEqual([api.waiting(), w.model.about("inner").length], [["b.md"], 2]);
   });
 }

@@ -13,7 +13,7 @@ testMember("copilot", "copilot", {
     await terminal.pressUntil("Escape", (screen) => screen.includes("esc again"));
     terminal.press("Escape");
   },
-  steers: true,
+  isSteered: true,
 });
 
 test("copilot: after /new only the conversation on the screen takes mail, and the old one again once it is back", async (t) => {

@@ -1,7 +1,7 @@
 // A `pi --mode rpc` process. It ends when its standard input closes, so it cannot outlive us even through `kill -9`.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { causeOf, clean, parseObject } from "../../../message/text.ts";
-import { lineOf, onLines } from "../../lines.ts";
+import { lineOf, onLines } from "../../../store/lines.ts";
 import type { Usage } from "./run-summary.ts";
 
 /** The fields that we read of pi's responses and events. */

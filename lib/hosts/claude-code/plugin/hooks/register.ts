@@ -5,8 +5,6 @@ import type { Command, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
 
 const TOOL = "mcp__pi-inbox__inbox";
-/** The editor and the desktop app drive it as a program would, but a person is there. */
-const FRONT_ENDS = /^claude-(vscode|desktop)/;
 const GONE: Answer = { isError: true };
 
 let token: string | undefined;
@@ -87,7 +85,8 @@ async function tellOpened($: Engine, started?: { session_id: string; transcript_
 
 async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   const env = await $.process.hookEnv();
-  if (!isInteractive && !FRONT_ENDS.test(env.CLAUDE_CODE_ENTRYPOINT ?? "")) return;
+  // An editor or the desktop app drives it as a program would, but a person is there.
+  if (!isInteractive && env.CLAUDE_CODE_SESSION_ATTENDED !== "1") return;
   const cli = `${$.plugin.root}/../../../cli`;
   const command = cli.startsWith("/") ? ["/bin/sh", `${cli}/bin/pi-inbox`] : ["node", `${cli}/pi-inbox.mjs`];
   const { token: child } = await $.process.open({ argv: [...command, "hook", "bridge"], env });
@@ -151,7 +150,7 @@ export function register(on: On): void {
     return next(e);
   });
   on("prompt.submit", async ($, e, next) => {
-    if (e.origin.kind !== "composer" || e.command) return next(e);
+    if (!["composer", "sdk", "bridge"].includes(e.origin.kind) || e.command) return next(e);
     tell($, { type: "typed" });
     // A prompt that is typed during a turn may wait in Claude Code's queue, and be taken back.
     const { text, delivery } = isInTurn ? GONE : await ask($, { type: "prompt" });

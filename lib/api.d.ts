@@ -43,7 +43,9 @@ export interface Peer {
   /** `pi`, `claude-code`, `codex`, `opencode`, `copilot`, or `reader` for a program that fetches its mail. */
   agent?: string;
   name?: string;
+  /** On another machine, it is `<machine>:<path>`. */
   project: string;
+  machine?: string;
   /** The git branch that is checked out there. */
   branch?: string;
   busy: boolean;
@@ -63,6 +65,8 @@ export interface Mailbox {
   ask(to: string, text: string, options?: AskOptions): Promise<Answer>;
   /** The running sessions. */
   peers(): Peer[];
+  /** Those on a machine of the `machines` setting. */
+  peers(machine: string): Promise<Peer[]>;
   /** Ends every wait. */
   close(): void;
 }

@@ -14,6 +14,10 @@ function failure(code: string, message: string): Error {
   return Object.assign(new Error(message), { code });
 }
 
+function rethrow(error: unknown): never {
+  throw error instanceof AddressError ? failure("BAD_TARGET", error.message) : error;
+}
+
 export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script" } = {}) => {
   const folder = folderAt(cwd);
   if (!folder) throw new Error(`There is no folder ${resolve(cwd)}.`);
@@ -36,10 +40,11 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
       throw new TypeError("The target and the text must be strings.");
     const { subject, urgent, low, key, alone, attach } = options;
     const [notBefore, expires] = [options.notBefore?.getTime(), options.expires?.getTime()];
-    return send({ message, subject, urgent, low, key, alone, attach, notBefore, expires }).catch((error) => {
-      throw error instanceof AddressError ? failure("BAD_TARGET", error.message) : error;
-    });
+    return send({ message, subject, urgent, low, key, alone, attach, notBefore, expires }).catch(rethrow);
   }
+
+  const peersOn = async (machine: string): Promise<api.Peer[]> =>
+    (await mailbox.outbox.visit(machine).catch(rethrow)).peers.map(peerOf);
 
   return {
     async send(to, text, options = {}) {
@@ -58,7 +63,8 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
       if (!reply.isAnswer) throw failure("NO_ANSWER", reply.text);
       return { text: reply.text, from: reply.from, ...(reply.outcome && { outcome: "finished" }) };
     },
-    peers: () => mailbox.peers().map(peerOf),
+    peers: ((machine?: string) =>
+      machine === undefined ? mailbox.peers().map(peerOf) : peersOn(machine)) as api.Mailbox["peers"],
     close: () => mailbox.stop(),
   };
 };

@@ -62,7 +62,7 @@ export const COMMANDS = new Map<string, Command>(
       summary: "one live screen of it all",
       example: "pi-inbox top",
     },
-    peers: { run: peers, args: "", summary: "running sessions", example: "pi-inbox peers --json" },
+    peers: { run: peers, args: "[machine:]", summary: "running sessions", example: "pi-inbox peers --json" },
     log: {
       run: log,
       args: "[project]",
@@ -104,6 +104,11 @@ export const COMMANDS = new Map<string, Command>(
       example: "pi-inbox doctor",
     },
     mcp: { args: "", summary: "serve the inbox tool to an MCP client", example: "claude mcp add mail -- pi-inbox mcp" },
+    remote: {
+      args: "",
+      summary: "serve another machine, which runs it by ssh",
+      example: `restrict,command="~/.pi-inbox/bin/pi-inbox remote" ssh-ed25519 AAAA…   # in authorized_keys`,
+    },
     hook: {
       args: "",
       summary: "Claude Code's command hook",

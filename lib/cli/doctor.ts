@@ -2,11 +2,12 @@
 
 import { checkSetUps } from "../hosts/setup/set-ups.ts";
 import { diagnose } from "../mailbox/reports/diagnosis.ts";
-import { describeState, nameOf, type PeerRecord, peerOf } from "../mailbox/talking/presence.ts";
+import { describePeer, describeState, nameOf, type PeerRecord, peerOf } from "../mailbox/talking/presence.ts";
 import { shortId } from "../message/names.ts";
-import { factLine, plural } from "../message/text.ts";
+import { errorText, factLine, plural } from "../message/text.ts";
+import { folderAt } from "../store/files.ts";
 import { VERSION } from "../store/package.ts";
-import { EXIT, openScript, type Run } from "./command.ts";
+import { EXIT, type Output, openScript, type Run } from "./command.ts";
 import { bold, type Cell } from "./table.ts";
 
 const releaseOf = ({ release = "0.1.0" }: PeerRecord): string => release;
@@ -24,7 +25,35 @@ function mismatchOf(peer: PeerRecord): string[] {
   ];
 }
 
+/** The way to a machine. */
+async function checkMachine(machine: string): Promise<Output> {
+  const problems: string[] = [];
+  const { outbox } = openScript(".", { report: (problem) => problems.push(problem) });
+  const { peers = [], release } =
+    (await outbox.visit(machine).catch((error) => void problems.push(errorText(error)))) ?? {};
+  const cure = `Check that "ssh ${machine.slice(0, -1)} true" works with no prompt.`;
+  const notes = problems.some((problem) => problem.includes("cannot be reached")) ? [cure] : [];
+  return {
+    rows: [
+      [bold("Version"), factLine(`pi-inbox ${VERSION}`, release && `${release} on ${machine.slice(0, -1)}`)],
+      ...peers.map((peer) => [bold("Session"), describePeer(peer)]),
+      ...findings(notes, problems),
+    ],
+    json: { version: VERSION, farVersion: release, sessions: peers.map(peerOf), problems, notes },
+    status: problems.length > 0 ? EXIT.failed : EXIT.done,
+  };
+}
+
+function findings(notes: string[], problems: string[]): Cell[][] {
+  return [
+    ...notes.map((note): Cell[] => [{ text: "Note", color: "yellow" }, note]),
+    ...problems.map((problem): Cell[] => [{ text: "Problem", color: "red" }, problem]),
+    ...(problems.length === 0 ? [[{ text: "Result", color: "green" } as const, "No problem found."]] : []),
+  ];
+}
+
 export const doctor: Run = async ([path]) => {
+  if (path?.endsWith(":") && !folderAt(path)) return checkMachine(path);
   const reported = new Set<string>();
   const { home, self, report } = openScript(path, { report: (problem) => reported.add(problem) });
   const found = await diagnose(home, self.project, report);
@@ -46,9 +75,7 @@ export const doctor: Run = async ([path]) => {
     [bold("Inbox"), inbox],
     ...sessions.map((peer) => [bold("Session"), describe(peer)]),
     ...(waiting > 0 ? [[bold("Mail"), `${plural(waiting, "message")} will arrive when a session there is idle.`]] : []),
-    ...notes.map((note): Cell[] => [{ text: "Note", color: "yellow" }, note]),
-    ...problems.map((problem): Cell[] => [{ text: "Problem", color: "red" }, problem]),
-    ...(problems.length === 0 ? [[{ text: "Result", color: "green" } as const, "No problem found."]] : []),
+    ...findings(notes, problems),
   ];
   const running = sessions.map((peer) => ({ ...peerOf(peer), version: releaseOf(peer) }));
   return {

@@ -30,7 +30,8 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
 const TERMS = {
   "<to>": `<to> is user, a session's name, id, folder name, branch
 or agent, a project path, or path#session. '*' is every
-running session, and 'path#*' those of one project.`,
+running session, and 'path#*' those of one project.
+build:api is api on the machine build, by ssh.`,
   "[text]": `With no text or -, standard input is sent. Put -- before
 a text that starts with a dash.`,
   "<id>": "<id> is a message's id or file name.",

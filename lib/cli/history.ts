@@ -1,6 +1,14 @@
 // log, show and cancel.
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeItem, flatten, jsonOfItem, type LogEntry, sinceOf, summaryOf } from "../mailbox/reports/history.ts";
+import {
+  describeItem,
+  describeMissing,
+  flatten,
+  jsonOfItem,
+  type LogEntry,
+  sinceOf,
+  summaryOf,
+} from "../mailbox/reports/history.ts";
 import * as history from "../mailbox/reports/log.ts";
 import { shortMessageId } from "../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../message/message.ts";
@@ -59,9 +67,7 @@ export const show: Run = async ([id]) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
   const { item, path, text, exchange } = await history.show(openScript(), id, 2 * MAX_MESSAGE_BYTES);
   return {
-    text: exchange
-      .map(({ item, body = "Its file has been deleted." }) => `${describeItem(item)}\n\n${body}`)
-      .join("\n\n"),
+    text: exchange.map(({ item, body = describeMissing(item) }) => `${describeItem(item)}\n\n${body}`).join("\n\n"),
     json: {
       ...jsonOfItem(item),
       path,

@@ -44,8 +44,12 @@ export const list: Run = async ([path]) => {
   };
 };
 
-export const peers: Run = async () => {
-  const running = openScript().peers();
+export const peers: Run = async ([machine]) => {
+  const mailbox = openScript();
+  const running = machine === undefined ? mailbox.peers() : (await mailbox.outbox.visit(machine)).peers;
+  const more = machine
+    ? []
+    : mailbox.home.settings.machines.map((name) => `pi-inbox peers ${name}: lists those on ${name}.`);
   return {
     rows: running.map((peer) => [
       bold(nameOf(peer)),
@@ -56,7 +60,7 @@ export const peers: Run = async () => {
       dim(shortId(peer.id)),
       factLine(peer.project, peer.detail),
     ]),
-    text: running.length === 0 ? "No session is running." : undefined,
+    text: [...(running.length === 0 ? ["No session is running."] : []), ...more].join("\n"),
     json: running.map(peerOf),
   };
 };

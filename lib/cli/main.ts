@@ -1,3 +1,5 @@
+import { AGENTS } from "../hosts/agents.ts";
+import { openHome } from "../mailbox/home.ts";
 import { AddressError } from "../mailbox/talking/address.ts";
 import { clean, codeOf, errorText, suggest } from "../message/text.ts";
 import { VERSION } from "../store/package.ts";
@@ -32,6 +34,7 @@ async function run(argv: string[]): Promise<number> {
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
   if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
   if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION);
+  if (name === "remote") await (await import("../mailbox/elsewhere/far.ts")).serveFar(openHome(AGENTS, console.error));
   if (!command.run) return EXIT.done;
 
   const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await command.run(args, flags);

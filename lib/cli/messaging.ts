@@ -75,7 +75,7 @@ async function showingProgress<Result>(wait: (tell?: (line: string) => void) => 
 }
 
 function jsonOf({ id, path, target }: Sent, state: string): object {
-  return { id, path, project: target.project, running: target.readers.length > 0, state };
+  return { id, path, project: target.project, machine: target.machine, running: target.readers.length > 0, state };
 }
 
 function timedOut(mailbox: Watcher, sent: Sent, what: string): Output {
@@ -91,11 +91,12 @@ function timedOut(mailbox: Watcher, sent: Sent, what: string): Output {
 async function untilRead(mailbox: Watcher, sent: Sent, deadline: number): Promise<Output> {
   const { project } = sent.target;
   for (const since = steadyNow(); ; await pollAgain(since)) {
-    const { state } = locate(mailbox.home, project, basename(sent.path));
+    if (sent.route) await mailbox.courier.refresh(sent.route, [sent.id], deadline);
+    const { state } = sent.route ? mailbox.courier.newsOf(sent.id) : locate(mailbox.home, project, basename(sent.path));
     if (state === "stored") return { text: `Read in ${project}.`, json: jsonOf(sent, "read") };
-    if (state === "discarded") {
+    if (["discarded", "cancelled", "replaced", "expired"].includes(state ?? "")) {
       const text = "It was cancelled, replaced, discarded or expired before it was read.";
-      return { text, json: jsonOf(sent, state), status: EXIT.noAnswer, isFailure: true };
+      return { text, json: jsonOf(sent, "discarded"), status: EXIT.noAnswer, isFailure: true };
     }
     if (steadyNow() >= deadline) return timedOut(mailbox, sent, "Timed out.");
   }
@@ -105,8 +106,9 @@ export const send: Run = async ([to, ...words], flags) => {
   if (to === undefined) throw new UsageError("A target is missing.");
   const [timeoutMs, mailbox] = [timeoutOf(flags), openSender(flags)];
   mailbox.outbox.check(to);
-  const all = await mailbox.outbox.send(to, await draftOf(words, flags));
+  const draft = await draftOf(words, flags);
   const deadline = steadyNow() + timeoutMs;
+  const all = await mailbox.outbox.send(to, { ...draft, patienceMs: timeoutMs });
   const outputs: Output[] = [];
   for (const sent of all) {
     const read = (): Promise<Output> =>

@@ -8,6 +8,7 @@ import type { Inbox } from "../sources/inbox/source.ts";
 import { watchInbox } from "../sources/inbox/watch.ts";
 import { folderAt, statOf } from "../store/files.ts";
 import type { CarriedState } from "./carried.ts";
+import { keepInTouch } from "./elsewhere/in-touch.ts";
 import type { Port } from "./events.ts";
 import type { Home } from "./home.ts";
 import { Mailbox } from "./mailbox.ts";
@@ -46,6 +47,8 @@ export class Conversation {
   readonly #housekeeping: Housekeeping;
   readonly #backlogBefore?: number;
   #status?: string;
+  #announced?: PeerRecord;
+  #renewSoon?: () => void;
 
   constructor(options: ConversationOptions) {
     const { spec, port, home, carried, obstacle, wake, isBusy, startedAt } = options;
@@ -96,6 +99,7 @@ export class Conversation {
     queue.start();
     this.announce();
     questions.watch();
+    this.#renewSoon = keepInTouch(this.mailbox, () => this.#announced ?? this.presence());
     watchUserMail(this.mailbox);
     void this.outcomes.failInherited();
   }
@@ -111,6 +115,7 @@ export class Conversation {
   /** Its claims stay, since the agent may yet store them. A reload leaves its questions and its presence too. */
   async close(isReload = false): Promise<void> {
     this.mailbox.stop();
+    this.mailbox.home.presence.leases.end();
     if (isReload) return;
     this.mailbox.home.presence.withdraw(this.mailbox.self);
     if (!this.#options.spec.fetches) await this.outcomes.failAll("Its session ended before it answered.");
@@ -163,8 +168,10 @@ export class Conversation {
   announce(): void {
     const { home, signal, report, queue } = this.mailbox;
     try {
-      if (!signal.aborted)
-        notifyIfStuck(home, home.presence.announce(this.presence()), home.notifier.isSet ? queue.tally().waiting : 0);
+      if (signal.aborted) return;
+      this.#announced = home.presence.announce(this.presence());
+      notifyIfStuck(home, this.#announced, home.notifier.isSet ? queue.tally().waiting : 0);
+      this.#renewSoon?.();
     } catch (error) {
       report(
         `Cannot write to ${home.stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,

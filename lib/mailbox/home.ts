@@ -6,6 +6,7 @@ import { folderAt } from "../store/files.ts";
 import { Journal } from "../store/journal.ts";
 import { Notifier } from "../store/notify.ts";
 import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
+import { Routes } from "./elsewhere/routes.ts";
 import { Approvals } from "./receiving/approvals.ts";
 import { Attempts } from "./receiving/attempts.ts";
 import { Holds } from "./receiving/holds.ts";
@@ -26,6 +27,7 @@ export interface Home {
   approvals: Approvals;
   attempts: Attempts;
   scripts: Scripts;
+  routes: Routes;
 }
 
 export function openHome(agents: AgentSpec[], report: (problem: string) => void, agentDir = defaultAgentDir()): Home {
@@ -42,6 +44,7 @@ export function openHome(agents: AgentSpec[], report: (problem: string) => void,
     approvals: new Approvals(dir),
     attempts: new Attempts(dir),
     scripts: new Scripts(dir),
+    routes: new Routes(dir),
   };
 }
 

@@ -11,6 +11,7 @@ import { Inbox, type InboxOptions } from "../sources/inbox/source.ts";
 import { newDeliveryId } from "../store/claims.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { CarriedState } from "./carried.ts";
+import { Courier } from "./elsewhere/courier.ts";
 import { type Home, policyOf } from "./home.ts";
 import { type Claimant, claimContext } from "./receiving/claim-context.ts";
 import { addressingFor, onlyAddressedTo } from "./receiving/recipient.ts";
@@ -64,6 +65,7 @@ export class Mailbox {
   readonly inbox: Inbox;
   readonly formerInboxes: Inbox[];
   readonly outbox: Outbox;
+  readonly courier: Courier;
   readonly questions: Questions;
   readonly #stopper = new AbortController();
   /** Ends every watcher, timer and wait. */
@@ -76,7 +78,8 @@ export class Mailbox {
     const clock = clockUntil(this.signal, report, options.clock);
     const correspondence = new Correspondence(home.journal, { id: self.id, project: self.project, reader: sessionId });
     const guard = new LoopGuard(carried.loop, settings.maxHops);
-    const peers = (): PeerRecord[] => this.peers();
+    const peers = (...projects: string[]): PeerRecord[] => this.peers(...projects);
+    const courier = new Courier({ home, correspondence, clock, report, signal: this.signal });
     const queue = new DeliveryQueue(
       receiverOf(options, correspondence),
       clock,
@@ -111,9 +114,11 @@ export class Mailbox {
       peers,
       correspondence,
       guard,
+      courier,
+      hasHeir: !!options.heir,
     });
     this.questions = new Questions({
-      ...{ home, self, outbox, correspondence, queue, clock, peers, report },
+      ...{ home, self, outbox, correspondence, queue, clock, peers, report, courier },
       signal: this.signal,
       heir: options.heir,
       inbox: reader && inbox,
@@ -131,6 +136,7 @@ export class Mailbox {
     this.queue = queue;
     this.inbox = inbox;
     this.outbox = outbox;
+    this.courier = courier;
   }
 
   /** Leaves every claim and question as it is. */
@@ -139,9 +145,9 @@ export class Mailbox {
     this.#stopper.abort();
   }
 
-  /** The other running sessions. */
-  peers(): PeerRecord[] {
-    return this.home.presence.list().filter(({ id }) => id !== this.self.id);
+  /** The other running sessions, with those from elsewhere that share our project or one of these. */
+  peers(...projects: string[]): PeerRecord[] {
+    return this.home.presence.list(this.self.project, ...projects).filter(({ id }) => id !== this.self.id);
   }
 }
 

@@ -14,6 +14,8 @@ import type { AskOptions, WaitEnd } from "./talking/questions.ts";
 
 export interface ScriptOptions {
   home: Home;
+  /** It stands in for a sender that comes again, and has the questions of that id. */
+  id?: string;
   /** A real path. */
   cwd: string;
   /** By default, that of the session for which it acts. */
@@ -52,9 +54,21 @@ function hopCountOf({ agent, travel, ifWorked }: PeerRecord, agents: AgentSpec[]
 export class ScriptMailbox extends Mailbox {
   readonly #kept: Set<string>;
 
-  constructor({ home, cwd, name, project, env = {}, session, isSubagent, report, sender = "script" }: ScriptOptions) {
+  constructor({
+    home,
+    id,
+    cwd,
+    name,
+    project,
+    env = {},
+    session,
+    isSubagent,
+    report,
+    sender = "script",
+  }: ScriptOptions) {
     const { agents } = home;
-    const running = home.presence.list();
+    const here = project ?? projectAround(cwd, home.presence.list());
+    const running = home.presence.list(here);
     // An agent that runs in the shell of another inherits its variable, and later rows are more often the inner ones.
     const callers = agents.toReversed().flatMap(({ sessionVariable = "" }) => env[sessionVariable] ?? []);
     // Of two windows on a session, the one that runs a command is busy.
@@ -68,14 +82,14 @@ export class ScriptMailbox extends Mailbox {
       ...{ home, cwd, report },
       self: {
         agent: "script",
-        id: randomUUID(),
+        id: id ?? randomUUID(),
         name: (sender === "person" && isAgent ? undefined : name) ?? (caller ? nameOf(caller) : fallback),
-        project: project ?? projectAround(cwd, running),
+        project: here,
         owner: thisProcess(),
       },
       carried: { pause: {}, loop: { given: (caller && hopCountOf(caller, agents)) ?? inherited } },
       sender: isAgent ? "agent" : sender,
-      actsFor: caller?.id,
+      actsFor: id ?? caller?.id,
       heir: isSubagent ? undefined : caller,
       hasInMemory: ({ id }) => kept.delete(id),
     });

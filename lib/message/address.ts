@@ -8,12 +8,18 @@ export interface Address {
   /** The two parts of `path#session`. A session of `*` is every one. */
   path?: string;
   session?: string;
+  /** The two parts of `machine:address`. */
+  machine?: string;
+  there?: string;
 }
 
 export const EVERYONE = "*";
 
-export function parseAddress(written = ""): Address {
+/** Only the given names are machines, since a name or a path may have a colon too. */
+export function parseAddress(written = "", machines: string[] = []): Address {
   const text = written.trim();
+  const machine = machines.find((name) => text.startsWith(`${name}:`));
+  if (machine) return { text, isPath: false, machine, there: text.slice(machine.length + 1).trim() };
   const isPath = /^[.~]|[\\/]/.test(text);
   const hash = text.lastIndexOf("#");
   if (hash > 0) return { text, isPath, path: text.slice(0, hash), session: text.slice(hash + 1) };

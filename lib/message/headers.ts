@@ -6,6 +6,7 @@ const KEYS = [
   "from",
   "sender",
   "reply-to",
+  "origin",
   "in-reply-to",
   "about",
   "to",

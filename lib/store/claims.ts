@@ -1,12 +1,13 @@
 // A folder of claims: one folder for each delivery, holding its record and whatever was claimed.
 import { randomInt } from "node:crypto";
-import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ClaimRecord, Mark } from "../delivery/source.ts";
 import { causeOf } from "../message/text.ts";
 import { fromFormat1 } from "../transcripts/pi.ts";
 import { namesIn, statOf, unlessGone } from "./files.ts";
 import { readRecord, writeRecord } from "./record.ts";
+import { makeDir } from "./write.ts";
 
 /** A dot-file is never a message, so no claimed file can have this name. */
 export const RECORD = ".owner.json";
@@ -31,7 +32,7 @@ export function writeClaim(dir: string, record: ClaimRecord): void {
 
 export function openClaim(root: string, record: ClaimRecord): string {
   const dir = join(root, record.id);
-  mkdirSync(dir);
+  makeDir(dir);
   try {
     writeClaim(dir, record);
   } catch (error) {

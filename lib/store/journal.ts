@@ -32,6 +32,10 @@ export interface JournalEntry {
   answers?: string;
   /** For a question that is `sent`: whether a session was running that could take it. */
   hadReader?: boolean;
+  /** It went to this machine, and `project` is `<machine>:<path>`. */
+  machine?: string;
+  /** It is a reply that was left in the tray of this key, in the replier's own project. */
+  tray?: string;
 }
 
 /** An entry is in the file within this time of its `at`. */

@@ -6,8 +6,8 @@ import { writeAtomically } from "./write.ts";
 /** Ours are a few kilobytes at most, but anyone can put a file in an inbox. */
 const MAX_RECORD_BYTES = 1024 * 1024;
 
-export function writeRecord(path: string, record: object, version = 1): void {
-  writeAtomically(path, `${JSON.stringify({ version, ...record })}\n`);
+export function writeRecord(path: string, record: object, version = 1, mtime?: Date): void {
+  writeAtomically(path, `${JSON.stringify({ version, ...record })}\n`, { mtime });
 }
 
 /** Undefined if there is no record. Throws if it is damaged, or from a later release. */

@@ -14,6 +14,7 @@ export interface Settings {
   maxChildren: number;
   sessionHost: "pi" | "taiji";
   notify: string[];
+  machines: string[];
 }
 
 export const DEFAULTS: Settings = {
@@ -27,6 +28,7 @@ export const DEFAULTS: Settings = {
   maxChildren: 8,
   sessionHost: "pi",
   notify: [],
+  machines: [],
 };
 
 type Rule = [expected: string, accepts: (value: unknown) => boolean];
@@ -35,9 +37,9 @@ const wholeNumber = (least: number): Rule => [
   `a whole number, ${least} or more`,
   (value) => Number.isInteger(value) && (value as number) >= least,
 ];
-const words = (expected: string): Rule => [
+const words = (expected: string, pattern = /^/): Rule => [
   expected,
-  (value) => Array.isArray(value) && value.every((word) => typeof word === "string"),
+  (value) => Array.isArray(value) && value.every((word) => typeof word === "string" && pattern.test(word)),
 ];
 const flag: Rule = ["true or false", (value) => typeof value === "boolean"];
 
@@ -51,6 +53,7 @@ const RULES: Record<keyof Settings, Rule> = {
   maxChildren: wholeNumber(0),
   sessionHost: ['"pi" or "taiji"', (value) => value === "pi" || value === "taiji"],
   notify: words('a command as a list of words, such as ["notify-send", "Agents"]'),
+  machines: words('a list of names that ssh knows, such as ["build"]', /^\w[\w.@-]*$/),
 };
 
 /** For a host that does not say where it is. */

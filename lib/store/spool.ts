@@ -1,7 +1,7 @@
 // A folder of message files, where a message's state is the folder that it is in:
 // waiting in the spool, claimed in `.read/.claims/<delivery id>/`, delivered in `.read/`.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
+import { renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord, Mark } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
@@ -17,12 +17,15 @@ import {
 } from "./claims.ts";
 import type { Extent } from "./extent.ts";
 import { digest, type FileStats, link, moveInto, namesIn, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
+import { giveAway, makeDir } from "./write.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
 export function hideFromGit(dir: string): void {
   const path = join(dir, ".gitignore");
   try {
-    if (!statOf(path)) writeFileSync(path, "*\n", { flag: "wx" });
+    if (statOf(path)) return;
+    writeFileSync(path, "*\n", { flag: "wx" });
+    giveAway(path);
   } catch (error) {
     if (codeOf(error) === "EEXIST") return;
     // A full disk leaves an empty file, which would pass for the user's own from then on.
@@ -34,7 +37,7 @@ export function hideFromGit(dir: string): void {
 /** Makes one folder, never its parents, and refuses a symlink in its place. */
 export function ensureFolder(dir: string): void {
   try {
-    if (!statOf(dir)) mkdirSync(dir);
+    if (!statOf(dir)) makeDir(dir);
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   }

@@ -1,6 +1,17 @@
 // The one way to write a file: whole, or not at all.
 import { randomUUID } from "node:crypto";
-import { closeSync, fsyncSync, futimesSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fsyncSync,
+  futimesSync,
+  lchownSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 
 export interface WriteOptions {
@@ -9,6 +20,22 @@ export interface WriteOptions {
   mtime?: Date;
   /** Whether it must survive a power loss. */
   sync?: boolean;
+}
+
+/** Root gives what it has made to the owner of its folder, who could otherwise neither use nor delete it. */
+export function giveAway(path: string): void {
+  if (process.getuid?.() !== 0) return;
+  try {
+    const { uid, gid } = statSync(dirname(path));
+    if (uid !== 0) lchownSync(path, uid, gid);
+  } catch {
+    // In a user namespace, that owner may have no number. `doctor` names the cure.
+  }
+}
+
+export function makeDir(dir: string): void {
+  mkdirSync(dir);
+  giveAway(dir);
 }
 
 /** Writes a dot-file beside `path`, and renames it. */
@@ -21,6 +48,7 @@ export function writeAtomically(
   const fd = openSync(draft, "wx", mode);
   try {
     try {
+      giveAway(draft);
       writeFileSync(fd, data);
       if (mtime) futimesSync(fd, mtime, mtime);
       if (sync) fsyncSync(fd);

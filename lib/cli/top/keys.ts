@@ -1,7 +1,7 @@
 // What each key of `top` does to the selected item.
 import { perform, RELEASE, SHOWN_BYTES } from "../../mailbox/receiving/actions.ts";
 import { setAside } from "../../mailbox/receiving/set-aside.ts";
-import { describeItem } from "../../mailbox/reports/history.ts";
+import { describeItem, describeMissing } from "../../mailbox/reports/history.ts";
 import { show } from "../../mailbox/reports/log.ts";
 import { answerAsUser, describeForYou, dismiss } from "../../mailbox/talking/person.ts";
 import { describePeer, nameOf } from "../../mailbox/talking/presence.ts";
@@ -73,9 +73,7 @@ export async function textOf(item: Item): Promise<string> {
       return factLine(describePeer(item.peer), item.title, item.peer.branch);
     case "traffic": {
       const { exchange } = await show(asPerson(), item.entry.id, SHOWN_BYTES);
-      return exchange
-        .map(({ item, body }) => `${describeItem(item)}\n${body ?? "Its file has been deleted."}`)
-        .join("\n\n");
+      return exchange.map(({ item, body }) => `${describeItem(item)}\n${body ?? describeMissing(item)}`).join("\n\n");
     }
   }
 }

@@ -1,5 +1,6 @@
 // What `top` shows: the person's mail, what is held, every session, and the latest traffic.
 import { join } from "node:path";
+import { leasesDir } from "../../mailbox/elsewhere/leases.ts";
 import { isFor } from "../../mailbox/receiving/recipient.ts";
 import { flatten, itemsOf, type LogEntry } from "../../mailbox/reports/history.ts";
 import { withFirstWords } from "../../mailbox/reports/log.ts";
@@ -39,6 +40,7 @@ export class Snapshots {
       join(stateDir, "peers"),
       join(stateDir, "journal.jsonl"),
       ...[userDir, ...this.#projects()].map(inboxOf),
+      ...this.#projects().map(leasesDir),
     ];
     const ended = this.#peers.map(({ owner, helper = owner }) => isGone(owner) || isGone(helper));
     return [...paths.map((path) => statOf(path)?.mtimeMs), ...ended].join();
@@ -46,7 +48,10 @@ export class Snapshots {
 
   async take(): Promise<Item[]> {
     const { home } = this.#mailbox;
-    this.#peers = home.presence.list().sort((a, b) => a.project.localeCompare(b.project) || a.id.localeCompare(b.id));
+    this.#peers = home.presence
+      .list(this.#mailbox.self.project)
+      .sort((a, b) => a.project.localeCompare(b.project) || a.id.localeCompare(b.id));
+    if (process.stdout.isTTY) this.#mailbox.courier.adoptFor(home.userDir);
     const mail = mailForUser(this.#mailbox);
     const inboxes = await Promise.all(
       this.#projects().map(async (project) => ({ project, rows: await inspect(home, project) })),

@@ -4,6 +4,7 @@ import { plural } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { watchInbox } from "../../sources/inbox/watch.ts";
 import { makePrivateDir } from "../../store/write.ts";
+import type { Courier } from "../elsewhere/courier.ts";
 import type { Home } from "../home.ts";
 import type { AgentSpec } from "../spec.ts";
 import { describeForYou, mailForUser } from "../talking/person.ts";
@@ -12,6 +13,7 @@ import type { Teller } from "./set-aside.ts";
 
 interface Parts extends Teller {
   home: Home;
+  courier: Courier;
   spec?: AgentSpec;
   clock: Clock;
   signal: AbortSignal;

@@ -8,6 +8,7 @@ import { isPostedWhole } from "../../message/id.ts";
 import { type Message, parseMessage } from "../../message/message.ts";
 import { causeOf, groupBy, someOf } from "../../message/text.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
+import { syncWarning } from "../../sources/inbox/synced.ts";
 import { bornAt, type FileStats, folderAt, sameFile, statOf } from "../../store/files.ts";
 import type { Journal } from "../../store/journal.ts";
 import type { Notifier } from "../../store/notify.ts";
@@ -49,6 +50,7 @@ export class Housekeeping {
   #gathered: { name: string; version: string; reason?: Reason; problem?: string }[] = [];
   #cancelNotices?: () => void;
   #hidden?: FileStats;
+  #hasHadMail = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -60,6 +62,7 @@ export class Housekeeping {
     if (!folderAt(project))
       report(`${project} has been renamed or removed, so no mail arrives. Put it back, or restart in its new place.`);
     if (spool.unsafeReason() || !this.#hideFromGit()) return;
+    this.#warnIfSynced(files);
     const seen = new Set<string>();
     const before = this.#gathered.length;
     const held: Held[] = [];
@@ -114,6 +117,15 @@ export class Housekeeping {
       claim.mark?.("told");
       for (const question of claim.messages?.().filter(isQuestion) ?? []) this.#tellHeld(question, reason);
     }
+  }
+
+  /** With the first mail, since an inbox that is not used comes to no harm. */
+  #warnIfSynced(files: ListedFile[]): void {
+    const names = files.map(({ name }) => name);
+    if (names.length === 0 || (this.#hasHadMail && !names.some((name) => name.includes("conflict")))) return;
+    this.#hasHadMail = true;
+    const warning = syncWarning(this.#parts.spool.dir, names);
+    if (warning) this.#parts.report(warning);
   }
 
   #notify(event: string, names: string[], reason: Reason): void {

@@ -3,8 +3,9 @@ import { accessSync, constants } from "node:fs";
 import type { Reason } from "../../delivery/reason.ts";
 import { sessionPart } from "../../message/address.ts";
 import { answersTo } from "../../message/names.ts";
-import { causeOf, groupBy, someOf } from "../../message/text.ts";
+import { causeOf, groupBy, shellWord, someOf } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
+import { syncWarning } from "../../sources/inbox/synced.ts";
 import { statOf } from "../../store/files.ts";
 import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
@@ -30,6 +31,7 @@ const UNFINISHED_MS = 1000;
 const HOLD_CURES: Partial<Record<Reason["code"], string>> = {
   "addressee absent": "Start a session of that name there.",
   headers: "Correct the file.",
+  foreign: "If a container wrote it, run that as the project's owner or as root.",
 };
 
 const WAIT_CURES: Partial<Record<Reason["code"], string>> = {
@@ -40,13 +42,21 @@ const WAIT_CURES: Partial<Record<Reason["code"], string>> = {
   "reader died": "Start one.",
 };
 
+/** In a container, the agent's user is often not the project's. */
+function cureFor(folder: string): string {
+  const [owner, projects] = [statOf(folder)?.uid, statOf(folder.replace(/[\\/]\.claude-inbox.*/, ""))?.uid];
+  if (owner !== projects) return `It is not the project's owner's. Run: sudo chown -R ${projects} ${shellWord(folder)}`;
+  if (owner === process.getuid?.()) return "Make it so with chmod.";
+  return `It belongs to uid ${owner}. Run the agent as that user or as root; for a container, that is --user ${owner}.`;
+}
+
 function folderProblems({ dir, archive, claimsDir }: Spool): string[] {
   return [dir, archive, claimsDir].flatMap((folder) => {
     try {
       if (statOf(folder)) accessSync(folder, constants.R_OK | constants.W_OK | constants.X_OK);
       return [];
     } catch (error) {
-      return `Mail cannot be claimed: ${folder} is not writable (${causeOf(error)}). Make it so with chmod or chown.`;
+      return `Mail cannot be claimed: ${folder} is not writable (${causeOf(error)}). ${cureFor(folder)}`;
     }
   });
 }
@@ -77,7 +87,7 @@ function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean): st
 export async function diagnose(home: Home, project: string, report: (problem: string) => void): Promise<Diagnosis> {
   const spool = new Spool(inboxOf(project));
   const rows = await inspect(home, project, report);
-  const running = home.presence.list();
+  const running = home.presence.list(project);
   const sessions = running.filter((peer) => peer.project === project);
   const hasSlashCommand = home.agents.some(
     (spec) => spec.hasSlashCommand && sessions.some(({ agent }) => agent === spec.agent),
@@ -102,6 +112,12 @@ export async function diagnose(home: Home, project: string, report: (problem: st
   const notes = statOf(spool.dir)
     ? []
     : [`There is no ${spool.dir} yet. A session reads only the inbox of its own folder; mkdir creates it.`];
+  const { uid } = statOf(spool.dir) ?? {};
+  if (uid && ![uid, 0, undefined].includes(process.getuid?.()))
+    notes.push(
+      `The inbox belongs to uid ${uid}, whose sessions hold what this user writes. To talk to them, run as that user or as root.`,
+    );
+  notes.push(...[syncWarning(spool.dir, namesOf(rows)) ?? []].flat());
   if (sessions.length === 0) {
     const elsewhere = running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";
     const isStuck = ready.some(({ listed }) => listed?.verdict.kind === "deliver");

@@ -18,6 +18,8 @@ export interface LogEntry {
   /** Who stored it, or is expected to. */
   reader?: string;
   delivery?: string;
+  machine?: string;
+  tray?: string;
   state: State;
   /** Why it is waiting or held. */
   reason?: string;
@@ -48,7 +50,18 @@ export function itemsOf(entries: JournalEntry[]): LogEntry[] {
     if (!item) {
       const original = byKey.get(entry.answers ?? "") ?? byId.get(headers["in-reply-to"] ?? "");
       const reader = entry.reader ?? original?.headers.from;
-      item = { id, name, project, at, headers, reader, state: "waiting", replies: [] };
+      item = {
+        id,
+        name,
+        project,
+        at,
+        headers,
+        reader,
+        machine: entry.machine,
+        tray: entry.tray,
+        state: "waiting",
+        replies: [],
+      };
       items.push(item);
       original?.replies.push(item);
       byId.set(id, item);
@@ -112,6 +125,12 @@ export function describeItem(item: LogEntry): string {
   const { id, at, state, reason } = item;
   const { who, what } = summaryOf(item);
   return factLine(`${formatAge(at)} ago`, who, what, reason ? `${state}: ${reason}` : state, shortMessageId(id));
+}
+
+/** In place of the text of a message that has no file here. */
+export function describeMissing({ machine, tray }: LogEntry): string {
+  if (machine) return `Its text is on ${machine}.`;
+  return tray ? "Its text is with its addressee." : "Its file has been deleted.";
 }
 
 export function describeThreads(threads: LogEntry[]): string {

@@ -1,14 +1,20 @@
 // `log`, `show` and `cancel`: the history, brought up to date from the inboxes.
 
+import { join } from "node:path";
+import { steadyNow } from "../../delivery/clock.ts";
 import { parseHeaders } from "../../message/headers.ts";
 import { fileNameOf, isCalled, shortMessageId } from "../../message/id.ts";
-import { oneLine } from "../../message/text.ts";
+import { groupBy, oneLine } from "../../message/text.ts";
 import { describeContent, readContent } from "../../sources/content.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
+import { Tray } from "../../sources/inbox/tray.ts";
 import { statOf } from "../../store/files.ts";
 import { Spool } from "../../store/spool.ts";
+import { type Courier, FOLLOWED_MS } from "../elsewhere/courier.ts";
+import { routeOf } from "../elsewhere/routes.ts";
 import type { Home } from "../home.ts";
 import { setAside, type Teller } from "../receiving/set-aside.ts";
+import { entryOf, isQuestion } from "../talking/correspondence.ts";
 import { describeReason } from "../wording.ts";
 import { concerns, flatten, itemsOf, type LogEntry, type LogFilter, threadsOf } from "./history.ts";
 import { inspect } from "./overview.ts";
@@ -17,16 +23,51 @@ import { firstWordsOf, locate, stateOf } from "./state.ts";
 /** Whoever asks, and the project where they are. */
 interface Viewer {
   home: Home;
+  courier: Courier;
   self: { project: string; id?: string };
 }
 
 /** Each costs the reading of a file. */
 const WORDED = 500;
 
+const MACHINE_MS = 5000;
+
+/** For news of what has gone to them and has not ended. Resolves to whether there was any such. */
+async function askMachines(courier: Courier, items: LogEntry[]): Promise<boolean> {
+  const isOpen = (item: LogEntry): boolean => item.state === "waiting" || (item.state === "stored" && isQuestion(item));
+  const open = items.filter((item) => item.machine && isOpen(item) && Date.now() - item.at < FOLLOWED_MS);
+  const routes = [...groupBy(open, ({ headers }) => headers.origin).values()];
+  const idsOf = (some: LogEntry[]): string[] => some.map(({ id }) => id);
+  await Promise.all(routes.map((some) => courier.refresh(routeOf(some[0]), idsOf(some), steadyNow() + MACHINE_MS)));
+  return open.length > 0;
+}
+
 /** The journal knows neither of a dropped file that still waits, nor why a message is held. */
-async function currentItems({ home, self }: Viewer, project = self.project, mentioning = ""): Promise<LogEntry[]> {
-  const items = itemsOf(home.journal.reader(mentioning)());
-  const unread = items.filter(({ state }) => state === "waiting");
+async function currentItems(viewer: Viewer, project = viewer.self.project, mentioning = ""): Promise<LogEntry[]> {
+  const { home, courier } = viewer;
+  const read = home.journal.reader(mentioning);
+  const entries = read();
+  let items = itemsOf(entries);
+  if (await askMachines(courier, items)) items = itemsOf([...entries, ...read()]);
+  const waiting = items.filter(({ state }) => state === "waiting");
+  for (const item of waiting) {
+    const { machine, tray, id, name } = item;
+    const { state, text, failure } = machine ? courier.newsOf(id, machine) : ({} as ReturnType<Courier["newsOf"]>);
+    if (machine)
+      Object.assign(item, {
+        state: state === "held" || state === "claimed" || state === "gone" ? state : "waiting",
+        reason: failure ?? text,
+      });
+    const isThere = tray && statOf(join(Tray.rootOf(item.project), tray, name));
+    if (tray)
+      Object.assign(
+        item,
+        isThere
+          ? { reason: "its addressee has yet to collect it" }
+          : { state: "stored", reason: "collected by its addressee" },
+      );
+  }
+  const unread = waiting.filter(({ machine, tray }) => !machine && !tray);
   for (const dir of new Set([project, ...unread.map((item) => item.project)])) {
     const unarchived = (await inspect(home, dir)).filter(({ listed, claim }) => listed ?? claim);
     const rows = new Map(unarchived.map((row) => [row.name, row]));
@@ -112,10 +153,16 @@ export async function cancel(viewer: Viewer & Teller, id: string): Promise<{ ite
   const item = findAmong(await currentItems(viewer, undefined, id.replace(/^#|\.md$/g, "")), viewer, id);
   const spool = new Spool(inboxOf(item.project));
   if (!["waiting", "held"].includes(item.state)) return { item, isCancelled: item.state === "cancelled" };
-  const unsafeReason = spool.unsafeReason();
+  const unsafeReason = !item.machine && spool.unsafeReason();
   if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
   // Whoever takes back their own question needs no outcome.
   const isSilent = viewer.correspondence.awaited().some((question) => question.id === item.id);
+  if (item.machine) {
+    const isCancelled = await viewer.courier.cancel(routeOf(item), item.id, isSilent);
+    if (isCancelled)
+      viewer.correspondence.record({ ...entryOf("cancelled", item.project, item), session: viewer.self.id });
+    return { item: { ...item, state: isCancelled ? "cancelled" : "claimed", reason: undefined }, isCancelled };
+  }
   const isCancelled = !!setAside(viewer, spool, item, "cancelled", { isSilent, by: viewer.self.id });
   const state = isCancelled ? "cancelled" : locate(viewer.home, item.project, item.name).state;
   return { item: { ...item, state, reason: undefined }, isCancelled };

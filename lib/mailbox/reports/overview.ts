@@ -67,7 +67,7 @@ export async function overview({ inbox, queue }: { inbox: Inbox; queue: Delivery
 
 /** Any project's inbox, from outside. It holds what every session there would hold, and moves nothing. */
 export async function inspect(home: Home, project: string, report = (_: string): void => {}): Promise<InboxRow[]> {
-  const running = home.presence.list();
+  const running = home.presence.list(project);
   const sessions = running.filter((peer) => peer.project === project);
   const options = {
     isUntrusted: () => sessions.length > 0 && sessions.every(({ cause }) => cause === "untrusted project"),

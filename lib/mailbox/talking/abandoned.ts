@@ -1,10 +1,15 @@
 // Ends the questions that nobody else will. A receiver that has died can send nothing, so the asker writes the outcome itself.
 import type { Clock } from "../../delivery/clock.ts";
+import { parseAddress } from "../../message/address.ts";
 import { timeOf } from "../../message/headers.ts";
 import { causeOf } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
+import type { Inbox } from "../../sources/inbox/source.ts";
 import { isSameProcess, lifeOf } from "../../store/owner.ts";
 import { Spool } from "../../store/spool.ts";
+import type { Courier } from "../elsewhere/courier.ts";
+import { beatOf } from "../elsewhere/leases.ts";
+import { replyAddressOf } from "../elsewhere/routes.ts";
 import type { Home } from "../home.ts";
 import { setAside } from "../receiving/set-aside.ts";
 import { locate } from "../reports/state.ts";
@@ -18,7 +23,10 @@ export interface Parts {
   outbox: Outbox;
   correspondence: Correspondence;
   clock: Clock;
-  peers(): PeerRecord[];
+  courier: Courier;
+  /** A session's own. */
+  inbox?: Inbox;
+  peers(...projects: string[]): PeerRecord[];
   report(problem: string): void;
 }
 
@@ -31,6 +39,8 @@ export class Abandoned {
   readonly #parts: Parts;
   /** Since when each question has looked abandoned. */
   readonly #since = new Map<string, number>();
+  /** The questions for which a session from elsewhere has been running. */
+  readonly #shared = new Set<string>();
   #isWatching = false;
 
   constructor(parts: Parts) {
@@ -48,16 +58,20 @@ export class Abandoned {
       const open = correspondence
         .awaited()
         .filter(({ asker }) => !asker || isSameProcess(asker, self.owner) || lifeOf(asker) === "dead");
-      const running = open.length > 0 ? peers() : [];
-      for (const question of open) this.#check(question, running);
+      // The far side looks after those on another machine.
+      const near = open.filter(({ machine, answer }) => !machine || answer);
+      const running = near.length > 0 ? peers(...near.map(({ project }) => project)) : [];
+      for (const question of near) this.#check(question, running);
       if (open.length > 0) this.watch();
-      else this.#since.clear();
+      else for (const known of [this.#since, this.#shared]) known.clear();
     });
   }
 
   #check(question: Asked, running: PeerRecord[]): void {
-    const { clock, correspondence, outbox, report } = this.#parts;
-    const { id, stored, answer } = question;
+    const { clock, correspondence, outbox, report, courier, home } = this.#parts;
+    const { id, stored, answer, project } = question;
+    if (question.headers.origin) courier.collectFor(parseAddress(replyAddressOf(question)).path ?? "", project);
+    if (running.some((peer) => peer.project === project && peer.questions)) this.#shared.add(id);
     const hasDied = !answer && stored?.owner && lifeOf(stored.owner) === "dead";
     const cause = hasDied
       ? `${stored.reader ?? "The receiver"} died before it answered. ${WAS_READ}`
@@ -65,7 +79,8 @@ export class Abandoned {
     if (!cause) return void this.#since.delete(id);
     const since = this.#since.get(id) ?? clock.now();
     this.#since.set(id, since);
-    if (!hasDied && clock.now() - since < RESTART_MS) return;
+    // After a sleep of the machine, a lease looks lapsed until its next beat.
+    if (!hasDied && clock.now() - since < RESTART_MS + (this.#shared.has(id) ? beatOf(home.settings) : 0)) return;
     // The receiver may have answered with its last breath.
     if (!correspondence.awaited().includes(question) || question.answer !== answer) return;
     this.#since.delete(id);
@@ -82,12 +97,14 @@ export class Abandoned {
 
   /** Why no answer will come, if things stay as they are. */
   #suspicion(question: Asked, running: PeerRecord[]): string | undefined {
-    const { home } = this.#parts;
-    const { project, name, headers, stored, answer } = question;
+    const { home, inbox } = this.#parts;
+    const { id, project, name, headers, stored, answer } = question;
     if (answer) {
       const isGone = locate(home, answer.project, answer.name).state === "gone";
       return isGone ? "Its answer was deleted before it was read. Ask again if you need to." : undefined;
     }
+    // Another side's journal is not ours, so only the answer itself shows that it has replied.
+    if (inbox?.listing.mail.some(({ message }) => message?.headers["in-reply-to"] === id)) return undefined;
     if (stored) {
       const hasLeft = stored.owner && !running.some(({ id }) => id === stored.session);
       return hasLeft
@@ -100,6 +117,9 @@ export class Abandoned {
       return void setAside(this.#parts, new Spool(inboxOf(project)), question, "expired");
     if (state === "gone" || state === "discarded")
       return `The question was ${state === "gone" ? "deleted" : state} before it was read, and no longer waits.`;
+    if (running.some(({ questions }) => questions?.includes(id))) return undefined;
+    if (state === "stored" && this.#shared.has(id) && question.hadReader)
+      return `${question.addressee} has stopped, or can no longer be seen. ${WAS_READ}`;
     const readers = readersAt(project, headers.to, running);
     const isDue = Date.now() >= (timeOf(headers["not-before"], question.at) ?? 0);
     question.hadReader ||= readers.some(({ fetches }) => !fetches) && isDue;

@@ -18,6 +18,11 @@ export interface Target {
   isUser?: boolean;
   /** It is a reminder to its own sender. */
   isSelf?: boolean;
+  /** `project` is on this machine. Until that has been asked, there is only the address `there`. */
+  machine?: string;
+  there?: string;
+  /** It is a reply that waits in the tray of this key. */
+  tray?: string;
 }
 
 /** The address of the person who runs the agents. */
@@ -35,6 +40,12 @@ export interface Directory {
 }
 
 export class AddressError extends Error {}
+
+export function notAMachine(name: string): AddressError {
+  return new AddressError(
+    `"${oneLine(name)}" is not a machine. To reach it by ssh, add it to "machines" in inbox-monitor.json.`,
+  );
+}
 
 /** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. A git
  * worktree is a project of its own, even inside its main checkout. */
@@ -80,7 +91,7 @@ function isFilled<Item>(items: Item[]): items is [Item, ...Item[]] {
   return items.length > 0;
 }
 
-function folderOf(path: string, { cwd, project }: Directory): string | undefined {
+export function folderOf(path: string, { cwd, project }: Pick<Directory, "cwd" | "project">): string | undefined {
   return /^\.[\\/]?$/.test(path) ? project : folderAt(resolvePath(cwd, path));
 }
 
@@ -101,6 +112,10 @@ export function resolveBroadcast({ text, path, session }: Address, directory: Di
 export function resolveAddress(parsed: Address, directory: Directory, isReply = false): Target {
   const { peers } = directory;
   const { text: address, isPath, path, session: to } = parsed;
+  const { machine, there = "" } = parsed;
+  if (machine && (there === "" || parseAddress(there).session === EVERYONE))
+    throw new AddressError(`"${address}" must name one session or project on ${machine}, such as ${machine}:api.`);
+  if (machine) return { machine, there, project: "", readers: [] };
   if (address === "") refuse("No target was given.", peers);
   const named = peers.filter((peer) => answersTo(peer, address));
   const folder = folderOf(address, directory);
@@ -138,6 +153,8 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   if (directory.userDir && isSameName(address, USER)) return { project: directory.userDir, readers: [], isUser: true };
   const described = peers.filter((peer) => [peer.agent, peer.agent?.split("-")[0], branchOf(peer)].includes(address));
   if (isFilled(described)) return oneSession(address, "", described, false);
+  const [, unlisted] = /^(\w[\w.@-]+):/.exec(address) ?? [];
+  if (unlisted) throw notAMachine(unlisted);
   if (isPath) refuse(`There is no folder "${address}".`, peers);
   refuse(`No running session or project is called "${address}".${suggestion(address, peers)}`, peers);
 }

@@ -29,6 +29,7 @@ export interface Asked {
   headers: Headers;
   at: number;
   hadReader: boolean;
+  machine?: string;
   /** What to call the other side. */
   addressee: string;
   /** The entry of the session that stored it. */
@@ -152,7 +153,17 @@ export class Correspondence {
     }
     if (event === "sent" && entry.session === this.#self.id && isQuestion(entry) && !this.#asked.has(id)) {
       const addressee = entry.reader ?? headers.to ?? basename(project);
-      remember(this.#asked, id, { id, name, project, headers, at, hadReader, addressee, asker: owner });
+      remember(this.#asked, id, {
+        id,
+        name,
+        project,
+        headers,
+        at,
+        hadReader,
+        addressee,
+        asker: owner,
+        machine: entry.machine,
+      });
     }
     if (entry.answers && this.#endings.get(entry.answers) !== "answered") {
       const state = headers.outcome ? "ended" : "answered";
@@ -164,7 +175,8 @@ export class Correspondence {
     const takenBack = event === "cancelled" && entry.session === this.#self.id && this.#asked.get(id);
     if (takenBack) takenBack.hasArrived = true;
     const ended = this.#asked.get(headers["in-reply-to"] ?? "");
-    if (ended && event !== "sent") ended.hasArrived = true;
+    // What becomes of a reply in a tray is not for us to see.
+    if (ended && (event !== "sent" || entry.tray)) ended.hasArrived = true;
     else if (ended && ended.answer?.name !== name) ended.answer = { project, name };
   }
 }

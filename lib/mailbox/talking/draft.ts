@@ -1,10 +1,18 @@
 // A message that has yet to be sent, and what its sender is told once it has been.
-import { statSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { constants, copyFileSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import type { Headers } from "../../message/headers.ts";
 import { shortMessageId } from "../../message/id.ts";
+import { gistOf } from "../../message/message.ts";
 import { scriptDeadline } from "../../message/names.ts";
 import { formatBytes, formatDuration, oneLine } from "../../message/text.ts";
-import { resolvePath } from "../../store/files.ts";
+import { ATTACHED } from "../../sources/inbox/archive.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import { folderAt, resolvePath, suffixed } from "../../store/files.ts";
+import { ensureFolder, Spool } from "../../store/spool.ts";
+import { giveAway } from "../../store/write.ts";
+import type { Home } from "../home.ts";
 import type { Target } from "./address.ts";
 import { describePeer } from "./presence.ts";
 import type { Scripts } from "./scripts.ts";
@@ -23,6 +31,8 @@ export interface Draft {
   expires?: number;
   /** The person typed it, so no agent has passed it on. */
   isTyped?: boolean;
+  /** How long reaching another machine may take. */
+  patienceMs?: number;
 }
 
 /** By this subject, the `ask` of version 0.2 tells an agent's own words from a cause. No model is shown it. */
@@ -52,25 +62,50 @@ export function headersOf({ subject, urgent, low, key, alone, notBefore, expires
   };
 }
 
-export function bodyOf({ message, attach = [] }: Draft, cwd: string): string | Buffer {
+/** A reader in another container knows the project by another path, and sees nothing outside it. */
+function pathFor({ project, readers }: Target, path: string): string {
+  const inProject = relative(project, folderAt(dirname(path)) ?? path);
+  const isInside = !inProject.startsWith("..") && !isAbsolute(inProject);
+  const isShared = readers.some((peer) => "questions" in peer);
+  if (!isShared) return path;
+  if (isInside) return `./${join(inProject, basename(path))}`;
+  const spool = new Spool(inboxOf(project));
+  const copy = join(spool.archive, ATTACHED, suffixed(basename(path), randomUUID()));
+  spool.ensureArchive();
+  ensureFolder(dirname(copy));
+  copyFileSync(path, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  giveAway(copy);
+  return `./${relative(project, copy)}`;
+}
+
+export function bodyOf({ message, attach = [] }: Draft, cwd: string, target: Target): string | Buffer {
   if (attach.length === 0) return message;
+  if (target.machine || target.tray)
+    throw new Error("Nothing was sent: its reader cannot see this side's files. Send the text itself.");
   const lines = attach.map((file) => {
-    const path = resolvePath(cwd, file);
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFile()) throw new Error(`Nothing was sent: there is no file ${oneLine(path)} to attach.`);
+    const own = resolvePath(cwd, file);
+    const stats = statSync(own, { throwIfNoEntry: false });
+    if (!stats?.isFile()) throw new Error(`Nothing was sent: there is no file ${oneLine(own)} to attach.`);
+    const path = pathFor(target, own);
     return `Attached: ${path === oneLine(path) ? path : JSON.stringify(path)} (${formatBytes(stats.size)})\n`;
   });
   const gap = message.length === 0 ? "" : message.toString().endsWith("\n") ? "\n" : "\n\n";
   return Buffer.concat([Buffer.from(message), Buffer.from(gap + lines.join(""))]);
 }
 
-function whoGetsIt({ project, to, readers, isUser, isSelf }: Target): string {
+export function notifyOfMail({ notifier }: Home, id: string, headers: Headers, body: string | Buffer): void {
+  const what = headers.subject ?? gistOf(String(body).slice(0, 1000));
+  if (!headers["not-before"]) notifier.notify(id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
+}
+
+function whoGetsIt({ project, to, readers, isUser, isSelf, machine, tray }: Target): string {
+  if (tray) return "Queued for its sender, who is elsewhere and collects it.";
   if (isUser || isSelf) return `Queued for ${isUser ? "the user" : "you"}.`;
   if (readers.length > 0) return `Queued for ${readers.map(describePeer).join(" or ")}.`;
   const start = to
     ? `${oneLine(to)} is not running now, and it waits until a session of that name starts`
     : "It waits until a session starts";
-  return `Queued in ${oneLine(project)}, but nobody is running there to take it. ${start}.`;
+  return `Queued in ${machine ? `${machine}:` : ""}${oneLine(project)}, but nobody is running there to take it. ${start}.`;
 }
 
 export function statusOf(

@@ -1,35 +1,43 @@
 // Sending and replying, for a session and for a script alike.
-import { basename, dirname } from "node:path";
+import { basename } from "node:path";
 import type { HopCount } from "../../delivery/source.ts";
-import { formatAddress, parseAddress } from "../../message/address.ts";
+import { formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
-import { gistOf, type Outcome, type Sender } from "../../message/message.ts";
+import type { Outcome, Sender } from "../../message/message.ts";
 import { answersTo, shortId } from "../../message/names.ts";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
-import { discard } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
-import { type Posted, post } from "../../sources/inbox/post.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { Spool } from "../../store/spool.ts";
-import { makePrivateDir } from "../../store/write.ts";
+import type { Courier } from "../elsewhere/courier.ts";
+import { isFromElsewhere, originOf, replyAddressOf } from "../elsewhere/routes.ts";
 import type { Home } from "../home.ts";
 import { firstWordsOf } from "../reports/state.ts";
-import { AddressError, type Directory, resolveAddress, resolveBroadcast, type Target, USER } from "./address.ts";
-import { type Correspondence, entryOf, isQuestion, type Received } from "./correspondence.ts";
-import { bodyOf, type Draft, headersOf, outcomeSubject, statusOf } from "./draft.ts";
+import {
+  AddressError,
+  type Directory,
+  folderOf,
+  notAMachine,
+  resolveAddress,
+  resolveBroadcast,
+  type Target,
+  USER,
+} from "./address.ts";
+import { type Correspondence, isQuestion, type Received } from "./correspondence.ts";
+import { type Dispatched, dispatch } from "./dispatch.ts";
+import { bodyOf, type Draft, headersOf, outcomeSubject } from "./draft.ts";
 import type { LoopGuard } from "./loop-guard.ts";
 import type { Identity, PeerRecord } from "./presence.ts";
 import { chooseOriginal, isSentBy } from "./reply-target.ts";
 
 export type { Draft };
 
-export interface Sent extends Posted {
-  target: Target;
+export interface Sent extends Dispatched {
   dueAt?: number;
+  /** Asking the same again takes this question up, and makes no second. */
+  canResume?: boolean;
   /** The loop guard will hold it. */
   isHeld: boolean;
-  /** What will become of it, in a sentence. */
-  status: string;
 }
 
 interface Parts {
@@ -42,8 +50,11 @@ interface Parts {
   sessionId?: string;
   /** Where relative paths start, if not in the project. */
   cwd?: string;
-  /** The other running sessions. */
-  peers(): PeerRecord[];
+  /** The other running sessions, with those from elsewhere that share one of these projects. */
+  peers(...projects: string[]): PeerRecord[];
+  courier: Courier;
+  /** A session gets the answers that come too late for this script. */
+  hasHeir: boolean;
   correspondence: Correspondence;
   guard: LoopGuard;
 }
@@ -64,25 +75,26 @@ export class Outbox {
     this.#parts = parts;
   }
 
-  resolve(text: string, directory = this.#directory()): Target {
-    const address = parseAddress(text);
+  /** With `isReply`, the session that it names may have gone. */
+  resolve(text: string, isReply = false, directory = this.#directory(text)): Target {
+    const address = this.#parse(text);
     if (resolveBroadcast(address, directory))
       throw new AddressError(`A question goes to one session, not to "${text}".`);
     if (this.#isSelf(text, directory))
       throw new AddressError(`"${text}" is this session, which never receives what it sends, unless that has a delay.`);
-    return resolveAddress(address, directory);
+    return resolveAddress(address, directory, isReply);
   }
 
   /** Throws now if nothing could be sent to this address. */
   check(address: string): void {
-    if (!resolveBroadcast(parseAddress(address), this.#directory())) this.resolve(address);
+    if (!resolveBroadcast(this.#parse(address), this.#directory(address))) this.resolve(address);
   }
 
   /** One message, or one for each session of a broadcast. What goes to a sender whose question is open is the reply. */
   async send(address: string, draft: Draft): Promise<Sent[]> {
     const { self, isSession, sessionId, correspondence } = this.#parts;
-    const directory = this.#directory();
-    const everyone = resolveBroadcast(parseAddress(address), directory);
+    const directory = this.#directory(address);
+    const everyone = resolveBroadcast(this.#parse(address), directory);
     if (everyone) return Promise.all(everyone.map((target) => this.#post(target, draft)));
     if (draft.notBefore && isSession && (address === "" || this.#isSelf(address, directory))) {
       const target = { project: self.project, to: self.name ?? shortId(self.id), readers: [], isSelf: true };
@@ -92,8 +104,17 @@ export class Outbox {
     const target = questions.length > 0 ? this.#resolveIfKnown(address, directory) : undefined;
     const question = questions.find((question) => isSentBy(question, address, target));
     return [
-      await (question ? this.answer(question, draft) : this.#post(target ?? this.resolve(address, directory), draft)),
+      await (question
+        ? this.answer(question, draft)
+        : this.#post(target ?? this.resolve(address, false, directory), draft)),
     ];
+  }
+
+  /** The sessions on a machine, which may be given with its colon. */
+  async visit(name: string): ReturnType<Courier["machines"]["visit"]> {
+    const machine = name.replace(/:$/, "");
+    if (!this.#parts.home.settings.machines.includes(machine)) throw notAMachine(machine);
+    return this.#parts.courier.machines.visit(machine);
   }
 
   ask(target: Target, draft: Draft, replyTo: string): Promise<Sent> {
@@ -157,26 +178,35 @@ export class Outbox {
     return isSession && answersTo(self, text) && !peers.some((peer) => answersTo(peer, text));
   }
 
-  #directory(): Directory {
-    const { self, cwd, home, peers } = this.#parts;
+  #parse(address: string): ReturnType<typeof parseAddress> {
+    return parseAddress(address, this.#parts.home.settings.machines);
+  }
+
+  #directory(address: string): Directory {
+    const { self, cwd = self.project, home, peers } = this.#parts;
     const { project } = self;
+    const addressed = [address, parseAddress(address).path ?? []]
+      .flat()
+      .flatMap((path) => folderOf(path, { cwd, project }) ?? []);
     const recentlyNamed: Directory["recentlyNamed"] = (name) => home.presence.recentlyNamed(name);
-    return { cwd: cwd ?? project, project, peers: peers(), userDir: home.userDir, recentlyNamed };
+    return { cwd, project, peers: peers(...addressed), userDir: home.userDir, recentlyNamed };
   }
 
   #resolveIfKnown(address: string, directory?: Directory): Target | undefined {
     try {
-      return this.resolve(address, directory);
+      return this.resolve(address, false, directory);
     } catch (error) {
       if (error instanceof AddressError) return undefined;
       throw error;
     }
   }
 
-  #replyTarget({ id, headers }: Original): Target {
-    const address = headers["reply-to"];
+  #replyTarget({ id, project, headers }: Original): Target {
+    const address = replyAddressOf({ project, headers });
     if (!address) throw new Error(`Message ${id} has no reply-to header, so there is nowhere to reply. Use send.`);
-    return resolveAddress(parseAddress(address), this.#directory(), true);
+    if (isFromElsewhere(headers))
+      return { project, to: sessionPart(address), readers: [], tray: originOf(headers)?.key };
+    return resolveAddress(this.#parse(address), this.#directory(address), true);
   }
 
   #replyHeaders(original: Original): Headers {
@@ -191,8 +221,8 @@ export class Outbox {
     entry: Partial<JournalEntry> = {},
     counted?: HopCount,
   ): Promise<Sent> {
-    const { home, self, isSession, cwd, guard, correspondence } = this.#parts;
-    const { project, to, isUser } = target;
+    const { home, self, isSession, cwd, guard } = this.#parts;
+    const { to, isUser } = target;
     const sender = draft.isTyped ? "person" : this.#parts.sender;
     const travel = sender === "person" ? { hops: 0, worked: false } : (counted ?? guard.next());
     // However long an exchange has been, the person can be told of it.
@@ -208,30 +238,11 @@ export class Outbox {
       ...more,
     };
     guard.admit({ ...travel, hops });
-    const body = bodyOf(draft, cwd ?? self.project);
-    if (isUser) makePrivateDir(project);
-    const record = (event: JournalEntry["event"], { id, path }: Posted, fields = {}): void =>
-      correspondence.record({ ...entryOf(event, project, { id, name: basename(path), headers }), ...fields });
-    const posted = await post(project, headers, body, (posted) =>
-      record("sent", posted, { session: self.id, ...entry }),
-    );
-
-    const taker = home.scripts.takerOf(headers);
-    // Nobody may ever run in the folder where that script waited.
-    if (taker === "nobody" && discard(new Spool(dirname(posted.path)), basename(posted.path)))
-      record("discarded", posted);
-    if (isUser && !draft.notBefore) {
-      const what = headers.subject ?? gistOf(String(body).slice(0, 1000));
-      home.notifier.notify(posted.id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
-    }
+    const body = bodyOf(draft, cwd ?? self.project, target);
+    const fields = { session: self.id, ...entry };
+    const sent = await dispatch(this.#parts, { target, headers, body, fields, draft });
     const isHeld = hops > guard.maxHops;
     const held = `Held for the user: this exchange has passed ${guard.maxHops} hops (maxHops). Send no more.`;
-    return {
-      ...posted,
-      target,
-      isHeld,
-      dueAt: draft.notBefore,
-      status: isHeld ? held : statusOf(target, posted.id, draft, taker),
-    };
+    return { ...sent, isHeld, dueAt: draft.notBefore, status: isHeld ? held : sent.status };
   }
 }

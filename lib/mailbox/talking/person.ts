@@ -12,6 +12,8 @@ import { inboxOf } from "../../sources/inbox/folder.ts";
 import { screenTime } from "../../sources/inbox/screen.ts";
 import { moveInto, namesIn, statOf, unlessGone } from "../../store/files.ts";
 import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
+import type { Courier } from "../elsewhere/courier.ts";
+import { isFromElsewhere } from "../elsewhere/routes.ts";
 import type { Home } from "../home.ts";
 import { setAside, type Teller } from "../receiving/set-aside.ts";
 import { USER } from "./address.ts";
@@ -25,6 +27,7 @@ export interface ForYou extends SpoolFile {
 
 interface Parts extends Teller {
   home: Home;
+  courier: Courier;
 }
 
 const spoolOf = ({ userDir }: Home): Spool => new Spool(inboxOf(userDir));
@@ -38,6 +41,7 @@ export function describeForYou({ headers, isQuestion, gist, name }: Message): st
 export function mailForUser(parts: Parts): ForYou[] {
   const { home } = parts;
   const spool = spoolOf(home);
+  parts.courier.collectFor(home.userDir);
   const files = namesIn(spool.dir).flatMap((name) => {
     const [path, stats] = [join(spool.dir, name), statOf(join(spool.dir, name))];
     const message = stats?.isFile() && unlessGone(() => readMessage(path, { name, stats }));
@@ -45,7 +49,9 @@ export function mailForUser(parts: Parts): ForYou[] {
     return stats && message && !message.headers.to ? { name, stats, path, message } : [];
   });
   const running = files.some(({ message }) => message.isQuestion) ? home.presence.list() : [];
-  const hasAsker = ({ id, headers: { "reply-to": replyTo } }: Message): boolean => {
+  const hasAsker = ({ id, headers }: Message): boolean => {
+    const { "reply-to": replyTo } = headers;
+    if (isFromElsewhere(headers)) return true;
     const taker = home.scripts.takerOf({ to: replyTo, "in-reply-to": id });
     const session = typeof taker === "object" ? taker.session : sessionPart(replyTo);
     return taker === "script" || running.some((peer) => answersTo(peer, session, "id"));

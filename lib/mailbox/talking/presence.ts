@@ -12,8 +12,9 @@ import { lifeOf, statusesOf } from "../../store/owner.ts";
 import { VERSION } from "../../store/package.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import { makePrivateDir } from "../../store/write.ts";
+import { type Leased, Leases } from "../elsewhere/leases.ts";
 import { describeReason } from "../wording.ts";
-import { type SessionState, sessionStateOf } from "./states.ts";
+import { type Peer, sessionStateOf } from "./states.ts";
 
 export interface Identity {
   /** The kind of agent. */
@@ -28,32 +29,9 @@ export interface Identity {
   owner: Owner;
 }
 
-export interface Peer {
-  id: string;
-  /** Absent from format 1's records. */
-  agent?: string;
-  name?: string;
-  /** A real path. */
-  project: string;
-  formerProjects?: string[];
-  busy: boolean;
-  /** Why it takes no mail although it is idle. */
-  blocked?: string;
-  state: SessionState;
-  /** It needs an answer from the person, and takes other mail meanwhile. */
-  asksUser?: boolean;
-  /** It is listed only while it asks for mail, so its going means nothing. */
-  fetches?: boolean;
-  /** Only where its folder cannot be seen. Ask `branchOf`. */
-  branch?: string;
-  /** What it needs, why it fails, and so on. */
-  detail?: string;
-  /** Since when it has been in that state. */
-  since?: number;
-}
+export type { Peer };
 
-export interface PeerRecord extends Peer {
-  owner: Owner;
+export interface PeerRecord extends Leased {
   /** The code of `blocked`. */
   cause?: Obstacle;
   agentVersion?: string;
@@ -65,8 +43,6 @@ export interface PeerRecord extends Peer {
   ifWorked?: { travel: HopCount; since: Transcript };
   /** The process that holds the session, if the agent outlives it. */
   helper?: Owner;
-  /** The version of this package that it runs. 0.1.0 does not say. */
-  release?: string;
 }
 
 export interface RecentName {
@@ -80,12 +56,13 @@ const RECENT_MS = 7 * 86_400_000;
 
 /** The part of a record that others are shown. */
 export function peerOf(peer: Peer): api.Peer {
-  const { id, agent, name, project, busy, blocked, state, detail, since } = peer;
+  const { id, agent, name, project, machine, busy, blocked, state, detail, since } = peer;
   return {
     id,
     agent,
     name,
     project,
+    machine,
     branch: branchOf(peer),
     busy,
     blocked,
@@ -95,12 +72,12 @@ export function peerOf(peer: Peer): api.Peer {
   };
 }
 
-export function branchOf({ branch, project }: Peer): string | undefined {
-  return branch ?? branchAt(project);
+export function branchOf({ branch, project, machine }: Peer): string | undefined {
+  return machine ? branch : (branch ?? branchAt(project));
 }
 
-export function nameOf({ name, project }: Peer): string {
-  return name ?? basename(project);
+export function nameOf({ name, project, machine }: Peer): string {
+  return (machine ? `${machine}:` : "") + (name ?? basename(project));
 }
 
 /** Its age shows once that is news: after a minute. */
@@ -131,12 +108,14 @@ export function readersAt<Reader extends Peer>(project: string, to: string | und
 }
 
 export class Presence {
+  readonly leases: Leases;
   readonly #dir: string;
   readonly #namesDir: string;
   #announced?: PeerRecord;
   #written?: PeerRecord;
 
   constructor(stateDir: string) {
+    this.leases = new Leases(stateDir);
     this.#dir = join(stateDir, "peers");
     this.#namesDir = join(stateDir, "names");
   }
@@ -158,8 +137,15 @@ export class Presence {
     this.#retire(this.#pathOf(self), self);
   }
 
-  /** The running sessions on this host. Retires the records of dead ones. */
-  list(): PeerRecord[] {
+  /** The running sessions of this side, and those of others that share their projects or one of these. */
+  list(...projects: string[]): PeerRecord[] {
+    const own = this.#listOwn();
+    const shared = new Set([...projects, ...own.map(({ project }) => project)]);
+    return [...own, ...[...shared].flatMap((project) => this.leases.in(project))];
+  }
+
+  /** Retires the records of dead ones. */
+  #listOwn(): PeerRecord[] {
     // A record that we cannot read may be a later release's. It hides no other session.
     const records = namesIn(this.#dir).flatMap((name) => {
       const record = readRecordIfSound<PeerRecord>(join(this.#dir, name));

@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import type { Clock } from "../../delivery/clock.ts";
 import { formatDuration, oneLine } from "../../message/text.ts";
+import type { Courier } from "../elsewhere/courier.ts";
 import type { Home } from "../home.ts";
 import { locate } from "../reports/state.ts";
 import type { Correspondence } from "./correspondence.ts";
@@ -12,24 +13,44 @@ export interface Watcher {
   home: Home;
   correspondence: Correspondence;
   clock: Clock;
-  peers(): PeerRecord[];
+  courier: Courier;
+  peers(...projects: string[]): PeerRecord[];
 }
 
 export interface Standing {
   isRead: boolean;
   /** Such as `api is working`. */
   text: string;
+  canResume?: boolean;
 }
 
 const EVERY_MS = 1000;
 
-export function standingOf(watcher: Watcher, sent: Sent): Standing {
+export function standingOf(
+  watcher: Watcher,
+  sent: Pick<Sent, "id" | "path" | "target" | "dueAt" | "canResume">,
+): Standing {
   const { id, path, target } = sent;
   const { project, to } = target;
-  const running = watcher.peers();
+  if (target.machine) {
+    const {
+      isRead = false,
+      text = `it waits on ${target.machine}`,
+      failure,
+    } = watcher.courier.newsOf(id, target.machine);
+    return {
+      isRead,
+      canResume: sent.canResume,
+      text: failure ? `${text}, as last heard; ${failure.replace(/\.$/, "")}` : text,
+    };
+  }
+  const running = watcher.peers(project);
   const readers = readersAt(project, to, running);
   const { session } = watcher.correspondence.awaited().find((question) => question.id === id)?.stored ?? {};
-  const reader = running.find((peer) => peer.id === session) ?? readers.find(takesMail) ?? readers[0];
+  const reader =
+    running.find((peer) => peer.id === session || peer.questions?.includes(id)) ??
+    readers.find(takesMail) ??
+    readers[0];
   const { state } = locate(watcher.home, project, basename(path));
   const isRead = state === "stored" || state === "claimed";
   const standing = (text: string): Standing => ({ isRead, text: oneLine(text) });
@@ -53,7 +74,8 @@ export function standingOf(watcher: Watcher, sent: Sent): Standing {
 }
 
 /** What is true at a time-out. Its reader must be able to tell whether to send again. */
-export function describeStanding({ isRead, text }: Standing): string {
+export function describeStanding({ isRead, text, canResume }: Standing): string {
+  if (canResume) return `It has arrived: ${text}. Ask the same within 15 minutes to go on waiting for it.`;
   return isRead
     ? `It has been read: ${text}. Sending it again would double the work.`
     : `It has not been read: ${text}. It still waits, so sending it again would make two.`;

@@ -1,6 +1,6 @@
 // The asker's side of a question: waiting for its answer, and ending it when its receiver has gone.
 
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { steadyNow } from "../../delivery/clock.ts";
 import type { Delivery, DeliveryQueue } from "../../delivery/queue.ts";
@@ -40,8 +40,7 @@ export function pollAgain(waitingSince: number): Promise<void> {
 interface Parts extends AbandonedParts {
   queue: DeliveryQueue;
   signal: AbortSignal;
-  /** A session's own. A script has none, and picks its answers out of `answersIn`. */
-  inbox?: Inbox;
+  /** A script has no inbox, and picks its answers out of this one. */
   answersIn(project: string): Inbox;
   /** The session that gets a script's answer if that comes too late. */
   heir?: { id: string; project: string };
@@ -61,12 +60,16 @@ export class Questions {
   async ask(address: string, draft: Draft, options: AskOptions): Promise<WaitEnd & { sent: Sent }> {
     const { timeoutSeconds = DEFAULT_WAIT_SECONDS } = options;
     if (!(timeoutSeconds >= 0)) throw new Error("The time-out must be 0 seconds or more.");
-    const { self, inbox, outbox, answersIn, changed, heir, home } = this.#parts;
-    const target = outbox.resolve(address);
-    // A script's working folder is no place to start an inbox, so without one the answer waits in the target's.
-    const path = heir?.project ?? (statOf(inboxOf(self.project))?.isDirectory() ? self.project : target.project);
+    const { self, inbox, outbox, answersIn, changed, heir, home, courier } = this.#parts;
+    const deadline = steadyNow() + timeoutSeconds * 1000;
+    const named = outbox.resolve(address);
+    // A script's working folder is no place to start an inbox, so without one the answer waits in another.
+    const other = named.machine ? home.userDir : named.project;
+    const path = heir?.project ?? (statOf(inboxOf(self.project))?.isDirectory() ? self.project : other);
     const session = scriptName(Date.now() + Math.min(timeoutSeconds, 1e9) * 1000);
-    const sent = await outbox.ask(target, draft, inbox ? outbox.address() : formatAddress({ path, session }));
+    const replyTo = inbox ? outbox.address() : formatAddress({ path, session });
+    const sent = await outbox.ask(named, { ...draft, patienceMs: timeoutSeconds * 1000 }, replyTo);
+    const { target, route } = sent;
     changed();
     this.watch();
     if (sent.isHeld) return { sent, end: "held" };
@@ -74,10 +77,11 @@ export class Questions {
     if (inbox && (timeoutSeconds === 0 || (target.readers.length === 0 && !target.isUser)))
       return { sent, end: "not waiting" };
     if (!inbox) home.scripts.set(sent.id, { owner: self.owner, session: heir?.id });
-    const wait = this.#wait(inbox ?? answersIn(path), sent.id, steadyNow() + timeoutSeconds * 1000, options.signal);
+    const wait = this.#wait(inbox ?? answersIn(path), sent, deadline, options.signal);
     const ending = await withProgress(this.#parts, sent, options.onProgress, wait);
     if (!inbox) home.scripts.set(sent.id, { session: heir?.id });
-    return { sent, ...ending };
+    if (!inbox && route) courier.leave(route, sent.id);
+    return { sent: { ...sent, canResume: !inbox && !!route }, ...ending };
   }
 
   /** Looks after our open questions for as long as there are any. */
@@ -85,12 +89,13 @@ export class Questions {
     this.#abandoned.watch();
   }
 
-  async #wait(inbox: Inbox, id: string, deadline: number, signal?: AbortSignal): Promise<WaitEnd> {
-    const { queue, home } = this.#parts;
+  async #wait(inbox: Inbox, { id, target }: Sent, deadline: number, signal?: AbortSignal): Promise<WaitEnd> {
+    const { queue, home, courier } = this.#parts;
     const isAnswer = ({ message }: ListedFile): boolean => message?.headers["in-reply-to"] === id;
     const deliverable = (): ListedFile[] => inbox.listing.mail.filter((file) => file.verdict.kind === "deliver");
     await inbox.list();
     for (const since = steadyNow(); ; await pollAgain(since)) {
+      if (!target.machine) courier.collectFor(dirname(inbox.spool.dir), target.project);
       // The queue refreshes the same listing, so it can hold news although the folder has not changed since.
       if (deliverable().some(isAnswer) || inbox.listing.mayHaveChanged()) await inbox.list();
       const seen = deliverable();

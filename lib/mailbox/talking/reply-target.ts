@@ -8,16 +8,18 @@ import { readMessage } from "../../sources/content.ts";
 import { recentlyRead } from "../../sources/inbox/archive.ts";
 import { statOf } from "../../store/files.ts";
 import type { Spool } from "../../store/spool.ts";
+import { isFromElsewhere, replyAddressOf } from "../elsewhere/routes.ts";
 import type { Target } from "./address.ts";
 import { isQuestion, keyOf, type Received } from "./correspondence.ts";
 
 /** Whether `address`, which leads to `target` if anywhere, names the sender of a message. */
-export function isSentBy({ headers }: Received, address: string, target?: Target): boolean {
-  const replyTo = headers["reply-to"];
+export function isSentBy({ project, headers }: Received, address: string, target?: Target): boolean {
+  const replyTo = replyAddressOf({ project, headers });
   if (!replyTo) return false;
   if (address === replyTo || address === sessionPart(replyTo)) return true;
-  if (!target) return isSameName(address, headers.from ?? "");
+  if (!target || target.machine) return isSameName(address, headers.from ?? "");
   if (target.readers.some((peer) => answersTo(peer, sessionPart(replyTo)))) return true;
+  if (isFromElsewhere(headers)) return false;
   return (
     replyTo === target.project ||
     (target.readers.length === 0 &&

@@ -3,6 +3,31 @@ import type { Obstacle } from "../../delivery/reason.ts";
 
 export type SessionState = "idle" | "working" | "needs you" | "failing" | "paused" | "not taking mail";
 
+export interface Peer {
+  id: string;
+  /** Absent from format 1's records. */
+  agent?: string;
+  name?: string;
+  /** A real path, or on another machine, `<machine>:<path>`. */
+  project: string;
+  machine?: string;
+  formerProjects?: string[];
+  busy: boolean;
+  /** Why it takes no mail although it is idle. */
+  blocked?: string;
+  state: SessionState;
+  /** It needs an answer from the person, and takes other mail meanwhile. */
+  asksUser?: boolean;
+  /** It is listed only while it asks for mail, so its going means nothing. */
+  fetches?: boolean;
+  /** Only where its folder cannot be seen. Ask `branchOf`. */
+  branch?: string;
+  /** What it needs, why it fails, and so on. */
+  detail?: string;
+  /** Since when it has been in that state. */
+  since?: number;
+}
+
 export interface StateFacts {
   /** What keeps mail away although the agent is idle, and that in words. */
   cause?: Obstacle;

@@ -53,9 +53,13 @@ async function ask(parts: Parts, params: ToolParams, options: AskOptions): Promi
   return { text: `${now} Its id is ${shortMessageId(id)}. ${next}`, id };
 }
 
-function list(parts: Parts, you: Peer | undefined): string {
+async function list(parts: Parts, you: Peer | undefined, to = ""): Promise<string> {
   const describe = (peer: Peer): string => factLine(describePeer(peer), peer.agent, branchOf(peer));
-  const others = parts.peers().map(describe).join("\n") || "No other session is running.";
+  const { machines } = parts.home.settings;
+  if (to.endsWith(":") || machines.includes(to))
+    return (await parts.outbox.visit(to)).peers.map(describe).join("\n") || "No session is running there.";
+  const more = machines.length > 0 ? `\nOther machines, for "to": ${machines.map((name) => `${name}:`).join(" ")}` : "";
+  const others = (parts.peers().map(describe).join("\n") || "No other session is running.") + more;
   return you ? `You: ${describe(you)}\n${others}` : others;
 }
 
@@ -67,7 +71,7 @@ async function act(
 ): Promise<Answer> {
   const { action, to, id } = params;
   if (action === "ask") return ask(parts, params, options);
-  if (action === "list") return { text: list(parts, self()) };
+  if (action === "list") return { text: await list(parts, self(), to) };
   if (action === "cancel") return { text: await takeBack(parts, id) };
   const draft = draftOf(params);
   const sent =

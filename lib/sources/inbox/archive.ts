@@ -12,6 +12,8 @@ import { readMessage } from "../content.ts";
 const RECENT = ".recent.json";
 const RECENT_COUNT = 20;
 const DISCARDED = ".discarded";
+export const SEEN = ".seen";
+export const ATTACHED = ".attached";
 
 function recentNames(spool: Spool): string[] {
   try {
@@ -74,7 +76,7 @@ export function discard(spool: Spool, name: string): string | undefined {
 export function prune(spool: Spool, before: number): number {
   const unsafeReason = spool.unsafeReason();
   if (unsafeReason) throw new Error(unsafeReason);
-  const old = [spool.archive, discardedDir(spool)]
+  const old = [spool.archive, discardedDir(spool), join(spool.archive, ATTACHED)]
     .filter((dir) => statOf(dir)?.isDirectory())
     .flatMap((dir) => namesIn(dir).map((name) => join(dir, name)))
     .filter((path) => {
@@ -82,5 +84,11 @@ export function prune(spool: Spool, before: number): number {
       return stats && !stats.isDirectory() && stats.mtimeMs < before;
     });
   for (const path of old) rmSync(path, { force: true });
+  // A message is brought again only within days, so the memory of its id can go after those.
+  const seen = statOf(join(spool.archive, SEEN))?.isDirectory() ? join(spool.archive, SEEN) : "";
+  for (const dir of seen ? namesIn(seen).map((id) => join(seen, id)) : []) {
+    const isOld = (statOf(dir)?.mtimeMs ?? Infinity) < Math.min(before, Date.now() - 8 * 86_400_000);
+    if (isOld && namesIn(dir).length === 0) rmSync(dir, { recursive: true });
+  }
   return old.length;
 }

@@ -42,6 +42,8 @@ async function listTracked(root: string, inbox: string, index?: string, ...more:
     root,
     "-c",
     "core.fsmonitor=false",
+    // Root in a container works in somebody else's repository, which git would refuse.
+    ...(process.getuid?.() === 0 ? ["-c", `safe.directory=${root}`] : []),
     "ls-files",
     "-z",
     ...more,

@@ -4,7 +4,7 @@
 // `.read/.followed/<batch>.json` is a committed claim's record. Each continuation is prepared in a folder, which is then
 // renamed to `<batch>-<file>-<step>`. Only one process can win that name, and any process can move its message on.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, rmSync, utimesSync } from "node:fs";
+import { renameSync, rmSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { steadyNow } from "../../delivery/clock.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
@@ -15,6 +15,7 @@ import { bornAt, type FileStats, namesIn, readBytes, statOf, unlessGone, version
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import type { ClaimedFile, Spool, SpoolRecord } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
+import { makeDir } from "../../store/write.ts";
 import { readMessage } from "../content.ts";
 import { writeMessage } from "./post.ts";
 import { OPEN_QUIET_MS, QUIET_MS } from "./screen.ts";
@@ -180,7 +181,7 @@ export class LateBytes {
     const { headers = {} } = readMessage(path, located) ?? {};
     const to = headers.to ?? (sessionId && shortId(sessionId));
     const continues = headers.continues ?? file.name;
-    mkdirSync(draft);
+    makeDir(draft);
     try {
       if (bytes)
         writeMessage(

@@ -33,7 +33,7 @@ export function writeMessage(dir: string, headers: Headers, body: Buffer, { id, 
   return { id: headers.id ?? id, path };
 }
 
-function checkMessage(headers: Headers, body: Buffer): void {
+export function checkMessage(headers: Headers, body: Buffer): void {
   checkSize(body.length);
   const notText = whyNotText(body);
   if (notText) throw new Error(`Nothing was sent: the message is ${notText}. Save it to a file, and attach that.`);
@@ -48,6 +48,7 @@ export async function post(
   headers: Headers,
   message: string | Buffer,
   posted?: (as: Posted) => void,
+  tray?: { ensure(): string },
 ): Promise<Posted> {
   const body = Buffer.from(message);
   checkMessage(headers, body);
@@ -58,7 +59,7 @@ export async function post(
     try {
       ensureFolder(dir);
       hideFromGit(dir);
-      written = writeMessage(dir, headers, body, id);
+      written = writeMessage(tray?.ensure() ?? dir, headers, body, id);
     } catch (error) {
       const retryMs = ["EPERM", "EBUSY"].includes(codeOf(error) ?? "") && RETRY_MS[attempt];
       if (!retryMs) throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);

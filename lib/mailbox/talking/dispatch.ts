@@ -1,0 +1,92 @@
+// Takes a finished message to where it waits: an inbox or a tray here, or an inbox on another machine.
+import { basename, dirname, join } from "node:path";
+import { steadyNow } from "../../delivery/clock.ts";
+import { formatAddress, parseAddress } from "../../message/address.ts";
+import type { Headers } from "../../message/headers.ts";
+import { fileNameOf } from "../../message/id.ts";
+import { discard } from "../../sources/inbox/archive.ts";
+import { inboxOf } from "../../sources/inbox/folder.ts";
+import { checkMessage, type Posted, post } from "../../sources/inbox/post.ts";
+import { Tray } from "../../sources/inbox/tray.ts";
+import type { JournalEntry } from "../../store/journal.ts";
+import { Spool } from "../../store/spool.ts";
+import { makePrivateDir } from "../../store/write.ts";
+import type { Courier } from "../elsewhere/courier.ts";
+import { PATIENCE_MS } from "../elsewhere/machines.ts";
+import type { Route } from "../elsewhere/routes.ts";
+import type { Home } from "../home.ts";
+import type { Target } from "./address.ts";
+import { type Correspondence, entryOf } from "./correspondence.ts";
+import { type Draft, notifyOfMail, statusOf } from "./draft.ts";
+import { nameOf } from "./presence.ts";
+
+export interface Dispatched extends Posted {
+  target: Target;
+  /** To another machine. */
+  route?: Route;
+  /** What will become of it, in a sentence. */
+  status: string;
+}
+
+interface Parts {
+  home: Home;
+  correspondence: Correspondence;
+  courier: Courier;
+  hasHeir: boolean;
+}
+
+interface Outgoing {
+  target: Target;
+  headers: Headers;
+  body: string | Buffer;
+  /** For its entry in the journal. */
+  fields: Partial<JournalEntry>;
+  draft: Draft;
+}
+
+/** Each container may know a project by another path. */
+function withWayBack({ routes }: Home, { project, tray }: Target, headers: Headers): Headers {
+  const { path, session } = parseAddress(headers["reply-to"]);
+  if (!path) return headers;
+  if (path === project || tray) return { ...headers, "reply-to": formatAddress({ path: ".", session }) };
+  return { ...headers, origin: routes.originFor(path, project) };
+}
+
+async function write({ home, correspondence }: Parts, outgoing: Outgoing): Promise<Dispatched> {
+  const { target, body, fields, draft } = outgoing;
+  const { project, isUser, tray } = target;
+  const headers = withWayBack(home, target, outgoing.headers);
+  if (isUser) makePrivateDir(project);
+  const record = (event: JournalEntry["event"], { id, path }: Posted, more = {}): void =>
+    correspondence.record({ ...entryOf(event, project, { id, name: basename(path), headers }), ...more });
+  const recordSent = (posted: Posted): void => record("sent", posted, { ...fields, tray });
+  const posted = await post(project, headers, body, recordSent, tray ? new Tray(project, tray) : undefined);
+
+  const taker = tray ? undefined : home.scripts.takerOf(headers);
+  // Nobody may ever run in the folder where that script waited.
+  if (taker === "nobody" && discard(new Spool(dirname(posted.path)), basename(posted.path)))
+    record("discarded", posted);
+  if (isUser) notifyOfMail(home, posted.id, headers, body);
+  return { ...posted, target, status: statusOf(target, posted.id, draft, taker) };
+}
+
+async function carry({ courier, hasHeir }: Parts, outgoing: Outgoing): Promise<Dispatched> {
+  const { machine = "", there = "" } = outgoing.target;
+  const [body, { draft }] = [Buffer.from(outgoing.body), outgoing];
+  const deadline = steadyNow() + Math.min(draft.patienceMs || Infinity, PATIENCE_MS);
+  checkMessage(outgoing.headers, body);
+  const target = await courier.machines.resolve(machine, there, deadline, !!outgoing.headers["in-reply-to"]);
+  const [reader, another] = target.readers.map(nameOf);
+  const headers = { ...outgoing.headers, to: target.to };
+  const fields = {
+    ...outgoing.fields,
+    reader: another || !reader ? `${machine}:${target.to ?? basename(target.project)}` : reader,
+  };
+  const { id, isRepeat, route } = await courier.post({ target, headers, body, fields, hasHeir }, deadline);
+  const status = (isRepeat ? "It had arrived already. " : "") + statusOf(target, id, draft, undefined);
+  return { id, path: `${machine}:${join(inboxOf(target.project), fileNameOf(id))}`, target, route, status };
+}
+
+export function dispatch(parts: Parts, outgoing: Outgoing): Promise<Dispatched> {
+  return (outgoing.target.machine ? carry : write)(parts, outgoing);
+}

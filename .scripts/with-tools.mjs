@@ -1,6 +1,6 @@
 // Runs a command with the project's tools on PATH, and first installs those that are missing: a Node that pi starts on,
 // the project's packages, the pinned pi and linter in test/installs/pi, and each program named by a leading `--with=<name>`.
-// `--agents` adds the pinned Claude Code and Codex in test/installs/agents, and runs the command with no network but loopback.
+// `--agents` adds the other pinned agents in test/installs/agents, and runs the command with no network but loopback.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
@@ -8,6 +8,8 @@ import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const packages = [root, join(root, "test", "installs", "pi")];
+
+const PACKAGES = { bwrap: "bubblewrap", sshd: "openssh" };
 
 function stop(line) {
   console.error(line);
@@ -50,7 +52,7 @@ function offline() {
   const { status, error, stderr } = spawnSync(wrapper[0], [...wrapper.slice(1), "true"], { encoding: "utf8" });
   if (status === 0) return wrapper;
   const cause = error?.message ?? stderr.trim().replaceAll("\n", " ");
-  stop(`Claude Code and Codex run only in a network namespace, and unshare and ip could not make one: ${cause}`);
+  stop(`The other agents run only in a network namespace, and unshare and ip could not make one: ${cause}`);
 }
 
 const argv = process.argv.slice(2);
@@ -60,7 +62,7 @@ process.env.PATH = [
   nodeFolder(),
   ...packages.map((folder) => join(folder, "node_modules", ".bin")),
   process.env.PATH,
-  ...missing.map((program) => fetchProgram(program, program, `The tests need ${program}`)),
+  ...missing.map((program) => fetchProgram(program, PACKAGES[program] ?? program, `The tests need ${program}`)),
 ].join(delimiter);
 // The CLI supports older Nodes than pi does, so its tests also use the one that started this script.
 process.env.SYSTEM_NODE = process.execPath;

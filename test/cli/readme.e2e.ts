@@ -1,8 +1,10 @@
 // Runs the README's recipes as they are written.
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { container } from "../support/container.ts";
+import { machine } from "../support/machine.ts";
 import { NPM_ENV } from "../support/package.ts";
 import { isQuestion, reply } from "../support/pair.ts";
 import { commitAll, write } from "../support/scratch.ts";
@@ -76,9 +78,17 @@ const CHECKS = {
     await w.run(["sh", "-c", /`(npm install ~.*?)`/.exec(README)[1]], { cwd: w.home, env: NPM_ENV });
     assert.equal((await w.run(["node", write(join(w.home, "bot.mjs"), code)])).stdout, "Yes.\n");
   },
-  "Reach another machine": async ({ w, sh }) => {
-    chmodSync(write(join(w.home, "bin", "ssh"), '#!/bin/sh\nshift; cd; exec sh -c "$*"'), 0o755);
+  "Reach a container": async ({ w, api, sh }) => {
+    await api.quit();
+    mkdirSync(w.project.inbox);
+    await (await container(w)).pi({ args: ["--name", "api"] });
+    await until(async () => /^api/.test((await w.cli(["peers"])).stdout));
     assert.equal(await sh(), "Yes.\n");
+  },
+  "Reach another machine": async ({ w, sh }) => {
+    const far = await machine(w, { settings: JSON.parse(`{${/`("machines": .*?)`/.exec(README)[1]}}`) });
+    await far.pi({ args: ["--name", "api"] });
+    assert.deepEqual([await sh(), far.timesStored("Is the deploy done?") > 0], ["Yes.\n", true]);
   },
 };
 

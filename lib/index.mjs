@@ -1,4 +1,4 @@
 // Loads the public API from its TypeScript source, without changing how the rest of the program is loaded.
-import { tsImport } from "tsx/esm/api";
+import { load } from "./loader/load.mjs";
 
-export const { openMailbox } = await tsImport("./index.ts", { parentURL: import.meta.url, tsconfig: false });
+export const { openMailbox } = /** @type {typeof import("./index.ts")} */ (await load("index.ts"));

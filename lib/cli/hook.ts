@@ -23,7 +23,7 @@ async function run(words: string[], text: string): Promise<void> {
 }
 
 /** Never exits 2, which would erase the user's prompt. */
-export async function runHook(words: string[], input: string): Promise<number> {
+export async function main(words: string[], input: string): Promise<number> {
   try {
     await run(words, input);
     return EXIT.done;

@@ -17,10 +17,9 @@ const input = hasInput ? readFileSync(0, "utf8") : "";
 if (isHook && input && (words[0] === "relay" || words[0] === "codex")) {
   process.stdout.write(await (await import("../hosts/relay.mjs")).relay(input));
 } else if (!isHook || words.length > 0 || (await import("../hosts/claude-code/quick-check.mjs")).hasWork(input)) {
-  // The tsconfig.json of whatever folder we are run in is none of our business.
-  // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
-  (await import("tsx/esm/api").catch(() => undefined))?.register({ tsconfig: false });
-  process.exitCode = isHook
-    ? await (await import("./hook.ts")).runHook(words, input)
-    : await (await import("./main.ts")).main(args);
+  const { load } = await import("../loader/load.mjs");
+  const { main } = /** @type {{ main(...given: unknown[]): Promise<number> }} */ (
+    await load(isHook ? "cli/hook.ts" : "cli/main.ts")
+  );
+  process.exitCode = await (isHook ? main(words, input) : main(args));
 }

@@ -47,15 +47,16 @@ export const waiting = () =>
     for (let index = 0; index < 2000; index++) w.project.drop(`held-${index}.md`);
     commitAll(w.project.dir);
     const pi = await w.pi();
-    const nobody = w.newProject("nobody");
-    await pi.startCall("inbox", { action: "ask", to: nobody.dir, message: "?" });
-    const script = spawn(process.execPath, [CLI, "ask", nobody.dir, "?"], {
+    const busy = w.newProject("busy");
+    await w.busy(await w.pi({ project: busy }));
+    await pi.startCall("inbox", { action: "ask", to: busy.dir, message: "?" });
+    const script = spawn(process.execPath, [CLI, "ask", busy.dir, "?"], {
       cwd: w.project.dir,
       env: w.env,
       stdio: "ignore",
     });
     w.beforeClose(() => script.kill());
-    await until(() => nobody.waiting().length === 2);
+    await until(() => busy.waiting().length === 2);
     await sleep(30_000);
     const askers = Object.entries({ "pi's ask": pi.process.pid, "pi-inbox ask": script.pid });
     const before = askers.map(([, pid]) => cpuMsOf(pid));
@@ -98,3 +99,23 @@ export const journal = () =>
       return rows;
     }),
   );
+
+export const resume = () =>
+  inWorld({}, async (w) => {
+    w.addProbe();
+    writeJournal(w, 100_000);
+    const stalls = [];
+    for (let round = 0; round < 5; round++) {
+      const pi = await w.pi();
+      await w.flush();
+      await pi.idle();
+      await pi.probe("start");
+      await pi.send("new_session");
+      await w.flush();
+      stalls.push((await pi.probe("stop")).longestMs);
+      await pi.quit();
+    }
+    const worst = Math.max(...stalls);
+    const measure = "Longest stall as a session starts, with 100,000 journal entries";
+    return [row(measure, `${worst.toFixed(0)} ms`, "50 ms or less", worst <= 50, "worst of 5")];
+  });

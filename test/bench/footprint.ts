@@ -1,9 +1,10 @@
 // What the extension costs when there is no mail, against a pi without it.
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { callPrompt } from "../support/model.ts";
 import { childrenOf } from "../support/processes.ts";
 import { sleep } from "../support/wait.ts";
-import { inWorld, median, now, row } from "./measure.ts";
+import { inWorld, median, now, residentMib, row } from "./measure.ts";
 
 const STARTS = 50;
 const IDLE_PAIRS = 3;
@@ -18,8 +19,6 @@ function withAndWithout(measure) {
   );
 }
 
-const proc = (pi, file) => readFileSync(`/proc/${pi.process.pid}/${file}`, "utf8");
-
 export const bytes = () =>
   withAndWithout(async (worlds) => {
     const sizes = [];
@@ -29,6 +28,17 @@ export const bytes = () =>
     }
     const added = sizes[1] - sizes[0];
     return [row("Bytes added to a request", added, "2,000 or fewer", added <= 2000, `to ${sizes[0]}`)];
+  });
+
+export const envelope = () =>
+  inWorld({}, async (w) => {
+    await w.pi({ args: ["--name", "receiver"] });
+    const sender = await w.pi({ project: w.newProject("web"), args: ["--name", "sender"] });
+    const message = "The build is green.";
+    await sender.prompt(callPrompt(["inbox", { action: "send", to: "receiver", message }]));
+    const { last } = await w.request(`\n${message}`);
+    const around = Buffer.byteLength(last) - message.length;
+    return [row("Bytes around one agent's message to another", around, "90 or fewer", around <= 90, "")];
   });
 
 export const startUp = () =>
@@ -44,7 +54,7 @@ export const startUp = () =>
           runs[index].ms.push(now() - startedAt);
           await sleep(500);
           runs[index].cpuMs.push(cpuMsOf(pi.process.pid));
-          runs[index].mib.push(Number(/VmRSS:\s+(\d+)/.exec(proc(pi, "status"))[1]) / 1024);
+          runs[index].mib.push(residentMib(pi.process.pid));
           runs[index].helpers += childrenOf(pi.process.pid).length;
           await pi.quit();
         }

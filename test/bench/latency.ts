@@ -3,8 +3,10 @@ import { closeSync, openSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { callPrompt } from "../support/model.ts";
 import { PANE, startOrca } from "../support/orca.ts";
+import { unpackRelease } from "../support/released.ts";
 import { write } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
+import { ROOT } from "../support/world.ts";
 import { atMost, inWorld, makeRepository, median, ms, now, percentile, row } from "./measure.ts";
 
 const WARM_UP = 10;
@@ -44,15 +46,10 @@ export const latency = () =>
     const orca = await startOrca(w.home);
     const run = orca.createRun(PANE);
     const receiver = await w.pi({ args: ["--name", "receiver"], env: orca.env });
-    const sender = await w.pi({ project: makeRepository(w.newProject("sender")) });
     await until(() => run.waiter);
     const times = await interleave(w, {
       floor: prompting(receiver),
       echo: echoing(sh, w.project),
-      send: (message) => {
-        sender.prompt(callPrompt(["inbox", { action: "send", to: "receiver", message }]));
-        return () => w.calledAt;
-      },
       orca: (subject) => {
         const waiter = orca.calls.at(-1);
         orca.send(run, { subject });
@@ -63,11 +60,32 @@ export const latency = () =>
     const floor = median(times.floor);
     const over = (measure, value, target) => atMost(measure, value, floor, target);
     return [
-      over("inbox send to the other's model, median", median(times.send), 1.7),
       over("echo > file to the model, median", median(times.echo), 4),
       over("echo > file to the model, p95", percentile(times.echo, 0.95), 6),
       over("Orca batch printed to the model, median", median(times.orca), 2),
     ];
+  });
+
+/** Two pairs of sessions in one home. `-e` gives each pair its own release. */
+export const agentToAgent = () =>
+  inWorld({ install: false }, async (w) => {
+    const cases = {};
+    for (const [name, root] of Object.entries({ ours: ROOT, first: unpackRelease(join(w.home, "released")) })) {
+      const start = (role) =>
+        w.pi({
+          project: makeRepository(w.newProject(`${role}-${name}`)),
+          args: ["-e", join(root, "extensions", "inbox-monitor.ts"), "--name", `${role}-${name}`],
+        });
+      const [receiver, sender] = [await start("receiver"), await start("sender")];
+      cases[`${name}Floor`] = prompting(receiver);
+      cases[name] = (message) => {
+        sender.prompt(callPrompt(["inbox", { action: "send", to: `receiver-${name}`, message }]));
+        return () => w.calledAt;
+      };
+    }
+    const { ours, first, oursFloor } = await interleave(w, cases, 200);
+    const result = atMost("inbox send to the other's model, over cb2a142's", median(ours), median(first), 1);
+    return [{ ...result, detail: `${result.detail}; a plain prompt takes ${ms(median(oursFloor))}` }];
   });
 
 /** A long session as pi leaves one: mostly compacted away. */

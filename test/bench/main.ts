@@ -2,26 +2,17 @@
 import { availableParallelism } from "node:os";
 import { printTable } from "../support/table.ts";
 import { hook, wake } from "./agents.ts";
-import { descriptors, journal, waiting } from "./desktop.ts";
-import { bytes, idle, startUp } from "./footprint.ts";
-import { ageing, latency } from "./latency.ts";
+import { descriptors, journal, resume, waiting } from "./desktop.ts";
+import { bytes, envelope, idle, startUp } from "./footprint.ts";
+import { ageing, agentToAgent, latency } from "./latency.ts";
 import { orcaGaps } from "./orca-gaps.ts";
-import { burst, drain } from "./volume.ts";
+import { command, helper, noProc, remote } from "./outside.ts";
+import { burst, crowd, drain } from "./volume.ts";
 
 const BENCHMARKS = {
-  latency,
-  descriptors,
-  wake,
-  hook,
-  orcaGaps,
-  burst,
-  drain,
-  ageing,
-  journal,
-  waiting,
-  bytes,
-  startUp,
-  idle,
+  ...{ agentToAgent, latency, descriptors, wake, remote, orcaGaps },
+  ...{ burst, drain, crowd, ageing, journal, resume, waiting },
+  ...{ bytes, envelope, startUp, idle, hook, command, helper, noProc },
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

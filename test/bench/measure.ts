@@ -1,6 +1,6 @@
 // What the benchmarks share. Each gets a fresh world whose project is a git repository, with every check on.
 import { spawn } from "node:child_process";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { commitAll, write } from "../support/scratch.ts";
 import { newWorld } from "../support/world.ts";
 
@@ -57,3 +57,6 @@ export async function timeCommands(commands, rounds) {
   }
   return times.map(median);
 }
+
+export const residentMib = (pid) =>
+  Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;

@@ -1,8 +1,9 @@
 // Many files: what a burst costs in requests, and what a backlog costs in the extension's own time.
 import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { until } from "../support/wait.ts";
-import { inWorld, median, row } from "./measure.ts";
+import { sleep, until } from "../support/wait.ts";
+import { cpuMsOf } from "./footprint.ts";
+import { atMost, inWorld, median, row } from "./measure.ts";
 
 export const burst = () =>
   inWorld({}, async (w, sh) => {
@@ -79,4 +80,27 @@ export async function drain() {
       "worst of 6 drains and a live flood of 10,000",
     ),
   ];
+}
+
+const DELIVERIES = 180;
+
+const cpuPerDelivery = (sessions) =>
+  inWorld({}, async (w, sh) => {
+    w.model.keepRequests = false;
+    const pids = [];
+    while (pids.length < sessions) pids.push((await w.pi()).process.pid);
+    await sleep(30_000);
+    const used = () => pids.reduce((sum, pid) => sum + cpuMsOf(pid), 0);
+    const before = used();
+    for (let n = 0; n < DELIVERIES; n++) {
+      sh(`echo message ${n} > ${w.project.inbox}/${n}.md`);
+      await until(() => existsSync(join(w.project.archive, `${n}.md`)));
+      await sleep(50);
+    }
+    return (used() - before) / DELIVERIES;
+  });
+
+export async function crowd() {
+  const [few, many] = [await cpuPerDelivery(3), await cpuPerDelivery(30)];
+  return [atMost("CPU for each delivery with 30 sessions on one inbox, over 3", many, few, 3)];
 }

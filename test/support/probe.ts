@@ -29,9 +29,9 @@ function ownTime({ nodes, samples, timeDeltas, startTime }, turns) {
 export default function probe(pi) {
   const command = (name, measure) =>
     pi.registerCommand(name, { handler: async (_, ctx) => ctx.ui.notify(JSON.stringify((await measure()) ?? {})) });
-  const session = new Session();
-  /** When timers got their turn, on the profiler's clock. */
-  const turns = [];
+  // A new session loads this file anew. `turns` is when timers got their turn, on the profiler's clock.
+  globalThis.probe ??= { session: new Session(), turns: [] };
+  const { session, turns } = globalThis.probe;
 
   command("probe-memory", async () => {
     setFlagsFromString("--expose-gc");

@@ -38,7 +38,7 @@ test("with nothing to do it loads no TypeScript, and bytes added to a delivered 
   const w = await world(t);
   w.project.drop("a.md", "A\n");
   for (const event of ["UserPromptSubmit", "Stop", "UserPromptSubmit", "Stop"]) await w.hook(event);
-  const loads = async () => /tsx/.test((await w.hook("Stop", { env: { NODE_DEBUG: "esm" } })).stderr);
+  const loads = async () => /loader\/load\.mjs/.test((await w.hook("Stop", { env: { NODE_DEBUG: "esm" } })).stderr);
   assert.equal(await loads(), false);
   appendFileSync(join(w.project.archive, "a.md"), "B\n");
   await until(async () => /a\.md \(continued\)\nB/.test((await w.hook("Stop")).mail));

@@ -1,0 +1,63 @@
+// Loads our TypeScript outside pi. A loader costs more time and memory than all that it loads, so each version of the sources
+// is compiled once into a cache, and run from there with none.
+const { existsSync, mkdirSync, mkdtempSync, readdirSync, statSync } = process.getBuiltinModule("node:fs");
+const { join } = process.getBuiltinModule("node:path");
+const { fileURLToPath, pathToFileURL } = process.getBuiltinModule("node:url");
+
+export const LIB = fileURLToPath(new URL("..", import.meta.url));
+
+/**
+ * @param {string} folder Under `lib/`.
+ * @returns {string[]}
+ */
+export function sourcesIn(folder = "") {
+  return readdirSync(join(LIB, folder), { withFileTypes: true }).flatMap((entry) => {
+    const path = `${folder}${entry.name}`;
+    return entry.isDirectory() ? sourcesIn(`${path}/`) : /(?<!\.d)\.ts$/.test(path) ? path : [];
+  });
+}
+
+/** npm gives every file the same mtime, so an upgrade shows only in the ctime. */
+function versionOfSources() {
+  const facts = sourcesIn().map((path) => `${path} ${statSync(LIB + path).ctimeMs}`);
+  return process
+    .getBuiltinModule("node:crypto")
+    .createHash("sha256")
+    .update(LIB + facts)
+    .digest("hex")
+    .slice(0, 16);
+}
+
+/** @returns {string | undefined} The folder of the compiled sources. */
+function compiled() {
+  const version = versionOfSources();
+  const modules = join(LIB, "..", "node_modules");
+  const own = process.env.XDG_CACHE_HOME || join(process.getBuiltinModule("node:os").homedir(), ".cache");
+  const caches = [...(existsSync(modules) ? [join(modules, ".cache")] : []), own].map((dir) => join(dir, "pi-inbox"));
+  const find = () => caches.map((cache) => join(cache, version)).find(existsSync);
+  for (const cache of find() ? [] : caches) {
+    try {
+      mkdirSync(cache, { recursive: true });
+      const args = [join(LIB, "loader", "compile.mjs"), mkdtempSync(join(cache, "draft-")), join(cache, version)];
+      const env = { ...process.env, NODE_OPTIONS: undefined };
+      process.getBuiltinModule("node:child_process").spawnSync(process.execPath, args, { env, stdio: "ignore" });
+      break;
+    } catch {
+      // It is not ours to write to.
+    }
+  }
+  return find();
+}
+
+/**
+ * @param {string} path Under `lib/`.
+ * @returns {Promise<unknown>}
+ */
+export async function load(path) {
+  const folder = compiled();
+  if (folder) return import(pathToFileURL(join(folder, path.replace(/ts$/, "mjs"))).href);
+  // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
+  const tsx = await import("tsx/esm/api").catch(() => undefined);
+  const url = pathToFileURL(LIB + path).href;
+  return tsx ? tsx.tsImport(url, { parentURL: import.meta.url, tsconfig: false }) : import(url);
+}

@@ -1,13 +1,10 @@
 // Every subcommand: what it takes, what it does, and an example. `--help` is made from this.
 import type { Run } from "./command.ts";
 import type { Flags } from "./flags.ts";
-import { cancel, log, show } from "./history.ts";
-import { list, peers, prune, release } from "./inspect.ts";
-import { ask, reply, send } from "./messaging.ts";
 
 export interface Command {
   /** Absent for those that an agent starts, which speak its protocol. */
-  run?: Run;
+  load?(): Promise<Run>;
   /** `[text]` takes any number of words. */
   args: string;
   summary: string;
@@ -22,28 +19,28 @@ const DRAFT: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "k
 export const COMMANDS = new Map<string, Command>(
   Object.entries({
     send: {
-      run: send,
+      load: async () => (await import("./messaging.ts")).send,
       args: "<to> [text]",
       summary: "send a message",
       flags: [...DRAFT, "wait", "timeout"],
       example: 'npm test 2>&1 | pi-inbox send api -s "Nightly tests"',
     },
     ask: {
-      run: ask,
+      load: async () => (await import("./messaging.ts")).ask,
       args: "<to> [text]",
       summary: "send a question and print the answer",
       flags: [...DRAFT, "timeout"],
       example: 'pi-inbox ask api "Which fields does /orders return?"',
     },
     reply: {
-      run: reply,
+      load: async () => (await import("./messaging.ts")).reply,
       args: "<id> [text]",
       summary: "answer a message for you, or one read here",
       flags: [...DRAFT, "to"],
       example: 'pi-inbox reply question.md "Use port 8080."',
     },
     read: {
-      run: async (...args) => (await import("./read.ts")).read(...args),
+      load: async () => (await import("./read.ts")).read,
       args: "[project]",
       summary: "take and print the mail that waits here",
       flags: ["wait", "timeout", "as"],
@@ -51,54 +48,64 @@ export const COMMANDS = new Map<string, Command>(
       example: "pi-inbox read --wait --as worker",
     },
     list: {
-      run: list,
+      load: async () => (await import("./inspect.ts")).list,
       args: "[project]",
       summary: "waiting, held and recently read mail",
       example: "pi-inbox list user",
     },
     top: {
-      run: async (...args) => (await import("./top/top.ts")).top(...args),
+      load: async () => (await import("./top/top.ts")).top,
       args: "",
       summary: "one live screen of it all",
       example: "pi-inbox top",
     },
-    peers: { run: peers, args: "[machine:]", summary: "running sessions", example: "pi-inbox peers --json" },
+    peers: {
+      load: async () => (await import("./inspect.ts")).peers,
+      args: "[machine:]",
+      summary: "running sessions",
+      example: "pi-inbox peers --json",
+    },
     log: {
-      run: log,
+      load: async () => (await import("./history.ts")).log,
       args: "[project]",
       summary: "who said what, and what became of it",
       flags: ["since", "unanswered", "follow"],
       example: "pi-inbox log --since 15m --follow",
     },
-    show: { run: show, args: "<id>", summary: "a message, and the exchange around it", example: "pi-inbox show ci.md" },
+    show: {
+      load: async () => (await import("./history.ts")).show,
+      args: "<id>",
+      summary: "a message, and the exchange around it",
+      example: "pi-inbox show ci.md",
+    },
     cancel: {
-      run: cancel,
+      load: async () => (await import("./history.ts")).cancel,
       args: "<id>",
       summary: "take back a message that still waits",
       example: "pi-inbox cancel ci.md",
     },
     release: {
-      run: release,
+      load: async () => (await import("./inspect.ts")).release,
       args: "<file> [project]",
       summary: "let a held message through",
       example: "pi-inbox release ci.md",
     },
     prune: {
-      run: prune,
+      load: async () => (await import("./inspect.ts")).prune,
       args: "[project]",
       summary: "delete old mail and log entries",
       flags: ["older-than"],
       example: "pi-inbox prune --older-than 30d",
     },
     setup: {
-      run: async (...args) => (await import("./setup.ts")).setup(...args),
+      load: async () => (await import("./setup.ts")).setup,
       args: "[agent]",
       summary: "connect an agent, or list those installed",
       flags: ["all", "remove"],
       example: "pi-inbox setup claude",
     },
     doctor: {
-      run: async (...args) => (await import("./doctor.ts")).doctor(...args),
+      load: async () => (await import("./doctor.ts")).doctor,
       args: "[project]",
       summary: "say why mail is not arriving",
       example: "pi-inbox doctor",

@@ -42,8 +42,8 @@ const EXIT_CODES = `Exit codes: 0 done, 1 failed or doctor found a problem,
 2 bad usage, 3 timed out (the message stays queued),
 4 unknown or ambiguous target, 5 ended with no answer.`;
 
-export function helpOf(name: string, { run, args, summary, flags = [], meanings, example }: Command): string {
-  const options = (run ? [...flags, "json" as const] : []).map((flag) => {
+export function helpOf(name: string, { load, args, summary, flags = [], meanings, example }: Command): string {
+  const options = (load ? [...flags, "json" as const] : []).map((flag) => {
     const [usage = "", meaning = ""] = FLAGS[flag] ?? [];
     return [usage, meanings?.[flag] ?? meaning];
   });

@@ -35,9 +35,10 @@ async function run(argv: string[]): Promise<number> {
   if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
   if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION);
   if (name === "remote") await (await import("../mailbox/elsewhere/far.ts")).serveFar(openHome(AGENTS, console.error));
-  if (!command.run) return EXIT.done;
+  const perform = await command.load?.();
+  if (!perform) return EXIT.done;
 
-  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await command.run(args, flags);
+  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await perform(args, flags);
   let isWritten = false;
   try {
     if (flags.json) await print(JSON.stringify(json));

@@ -33,7 +33,8 @@ const STATE_COLORS: Record<string, Color> = {
   finished: "green",
 };
 
-const segmenter = new Intl.Segmenter();
+/** Making one takes as long as most commands do. */
+let segmenter: Intl.Segmenter | undefined;
 
 export const dim = (text: string | undefined): Cell => ({ text, color: "dim" });
 export const bold = (text: string | undefined): Cell => ({ text, color: "bold" });
@@ -41,6 +42,7 @@ export const stateCell = (state: string): Cell => ({ text: state, color: colorOf
 export const colorOf = (state: string): Color => STATE_COLORS[state] ?? "dim";
 
 function charactersOf(text: string): string[] {
+  segmenter ??= new Intl.Segmenter();
   return Array.from(segmenter.segment(text), ({ segment }) => segment);
 }
 

@@ -27,10 +27,12 @@ async function compile(path) {
     specifier.endsWith(".ts")
       ? specifier.replace(/ts$/, "mjs")
       : import.meta.resolve(specifier.startsWith(".") ? new URL(specifier, url).href : specifier);
+  // To import a built-in would load every lazy part of it too.
   return code
     .replace(/\n\/\/# sourceMappingURL=.*/, "")
-    .replaceAll("import.meta.url", JSON.stringify(url))
-    .replace(/(?<=\b(?:from|import\(?)\s*")(\.[^"]+|chokidar)(?=")/g, placeOf);
+    .replace(/import(\{[\w,]+\})from("node:[\w/]+")/g, "const$1=process.getBuiltinModule($2)")
+    .replace(/(?<=\b(?:from|import\(?)\s*")(\.[^"]+|chokidar)(?=")/g, placeOf)
+    .replaceAll("import.meta.url", () => JSON.stringify(url));
 }
 
 const [draft = "", folder = ""] = process.argv.slice(2);

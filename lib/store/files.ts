@@ -98,11 +98,18 @@ export function sizeOf(path: string): number {
 
 /**
  * The lines from `position` on. `end` is where to go on after a line: past it if it has ended, and otherwise at its start,
- * since it may still be growing.
+ * since it may still be growing. With `mentioning`, lines without that text are skipped undecoded, all but the last.
  */
-export function* readLines(path: string, position: number): Generator<{ text: string; end: number; isEnded: boolean }> {
+export function* readLines(
+  path: string,
+  position: number,
+  mentioning = "",
+): Generator<{ text: string; end: number; isEnded: boolean }> {
   const bytes = readBytes(path, Infinity, position);
   for (let start = 0; start < bytes.length; ) {
+    // With no more mentions, this is -1, which counts from the end.
+    const mention = mentioning && bytes.indexOf(mentioning, start);
+    if (mention) start = Math.max(start, bytes.lastIndexOf(10, mention - 1) + 1);
     const lineBreak = bytes.indexOf(10, start);
     const isEnded = lineBreak >= 0;
     const next = isEnded ? lineBreak + 1 : bytes.length;

@@ -83,7 +83,7 @@ export class Journal {
       if (!place || isReplaced) place = { ino: end.ino, size: 0 };
       readAt = Date.now();
       try {
-        for (const line of end.size > place.size ? readLines(this.#path, place.size) : []) {
+        for (const line of end.size > place.size ? readLines(this.#path, place.size, needle) : []) {
           const entry = line.isEnded && line.text.includes(needle) && entryOf(line.text);
           if (entry && entry.at >= notBefore) entries.push(entry);
           place.size = line.end;

@@ -5,6 +5,7 @@ import { hook, wake } from "./agents.ts";
 import { descriptors, journal, resume, waiting } from "./desktop.ts";
 import { bytes, envelope, idle, startUp } from "./footprint.ts";
 import { ageing, agentToAgent, latency } from "./latency.ts";
+import { row } from "./measure.ts";
 import { orcaGaps } from "./orca-gaps.ts";
 import { command, helper, noProc, remote } from "./outside.ts";
 import { burst, crowd, drain } from "./volume.ts";
@@ -24,7 +25,8 @@ if (unknown) {
 const rows = [];
 for (const name of names) {
   console.error(`Running ${name}…`);
-  rows.push(...(await BENCHMARKS[name]()));
+  // One that fails must not take the others' results with it.
+  rows.push(...(await BENCHMARKS[name]().catch((error) => [row(name, "failed", "", false, error.message)])));
 }
 console.log(`Node ${process.version}, ${availableParallelism()} cores\n`);
 printTable(rows);

@@ -57,10 +57,10 @@ const withoutProc = (log) => `
     } })`;
 
 /** An agent that has had one message. */
-const served = (program, kind, prepare, measure) =>
+const served = (program, kind, measure, prepare) =>
   inWorld({}, async (w) => {
     const agents = new Agents(w);
-    prepare(w);
+    prepare?.(w);
     await agents.setUp(program);
     await agents[program]();
     await agents.idle(kind);
@@ -81,24 +81,24 @@ async function inTurn(measure) {
 }
 
 export const helper = () =>
-  inTurn((program, kind, name) => {
-    let idle;
-    const startIdle = (w) => (idle = spawn(process.execPath, ["-e", "setInterval(() => {}, 1e6)"], { env: w.env }));
-    return served(program, kind, startIdle, (_, agents) => {
+  inTurn((program, kind, name) =>
+    served(program, kind, async (w, agents) => {
+      const idle = spawn(process.execPath, ["-e", "setInterval(() => {}, 1e6)"], { env: w.env });
+      await sleep(2000);
       const pids = agents.ourProcesses().filter(isHelper).flatMap(withChildren);
       const [ours, floor] = [pids.reduce((sum, pid) => sum + residentMib(pid), 0), residentMib(idle.pid)];
       const holds = pids.length === 1 && ours <= 1.5 * floor;
       const detail = `${pids.length} of ${ours.toFixed(0)} MiB in all, over ${floor.toFixed(0)} MiB`;
       const measure = `Memory of ${name}'s helper, over an idle node`;
       return row(measure, (ours / floor).toFixed(2), "one process, 1.5 or less", holds, detail);
-    });
-  });
+    }),
+  );
 
 export const noProc = () =>
   inTurn((program, kind, name) => {
     const logOf = (w) => join(w.home, "started");
     const hide = (w) => Object.assign(w.env, w.patchFs(withoutProc(write(logOf(w), ""))));
-    return served(program, kind, hide, async (w) => {
+    const count = async (w) => {
       const started = () => readFileSync(logOf(w), "utf8").split("\n").slice(0, -1);
       const before = started();
       if (!before.some((path) => path.endsWith("/ps"))) throw new Error("/proc is not hidden.");
@@ -106,5 +106,6 @@ export const noProc = () =>
       const added = started().slice(before.length);
       const measure = `Processes that an idle ${name} session starts in a minute, without /proc`;
       return row(measure, added.length, "4 or fewer", added.length <= 4, [...new Set(added)].join(" "));
-    });
+    };
+    return served(program, kind, count, hide);
   });

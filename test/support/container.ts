@@ -14,6 +14,8 @@ const HOME = "/home/dev";
 export const IS_ROOT = process.getuid() === 0;
 /** In a user namespace, root has no other uid to give. */
 export const HAS_OTHER_UIDS = IS_ROOT && spawnSync("true", { uid: 1000 }).status === 0;
+/** sshd would take such a root for a real one, so inside it is an ordinary user. */
+const ID_INSIDE = IS_ROOT && !HAS_OTHER_UIDS ? "1000" : undefined;
 
 const mount = (flag, from, to = from) => ["--dir", dirname(to), flag, from, to];
 
@@ -53,8 +55,9 @@ export class Container extends World {
     this.env.HOME = HOME;
     const etc = join(this.home, "etc");
     write(join(etc, "machine-id"), randomUUID());
-    write(join(etc, "passwd"), `dev:x:${uid}:${uid}::${HOME}:/bin/sh\nsshd:x:999:999::/var/empty:/bin/false\n`);
-    write(join(etc, "group"), `dev:x:${uid}:\n`);
+    const id = ID_INSIDE ?? uid;
+    write(join(etc, "passwd"), `dev:x:${id}:${id}::${HOME}:/bin/sh\nsshd:x:999:999::/var/empty:/bin/false\n`);
+    write(join(etc, "group"), `dev:x:${id}:\n`);
     if (uid !== process.getuid()) spawnSync("chown", ["-hR", `${uid}:${uid}`, this.home]);
     outer.beforeClose(() => this.close());
   }
@@ -64,6 +67,7 @@ export class Container extends World {
       mount("--bind", from, to),
     );
     const own = ["--unshare-pid", "--unshare-uts", "--hostname", this.name, "--die-with-parent"];
+    if (ID_INSIDE) own.push("--unshare-user", "--uid", ID_INSIDE, "--gid", ID_INSIDE);
     const bwrap = spawn("bwrap", [...own, ...systemMounts(), ...mounts, "sh", "-c", "echo up; exec sleep 86400"], {
       stdio: ["ignore", "pipe", "inherit"],
     });
@@ -77,11 +81,7 @@ export class Container extends World {
 
   /** What `docker exec` is. */
   enter(cwd = this.cwd) {
-    const user = IS_ROOT
-      ? this.uid
-        ? ["-S", `${this.uid}`, "-G", `${this.uid}`]
-        : []
-      : ["-U", "--preserve-credentials"];
+    const user = HAS_OTHER_UIDS ? ["-S", `${this.uid}`, "-G", `${this.uid}`] : ["-U", "--preserve-credentials"];
     return [findProgram("nsenter"), "-t", String(this.pid), "-m", "-p", "-u", "-r", ...user, "env", "-C", cwd];
   }
 

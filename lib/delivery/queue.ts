@@ -262,11 +262,12 @@ export class DeliveryQueue implements QueueHandle {
       if (this.#clock.now() >= this.#sweepAt) await this.sweep();
       const filter = this.#filter();
       const offers = await this.#ask((source) => source.check(filter));
-      const isCurrent = this.#filter() === filter;
+      const [isCurrent, sentBefore] = [this.#filter() === filter, this.#lastSent];
       if (isCurrent && offers.some((offer) => !offer.isPassive))
         this.#receiver.wake(() => this.claim(offers, "prompt"));
       this.#lastFilter = this.#filter() === filter ? filter : "none";
-      this.#announce();
+      // A batch that has just gone gets to the model first. Its receipt or the next tick follows soon.
+      if (this.#lastSent === sentBefore) this.#announce();
     } catch (error) {
       this.#checkFailed(error);
     }

@@ -1,4 +1,5 @@
 // One conversation of a session, from its opening to its end: its mailbox, its watcher, and what others are told of it.
+import { setImmediate } from "node:timers/promises";
 import type { Clock } from "../delivery/clock.ts";
 import type { Receiver } from "../delivery/queue.ts";
 import type { Obstacle } from "../delivery/reason.ts";
@@ -93,8 +94,10 @@ export class Conversation {
   }
 
   /** Takes mail from now on. */
-  start(): void {
-    const { inbox, formerInboxes, queue, questions } = this.mailbox;
+  async start(): Promise<void> {
+    const { inbox, formerInboxes, queue, questions, correspondence, signal } = this.mailbox;
+    for (const _ of correspondence.readAhead()) await setImmediate();
+    if (signal.aborted) return;
     for (const each of [inbox, ...formerInboxes]) this.#watch(each);
     queue.start();
     this.announce();
@@ -208,6 +211,7 @@ export class Conversation {
     };
     void watchInbox(dir, signal, {
       changed: () => inbox.changed(),
+      patienceMs: () => inbox.patienceMs(),
       failed: (cause) => clock.after(0, () => watchFailed(cause)),
     });
   }

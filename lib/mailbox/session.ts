@@ -239,7 +239,7 @@ export class Session {
       obstacle: () => this.#obstacle(),
       wake: (claim) => this.#wake(claim),
     });
-    if (wakes !== "never") this.#conversation.start();
+    if (wakes !== "never") await this.#conversation.start();
     if (wakes === "never" || hasMoved) await this.mailbox.queue.sweep();
     return {};
   }

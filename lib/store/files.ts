@@ -103,9 +103,9 @@ export function sizeOf(path: string): number {
 export function* readLines(
   path: string,
   position: number,
-  mentioning = "",
+  { mentioning = "", limit = Infinity } = {},
 ): Generator<{ text: string; end: number; isEnded: boolean }> {
-  const bytes = readBytes(path, Infinity, position);
+  const bytes = readBytes(path, limit, position);
   for (let start = 0; start < bytes.length; ) {
     // With no more mentions, this is -1, which counts from the end.
     const mention = mentioning && bytes.indexOf(mentioning, start);

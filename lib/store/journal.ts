@@ -67,14 +67,18 @@ export class Journal {
     }
   }
 
-  /** Returns a function that gives the entries added since its last call. After a prune, it may repeat some. */
-  reader(mentioning = "", from: "start" | "recent" | "end" = "start"): () => JournalEntry[] {
+  size(): number {
+    return this.#end()?.size ?? 0;
+  }
+
+  /** Returns a function that gives the entries added since its last call, from up to `limit` bytes. After a prune, it may repeat some. */
+  reader(mentioning = "", from: "start" | "recent" | "end" = "start"): (limit?: number) => JournalEntry[] {
     const needle = JSON.stringify(mentioning).slice(1, -1);
     let place = from === "start" ? undefined : this.#end();
     // The line that this cuts is no entry.
     if (place && from === "recent") place.size = Math.max(0, place.size - RECENT_BYTES);
     let readAt = Date.now();
-    return () => {
+    return (limit) => {
       const entries: JournalEntry[] = [];
       const end = this.#end();
       if (!end) return entries;
@@ -83,7 +87,9 @@ export class Journal {
       if (!place || isReplaced) place = { ino: end.ino, size: 0 };
       readAt = Date.now();
       try {
-        for (const line of end.size > place.size ? readLines(this.#path, place.size, needle) : []) {
+        for (const line of end.size > place.size
+          ? readLines(this.#path, place.size, { mentioning: needle, limit })
+          : []) {
           const entry = line.isEnded && line.text.includes(needle) && entryOf(line.text);
           if (entry && entry.at >= notBefore) entries.push(entry);
           place.size = line.end;

@@ -84,8 +84,8 @@ export class Spool {
   readonly claimsDir: string;
   /** Where the records of committed claims go, in a spool whose files are followed for late bytes. */
   followedDir?: string;
-  /** Told the names in the archive of each batch that this process commits. */
-  onCommit?: (names: string[]) => void;
+  /** Told the names in the archive, and the id, of each batch that this process commits. */
+  onCommit?: (names: string[], id: string) => void;
 
   constructor(dir: string) {
     this.dir = dir;
@@ -222,7 +222,7 @@ export class SpoolClaim implements Claim {
       });
     }
     closeClaim(this.dir);
-    if (archived.length > 0) this.#spool.onCommit?.(archived);
+    if (archived.length > 0) this.#spool.onCommit?.(archived, this.record.id);
   }
 
   release(): void {

@@ -50,6 +50,7 @@ export interface Party {
 
 /** Bounds a session that runs for months. Older messages are still found in the archive. */
 const REMEMBERED = 2000;
+const SLICE_BYTES = 2 ** 21;
 
 export function keyOf({ delivery, name }: Pick<JournalEntry, "delivery" | "name">): string {
   return `${delivery}/${name}`;
@@ -71,7 +72,7 @@ export function entryOf(
 export class Correspondence {
   readonly #journal: Journal;
   readonly #self: Party;
-  readonly #readNew: () => JournalEntry[];
+  readonly #readNew: (limit?: number) => JournalEntry[];
   /** A script reads what happened before it started only if it has to find a received message. */
   readonly #readPast?: () => JournalEntry[];
   readonly #received = new Map<string, Received>();
@@ -127,8 +128,13 @@ export class Correspondence {
     return [...this.#asked.values()].filter(({ hasArrived }) => !hasArrived);
   }
 
-  #catchUp(): void {
-    for (const entry of this.#readNew()) this.#apply(entry);
+  /** Reads most of a long journal, a slice at each step, so that the caller can let the agent work in between. */
+  *readAhead(): Generator<void> {
+    for (let left = this.#journal.size(); left > SLICE_BYTES; left -= SLICE_BYTES) yield this.#catchUp(SLICE_BYTES);
+  }
+
+  #catchUp(limit?: number): void {
+    for (const entry of this.#readNew(limit)) this.#apply(entry);
   }
 
   /** An entry may be applied twice: when we record it, and when we read it back. */

@@ -38,10 +38,11 @@ export const TOOL = {
 export function toolParamsOf(input: unknown): ToolParams {
   const given = Object.entries(input ?? {}).filter(([, value]) => value !== null && value !== undefined);
   for (const [name, value] of given) {
-    // The unit is often the only part of a guessed name that is right.
-    const meant = nearest(name.replace(/(Minutes|Hours|Ms|Time)$/, "Seconds"), Object.keys(PROPERTIES));
-    if (!Object.hasOwn(PROPERTIES, name))
+    if (!Object.hasOwn(PROPERTIES, name)) {
+      // The unit is often the only part of a guessed name that is right.
+      const meant = nearest(name.replace(/(Minutes|Hours|Ms|Time)$/, "Seconds"), Object.keys(PROPERTIES));
       throw new Error(`Nothing was done: there is no parameter "${oneLine(name)}". The nearest is "${meant}".`);
+    }
     const { type } = PROPERTIES[name as keyof ToolParams];
     if (typeof value !== type) throw new Error(`"${name}" must be a ${type}.`);
     if (typeof value === "number" && value < 0) throw new Error(`"${name}" must be 0 or more.`);

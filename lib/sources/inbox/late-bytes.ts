@@ -54,6 +54,8 @@ export class LateBytes {
   readonly #latest = new Map<string, Followed>();
   /** The version of each file that has nothing more to deliver. */
   readonly #done = new WeakMap<ClaimedFile, string>();
+  /** What we have committed since the last listing. Whatever the first listing finds may have been ours too. */
+  #ours?: Set<string>;
   #listAt = 0;
   #checkAt = 0;
   #isExpiring = false;
@@ -66,8 +68,8 @@ export class LateBytes {
     spool.followedDir = this.#dir;
   }
 
-  /** A batch has been committed. */
-  changed(): void {
+  committed(id: string): void {
+    this.#ours?.add(id);
     this.#listAt = this.#checkAt = Math.min(this.#checkAt, steadyNow() + FIRST_CHECK_MS);
   }
 
@@ -115,12 +117,16 @@ export class LateBytes {
       const key = basename(name, ".json");
       const record = !this.#batches.has(key) && readRecordIfSound<SpoolRecord>(join(this.#dir, name), CLAIM_FORMAT);
       if (!record || !Array.isArray(record.files)) continue;
-      const batch = { key, record, changedAt: steadyNow() - Math.abs(Date.now() - record.at), checkAt: 0 };
+      // The frequent first checks are left to the session that has committed it.
+      const leastAge = this.#ours?.has(record.id) === false ? 2 * RAREST_CHECK_MS : 0;
+      const changedAt = steadyNow() - Math.max(leastAge, Math.abs(Date.now() - record.at));
+      const batch = { key, record, changedAt, checkAt: 0 };
       this.#batches.set(key, batch);
       for (const inode of record.files.map(inodeOf)) {
         if (record.at >= (this.#latest.get(inode)?.record.at ?? 0)) this.#latest.set(inode, batch);
       }
     }
+    this.#ours = new Set();
   }
 
   async #checkBatch(batch: Followed): Promise<Located[]> {

@@ -44,6 +44,8 @@ export interface InboxOptions extends Policy {
 
 /** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */
 const BURST_MS = 500;
+/** After a lost race, we leave each new file to others for about this long at first, and after more losses, at most. */
+const [GIVE_WAY_MS, LONGEST_GIVE_WAY_MS] = [150, 1000];
 
 /** It will be ready in a moment, unlike a file that we have already found open. */
 function isArriving({ verdict, setback }: ListedFile): boolean {
@@ -66,6 +68,7 @@ export class Inbox implements Source {
   /** Versions of files that go at the first chance: the user asked for them, or they are as good as urgent. */
   readonly #prioritised = new Map<string, "chosen" | "urgent">();
   #burstSince?: number;
+  #lostRaces = 0;
 
   constructor(project: string, options: InboxOptions, queue: QueueHandle) {
     this.#project = project;
@@ -75,9 +78,9 @@ export class Inbox implements Source {
     this.listing = new Listing(this.spool, this.#git, options, queue, () => this.#lateBytes.records());
     this.#options = options;
     this.#queue = queue;
-    this.spool.onCommit = (names) => {
+    this.spool.onCommit = (names, id) => {
       noteRead(this.spool, names);
-      this.#lateBytes.changed();
+      this.#lateBytes.committed(id);
     };
   }
 
@@ -85,6 +88,11 @@ export class Inbox implements Source {
   changed(): void {
     this.listing.expire();
     this.#queue.requestCheck();
+  }
+
+  /** Without this wait, every session of a crowd would screen every file. */
+  patienceMs(): number {
+    return Math.min(LONGEST_GIVE_WAY_MS, GIVE_WAY_MS * this.#lostRaces ** 2) * (0.5 + Math.random());
   }
 
   prioritise(version: string, how: "chosen" | "urgent"): void {
@@ -238,6 +246,9 @@ export class Inbox implements Source {
     }
     const claimed = new Set(batch?.claim.names);
     this.listing.forget(claimed);
+    const isGone = ({ name }: ListedFile): boolean => !statOf(join(this.spool.dir, name));
+    if (batch) this.#lostRaces = 0;
+    else if (files.length > 0 && files.every(isGone)) this.#lostRaces++;
     // A gap in the batch means that the listing is out of date.
     if (files.slice(0, claimed.size || 1).some((file) => !claimed.has(file.name))) this.changed();
     if (!batch) return undefined;

@@ -1,6 +1,6 @@
 // Puts the parts together for one session, and takes them apart again.
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
-import { Presence } from "../../mailbox/talking/presence.ts";
+import { Announcer } from "../../mailbox/talking/announcer.ts";
 import { causeOf } from "../../message/text.ts";
 import { isEmbedded } from "./activation.ts";
 import { type Children, offerChildren } from "./children/offer.ts";
@@ -20,7 +20,7 @@ const DISPOSAL_MS = 1000;
 
 function followLife(scope: Scope, link: Link, isReloaded: boolean): void {
   const { served, open, afterDisposal } = reloadState();
-  const presence = new Presence(scope.stateDir);
+  const presence = new Announcer(scope.stateDir);
   let next: string | undefined;
   let wasTold = false;
   served.add(scope.sessionId);

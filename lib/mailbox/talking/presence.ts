@@ -7,13 +7,12 @@ import type { HopCount, Owner, Transcript } from "../../delivery/source.ts";
 import { answersTo, isSameName, shortId } from "../../message/names.ts";
 import { formatAge, oneLine } from "../../message/text.ts";
 import { branchAt } from "../../sources/inbox/git.ts";
-import { digest, namesIn, statOf } from "../../store/files.ts";
+import { namesIn, statOf } from "../../store/files.ts";
 import { lifeOf, statusesOf } from "../../store/owner.ts";
-import { VERSION } from "../../store/package.ts";
-import { readRecordIfSound, writeRecord } from "../../store/record.ts";
-import { makePrivateDir } from "../../store/write.ts";
+import { readRecordIfSound } from "../../store/record.ts";
 import { type Leased, Leases } from "../elsewhere/leases.ts";
 import { describeReason } from "../wording.ts";
+import { Announcer } from "./announcer.ts";
 import { type Peer, sessionStateOf } from "./states.ts";
 
 export interface Identity {
@@ -107,34 +106,12 @@ export function readersAt<Reader extends Peer>(project: string, to: string | und
   return peers.filter((peer) => (to ? isAt(peer, project) && answersTo(peer, to) : peer.project === project));
 }
 
-export class Presence {
+export class Presence extends Announcer {
   readonly leases: Leases;
-  readonly #dir: string;
-  readonly #namesDir: string;
-  #announced?: PeerRecord;
-  #written?: PeerRecord;
 
   constructor(stateDir: string) {
+    super(stateDir);
     this.leases = new Leases(stateDir);
-    this.#dir = join(stateDir, "peers");
-    this.#namesDir = join(stateDir, "names");
-  }
-
-  /** Writes only if something has changed. Returns the record as others see it. */
-  announce(self: PeerRecord): PeerRecord {
-    if (this.#written && JSON.stringify(self) === JSON.stringify(this.#announced)) return this.#written;
-    // A state can be older than this object, as after a reload.
-    const before = this.#written ?? readRecordIfSound<PeerRecord>(this.#pathOf(self));
-    this.#announced = self;
-    this.#written = { ...self, since: before?.state === self.state ? before.since : Date.now(), release: VERSION };
-    makePrivateDir(this.#dir);
-    writeRecord(this.#pathOf(self), this.#written);
-    return this.#written;
-  }
-
-  withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner">): void {
-    this.#announced = this.#written = undefined;
-    this.#retire(this.#pathOf(self), self);
   }
 
   /** The running sessions of this side, and those of others that share their projects or one of these. */
@@ -147,14 +124,14 @@ export class Presence {
   /** Retires the records of dead ones. */
   #listOwn(): PeerRecord[] {
     // A record that we cannot read may be a later release's. It hides no other session.
-    const records = namesIn(this.#dir).flatMap((name) => {
-      const record = readRecordIfSound<PeerRecord>(join(this.#dir, name));
-      return record && Number.isInteger(record.owner?.pid) ? { path: join(this.#dir, name), record } : [];
+    const records = namesIn(this.dir).flatMap((name) => {
+      const record = readRecordIfSound<PeerRecord>(join(this.dir, name));
+      return record && Number.isInteger(record.owner?.pid) ? { path: join(this.dir, name), record } : [];
     });
     const statuses = statusesOf(records.flatMap(({ record }) => [record.owner.pid, record.helper?.pid ?? []].flat()));
     return records.flatMap(({ path, record }) => {
       const life = lifeOf(record.owner, statuses);
-      if (life === "dead") this.#retire(path, record);
+      if (life === "dead") this.retire(path, record);
       if (life !== "alive") return [];
       const { owner, helper, busy: isBusy, blocked } = record;
       // It cannot say so itself. That began after it last wrote.
@@ -177,30 +154,11 @@ export class Presence {
 
   /** The projects in which a session of this name has ended lately. Call `list` first, which notices those that died. */
   recentlyNamed(name: string): RecentName[] {
-    return namesIn(this.#namesDir).flatMap((file) => {
-      const record = readRecordIfSound<RecentName>(join(this.#namesDir, file));
+    return namesIn(this.namesDir).flatMap((file) => {
+      const record = readRecordIfSound<RecentName>(join(this.namesDir, file));
       if (record && Date.now() - record.at < RECENT_MS) return isSameName(record.name, name) ? record : [];
-      if (record) rmSync(join(this.#namesDir, file), { force: true });
+      if (record) rmSync(join(this.namesDir, file), { force: true });
       return [];
     });
-  }
-
-  #retire(path: string, { name, project }: Pick<Peer, "name" | "project">): void {
-    try {
-      if (name) makePrivateDir(this.#namesDir);
-      if (name)
-        writeRecord(join(this.#namesDir, `${digest(`${name.toLowerCase()}\n${project}`)}.json`), {
-          name,
-          project,
-          at: Date.now(),
-        });
-      rmSync(path, { force: true });
-    } catch {
-      // The record names a dead process by then, and the next listing tries again.
-    }
-  }
-
-  #pathOf({ id, owner }: Pick<PeerRecord, "id" | "owner">): string {
-    return join(this.#dir, `${owner.pid}-${digest(owner.host + id)}.json`);
   }
 }

@@ -1,0 +1,56 @@
+// Writes a session's own presence record. It imports little, because pi loads it before it is up.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { digest } from "../../store/files.ts";
+import { VERSION } from "../../store/package.ts";
+import { readRecordIfSound, writeRecord } from "../../store/record.ts";
+import { makePrivateDir } from "../../store/write.ts";
+import type { Peer, PeerRecord } from "./presence.ts";
+
+export class Announcer {
+  protected readonly dir: string;
+  protected readonly namesDir: string;
+  #announced?: PeerRecord;
+  #written?: PeerRecord;
+
+  constructor(stateDir: string) {
+    this.dir = join(stateDir, "peers");
+    this.namesDir = join(stateDir, "names");
+  }
+
+  /** Writes only if something has changed. Returns the record as others see it. */
+  announce(self: PeerRecord): PeerRecord {
+    if (this.#written && JSON.stringify(self) === JSON.stringify(this.#announced)) return this.#written;
+    // A state can be older than this object, as after a reload.
+    const before = this.#written ?? readRecordIfSound<PeerRecord>(this.#pathOf(self));
+    this.#announced = self;
+    this.#written = { ...self, since: before?.state === self.state ? before.since : Date.now(), release: VERSION };
+    makePrivateDir(this.dir);
+    writeRecord(this.#pathOf(self), this.#written);
+    return this.#written;
+  }
+
+  withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner">): void {
+    this.#announced = this.#written = undefined;
+    this.retire(this.#pathOf(self), self);
+  }
+
+  protected retire(path: string, { name, project }: Pick<Peer, "name" | "project">): void {
+    try {
+      if (name) makePrivateDir(this.namesDir);
+      if (name)
+        writeRecord(join(this.namesDir, `${digest(`${name.toLowerCase()}\n${project}`)}.json`), {
+          name,
+          project,
+          at: Date.now(),
+        });
+      rmSync(path, { force: true });
+    } catch {
+      // The record names a dead process by then, and the next listing tries again.
+    }
+  }
+
+  #pathOf({ id, owner }: Pick<PeerRecord, "id" | "owner">): string {
+    return join(this.dir, `${owner.pid}-${digest(owner.host + id)}.json`);
+  }
+}

@@ -1,14 +1,22 @@
 // Runs a command with the project's tools on PATH, and first installs those that are missing: a Node that pi starts on,
 // the project's packages, the pinned pi and linter in test/installs/pi, and each program named by a leading `--with=<name>`.
 // `--agents` adds the other pinned agents in test/installs/agents, and runs the command with no network but loopback.
+// `--oldest` or `--newest` then puts other releases of the agents in their place.
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const packages = [root, join(root, "test", "installs", "pi")];
 
+const AGENTS = [
+  "@earendil-works/pi-coding-agent",
+  "@anthropic-ai/claude-code",
+  "@openai/codex",
+  "opencode-ai",
+  "@github/copilot",
+];
 const PACKAGES = { bwrap: "bubblewrap", sshd: "openssh" };
 
 function stop(line) {
@@ -39,11 +47,23 @@ function nodeFolder() {
 function installPackages(folder) {
   const lock = readFileSync(join(folder, "package-lock.json"), "utf8");
   const installed = join(folder, "node_modules", ".installed-lock");
-  if (existsSync(installed) && readFileSync(installed, "utf8") === lock) return;
+  if (existsSync(installed) && readFileSync(installed, "utf8") === lock) return folder;
   if (!install("npm", ["ci", "--include=dev", "--ignore-scripts", "--loglevel=error"], folder)) {
     stop(`npm ci failed in ${folder}.`);
   }
   writeFileSync(installed, lock);
+  return folder;
+}
+
+function installNewest() {
+  const folder = join(root, ".tools", "newest");
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "package.json"), "{}");
+  if (!install("npm", ["install", "--ignore-scripts", "--loglevel=error", ...AGENTS], folder))
+    stop(`npm install failed in ${folder}.`);
+  install("npm", ["ls"], folder);
+  return folder;
 }
 
 /** The start of a command line that runs the rest in a network namespace of its own. */
@@ -56,7 +76,11 @@ function offline() {
 }
 
 const argv = process.argv.slice(2);
-const wanted = argv.filter((arg) => arg.startsWith("--with=")).map((arg) => arg.slice("--with=".length));
+const options = argv.splice(
+  0,
+  argv.findIndex((arg) => !arg.startsWith("--")),
+);
+const wanted = options.filter((arg) => arg.startsWith("--with=")).map((arg) => arg.slice("--with=".length));
 const missing = wanted.filter((program) => spawnSync(program, ["-V"], { stdio: "ignore" }).error);
 process.env.PATH = [
   nodeFolder(),
@@ -67,8 +91,10 @@ process.env.PATH = [
 // The CLI supports older Nodes than pi does, so its tests also use the one that started this script.
 process.env.SYSTEM_NODE = process.execPath;
 packages.forEach(installPackages);
-const hasAgents = argv.includes("--agents");
+const hasAgents = options.includes("--agents");
 if (hasAgents) installPackages(join(root, "test", "installs", "agents"));
+if (options.includes("--oldest")) process.env.TEST_INSTALL = installPackages(join(root, "test", "installs", "oldest"));
+if (options.includes("--newest")) process.env.TEST_INSTALL = installNewest();
 
-const [command, ...args] = [...(hasAgents ? offline() : []), ...argv.slice(wanted.length + Number(hasAgents))];
+const [command, ...args] = [...(hasAgents ? offline() : []), ...argv];
 process.exit(spawnSync(command, args, { cwd: root, stdio: "inherit" }).status ?? 1);

@@ -1,4 +1,4 @@
-// The real agents other than pi, in a scratch home. Only the copies pinned in test/installs/agents are ever on their PATH.
+// The real agents other than pi, in a scratch home. Only the copies that the project installs are ever on their PATH.
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
@@ -8,9 +8,8 @@ import { isRunning, ourProcessesIn } from "./processes.ts";
 import { visibleIn, write } from "./scratch.ts";
 import { readByAll } from "./transcripts.ts";
 import { occurrences, until } from "./wait.ts";
-import { CLI, newWorld, ROOT } from "./world.ts";
+import { CLI, installed, newWorld } from "./world.ts";
 
-export const MODULES = join(ROOT, "test", "installs", "agents", "node_modules");
 const KEY = "sk-ant-made-up-for-the-tests-0123456789";
 const SYSTEM_PROGRAMS = ["sh", "bash", "env", "git", "ps", "sleep", "rm", "cat", "ls", "tmux", "uname", "dirname"];
 
@@ -28,10 +27,10 @@ export class Agents {
       ...Object.fromEntries(SYSTEM_PROGRAMS.map((name) => [name, findProgram(name)])),
       node: process.execPath,
       "pi-inbox": CLI,
-      claude: join(MODULES, `@anthropic-ai/claude-code-linux-${process.arch}/claude`),
-      codex: join(MODULES, "@openai/codex/bin/codex.js"),
-      opencode: join(MODULES, `opencode-linux-${process.arch}/bin/opencode`),
-      copilot: join(MODULES, `@github/copilot-linux-${process.arch}/copilot`),
+      claude: installed(`@anthropic-ai/claude-code-linux-${process.arch}/claude`),
+      codex: installed("@openai/codex/bin/codex.js"),
+      opencode: installed(`opencode-linux-${process.arch}/bin/opencode`),
+      copilot: installed(`@github/copilot-linux-${process.arch}/copilot`),
     };
     for (const dir of [this.bin, join(w.home, "tmp")]) mkdirSync(dir);
     for (const [name, path] of Object.entries(programs)) symlinkSync(path, join(this.bin, name));

@@ -82,7 +82,7 @@ export class Container extends World {
   /** What `docker exec` is. */
   enter(cwd = this.cwd) {
     const user = HAS_OTHER_UIDS ? ["-S", `${this.uid}`, "-G", `${this.uid}`] : ["-U", "--preserve-credentials"];
-    return [findProgram("nsenter"), "-t", String(this.pid), "-m", "-p", "-u", "-r", ...user, "env", "-C", cwd];
+    return [findProgram("nsenter"), "-t", String(this.pid), "-m", "-p", "-u", "-r", ...user, "/usr/bin/env", "-C", cwd];
   }
 
   spawnPi({ cwd, ...options } = {}) {

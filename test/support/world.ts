@@ -17,9 +17,20 @@ import { occurrences, until } from "./wait.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
-/** PI_HOST names another folder with pi in its node_modules, to test a release other than the pinned one. */
-const HOST = process.env.PI_HOST ?? join(ROOT, "test", "installs", "pi");
-export const PI = [process.execPath, join(HOST, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js")];
+/** A file of a pinned package. TEST_INSTALL names a folder whose node_modules have other releases, which then go first. */
+export function installed(path) {
+  const pinned = ["pi", "agents"].map((name) => join(ROOT, "test", "installs", name));
+  return [process.env.TEST_INSTALL ?? [], pinned]
+    .flat()
+    .map((folder) => join(folder, "node_modules", path))
+    .find(existsSync);
+}
+
+const PI_PACKAGE = installed("@earendil-works/pi-coding-agent");
+export const PI = [
+  process.execPath,
+  join(PI_PACKAGE, JSON.parse(readFileSync(join(PI_PACKAGE, "package.json"), "utf8")).bin.pi),
+];
 
 export const CLI = join(ROOT, "lib", "cli", "pi-inbox.mjs");
 

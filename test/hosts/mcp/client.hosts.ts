@@ -2,11 +2,10 @@
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 import { describe, test } from "node:test";
-import { MODULES } from "../../support/agents.ts";
 import { sleep, until } from "../../support/wait.ts";
-import { CLI, world } from "../../support/world.ts";
+import { CLI, installed, world } from "../../support/world.ts";
 
-const load = createRequire(`${MODULES}/`);
+const load = createRequire(installed("@modelcontextprotocol"));
 const { Client } = load("@modelcontextprotocol/client");
 const { StdioClientTransport } = load("@modelcontextprotocol/client/stdio");
 

@@ -24,7 +24,7 @@ for (const columns of [60, 120]) {
     const [listed, alsoListed, logged, alsoLogged] = columnsOf(screen, /First|Second/g);
     assert.deepEqual([listed, logged, new Set(columnsOf(screen, / pi {2}/g)).size], [alsoListed, alsoLogged, 1]);
     assert.match(screen, /^waiting +\d+s ago +ci +First.*^api +pi +working +for \d+s.*^Result +No problem found/ms);
-    assert.match(screen, /^setup <pi\|claude\|codex> +connect/m);
+    assert.match(screen, /^setup \[agent\] +connect/m);
     assert.notEqual(terminal.styleOf("No problem"), terminal.styleOf("Result"));
     assert.doesNotMatch(screen, /…/);
   });

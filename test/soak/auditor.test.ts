@@ -27,7 +27,7 @@ test("the auditor tells each fault from mail that arrived or was set aside", (t)
   write(join(home, ".pi/agent/sessions/s.jsonl"), `${said("user", mail.join("\n"))}\n${said("assistant", unread)}`);
   write(join(home, ".read/.discarded/a.md"), `${replaced}\n${thrownAway}`);
   const claim = write(join(home, "claims", "1"), "");
-  assert.deepEqual(audit({ lines, home, inbox: home, claimDirs: [join(home, "claims")] }), {
+  assert.deepEqual(audit({ lines, homes: [home], inbox: home, claimDirs: [join(home, "claims")] }), {
     lost: [3, 5],
     doubled: [1],
     altered: [2],

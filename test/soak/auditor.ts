@@ -5,13 +5,17 @@ import { readByAll } from "../support/transcripts.ts";
 
 const pathsIn = (dir) => (existsSync(dir) ? readdirSync(dir).map((name) => join(dir, name)) : []);
 
+export const readByFetcher = (home) =>
+  existsSync(join(home, "fetched")) ? [readFileSync(join(home, "fetched"), "utf8")] : [];
+
 function countsOf(keys) {
   const counts = new Map();
   for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
   return (key) => counts.get(key) ?? 0;
 }
 
-const linesIn = (texts) => texts.flatMap((text) => text.match(/BEGIN \d+ [^\n]*/g) ?? []);
+/** The title of an answer quotes the question's first words. */
+export const linesIn = (texts) => texts.flatMap((text) => text.match(/(?<! #\w+ ")BEGIN \d+ [^\n]*/g) ?? []);
 const numberOf = (line) => Number(line.split(" ")[1]);
 
 /**
@@ -36,9 +40,11 @@ function questionsIn(texts) {
  * `lines[n]` is `{ text, copies, mayBeSetAside }`, and its text starts `BEGIN <n> `. Each copy must be stored once, byte
  * for byte. One that was cancelled or had a key may lie whole in `.read/.discarded/` instead.
  */
-export function audit({ lines, home, inbox, claimDirs }) {
+export function audit({ lines, homes, inbox, claimDirs }) {
   // A prompt that tells the scripted model what to send is not mail.
-  const texts = readByAll(home).filter((text) => !text.startsWith("CALL"));
+  const texts = homes
+    .flatMap((home) => [...readByAll(home), ...readByFetcher(home)])
+    .filter((text) => !text.startsWith("CALL"));
   const stored = linesIn(texts);
   const setAside = linesIn(pathsIn(join(inbox, ".read", ".discarded")).map((path) => readFileSync(path, "utf8")));
   const [timesStored, timesSetAside] = [countsOf(stored.map(numberOf)), countsOf(setAside)];

@@ -1,8 +1,8 @@
-// The builds that a soak installs: the first release, this one, and broken ones for the auditor to catch.
+// The builds that a soak installs: the earlier releases, this one, and broken ones for the auditor to catch.
 import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { copySource } from "../support/package.ts";
-import { unpackRelease } from "../support/released.ts";
+import { RELEASES, unpackRelease } from "../support/released.ts";
 import { write } from "../support/scratch.ts";
 import { ROOT } from "../support/world.ts";
 
@@ -35,6 +35,14 @@ export const SABOTAGE = {
     shownBy: "kill -9 of a paused coordinator",
     contract: "released",
   },
+  "keeps a moved transcript's old path": {
+    file: "transcripts/receipt.ts",
+    code: "if (statOf(path)) return path;",
+    broken: "return path;",
+    finding: "claims",
+    shownBy: "Claude Code enters a worktree",
+    agents: ["claude"],
+  },
 };
 
 function sabotaged(dir, { file, code, broken }) {
@@ -46,10 +54,15 @@ function sabotaged(dir, { file, code, broken }) {
   return dir;
 }
 
-/** `build` is "first release", a name in SABOTAGE, or nothing for this one. Sessions get it when they next load. */
-export function install(w, build) {
-  const dir = join(w.home, "builds", String(build));
+/** `name` is an earlier release, a name in SABOTAGE, or nothing for this one. Returns its folder. */
+export function build(w, name) {
+  const dir = join(w.home, "builds", String(name));
+  return RELEASES.includes(name) ? unpackRelease(dir, name) : name ? sabotaged(dir, SABOTAGE[name]) : ROOT;
+}
+
+/** pi sessions get it when they next load. */
+export function install(w, dir = ROOT) {
   const link = join(w.agentDir, "extensions", "pi-inbox-monitor");
   rmSync(link, { force: true });
-  symlinkSync(build === "first release" ? unpackRelease(dir) : build ? sabotaged(dir, SABOTAGE[build]) : ROOT, link);
+  symlinkSync(dir, link);
 }

@@ -1,6 +1,9 @@
 // What people and machines do to sessions while mail is on its way.
-import { ourProcessesIn, signal } from "../support/processes.ts";
-import { git } from "../support/scratch.ts";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { callPrompt } from "../support/model.ts";
+import { childrenOf, ourProcessesIn, signal } from "../support/processes.ts";
+import { git, Project } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
 
 /** Slows prompts, to widen the moment in which a batch is sent and not yet stored. `/die-at` kills pi at an event. */
@@ -26,14 +29,32 @@ export const reload = (pi) =>
     return pi.errors.length === refusals;
   });
 
-/** Git deletes what is written while it stashes, and stops at a file that moves. So nothing else runs meanwhile. */
-function gitAlone({ w, seats }, ...args) {
-  const pids = [...seats.map(({ pi }) => pi.process.pid), ...ourProcessesIn(w.home)];
+/** A pi in a container is the child of the program that entered it. */
+const pidInside = ({ pi }) => childrenOf(pi.process.pid)[0];
+
+/** Git deletes what is written while it stashes, and a formatter writes back what has moved. So nothing else runs meanwhile. */
+function alone({ w, seats, box }, task) {
+  const pids = [
+    ...seats.map(({ pi }) => pi.process.pid),
+    ...ourProcessesIn(w.home),
+    ...(box ? [pidInside(box), box.pi.process.pid] : []),
+  ];
   for (const pid of pids) signal(pid, "SIGSTOP");
   try {
-    git(w.project.dir, ...args);
+    task();
   } finally {
     for (const pid of pids) signal(pid, "SIGCONT");
+  }
+}
+
+/** It pays no heed to .gitignore: it spaces out every message, and indents every record. */
+function format(dir) {
+  for (const entry of readdirSync(dir, { recursive: true, withFileTypes: true })) {
+    if (!entry.isFile() || !/\.(md|json)$/.test(entry.name)) continue;
+    const path = join(entry.parentPath, entry.name);
+    const text = readFileSync(path, "utf8");
+    const tidy = path.endsWith("json") ? JSON.stringify(JSON.parse(text), null, 2) : text.replace(/END\n+/g, "END\n\n");
+    if (tidy !== text) writeFileSync(path, tidy);
   }
 }
 
@@ -88,18 +109,66 @@ const RARE = {
     await sleep(LATE_BYTES_MS);
     for (const { name } of stage.seats) stage.senders.sendTo(name);
     await sleep(stage.random.below(100));
-    gitAlone(stage, "stash", "-a");
+    alone(stage, () => git(stage.w.project.dir, "stash", "-a"));
     await sleep(1200);
-    gitAlone(stage, "stash", "pop");
+    alone(stage, () => git(stage.w.project.dir, "stash", "pop"));
+  },
+  "a formatter": async (stage) => {
+    await stage.senders.finish();
+    for (const { name } of stage.seats) stage.senders.sendTo(name);
+    await sleep(stage.random.below(100));
+    alone(stage, () => format(stage.w.project.inbox));
+  },
+  "a second window": async ({ w, seats, senders, random }) => {
+    const { pi, name } = random.pick(seats.slice(2));
+    const window = await w.pi({ args: ["--session", (await pi.state()).sessionFile] });
+    for (let count = 0; count < 10; count++, await sleep(100)) senders.sendTo(name);
+    await window.kill(random.pick(["SIGTERM", "SIGKILL"]));
   },
   "/reload of the asker": ({ senders }) => senders.asAsker(() => reload(senders.asker.pi)),
 };
 
+const WITH_CLAUDE = {
+  "Claude Code enters a worktree": async ({ others: { claude }, senders, worktrees }) => {
+    const name = `tree${worktrees.length}`;
+    await claude.terminal.submit(callPrompt(["EnterWorktree", { name }]));
+    const { id, project } = await until(async () => [await claude.peer()].find((peer) => peer?.project.endsWith(name)));
+    const moved = new Project(project);
+    worktrees.push(moved);
+    for (let count = 0; count < 5; count++, await sleep(300)) senders.sendTo(id.slice(-8), moved);
+    await until(() => moved.waiting().length + moved.claims().length === 0, 30_000).catch(() => {});
+    await claude.restart();
+  },
+};
+
+const ELSEWHERE = {
+  "kill -9 in the container": async ({ box }) => {
+    const { sessionFile } = await box.pi.state();
+    signal(pidInside(box), "SIGKILL");
+    await box.pi.exited;
+    await box.start(["--session", sessionFile]);
+  },
+  "the link to another machine is cut": async ({ far: { w: far }, senders, random }) => {
+    const stored = far.project.read().length;
+    senders.send("question to another machine");
+    await until(() => far.project.waiting().length + far.project.read().length > stored);
+    far.setLink({ isDown: true });
+    senders.send("to another machine");
+    await sleep(1000);
+    for (let count = 0; count < 3; count++) {
+      far.setLink({ cutAt: 10 + random.below(20), isOnce: true });
+      senders.send("to another machine");
+      await senders.finish();
+    }
+    far.setLink({});
+  },
+};
+
 /** Each kind has its turn. Until the upgrade, there are only those that the first release came through. */
-export function disruptionAt(index, { isUpgraded, others }, only) {
-  if (only) return [only, COMMON[only] ?? RARE[only]];
+export function disruptionAt(index, { isUpgraded, others, box }, only) {
   const kills = Object.entries(others).map(([name, other]) => [`kill -9 of ${name}`, () => other.restart()]);
   const common = Object.entries(COMMON);
-  const cycle = isUpgraded ? [...common, ...Object.entries(RARE), ...kills, ...common] : common;
-  return cycle[index % cycle.length];
+  const rare = Object.entries({ ...RARE, ...(others.claude && WITH_CLAUDE), ...(box && ELSEWHERE) });
+  const cycle = isUpgraded ? [...common, ...rare, ...common, ...kills, ...common] : common;
+  return only ? cycle.find(([name]) => name === only) : cycle[index % cycle.length];
 }

@@ -1,6 +1,7 @@
-// `npm run soak [-- --seeds 1,2,3 --messages 5000 --disruptions 100]`, the sizes being those of each seed.
+// `npm run soak [-- --seeds 1,2,3 --messages 5000 --disruptions 100 --no-sabotage]`, the sizes being those of each seed.
 // Exits 1 on any finding, or if a sabotage goes unseen.
 import { parseArgs } from "node:util";
+import { RELEASES } from "../support/released.ts";
 import { printTable } from "../support/table.ts";
 import { SABOTAGE } from "./builds.ts";
 import { soak } from "./soak.ts";
@@ -10,7 +11,13 @@ const FLAT_MIB = 4;
 
 const text = (value) => ({ type: "string", default: value });
 const { values } = parseArgs({
-  options: { seeds: text("1,2,3,4,5,6,7,8,9,10"), messages: text("5000"), disruptions: text("100") },
+  options: {
+    seeds: text("1,2,3,4,5,6,7,8,9,10"),
+    messages: text("5000"),
+    disruptions: text("100"),
+    sabotage: { type: "boolean", default: true },
+  },
+  allowNegative: true,
 });
 const [messages, disruptions, ...seeds] = [values.messages, values.disruptions, ...values.seeds.split(",")].map(Number);
 if (![messages, disruptions, ...seeds].every((value) => Number.isInteger(value) && value > 0)) {
@@ -37,7 +44,9 @@ for (const seed of seeds) {
     seed,
     messages,
     disruptions,
-    withAgents: true,
+    agents: ["claude", "codex", "opencode", "copilot"],
+    isEverywhere: true,
+    release: RELEASES[(seed >> 1) % RELEASES.length],
     contract: seed % 2 ? "released" : "August",
   });
   console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);
@@ -55,8 +64,9 @@ for (const seed of seeds) {
   if (faults.length > 0 || heaps.at(-1) - heaps[0] > FLAT_MIB) process.exitCode = 1;
   console.log();
 }
-for (const [sabotage, { finding, contract }] of Object.entries(SABOTAGE)) {
-  const { findings } = await run({ seed: seeds[0], messages: 1000, disruptions: 20, sabotage, contract });
+for (const [sabotage, { finding, contract, agents, shownBy }] of values.sabotage ? Object.entries(SABOTAGE) : []) {
+  const size = shownBy ? { messages: 300, disruptions: 6, only: shownBy } : { messages: 1000, disruptions: 20 };
+  const { findings } = await run({ seed: seeds[0], ...size, sabotage, contract, agents });
   if (findings[finding].length === 0) process.exitCode = 1;
 }
 printTable(rows);

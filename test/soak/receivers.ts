@@ -1,5 +1,9 @@
 // Who shares the soak's inbox, and the pi that asks them questions.
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
 import { Agents } from "../support/agents.ts";
+import { container } from "../support/container.ts";
+import { machine } from "../support/machine.ts";
 import { startParent } from "../support/parent.ts";
 import { sleep, until } from "../support/wait.ts";
 
@@ -25,12 +29,12 @@ export class Seat {
   }
 }
 
-/** Runs the command hook now and then, as a Claude Code would whose turns keep ending. Returns what stops it. */
-export function runHook(w) {
+/** Returns what stops it. */
+function repeat(everyMs, task, last = task) {
   let isOn = true;
   const running = (async () => {
-    for (; isOn; await sleep(4000)) await w.hook("Stop", HOOK);
-    await w.hook("Stop", { input: { ...HOOK.input, stop_hook_active: true } });
+    for (; isOn; await sleep(everyMs)) await task();
+    await last();
   })();
   return () => {
     isOn = false;
@@ -38,41 +42,56 @@ export function runHook(w) {
   };
 }
 
-export async function startClaudeAndCodex(w) {
+/** Runs the command hook now and then, as a Claude Code would whose turns keep ending. */
+export const runHook = (w) =>
+  repeat(
+    4000,
+    () => w.hook("Stop", HOOK),
+    () => w.hook("Stop", { input: { ...HOOK.input, stop_hook_active: true } }),
+  );
+
+/** A program that cannot be woken. What it has printed is its conversation. */
+export const runFetcher = (w) =>
+  repeat(3000, async () => {
+    const { stdout } = await w.cli(["read", "--as", "fetcher"]);
+    appendFileSync(join(w.home, "fetched"), stdout);
+    for (const [, id] of stdout.matchAll(/^\[inbox\] .* asks #(\w+)/gm))
+      await until(async () => (await w.cli(["reply", id, "yes"])).status === 0);
+  });
+
+/** Sets these programs up with the build in `dir`, and returns a seat for each. */
+export async function startAgents(w, programs, dir) {
+  if (programs.length === 0) return {};
   const agents = new Agents(w);
-  for (const program of ["claude", "codex"]) await agents.setUp(program);
+  for (const program of programs) await w.run([process.execPath, join(dir, "lib/cli/pi-inbox.mjs"), "setup", program]);
   agents.allowCodexTool();
-  const startCodex = async () => {
-    const terminal = await agents.codex({ prompt: false });
-    await terminal.submit("hello");
-    return terminal;
-  };
-  const seatOf = async (kind, start, pidOf) => {
-    const isListed = async () =>
-      (await agents.peers()).some(({ agent, id }) => agent === kind && id !== HOOK.input.session_id);
+  const seats = {};
+  for (const program of programs) {
+    const kind = program === "claude" ? "claude-code" : program;
     const seat = {
+      peer: async () => (await agents.peers()).find(({ agent, id }) => agent === kind && id !== HOOK.input.session_id),
       async start() {
-        seat.terminal = await start();
-        await until(isListed);
+        seat.terminal = await agents[program]({ prompt: false });
+        if (program === "codex") await seat.terminal.submit("hello");
+        await until(seat.peer);
         return seat;
       },
       kill() {
-        process.kill(pidOf(seat.terminal), "SIGKILL");
+        process.kill(program === "codex" ? agents.codexServer() : seat.terminal.pid, "SIGKILL");
         seat.terminal.kill();
-        return until(async () => !(await isListed()));
+        return until(async () => !(await seat.peer()));
       },
       restart: () => seat.kill().then(seat.start),
     };
-    return seat.start();
-  };
-  return {
-    "Claude Code": await seatOf(
-      "claude-code",
-      () => agents.claude(),
-      ({ pid }) => pid,
-    ),
-    Codex: await seatOf("codex", startCodex, () => agents.codexServer()),
-  };
+    seats[program] = await seat.start();
+  }
+  return seats;
+}
+
+/** A pi in a container that shares the inbox, and one on another machine. */
+export async function startElsewhere(w, settings) {
+  const [box, far] = [await container(w), await machine(w, { settings })];
+  return { box: await new Seat(box, "boxed").start(), far: await new Seat(far, "api").start() };
 }
 
 /** `results` maps a prompt for the child to what its model will answer. */

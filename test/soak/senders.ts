@@ -9,7 +9,7 @@ const SLOW_WRITER = '{ printf %s "$1"; sleep "$3"; printf %s "$2"; } > "$0"';
 
 /** In a thousand messages. The first release knew only the first four kinds. */
 const SHARES = {
-  plain: 420,
+  plain: 400,
   urgent: 80,
   slow: 20,
   "Orca coordinator": 100,
@@ -18,6 +18,7 @@ const SHARES = {
   appended: 80,
   "hard link": 40,
   keyed: 40,
+  "for later": 20,
   question: 20,
   broadcast: 5,
   "child's result": 5,
@@ -53,8 +54,8 @@ export class Senders {
   }
 
   /** A plain file that only this session takes. */
-  sendTo(name) {
-    this.w.project.drop(`${name}-${this.lines.length}.md`, `---\nto: ${name}\n---\n${this.#line()}`);
+  sendTo(name, project = this.w.project) {
+    project.drop(`${name}-${this.lines.length}.md`, `---\nto: ${name}\n---\n${this.#line()}`);
   }
 
   async finish() {
@@ -73,6 +74,11 @@ export class Senders {
     return `${text}\n`;
   }
 
+  #ask(to) {
+    const input = { action: "ask", to, message: this.#line(), timeoutSeconds: 0 };
+    return this.asAsker(() => this.asker.pi.prompt(callPrompt(["inbox", input]), "followUp"));
+  }
+
   async #succeed(running) {
     const { status, stderr } = await running;
     if (status !== 0) throw new Error(`A sender failed: ${stderr}`);
@@ -81,6 +87,7 @@ export class Senders {
   #ways = {
     plain: (path) => writeFileSync(path, this.#line()),
     urgent: (path) => writeFileSync(path, `---\npriority: urgent\n---\n${this.#line()}`),
+    "for later": (path) => writeFileSync(path, `---\nnot-before: ${1 + this.random.below(3)}s\n---\n${this.#line()}`),
     "reused name": () => appendFileSync(join(this.w.project.inbox, `again-${this.random.below(5)}.md`), this.#line()),
     slow: (path) => {
       const pause = String(this.random.pick([0.02, 0.2, 1.5]));
@@ -110,9 +117,12 @@ export class Senders {
     },
     keyed: (path) =>
       writeFileSync(path, `---\nkey: k${this.random.below(2)}\n---\n${this.#line({ mayBeSetAside: true })}`),
-    question: () => {
-      const input = { action: "ask", to: this.w.project.dir, message: this.#line(), timeoutSeconds: 0 };
-      return this.asAsker(() => this.asker.pi.prompt(callPrompt(["inbox", input]), "followUp"));
+    question: () => this.#ask(this.w.project.dir),
+    "question to another machine": () => this.#ask("build:api"),
+    // After an error, the sender runs the same command again.
+    "to another machine": () => {
+      const input = this.#line();
+      return until(async () => (await this.w.cli(["send", "build:api"], { input })).status === 0);
     },
     broadcast: async () => {
       const text = this.#line();

@@ -1,4 +1,4 @@
-// Mail from every sender into one inbox, while its receivers are disrupted at random and upgraded from the first release.
+// Mail from every sender into one inbox, while its receivers are disrupted at random and upgraded from an earlier release.
 // The seed fixes the mail and the disruptions; how they interleave is up to the machine.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -7,16 +7,17 @@ import { jsonOf } from "../support/pair.ts";
 import { leftoversIn } from "../support/processes.ts";
 import { seeded } from "../support/random.ts";
 import { commitAll, visibleIn } from "../support/scratch.ts";
-import { readByClaude, readByCodex, readByPi } from "../support/transcripts.ts";
-import { occurrences, sleep, until } from "../support/wait.ts";
+import { readByClaude, readByCodex, readByCopilot, readByOpencode, readByPi } from "../support/transcripts.ts";
+import { sleep, until } from "../support/wait.ts";
 import { newWorld } from "../support/world.ts";
-import { audit } from "./auditor.ts";
-import { install } from "./builds.ts";
+import { audit, linesIn, readByFetcher } from "./auditor.ts";
+import { build, install } from "./builds.ts";
 import { disruptionAt, MEDDLER, reload } from "./disruptions.ts";
-import { runHook, Seat, startAsker, startClaudeAndCodex } from "./receivers.ts";
+import { runFetcher, runHook, Seat, startAgents, startAsker, startElsewhere } from "./receivers.ts";
 import { Senders } from "./senders.ts";
 
 const WORKER_PANE = "tab_worker:1";
+const SETTINGS = { sweepSeconds: 1 };
 const SHARE_BEFORE_UPGRADE = 0.1;
 
 function scriptModel(stage, results, random) {
@@ -26,6 +27,7 @@ function scriptModel(stage, results, random) {
       const text = results.get(last);
       return results.delete(last) && { text };
     }
+    if (role === "user" && last.includes('"EnterWorktree"')) return undefined;
     await sleep(random.below(150));
     if (agent === "pi" && stage.failures > 0 && stage.failures--) return { status: random.pick([400, 503]) };
     const [, id] = /\(To answer, call the inbox tool with action "reply" and id "(.*?)"/.exec(last) ?? [];
@@ -57,16 +59,19 @@ async function upgrade({ w, seats }, sendSome) {
 const listed = (w) => jsonOf(w.cli(["list", "--json"]));
 
 /** Lets the mail run out, and ends every session. */
-async function drain({ w, seats, others, senders, orca, run, stopHook }, patienceMs) {
+async function drain({ w, seats, others, box, far, senders, orca, run, stops }, patienceMs) {
   await senders.finish();
   for (const other of Object.values(others)) await other.kill();
+  await Promise.all(stops.map((stop) => stop()));
   // A session looks for the files that others followed when it loads, and from then on only every 15 s.
   await reload(seats[0].pi);
   for (const { pi } of seats) await pi.prompt("/inbox resume").then(() => pi.prompt("go on", "followUp"));
   const { pi: asker } = senders.asker;
   const inboxes = [w.project, w.newProject("asker")];
   const panes = join(w.stateDir, "orca", "panes");
+  const trays = [w, far?.w ?? []].flat().map(({ project }) => join(project.archive, ".out"));
   const left = () => [
+    ...trays.flatMap((dir) => visibleIn(dir).flatMap((key) => visibleIn(join(dir, key)))),
     ...inboxes.flatMap((project) => [...project.waiting(), ...project.claims()]),
     ...visibleIn(panes).flatMap((pane) => visibleIn(join(panes, pane, "consumed"))),
     ...run.unread,
@@ -82,22 +87,32 @@ async function drain({ w, seats, others, senders, orca, run, stopHook }, patienc
     return Date.now() - quietSince > 4000;
     // If it never drains, the auditor says what is left.
   }, patienceMs).catch(() => {});
-  await stopHook?.();
-  for (const seat of seats) await seat.pi.idle().then(() => seat.pi.quit());
+  for (const seat of [seats, box ?? [], far ?? []].flat()) await seat.pi.idle().then(() => seat.pi.quit());
   await w.flush(inboxes[1]);
   await asker.idle().then(() => asker.quit());
   await until(() => leftoversIn(w.home).length === 0, 5000).catch(() => {});
 }
 
 /**
- * `withAgents` adds the real Claude Code and Codex, and `only` names the one disruption to use. A sabotaged build is
- * judged alone, with no hook and no upgrade.
+ * `agents` are the other real agents that take part, and `isEverywhere` adds a container and another machine. `only` names
+ * the one disruption to use. A sabotaged build is judged alone: with no hook, no fetcher and no upgrade.
  */
-export async function soak({ seed, messages, disruptions, only, sabotage, withAgents, contract = "August" }) {
-  const w = await newWorld({ settings: { sweepSeconds: 1 }, install: false });
+export async function soak(options) {
+  const { seed, messages, disruptions, only, sabotage, isEverywhere } = options;
+  const { agents = [], contract = "August", release = "cb2a142" } = options;
+  const w = await newWorld({ settings: SETTINGS, install: false });
   const orca = await startOrca(w.home, contract);
   const run = orca.createRun(PANE);
-  const stage = { w, orca, run, random: seeded(seed), failures: 0, isUpgraded: Boolean(sabotage) };
+  const stage = {
+    w,
+    orca,
+    run,
+    random: seeded(seed),
+    failures: 0,
+    isUpgraded: Boolean(sabotage),
+    stops: [],
+    worktrees: [],
+  };
   try {
     w.extension("meddler", MEDDLER);
     w.addProbe();
@@ -105,10 +120,12 @@ export async function soak({ seed, messages, disruptions, only, sabotage, withAg
     mkdirSync(w.project.inbox);
     const results = new Map();
     scriptModel(stage, results, seeded(seed + 1));
-    stage.others = withAgents ? await startClaudeAndCodex(w) : {};
-    install(w, sabotage);
+    const tested = build(w, sabotage);
+    stage.others = await startAgents(w, agents, tested);
+    if (isEverywhere) Object.assign(stage, await startElsewhere(w, SETTINGS));
+    install(w, tested);
     const asker = await startAsker(w, results);
-    if (!sabotage) install(w, "first release");
+    if (!sabotage) install(w, build(w, release));
     orca.terminals.dispatch(WORKER_PANE);
     const inOrca = { ...orca.env, PATH: `${join(orca.executable, "..")}:${w.env.PATH}` };
     const envs = [inOrca, { ...inOrca, ORCA_TERMINAL_HANDLE: "term_worker", ORCA_PANE_KEY: WORKER_PANE }, {}, {}];
@@ -124,7 +141,7 @@ export async function soak({ seed, messages, disruptions, only, sabotage, withAg
     };
     const senders = new Senders({ w, orca: toOrca, asker, random: seeded(seed + 2) });
     Object.assign(stage, { seats, senders });
-    if (!sabotage) stage.stopHook = runHook(w);
+    if (!sabotage) stage.stops = [runHook(w), runFetcher(w)];
 
     const sendUpTo = async (total) => {
       for (; senders.total < total; await sleep(10)) senders.sendOne(stage.isUpgraded);
@@ -145,19 +162,26 @@ export async function soak({ seed, messages, disruptions, only, sabotage, withAg
     stage.failures = 0;
     await drain(stage, sabotage ? 20_000 : 120_000);
 
-    const claimDirs = [join(w.project.archive, ".claims"), join(w.stateDir, "orca", "claims")];
-    const findings = audit({ lines: senders.lines, home: w.home, inbox: w.project.inbox, claimDirs });
+    const claimDirs = [w.project, ...stage.worktrees].map(({ archive }) => join(archive, ".claims"));
+    claimDirs.push(join(w.stateDir, "orca", "claims"));
+    const homes = [w, stage.box?.w, stage.far?.w].flatMap((each) => each?.home ?? []);
+    const findings = audit({ lines: senders.lines, homes, inbox: w.project.inbox, claimDirs });
     const waiting = (await listed(w))
       .filter(({ state }) => state !== "read")
       .map(({ name, reason }) => `${name}: ${reason}`);
-    const readers = { pi: readByPi, "Claude Code and the hook": readByClaude, Codex: readByCodex };
+    const readers = {
+      ...{ pi: readByPi, "Claude Code and the hook": readByClaude, Codex: readByCodex },
+      ...{ opencode: readByOpencode, Copilot: readByCopilot, "the fetcher": readByFetcher },
+      "the container": () => homes.slice(1, 2).flatMap(readByPi),
+      "the other machine": () => homes.slice(2).flatMap(readByPi),
+    };
     for (const seat of seats) seat.keepNotices();
     return {
       findings: { ...findings, waiting, processes: leftoversIn(w.home) },
       sent: senders.counts,
       lines: senders.lines,
       stored: Object.fromEntries(
-        Object.entries(readers).map(([name, read]) => [name, occurrences(read(w.home).join(), "BEGIN ")]),
+        Object.entries(readers).map(([name, read]) => [name, linesIn(read(w.home)).length]),
       ),
       setAside: visibleIn(join(w.project.archive, ".discarded")).length,
       disrupted,
@@ -165,7 +189,7 @@ export async function soak({ seed, messages, disruptions, only, sabotage, withAg
       warnings: seats.flatMap(({ notices }) => [...notices]).filter((notice) => /^inbox/.test(notice)),
     };
   } finally {
-    await stage.stopHook?.();
+    await Promise.allSettled(stage.stops.map((stop) => stop()));
     orca.close();
     await w.close();
   }

@@ -75,7 +75,7 @@ test("a child asks the person, who answers in /inbox, and its parent's model hea
   const w = await world(t);
   const { pi, create } = await startParent(w);
   await create({ label: "tests", prompt: callPrompt(["inbox", askUser("Which database?")]) });
-  await pi.notice(/For you: tests asks · Which database\?/);
+  await pi.notice(/For you, in \/inbox: tests asks · Which database\?/);
   const [, id] = /for you (\w+)/.exec(await pi.command("/inbox status"));
   await pi.command(`/inbox reply ${id} SQLite.`);
   assert.equal((await w.request("SQLite.")).role, "tool");
@@ -89,7 +89,7 @@ test("/inbox lists what is for the person and what this session has asked, and a
   const far = w.newProject("far");
   await pi.submit(callPrompt(["inbox", { action: "ask", to: far.dir, message: "Anyone there?" }]));
   const asked = w.cli(["ask", "user", "Ship it?", "--from", "deploy"]);
-  await pi.shows(/For you: deploy asks.*asked far/s);
+  await pi.shows(/For you, in \/inbox: deploy asks.*asked far/s);
   await pi.submit("/inbox");
   await pi.shows(/→ for you deploy asks · Ship it\?.*asked +far · Anyone there\?/s);
   pi.press("Enter");

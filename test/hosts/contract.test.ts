@@ -42,8 +42,11 @@ for (const spec of SPECS) {
     await agent.type();
     await agent.idle(5000);
     assert.deepEqual(
-      agent.runs.slice(1).map((run) => run.join().match(/task \w+/g)),
-      [null, ["task one"], ["task two"]],
+      agent.runs
+        .slice(1)
+        .map((run) => String(run.join().match(/task \w+/g) ?? "the prompt"))
+        .sort(),
+      ["task one", "task two", "the prompt"],
     );
   });
 

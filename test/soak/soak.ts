@@ -180,9 +180,7 @@ export async function soak(options) {
       findings: { ...findings, waiting, processes: leftoversIn(w.home) },
       sent: senders.counts,
       lines: senders.lines,
-      stored: Object.fromEntries(
-        Object.entries(readers).map(([name, read]) => [name, linesIn(read(w.home)).length]),
-      ),
+      stored: Object.fromEntries(Object.entries(readers).map(([name, read]) => [name, linesIn(read(w.home)).length])),
       setAside: visibleIn(join(w.project.archive, ".discarded")).length,
       disrupted,
       heaps,

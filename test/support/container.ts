@@ -11,7 +11,7 @@ import { until } from "./wait.ts";
 import { ROOT, World } from "./world.ts";
 
 const HOME = "/home/dev";
-export const IS_ROOT = process.getuid() === 0;
+const IS_ROOT = process.getuid() === 0;
 /** In a user namespace, root has no other uid to give. */
 export const HAS_OTHER_UIDS = IS_ROOT && spawnSync("true", { uid: 1000 }).status === 0;
 /** sshd would take such a root for a real one, so inside it is an ordinary user. */

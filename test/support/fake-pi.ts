@@ -25,7 +25,10 @@ export class FakeClock {
   async advance(ms) {
     const end = this.time + ms;
     for (;;) {
+      // On a busy machine, a listing takes several turns. No time passes meanwhile.
       await setImmediate();
+      for (let turns = 0; turns < 200 && process.getActiveResourcesInfo().includes("Immediate"); turns++)
+        await setImmediate();
       const [next] = [...this.#timers].filter((timer) => timer.at <= end).sort((a, b) => a.at - b.at);
       if (!next) break;
       this.#timers.delete(next);

@@ -39,7 +39,7 @@ export function watchUserMail(parts: Parts): void {
       for (const message of news) home.notifier.notify(message.id, describeForYou(message));
       const [first] = news;
       const more = news.length > 1 ? `, and ${news.length - 1} more` : "";
-      if (isShown && first) report(`For you: ${describeForYou(first)}${more}. /inbox shows it.`);
+      if (isShown && first) report(`For you, in /inbox: ${describeForYou(first)}${more}`);
     });
   };
   lookIn(GATHER_MS);

@@ -69,7 +69,7 @@ function refuse(problem: string, candidates: Peer[]): never {
 function suggestion(typed: string, peers: Peer[]): string {
   return suggest(
     typed,
-    peers.flatMap(({ name, project }) => [name ?? [], basename(project)].flat()),
+    peers.flatMap(({ name, project, agent }) => [name ?? [], basename(project), agent?.split("-")[0] ?? []].flat()),
   );
 }
 

@@ -121,7 +121,7 @@ test("a notify command that is missing or hangs does not hold mail up, and with 
   }
   await w.clock.advance(3000);
   assert.deepEqual([mailForUser(person(w)).length, problems.length], [2, 1]);
-  assert.deepEqual(agent.notices, ["For you: pi-inbox · hello, and 1 more. /inbox shows it."]);
+  assert.deepEqual(agent.notices, ["For you, in /inbox: pi-inbox · hello, and 1 more"]);
 });
 
 test("questions to a shared folder are spread over its sessions, and each answer says what it answers", async (t) => {
@@ -254,4 +254,11 @@ test("log has first words, show takes a short id and has the whole exchange, and
     ["Which port?", "Use 8080.", "Thanks."],
   );
   assert.doesNotMatch(readFileSync(join(w.openHome().stateDir, "journal.jsonl"), "utf8"), /port|8080\.|Thanks/);
+});
+
+test("a mistyped kind of agent gets a suggestion", async (t) => {
+  const w = simulate(t);
+  const agent = await w.start();
+  await w.start(SPECS.find(({ agent }) => agent === "opencode"));
+  assert.match(await agent.call({ action: "send", to: "opencod", message: "x" }), /Did you mean opencode\?/);
 });

@@ -28,12 +28,17 @@ function versionOfSources() {
     .slice(0, 16);
 }
 
+/** Each user has a cache of their own. In the package, it goes when that is removed. */
+function cachesOfUser() {
+  const modules = join(LIB, "..", "node_modules");
+  const isOurs = statSync(modules, { throwIfNoEntry: false })?.uid === (process.getuid?.() ?? 0);
+  const inHome = process.env.XDG_CACHE_HOME || join(process.getBuiltinModule("node:os").homedir(), ".cache");
+  return [...(isOurs ? [join(modules, ".cache")] : []), inHome].map((dir) => join(dir, "pi-inbox"));
+}
+
 /** @returns {string | undefined} The folder of the compiled sources. */
 function compiled() {
-  const version = versionOfSources();
-  const modules = join(LIB, "..", "node_modules");
-  const own = process.env.XDG_CACHE_HOME || join(process.getBuiltinModule("node:os").homedir(), ".cache");
-  const caches = [...(existsSync(modules) ? [join(modules, ".cache")] : []), own].map((dir) => join(dir, "pi-inbox"));
+  const [version, caches] = [versionOfSources(), cachesOfUser()];
   const find = () => caches.map((cache) => join(cache, version)).find(existsSync);
   for (const cache of find() ? [] : caches) {
     try {
@@ -43,7 +48,7 @@ function compiled() {
       process.getBuiltinModule("node:child_process").spawnSync(process.execPath, args, { env, stdio: "ignore" });
       break;
     } catch {
-      // It is not ours to write to.
+      // It cannot be written to.
     }
   }
   return find();

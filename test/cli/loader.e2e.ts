@@ -1,7 +1,18 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { HAS_OTHER_UIDS } from "../support/container.ts";
 import { copySource } from "../support/package.ts";
 import { write } from "../support/scratch.ts";
 import { ROOT, world } from "../support/world.ts";
@@ -53,4 +64,10 @@ test("where the package's cache cannot be made it uses the user's, and with neit
   assert.deepEqual(await peers(), [NOBODY, false]);
   w.env.XDG_CACHE_HOME = write(join(w.home, "a file"), "");
   assert.deepEqual(await peers(), [NOBODY, true]);
+});
+
+test("root leaves nothing in another user's package", { skip: !HAS_OTHER_UIDS && "needs root" }, async (t) => {
+  const { dir, peers, cache } = await installed(t);
+  chownSync(join(dir, "node_modules"), 1000, 1000);
+  assert.deepEqual([await peers(), existsSync(cache)], [[NOBODY, false], false]);
 });

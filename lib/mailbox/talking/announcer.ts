@@ -1,11 +1,28 @@
-// Writes a session's own presence record. It imports little, because pi loads it before it is up.
+// Writes a session's own presence record. It imports little, because an agent loads it before it is up.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import type { Obstacle } from "../../delivery/reason.ts";
+import type { HopCount, Owner, Transcript } from "../../delivery/source.ts";
 import { digest } from "../../store/files.ts";
 import { VERSION } from "../../store/package.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import { makePrivateDir } from "../../store/write.ts";
-import type { Peer, PeerRecord } from "./presence.ts";
+import type { Leased } from "../elsewhere/leases.ts";
+import type { Peer } from "./states.ts";
+
+export interface PeerRecord extends Leased {
+  /** The code of `blocked`. */
+  cause?: Obstacle;
+  agentVersion?: string;
+  /** With `holdBacklog`: files from before this time are held. */
+  backlogBefore?: number;
+  /** The hop count of this session's next message. `pi-inbox` in its shell reads it. */
+  travel?: HopCount;
+  /** The hop count to use instead if the transcript shows work since that place. */
+  ifWorked?: { travel: HopCount; since: Transcript };
+  /** The process that holds the session, if the agent outlives it. */
+  helper?: Owner;
+}
 
 export class Announcer {
   protected readonly dir: string;

@@ -3,16 +3,16 @@ import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import type * as api from "../../api.d.ts";
 import type { Obstacle } from "../../delivery/reason.ts";
-import type { HopCount, Owner, Transcript } from "../../delivery/source.ts";
+import type { Owner } from "../../delivery/source.ts";
 import { answersTo, isSameName, shortId } from "../../message/names.ts";
 import { formatAge, oneLine } from "../../message/text.ts";
 import { branchAt } from "../../sources/inbox/git.ts";
 import { namesIn, statOf } from "../../store/files.ts";
 import { lifeOf, statusesOf } from "../../store/owner.ts";
 import { readRecordIfSound } from "../../store/record.ts";
-import { type Leased, Leases } from "../elsewhere/leases.ts";
+import { Leases } from "../elsewhere/leases.ts";
 import { describeReason } from "../wording.ts";
-import { Announcer } from "./announcer.ts";
+import { Announcer, type PeerRecord } from "./announcer.ts";
 import { type Peer, sessionStateOf } from "./states.ts";
 
 export interface Identity {
@@ -28,21 +28,7 @@ export interface Identity {
   owner: Owner;
 }
 
-export type { Peer };
-
-export interface PeerRecord extends Leased {
-  /** The code of `blocked`. */
-  cause?: Obstacle;
-  agentVersion?: string;
-  /** With `holdBacklog`: files from before this time are held. */
-  backlogBefore?: number;
-  /** The hop count of this session's next message. `pi-inbox` in its shell reads it. */
-  travel?: HopCount;
-  /** The hop count to use instead if the transcript shows work since that place. */
-  ifWorked?: { travel: HopCount; since: Transcript };
-  /** The process that holds the session, if the agent outlives it. */
-  helper?: Owner;
-}
+export type { Peer, PeerRecord };
 
 export interface RecentName {
   name: string;

@@ -76,7 +76,7 @@ test("a key replaces waiting mail with that key and addressee, and the log says 
     ["run one", "run two", "addressed run"].map((text) => w.timesStored(text)),
     [0, 1, 1],
   );
-  assert.match((await w.cli(["show", id])).stdout, /nightly → project +replaced.*run one/s);
+  assert.match((await w.cli(["show", id])).stdout, /nightly → project · replaced.*run one/s);
 });
 
 test("idle sessions share a folder of tasks that each want a run of their own", async (t) => {
@@ -131,5 +131,5 @@ test("mail older than five minutes says its age, and the model is told where mai
   await w.pi();
   const { last, raw } = await w.request("old.md");
   assert.match(last, /text of old\.md\n\(Written 2h ago\.\)\n\n\[inbox\] new\.md\ntext of new\.md\n\n\[delivery/);
-  assert.match(raw, /comes from the user's scripts and other agents/);
+  assert.match(raw, /comes from the user, their scripts and other agents/);
 });

@@ -122,7 +122,7 @@ test("in a project that pi does not trust, everything is held", async (t) => {
   w.project.drop("a.md");
   const pi = await w.pi({ args: ["--no-approve"] });
   await pi.notice(/a\.md: pi does not trust this project/);
-  assert.deepEqual([readdirSync(w.project.inbox), w.model.requests], [[".gitignore", "a.md"], []]);
+  assert.deepEqual([w.project.waiting(), w.project.claims(), w.model.requests], [["a.md"], [], []]);
 });
 
 test("holdBacklog holds what was there at start-up, and nothing newer", async (t) => {

@@ -39,7 +39,7 @@ export const SABOTAGE = {
     file: "transcripts/receipt.ts",
     code: "if (statOf(path)) return path;",
     broken: "return path;",
-    finding: "claims",
+    finding: "lost",
     shownBy: "Claude Code enters a worktree",
     agents: ["claude"],
   },

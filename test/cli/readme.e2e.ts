@@ -6,8 +6,8 @@ import { test } from "node:test";
 import { container } from "../support/container.ts";
 import { machine } from "../support/machine.ts";
 import { NPM_ENV } from "../support/package.ts";
-import { isQuestion, reply } from "../support/pair.ts";
-import { commitAll, write } from "../support/scratch.ts";
+import { isQuestion, jsonOf, reply } from "../support/pair.ts";
+import { commitAll, git, write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 import { CLI, ROOT, world } from "../support/world.ts";
 
@@ -16,7 +16,7 @@ const README = read("README.md");
 const RECIPES = new Map(
   Array.from(
     README.slice(README.indexOf("## A first message"), README.indexOf("## Orca")).matchAll(
-      /^#+ (.*)\n[^#]*?^```\w+\n([^`]*)```/gm,
+      /^#+ (.*)\n(?:(?!#).*\n)*?^```\w+\n([^`]*)```/gm,
     ),
     ([, title, code]) => [title, code.trim()],
   ),
@@ -28,6 +28,7 @@ const CHECKS = {
     await sh();
     await w.request("[inbox] ci.md\nThe build is green.");
   },
+  "Watch them all": async ({ sh }) => assert.match(await sh(), /For you.*Sessions\s+api +pi +idle/s),
   "Send a command's output": async ({ w, sh }) => {
     write(join(w.project.dir, "package.json"), JSON.stringify({ scripts: { test: "expr 200 + 14" } }));
     await sh();
@@ -47,6 +48,12 @@ const CHECKS = {
     await (await w.pi({ project: w.newProject("web") })).prompt(code);
     assert.equal((await w.request("\nYes.")).role, "tool");
   },
+  "Reach the person": async ({ w, sh }) => {
+    const asking = sh();
+    const { id } = await until(async () => (await jsonOf(w.cli(["list", "user", "--json"])))[0]);
+    await w.cli(["reply", id, "Go ahead."]);
+    assert.equal(await asking, "Go ahead.\n");
+  },
   "Interrupt a busy agent": async ({ w, api, sh }) => {
     const result = await api.startCall("bash", { command: "until [ -e go ]; do sleep 0.05; done" });
     await sh();
@@ -60,6 +67,15 @@ const CHECKS = {
     w.model.release();
     assert.notEqual(await w.request("tests for orders"), await w.request("tests for users"));
   },
+  "Address a worktree": async ({ w, sh }) => {
+    write(join(w.project.dir, "a.txt"), "");
+    commitAll(w.project.dir);
+    const tree = w.newProject("tree");
+    git(w.project.dir, "worktree", "add", "-b", "fix/login", tree.dir);
+    await w.pi({ project: tree });
+    await sh();
+    assert.equal((await w.request("Please rebase.")).cwd, tree.dir);
+  },
   "Delegate to child sessions": async ({ w, api, code }) => {
     w.model.script = ({ last, role }) => {
       if (last === code) return { calls: [["tool_search", { query: "child session" }]] };
@@ -72,6 +88,11 @@ const CHECKS = {
   "See what became of a message": async ({ w, sh }) => {
     await w.cli(["send", "api", "hello", "--wait"]);
     assert.match(await sh(), /pi-inbox → api +stored.*No problem found/s);
+  },
+  "Send from cron": async ({ w, code }) => {
+    await w.cli(["setup", "pi"]);
+    await w.run(["/bin/sh", "-c", code.replace(/^(\S+ +){5}/, "")], { cwd: w.home, env: { PATH: "/nowhere" } });
+    await w.request("Sum up last night's failures.");
   },
   "Send from Node": async ({ w, code }) => {
     await w.cli(["setup", "pi"]);
@@ -89,6 +110,13 @@ const CHECKS = {
     const far = await machine(w, { settings: JSON.parse(`{${/`("machines": .*?)`/.exec(README)[1]}}`) });
     await far.pi({ args: ["--name", "api"] });
     assert.deepEqual([await sh(), far.timesStored("Is the deploy done?") > 0], ["Yes.\n", true]);
+  },
+  Uninstall: async ({ w, sh }) => {
+    await w.cli(["setup", "pi"]);
+    await w.cli(["send", "api", "hello", "--wait"]);
+    await sh();
+    const left = [join(w.home, ".pi-inbox"), join(w.agentDir, "extensions", "pi-inbox-monitor"), w.project.archive];
+    assert.deepEqual(left.map(existsSync), [false, false, true]);
   },
 };
 

@@ -52,7 +52,7 @@ export const runHook = (w) =>
 
 /** A program that cannot be woken. What it has printed is its conversation. */
 export const runFetcher = (w) =>
-  repeat(3000, async () => {
+  repeat(5000, async () => {
     const { stdout } = await w.cli(["read", "--as", "fetcher"]);
     appendFileSync(join(w.home, "fetched"), stdout);
     for (const [, id] of stdout.matchAll(/^\[inbox\] .* asks #(\w+)/gm))
@@ -69,7 +69,7 @@ export async function startAgents(w, programs, dir) {
   for (const program of programs) {
     const kind = program === "claude" ? "claude-code" : program;
     const seat = {
-      peer: async () => (await agents.peers()).find(({ agent, id }) => agent === kind && id !== HOOK.input.session_id),
+      peer: () => sleep(200).then(() => agents.running(kind).find(({ id }) => id !== HOOK.input.session_id)),
       async start() {
         seat.terminal = await agents[program]({ prompt: false });
         if (program === "codex") await seat.terminal.submit("hello");

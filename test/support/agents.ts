@@ -171,8 +171,8 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
     for (const terminal of this.#terminals.splice(0)) terminal.kill();
   }
 
-  /** Waits until a session of this kind is listed, and idle. */
-  idle(agent) {
+  /** The presence records of the running sessions of this kind. Unlike `peers`, it starts no Node. */
+  running(agent) {
     const dir = join(this.w.stateDir, "peers");
     const recordOf = (name) => {
       try {
@@ -181,11 +181,14 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
         return {};
       }
     };
-    return until(() =>
-      visibleIn(dir)
-        .map(recordOf)
-        .find((peer) => peer.agent === agent && !peer.busy && isRunning(peer.owner.pid)),
-    );
+    return visibleIn(dir)
+      .map(recordOf)
+      .filter((peer) => peer.agent === agent && isRunning(peer.owner.pid));
+  }
+
+  /** Waits until a session of this kind is listed, and idle. */
+  idle(agent) {
+    return until(() => this.running(agent).find(({ busy }) => !busy));
   }
 
   /** What the user's "Always allow" does. */

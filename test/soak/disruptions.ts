@@ -34,16 +34,14 @@ const pidInside = ({ pi }) => childrenOf(pi.process.pid)[0];
 
 /** Git deletes what is written while it stashes, and a formatter writes back what has moved. So nothing else runs meanwhile. */
 function alone({ w, seats, box }, task) {
-  const pids = [
-    ...seats.map(({ pi }) => pi.process.pid),
-    ...ourProcessesIn(w.home),
-    ...(box ? [pidInside(box), box.pi.process.pid] : []),
-  ];
+  const pids = [...seats.map(({ pi }) => pi.process.pid), ...ourProcessesIn(w.home), ...(box ? [pidInside(box)] : [])];
   for (const pid of pids) signal(pid, "SIGSTOP");
   try {
     task();
   } finally {
     for (const pid of pids) signal(pid, "SIGCONT");
+    // nsenter stops when its child does, a moment later.
+    if (box) for (const afterMs of [200, 3000]) setTimeout(signal, afterMs, box.pi.process.pid, "SIGCONT");
   }
 }
 

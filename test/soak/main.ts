@@ -9,6 +9,9 @@ import { soak } from "./soak.ts";
 /** A leak of about half a kilobyte a message would exceed this. */
 const FLAT_MIB = 4;
 
+/** They make a seed much slower, so they join every fifth. */
+const EVERYONE = { agents: ["claude", "codex", "opencode", "copilot"], isEverywhere: true };
+
 const text = (value) => ({ type: "string", default: value });
 const { values } = parseArgs({
   options: {
@@ -44,8 +47,7 @@ for (const seed of seeds) {
     seed,
     messages,
     disruptions,
-    agents: ["claude", "codex", "opencode", "copilot"],
-    isEverywhere: true,
+    ...(seed % 5 === 1 && EVERYONE),
     release: RELEASES[(seed >> 1) % RELEASES.length],
     contract: seed % 2 ? "released" : "August",
   });

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { callPrompt } from "../support/model.ts";
+import { jsonOf } from "../support/pair.ts";
 import { childrenOf, ourProcessesIn, signal } from "../support/processes.ts";
 import { git, Project } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
@@ -65,10 +66,16 @@ const restart = (end) => async (stage) => {
 };
 
 const dieAt = (event) =>
-  restart(async ({ pi, name }, { senders }) => {
+  restart(async ({ pi, name, notices }, { w, senders }) => {
     await pi.prompt(`/die-at ${event}`);
     senders.sendTo(name);
-    await until(() => !pi.alive, 120_000);
+    // It may be paused, and a command is no prompt. The report says what it was waiting for.
+    await until(() => !pi.alive, 30_000).catch(async () => {
+      const peer = (await jsonOf(w.cli(["peers", "--json"]))).find((peer) => peer.name === name);
+      notices.add(`inbox: it took no mail for half a minute (${peer?.state}: ${peer?.detail})`);
+      await Promise.race([pi.prompt("/inbox resume"), pi.exited]);
+      await until(() => !pi.alive, 120_000);
+    });
   });
 
 const inAnyPi =

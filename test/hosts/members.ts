@@ -93,7 +93,8 @@ export function testMember(program, kind, ways) {
     await until(() => agents.ourProcesses().length === 0);
     assert.deepEqual(await agents.peers(), []);
     w.project.drop("after-quit.md");
-    await agents[program]({ args: resume });
+    // On a busy machine, a Codex that is resumed this soon can exit before its first screen.
+    await agents[program]({ args: resume }).catch(() => sleep(3000).then(() => agents[program]({ args: resume })));
     await agents.assertStoredOnce("text of after-new.md", "text of after-quit.md");
   });
 

@@ -1,7 +1,7 @@
 // A folder of message files, where a message's state is the folder that it is in:
 // waiting in the spool, claimed in `.read/.claims/<delivery id>/`, delivered in `.read/`.
 import { randomUUID } from "node:crypto";
-import { renameSync, unlinkSync, writeFileSync } from "node:fs";
+import { lstatSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord, Mark } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
@@ -41,7 +41,7 @@ export function ensureFolder(dir: string): void {
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   }
-  if (!statOf(dir)?.isDirectory()) throw new Error(notAFolder(dir));
+  if (!lstatSync(dir).isDirectory()) throw new Error(notAFolder(dir));
 }
 
 function notAFolder(path: string): string {

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
-import { linkSync, mkdirSync, readFileSync, utimesSync } from "node:fs";
+import fs, { linkSync, mkdirSync, readFileSync, utimesSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { newDeliveryId } from "../../lib/store/claims.ts";
 import { statOf } from "../../lib/store/files.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
-import { Spool } from "../../lib/store/spool.ts";
+import { ensureFolder, Spool } from "../../lib/store/spool.ts";
 import { Project, scratch, write } from "../support/scratch.ts";
 
 const newClaimRecord = () => ({ id: newDeliveryId(), at: Date.now(), owner: thisProcess() });
@@ -114,4 +115,16 @@ test("an empty claim folder that its owner abandoned is removed", (t) => {
   for (const id of ["old", "new"]) mkdirSync(join(spool.claimsDir, id), { recursive: true });
   utimesSync(join(spool.claimsDir, "old"), 1, 1);
   assert.deepEqual([spool.claims(), project.claims()], [[], ["new"]]);
+});
+
+test("a folder that is removed as we make sure of it is said to be gone, not to be a symlink", (t) => {
+  const dir = join(scratch(t), "stashed");
+  const mkdir = t.mock.method(fs, "mkdirSync", () => {});
+  syncBuiltinESMExports();
+  try {
+    assert.throws(() => ensureFolder(dir), { code: "ENOENT" });
+  } finally {
+    mkdir.mock.restore();
+    syncBuiltinESMExports();
+  }
 });

@@ -33,7 +33,7 @@ const STATE_COLORS: Record<string, Color> = {
   finished: "green",
 };
 
-/** Making one takes as long as most commands do. */
+/** Making one is slow, and most commands need none. */
 let segmenter: Intl.Segmenter | undefined;
 
 export const dim = (text: string | undefined): Cell => ({ text, color: "dim" });

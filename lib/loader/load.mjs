@@ -40,7 +40,9 @@ function cachesOfUser() {
 function compiled() {
   const [version, caches] = [versionOfSources(), cachesOfUser()];
   const find = () => caches.map((cache) => join(cache, version)).find(existsSync);
-  for (const cache of find() ? [] : caches) {
+  const ready = find();
+  if (ready) return ready;
+  for (const cache of caches) {
     try {
       mkdirSync(cache, { recursive: true });
       const args = [join(LIB, "loader", "compile.mjs"), mkdtempSync(join(cache, "draft-")), join(cache, version)];

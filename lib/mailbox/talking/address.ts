@@ -66,10 +66,15 @@ function refuse(problem: string, candidates: Peer[]): never {
   throw new AddressError(`${problem} ${listing ? `Running sessions:${listing}` : "No other session is running."}`);
 }
 
+/** `claude` for `claude-code`. */
+function shortKindOf({ agent }: Peer): string | undefined {
+  return agent?.split("-")[0];
+}
+
 function suggestion(typed: string, peers: Peer[]): string {
   return suggest(
     typed,
-    peers.flatMap(({ name, project, agent }) => [name ?? [], basename(project), agent?.split("-")[0] ?? []].flat()),
+    peers.flatMap((peer) => [peer.name ?? [], basename(peer.project), shortKindOf(peer) ?? []].flat()),
   );
 }
 
@@ -151,7 +156,7 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   }
   if (only) return projects.size > 0 ? wholeProject(only, peers) : { project: only, to: address, readers: [] };
   if (directory.userDir && isSameName(address, USER)) return { project: directory.userDir, readers: [], isUser: true };
-  const described = peers.filter((peer) => [peer.agent, peer.agent?.split("-")[0], branchOf(peer)].includes(address));
+  const described = peers.filter((peer) => [peer.agent, shortKindOf(peer), branchOf(peer)].includes(address));
   if (isFilled(described)) return oneSession(address, "", described, false);
   const [, unlisted] = /^(\w[\w.@-]+):/.exec(address) ?? [];
   if (unlisted) throw notAMachine(unlisted);

@@ -62,14 +62,14 @@ export const runFetcher = (w) =>
 /** Sets these programs up with the build in `dir`, and returns a seat for each. */
 export async function startAgents(w, programs, dir) {
   if (programs.length === 0) return {};
-  const agents = new Agents(w);
-  for (const program of programs) await w.run([process.execPath, join(dir, "lib/cli/pi-inbox.mjs"), "setup", program]);
+  const agents = new Agents(w, join(dir, "lib", "cli", "pi-inbox.mjs"));
+  for (const program of programs) await agents.setUp(program);
   agents.allowCodexTool();
   const seats = {};
   for (const program of programs) {
     const kind = program === "claude" ? "claude-code" : program;
     const seat = {
-      peer: () => sleep(200).then(() => agents.running(kind).find(({ id }) => id !== HOOK.input.session_id)),
+      peer: () => sleep(200).then(() => agents.running(kind, ({ id }) => id !== HOOK.input.session_id)),
       async start() {
         seat.terminal = await agents[program]({ prompt: false });
         if (program === "codex") await seat.terminal.submit("hello");

@@ -16,10 +16,12 @@ const SYSTEM_PROGRAMS = ["sh", "bash", "env", "git", "ps", "sleep", "rm", "cat",
 export class Agents {
   #terminals = [];
 
-  constructor(w) {
+  /** `cli` is the command of the build that `setUp` installs. */
+  constructor(w, cli = CLI) {
     if (Object.keys(networkInterfaces()).some((name) => name !== "lo"))
       throw new Error("Start these tests with npm run test:hosts, which cuts off the network.");
     this.w = w;
+    this.cli = cli;
     this.claudeDir = join(w.home, ".claude");
     this.codexDir = join(w.home, ".codex");
     this.bin = join(w.home, "bin");
@@ -90,7 +92,7 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
   }
 
   async setUp(agent, ...flags) {
-    const result = await this.w.cli(["setup", agent, ...flags]);
+    const result = await this.w.cli(["setup", agent, ...flags], { script: this.cli });
     if (result.status !== 0) throw new Error(result.stdout + result.stderr);
     return result.stdout;
   }
@@ -171,8 +173,8 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
     for (const terminal of this.#terminals.splice(0)) terminal.kill();
   }
 
-  /** The presence records of the running sessions of this kind. Unlike `peers`, it starts no Node. */
-  running(agent) {
+  /** The presence record of a running session of this kind that is wanted. Unlike `peers`, it starts no Node. */
+  running(agent, isWanted) {
     const dir = join(this.w.stateDir, "peers");
     const recordOf = (name) => {
       try {
@@ -183,12 +185,12 @@ ${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("
     };
     return visibleIn(dir)
       .map(recordOf)
-      .filter((peer) => peer.agent === agent && isRunning(peer.owner.pid));
+      .find((peer) => peer.agent === agent && isWanted(peer) && isRunning(peer.owner.pid));
   }
 
   /** Waits until a session of this kind is listed, and idle. */
   idle(agent) {
-    return until(() => this.running(agent).find(({ busy }) => !busy));
+    return until(() => this.running(agent, ({ busy }) => !busy));
   }
 
   /** What the user's "Always allow" does. */

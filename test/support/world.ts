@@ -148,8 +148,8 @@ export class World {
     return { status, stdout, stderr };
   }
 
-  cli(args, options) {
-    return this.run([process.env.SYSTEM_NODE ?? process.execPath, CLI, ...args], options);
+  cli(args, { script = CLI, ...options } = {}) {
+    return this.run([process.env.SYSTEM_NODE ?? process.execPath, script, ...args], options);
   }
 
   /** Runs the hook as Claude Code would, adds the mail that it printed, and stores that unless `isLost`. */

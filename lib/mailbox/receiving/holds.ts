@@ -23,8 +23,14 @@ function awayTraitOf({ name, stats }: SpoolFile): string {
   return AWAY + digest(`${name} ${stats.size}`);
 }
 
+function holdOf({ verdict }: ListedFile): Reason["code"] | undefined {
+  return verdict.kind === "hold" && LASTING.includes(verdict.reason.code) ? verdict.reason.code : undefined;
+}
+
 export class Holds {
   readonly #dir: string;
+  /** What the memories were last made from. Held files lie there for weeks, and every sweep lists them. */
+  #settled?: string;
 
   constructor(stateDir: string, project: string) {
     this.#dir = join(stateDir, "held", digest(project));
@@ -32,16 +38,27 @@ export class Holds {
 
   /** Returns a test that is good for one listing. */
   read(): (file: SpoolFile) => boolean {
-    const known = new Set(namesIn(this.#dir));
-    return (file) => known.size > 0 && [...traitsOf(file), awayTraitOf(file)].some((trait) => known.has(trait));
+    let known: Set<string> | undefined;
+    return (file) => {
+      known ??= new Set(namesIn(this.#dir));
+      return known.size > 0 && [...traitsOf(file), awayTraitOf(file)].some((trait) => known?.has(trait));
+    };
   }
 
   /** Given all that is in the inbox. What has gone, or has been approved, is forgotten. */
   update(files: ListedFile[]): void {
+    const held = files.filter(holdOf);
+    const folderTime = statOf(this.#dir)?.mtimeMs;
+    if (!folderTime && held.length === 0) return;
+    const facts = `${folderTime} ${files.map((file) => `${file.version} ${holdOf(file)} ${file.isApproved}`)}`;
+    if (facts !== this.#settled) this.#remember(files, held);
+    this.#settled = facts;
+  }
+
+  #remember(files: ListedFile[], held: ListedFile[]): void {
     const known = new Set(namesIn(this.#dir));
-    const held = files.filter(({ verdict }) => verdict.kind === "hold" && LASTING.includes(verdict.reason.code));
     if (known.size + held.length === 0) return;
-    const tracked = held.filter(({ verdict }) => verdict.kind === "hold" && verdict.reason.code === "tracked");
+    const tracked = held.filter((file) => holdOf(file) === "tracked");
     const wanted = [...held.flatMap(traitsOf), ...tracked.map(awayTraitOf)];
     const present = new Set(files.filter(({ isApproved }) => !isApproved).flatMap(traitsOf));
     const approved = new Set(files.filter(({ isApproved }) => isApproved).map(awayTraitOf));

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 
 /** Short enough that typing stays smooth. */
-const SLICE_MS = 8;
+const SLICE_MS = 5;
 
 /** For long loops of quick synchronous calls: await the returned function in each round to let the agent run in between. */
 export function timeSlicer(): () => Promise<void> | undefined {

@@ -98,10 +98,9 @@ export class LateBytes {
       const yieldIfDue = timeSlicer();
       const old = new Map<Followed, Located[]>();
       for (const batch of [...this.#batches.values()]) {
-        const present = now >= batch.checkAt && (await this.#checkBatch(batch));
+        const present = now >= batch.checkAt && (await this.#checkBatch(batch, yieldIfDue));
         if (present && this.#isOld(batch, present)) old.set(batch, present);
         this.#checkAt = Math.min(this.#checkAt, batch.checkAt);
-        await yieldIfDue();
       }
       // The search for writers is slow on a busy machine, so it is made once, and no mail waits for it.
       if (old.size > 0 && !this.#isExpiring) void this.#expire(old);
@@ -129,9 +128,10 @@ export class LateBytes {
     this.#ours = new Set();
   }
 
-  async #checkBatch(batch: Followed): Promise<Located[]> {
+  async #checkBatch(batch: Followed, yieldIfDue: ReturnType<typeof timeSlicer>): Promise<Located[]> {
     const present: Located[] = [];
     for (const [index, file] of (batch.record.files ?? []).entries()) {
+      await yieldIfDue();
       const located = this.#latest.get(inodeOf(file)) === batch && this.#locate(batch, file);
       if (!located) continue;
       present.push(located);

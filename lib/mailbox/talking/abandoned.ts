@@ -30,7 +30,7 @@ export interface Parts {
   report(problem: string): void;
 }
 
-const WATCH_MS = 500;
+const WATCH_MS = 1000;
 /** A session that is being restarted is back within this, and so is an inbox that git has stashed for a moment. */
 const RESTART_MS = 5000;
 const WAS_READ = "It had read the question, which no longer waits.";

@@ -44,13 +44,14 @@ function compiled() {
   if (ready) return ready;
   for (const cache of caches) {
     try {
+      import.meta.resolve("tsx");
       mkdirSync(cache, { recursive: true });
       const args = [join(LIB, "loader", "compile.mjs"), mkdtempSync(join(cache, "draft-")), join(cache, version)];
       const env = { ...process.env, NODE_OPTIONS: undefined };
       process.getBuiltinModule("node:child_process").spawnSync(process.execPath, args, { env, stdio: "ignore" });
       break;
     } catch {
-      // It cannot be written to.
+      // There is no tsx to compile with, or this cache cannot be written to.
     }
   }
   return find();

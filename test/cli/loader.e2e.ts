@@ -5,6 +5,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   symlinkSync,
   utimesSync,
@@ -64,6 +65,13 @@ test("where the package's cache cannot be made it uses the user's, and with neit
   assert.deepEqual(await peers(), [NOBODY, false]);
   w.env.XDG_CACHE_HOME = write(join(w.home, "a file"), "");
   assert.deepEqual(await peers(), [NOBODY, true]);
+});
+
+test("a copy without tsx runs from the sources, and does not try to compile them", async (t) => {
+  const { dir, peers, cache } = await installed(t);
+  rmSync(join(dir, "node_modules", "tsx"));
+  const [stdout] = await peers(process.execPath);
+  assert.deepEqual([stdout, existsSync(cache)], [NOBODY, false]);
 });
 
 test("root leaves nothing in another user's package", { skip: !HAS_OTHER_UIDS && "needs root" }, async (t) => {

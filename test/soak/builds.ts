@@ -45,6 +45,12 @@ export const SABOTAGE = {
   },
 };
 
+/** One kill may not show a fault: another session can commit the claim while its owner is still dying. */
+export function soakOf(sabotage) {
+  const { contract, agents, shownBy } = SABOTAGE[sabotage];
+  return { sabotage, contract, agents, messages: 300, disruptions: 6, only: shownBy };
+}
+
 function sabotaged(dir, { file, code, broken }) {
   symlinkSync(join(ROOT, "node_modules"), join(copySource(dir), "node_modules"));
   const path = join(dir, "lib", file);

@@ -3,7 +3,7 @@
 import { parseArgs } from "node:util";
 import { RELEASES } from "../support/released.ts";
 import { printTable } from "../support/table.ts";
-import { SABOTAGE } from "./builds.ts";
+import { SABOTAGE, soakOf } from "./builds.ts";
 import { soak } from "./soak.ts";
 
 /** A leak of about half a kilobyte a message would exceed this. */
@@ -66,9 +66,8 @@ for (const seed of seeds) {
   if (faults.length > 0 || heaps.at(-1) - heaps[0] > FLAT_MIB) process.exitCode = 1;
   console.log();
 }
-for (const [sabotage, { finding, contract, agents, shownBy }] of values.sabotage ? Object.entries(SABOTAGE) : []) {
-  const size = shownBy ? { messages: 300, disruptions: 6, only: shownBy } : { messages: 1000, disruptions: 20 };
-  const { findings } = await run({ seed: seeds[0], ...size, sabotage, contract, agents });
+for (const [sabotage, { finding }] of values.sabotage ? Object.entries(SABOTAGE) : []) {
+  const { findings } = await run({ seed: seeds[0], ...soakOf(sabotage) });
   if (findings[finding].length === 0) process.exitCode = 1;
 }
 printTable(rows);

@@ -16,12 +16,28 @@ export const hook = () =>
     return [atMost("The hook with no mail, over a bare node", ours, bare, 1.3)];
   });
 
-const waking = (program, kind, name) =>
-  inWorld({}, async (w, sh) => {
-    const agents = new Agents(w);
-    await agents.setUp(program);
-    const terminal = await agents[program]();
-    await agents.idle(kind);
+/** Measures each agent in turn, in a world of its own, once it has had one message. */
+export async function withEachAgent(measure, prepare) {
+  const rows = [];
+  for (const [program, kind, name] of [
+    ["claude", "claude-code", "Claude Code"],
+    ["codex", "codex", "Codex"],
+  ]) {
+    await inWorld({}, async (w, sh) => {
+      const agents = new Agents(w);
+      prepare?.(w);
+      await agents.setUp(program);
+      const terminal = await agents[program]();
+      await agents.idle(kind);
+      await w.flush();
+      rows.push(await measure({ w, sh, agents, terminal, name }));
+    });
+  }
+  return rows;
+}
+
+export const wake = () =>
+  withEachAgent(async ({ w, sh, terminal, name }) => {
     const typed = (token) => {
       let enteredAt = 0;
       terminal.type(token);
@@ -39,8 +55,3 @@ const waking = (program, kind, name) =>
       3,
     );
   });
-
-export const wake = async () => [
-  await waking("claude", "claude-code", "Claude Code"),
-  await waking("codex", "codex", "Codex"),
-];

@@ -2,13 +2,13 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Agents } from "../support/agents.ts";
 import { machine } from "../support/machine.ts";
 import { childrenOf } from "../support/processes.ts";
 import { unpackRelease } from "../support/released.ts";
 import { write } from "../support/scratch.ts";
 import { sleep } from "../support/wait.ts";
 import { CLI } from "../support/world.ts";
+import { withEachAgent } from "./agents.ts";
 import { atMost, inWorld, residentMib, row, timeCommands } from "./measure.ts";
 
 export const command = () =>
@@ -56,56 +56,32 @@ const withoutProc = (log) => `
       return start.apply(self, args);
     } })`;
 
-/** An agent that has had one message. */
-const served = (program, kind, measure, prepare) =>
-  inWorld({}, async (w) => {
-    const agents = new Agents(w);
-    prepare?.(w);
-    await agents.setUp(program);
-    await agents[program]();
-    await agents.idle(kind);
-    await w.flush();
-    await sleep(20_000);
-    return measure(w, agents);
-  });
-
-const AGENTS = [
-  ["claude", "claude-code", "Claude Code"],
-  ["codex", "codex", "Codex"],
-];
-
-async function inTurn(measure) {
-  const rows = [];
-  for (const agent of AGENTS) rows.push(await measure(...agent));
-  return rows;
-}
+const UNTIL_IDLE_MS = 20_000;
 
 export const helper = () =>
-  inTurn((program, kind, name) =>
-    served(program, kind, async (w, agents) => {
-      const idle = spawn(process.execPath, ["-e", "setInterval(() => {}, 1e6)"], { env: w.env });
-      await sleep(2000);
-      const pids = agents.ourProcesses().filter(isHelper).flatMap(withChildren);
-      const [ours, floor] = [pids.reduce((sum, pid) => sum + residentMib(pid), 0), residentMib(idle.pid)];
-      const holds = pids.length === 1 && ours <= 1.5 * floor;
-      const detail = `${pids.length} of ${ours.toFixed(0)} MiB in all, over ${floor.toFixed(0)} MiB`;
-      const measure = `Memory of ${name}'s helper, over an idle node`;
-      return row(measure, (ours / floor).toFixed(2), "one process, 1.5 or less", holds, detail);
-    }),
-  );
-
-export const noProc = () =>
-  inTurn((program, kind, name) => {
-    const logOf = (w) => join(w.home, "started");
-    const hide = (w) => Object.assign(w.env, w.patchFs(withoutProc(write(logOf(w), ""))));
-    const count = async (w) => {
-      const started = () => readFileSync(logOf(w), "utf8").split("\n").slice(0, -1);
-      const before = started();
-      if (!before.some((path) => path.endsWith("/ps"))) throw new Error("/proc is not hidden.");
-      await sleep(60_000);
-      const added = started().slice(before.length);
-      const measure = `Processes that an idle ${name} session starts in a minute, without /proc`;
-      return row(measure, added.length, "4 or fewer", added.length <= 4, [...new Set(added)].join(" "));
-    };
-    return served(program, kind, count, hide);
+  withEachAgent(async ({ w, agents, name }) => {
+    await sleep(UNTIL_IDLE_MS);
+    const idle = spawn(process.execPath, ["-e", "setInterval(() => {}, 1e6)"], { env: w.env });
+    await sleep(2000);
+    const pids = agents.ourProcesses().filter(isHelper).flatMap(withChildren);
+    const [ours, floor] = [pids.reduce((sum, pid) => sum + residentMib(pid), 0), residentMib(idle.pid)];
+    const holds = pids.length === 1 && ours <= 1.5 * floor;
+    const detail = `${pids.length} of ${ours.toFixed(0)} MiB in all, over ${floor.toFixed(0)} MiB`;
+    const measure = `Memory of ${name}'s helper, over an idle node`;
+    return row(measure, (ours / floor).toFixed(2), "one process, 1.5 or less", holds, detail);
   });
+
+export function noProc() {
+  const logOf = (w) => join(w.home, "started");
+  const hide = (w) => Object.assign(w.env, w.patchFs(withoutProc(write(logOf(w), ""))));
+  return withEachAgent(async ({ w, name }) => {
+    await sleep(UNTIL_IDLE_MS);
+    const started = () => readFileSync(logOf(w), "utf8").split("\n").slice(0, -1);
+    const before = started();
+    if (!before.some((path) => path.endsWith("/ps"))) throw new Error("/proc is not hidden.");
+    await sleep(60_000);
+    const added = started().slice(before.length);
+    const measure = `Processes that an idle ${name} session starts in a minute, without /proc`;
+    return row(measure, added.length, "4 or fewer", added.length <= 4, [...new Set(added)].join(" "));
+  }, hide);
+}

@@ -8,7 +8,7 @@ import { sleep, until } from "../support/wait.ts";
 import { CLI } from "../support/world.ts";
 import { cpuMsOf } from "./footprint.ts";
 import { echoing, interleave } from "./latency.ts";
-import { atMost, inWorld, median, row, timeCommands } from "./measure.ts";
+import { atMost, inWorld, median, row, settled, timeCommands } from "./measure.ts";
 
 const PROCESSES = 150;
 const DESCRIPTORS_EACH = 100;
@@ -57,7 +57,7 @@ export const waiting = () =>
     });
     w.beforeClose(() => script.kill());
     await until(() => busy.waiting().length === 2);
-    await sleep(30_000);
+    await settled();
     const askers = Object.entries({ "pi's ask": pi.process.pid, "pi-inbox ask": script.pid });
     const before = askers.map(([, pid]) => cpuMsOf(pid));
     await sleep(60_000);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { callPrompt } from "../support/model.ts";
 import { childrenOf } from "../support/processes.ts";
 import { sleep } from "../support/wait.ts";
-import { inWorld, median, now, residentMib, row } from "./measure.ts";
+import { inWorld, median, now, residentMib, row, settled } from "./measure.ts";
 
 const STARTS = 50;
 const IDLE_PAIRS = 3;
@@ -101,8 +101,7 @@ export const idle = () =>
   withAndWithout(async (worlds) => {
     const groups = [];
     for (const w of worlds) groups.push(await Promise.all(Array.from({ length: IDLE_PAIRS }, () => w.pi())));
-    // V8 tidies its heap once after a start, for about 100 ms, in plain pi too.
-    await sleep(90_000);
+    await settled();
     const before = groups.map((pis) => pis.map((pi) => usage(pi.process.pid)));
     await sleep(60_000);
     const [plain, ours] = groups.map((pis, group) =>

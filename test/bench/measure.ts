@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { mkdirSync, readFileSync } from "node:fs";
 import { commitAll, write } from "../support/scratch.ts";
+import { sleep } from "../support/wait.ts";
 import { newWorld } from "../support/world.ts";
 
 export const now = () => performance.timeOrigin + performance.now();
@@ -35,6 +36,9 @@ export async function inWorld(options, measure) {
     await w.close();
   }
 }
+
+/** For a pi that has just started. V8 tidies its heap once, for about 100 ms, in plain pi too. */
+export const settled = () => sleep(90_000);
 
 export const ms = (value) => `${value.toFixed(1)} ms`;
 

@@ -42,7 +42,7 @@ async function run(options) {
   return result;
 }
 
-for (const seed of seeds) {
+async function runSeed(seed) {
   const { sent, stored, setAside, disrupted, heaps, warnings, findings, lines } = await run({
     seed,
     messages,
@@ -66,8 +66,16 @@ for (const seed of seeds) {
   if (faults.length > 0 || heaps.at(-1) - heaps[0] > FLAT_MIB) process.exitCode = 1;
   console.log();
 }
+
+for (const seed of seeds) {
+  // One that gives up must not take the later ones with it.
+  await runSeed(seed).catch((error) => {
+    console.log(`Seed ${seed} gave up before its audit: ${error.stack}\n`);
+    process.exitCode = 1;
+  });
+}
 for (const [sabotage, { finding }] of values.sabotage ? Object.entries(SABOTAGE) : []) {
   const { findings } = await run({ seed: seeds[0], ...soakOf(sabotage) });
   if (findings[finding].length === 0) process.exitCode = 1;
 }
-printTable(rows);
+if (rows.length > 0) printTable(rows);

@@ -135,7 +135,11 @@ export class Senders {
       results.set(prompt, this.#line());
       return this.asAsker(async () => {
         await pi.prompt(callPrompt(["send_to_session", { sessionId, prompt }]), "followUp");
-        await until(() => !results.has(prompt), 120_000);
+        await until(() => !results.has(prompt), 120_000).catch(async () => {
+          const { isStreaming, pendingMessageCount } = await pi.state();
+          const asker = `${isStreaming ? "is busy" : "is idle"}, with ${pendingMessageCount} prompts queued`;
+          throw new Error(`The child did not get "${prompt}" in two minutes. The asker ${asker}.`);
+        });
       });
     },
     cli: () => this.#cli(["send", this.w.project.dir, "--json"], this.#line()),

@@ -156,6 +156,7 @@ const ELSEWHERE = {
   "the link to another machine is cut": async ({ far: { w: far }, senders, random }) => {
     const stored = far.project.read().length;
     senders.send("question to another machine");
+    await senders.asAsker(() => {});
     await until(() => far.project.waiting().length + far.project.read().length > stored);
     far.setLink({ isDown: true });
     senders.send("to another machine");

@@ -76,7 +76,14 @@ export class Senders {
 
   #ask(to) {
     const input = { action: "ask", to, message: this.#line(), timeoutSeconds: 0 };
-    return this.asAsker(() => this.asker.pi.prompt(callPrompt(["inbox", input]), "followUp"));
+    return this.asAsker(() => this.#call("inbox", input));
+  }
+
+  /** Ends when the asker has taken the prompt up, so that no wait for its effect includes the prompts before it. */
+  async #call(tool, input) {
+    const { pi } = this.asker;
+    await pi.prompt(callPrompt([tool, input]), "followUp");
+    await until(() => sleep(100).then(async () => (await pi.state()).pendingMessageCount === 0), 120_000);
   }
 
   async #succeed(running) {
@@ -134,7 +141,7 @@ export class Senders {
       const prompt = `SAY ${this.lines.length}`;
       results.set(prompt, this.#line());
       return this.asAsker(async () => {
-        await pi.prompt(callPrompt(["send_to_session", { sessionId, prompt }]), "followUp");
+        await this.#call("send_to_session", { sessionId, prompt });
         await until(() => !results.has(prompt), 120_000).catch(async () => {
           const { isStreaming, pendingMessageCount } = await pi.state();
           const asker = `${isStreaming ? "is busy" : "is idle"}, with ${pendingMessageCount} prompts queued`;

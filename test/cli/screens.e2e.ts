@@ -19,7 +19,7 @@ for (const columns of [60, 120]) {
     await w.cli(["send", "api", "x", "-s", "Second", "--from", "nightly"]);
     const script = "inbox list ../api; inbox peers; inbox log; inbox doctor ../api; inbox --help";
     const terminal = shell(w, script, { columns, rows: 120 });
-    await terminal.shows(/END/);
+    await terminal.shows(/^END$/m);
     const screen = terminal.screen();
     const [listed, alsoListed, logged, alsoLogged] = columnsOf(screen, /First|Second/g);
     assert.deepEqual([listed, logged, new Set(columnsOf(screen, / pi {2}/g)).size], [alsoListed, alsoLogged, 1]);
@@ -39,7 +39,7 @@ test("a pipe and NO_COLOR get no escape codes, and a sender's never reach the te
     [{ NO_COLOR: "1" }, true],
   ]) {
     const terminal = shell(w, "inbox list", { env });
-    await terminal.shows(/END/);
+    await terminal.shows(/^END$/m);
     assert.equal(terminal.styleOf("waiting") === "", isPlain);
     assert.doesNotMatch(terminal.title() + terminal.styleOf("red"), /HIJACKED|31m/);
   }
@@ -64,7 +64,7 @@ test("log --follow prints each step of every project's mail as it happens", asyn
   await terminal.shows(/No mail yet/);
   await w.cli(["ask", "api", "?", "-s", "Ready", "--from", "ci"]);
   await terminal.shows(/^\d\d:\d\d:\d\d +ci asks api +waiting +Ready.*ci asks api +stored.*↳ api → a script/ms);
-  assert.doesNotMatch(terminal.screen(), /END/);
+  assert.doesNotMatch(terminal.screen(), /^END$/m);
 });
 
 test("each command has its own help with an example, and a mistyped command or target suggests the nearest", async (t) => {

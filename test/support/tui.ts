@@ -45,12 +45,19 @@ export class Terminal {
     );
   }
 
-  async shows(pattern) {
-    try {
-      return await until(() => pattern.test(this.screen()));
-    } catch {
-      throw new Error(`The screen never showed ${pattern}:\n${this.screen()}`);
-    }
+  async #until(condition, awaited) {
+    await until(condition).catch(() => {
+      throw new Error(`The screen never showed ${awaited}:\n${this.screen()}`);
+    });
+  }
+
+  shows(pattern) {
+    return this.#until(() => pattern.test(this.screen()), pattern);
+  }
+
+  /** The model's "ok" has a line to itself. A hint or a folder's name, both picked at random, can have those letters too. */
+  showsAnswer() {
+    return this.shows(/^ *ok *$/m);
   }
 
   resize(columns, rows) {
@@ -76,7 +83,7 @@ export class Terminal {
   async submit(text) {
     this.type(text);
     const unwrapped = (some) => some.replace(/\s/g, "");
-    await until(() => unwrapped(this.editor()).includes(unwrapped(text).slice(0, 40)));
+    await this.#until(() => unwrapped(this.editor()).includes(unwrapped(text).slice(0, 40)), `${text} in the editor`);
     await sleep(this.pauseMs);
     this.press("Enter");
   }

@@ -17,7 +17,8 @@ testMember("opencode", "opencode", {
   },
   async rename(terminal, name) {
     await terminal.submit("hello");
-    await terminal.shows(/ok/);
+    // It drops what is typed while it leaves the home screen.
+    await terminal.showsAnswer();
     await terminal.submit("/rename");
     await terminal.shows(/Rename Session/);
     terminal.press("C-u");

@@ -50,7 +50,7 @@ for (const [columns, theme] of [60, 120].flatMap((columns) => ["dark", "light"].
     const { w, orca, run } = await inOrca(t, "August", { piSettings: { theme } });
     const pi = await w.tui({ columns, rows: 100, env: orca.env });
     await pi.submit(callPrompt(["tool_search", { query: "child session" }]));
-    await pi.shows(lines("ok"));
+    await pi.showsAnswer();
     await pi.submit(callPrompt(["create_managed_session", { label: "tests", prompt: "HOLD on" }]));
     await pi.shows(lines("session create → tests {2}HOLD on"));
     await pi.shows(lines("📬 1 child working"));

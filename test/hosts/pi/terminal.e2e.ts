@@ -77,7 +77,7 @@ for (const command of ["/new", "/compact"]) {
   test(`${command} while the agent is busy causes no pause`, async (t) => {
     const w = await world(t);
     const pi = await w.tui({ args: ["something to compact"] });
-    await pi.shows(/\bok\b/);
+    await pi.showsAnswer();
     await w.busy(pi);
     w.project.drop("a.md");
     await pi.shows(/1 waiting/);

@@ -207,7 +207,7 @@ test("/tree names the mail that it leaves behind, and offers to deliver it again
     `export default (pi) => pi.registerCommand("back", { handler: (_, ctx) => ctx.navigateTree(ctx.sessionManager.getBranch().find((entry) => entry.message?.role === "assistant").id) });`,
   );
   const pi = await w.tui({ args: ["first"] });
-  await pi.shows(/\bok\b/);
+  await pi.showsAnswer();
   w.project.drop("left.md");
   await pi.shows(/left\.md.*\bok\b/s);
   await pi.submit("/back");

@@ -56,7 +56,7 @@ underBoth("outside Orca, headless or nested, Orca is neither called nor mentione
     args: ["nested"],
   });
   await until(() => w.model.requests.length === 3);
-  await nested.shows(/ok/);
+  await nested.showsAnswer();
   assert.deepEqual(orca.calls, []);
   for (const { system } of w.model.requests) assert.doesNotMatch(system, /orca/i);
   assert.equal(existsSync(join(w.stateDir, "orca")), false);

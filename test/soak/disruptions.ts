@@ -1,7 +1,6 @@
 // What people and machines do to sessions while mail is on its way.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { callPrompt } from "../support/model.ts";
 import { jsonOf } from "../support/pair.ts";
 import { childrenOf, ourProcessesIn, signal } from "../support/processes.ts";
 import { git, Project } from "../support/scratch.ts";
@@ -136,7 +135,7 @@ const RARE = {
 const WITH_CLAUDE = {
   "Claude Code enters a worktree": async ({ others: { claude }, senders, worktrees }) => {
     const name = `tree${worktrees.length}`;
-    await claude.terminal.submit(callPrompt(["EnterWorktree", { name }]));
+    await claude.terminal.submit(`Enter the worktree ${name}`);
     const { id, project } = await until(async () => [await claude.peer()].find((peer) => peer?.project.endsWith(name)));
     const moved = new Project(project);
     worktrees.push(moved);

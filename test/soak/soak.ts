@@ -27,7 +27,9 @@ function scriptModel(stage, results, random) {
       const text = results.get(last);
       return results.delete(last) && { text };
     }
-    if (role === "user" && last.includes('"EnterWorktree"')) return undefined;
+    // A prompt that is typed during a run comes with a tool's result.
+    const [, name] = /Enter the worktree (\w+)/.exec(last) ?? [];
+    if (name) return { calls: [["EnterWorktree", { name }]] };
     await sleep(random.below(150));
     if (agent === "pi" && stage.failures > 0 && stage.failures--) return { status: random.pick([400, 503]) };
     const [, id] = /\(To answer, call the inbox tool with action "reply" and id "(.*?)"/.exec(last) ?? [];

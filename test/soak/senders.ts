@@ -137,16 +137,12 @@ export class Senders {
       line.copies = (await this.#cli(["send", `${this.w.project.dir}#*`, "--json"], text)).length;
     },
     "child's result": () => {
-      const { child: sessionId, pi, results } = this.asker;
+      const { child: sessionId, results } = this.asker;
       const prompt = `SAY ${this.lines.length}`;
       results.set(prompt, this.#line());
       return this.asAsker(async () => {
         await this.#call("send_to_session", { sessionId, prompt });
-        await until(() => !results.has(prompt), 120_000).catch(async () => {
-          const { isStreaming, pendingMessageCount } = await pi.state();
-          const asker = `${isStreaming ? "is busy" : "is idle"}, with ${pendingMessageCount} prompts queued`;
-          throw new Error(`The child did not get "${prompt}" in two minutes. The asker ${asker}.`);
-        });
+        await until(() => !results.has(prompt), 120_000);
       });
     },
     cli: () => this.#cli(["send", this.w.project.dir, "--json"], this.#line()),

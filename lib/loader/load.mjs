@@ -36,25 +36,31 @@ function cachesOfUser() {
   return [...(isOurs ? [join(modules, ".cache")] : []), inHome].map((dir) => join(dir, "pi-inbox"));
 }
 
-/** @returns {string | undefined} The folder of the compiled sources. */
-function compiled() {
-  const [version, caches] = [versionOfSources(), cachesOfUser()];
-  const find = () => caches.map((cache) => join(cache, version)).find(existsSync);
-  const ready = find();
-  if (ready) return ready;
+function hasTsx() {
+  try {
+    return Boolean(import.meta.resolve("tsx"));
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Into the first cache that can be written to.
+ * @param {string[]} caches
+ * @param {string} version
+ */
+function compile(caches, version) {
   for (const cache of caches) {
     try {
-      import.meta.resolve("tsx");
       mkdirSync(cache, { recursive: true });
       const args = [join(LIB, "loader", "compile.mjs"), mkdtempSync(join(cache, "draft-")), join(cache, version)];
       const env = { ...process.env, NODE_OPTIONS: undefined };
       process.getBuiltinModule("node:child_process").spawnSync(process.execPath, args, { env, stdio: "ignore" });
-      break;
+      return;
     } catch {
-      // There is no tsx to compile with, or this cache cannot be written to.
+      // With no cache at all, the sources still run.
     }
   }
-  return find();
 }
 
 /**
@@ -62,10 +68,14 @@ function compiled() {
  * @returns {Promise<unknown>}
  */
 export async function load(path) {
-  const folder = compiled();
+  const [version, caches, source] = [versionOfSources(), cachesOfUser(), pathToFileURL(LIB + path).href];
+  const find = () => caches.map((cache) => join(cache, version)).find(existsSync);
+  if (!find()) {
+    // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
+    if (!hasTsx()) return import(source);
+    compile(caches, version);
+  }
+  const folder = find();
   if (folder) return import(pathToFileURL(join(folder, path.replace(/ts$/, "mjs"))).href);
-  // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
-  const tsx = await import("tsx/esm/api").catch(() => undefined);
-  const url = pathToFileURL(LIB + path).href;
-  return tsx ? tsx.tsImport(url, { parentURL: import.meta.url, tsconfig: false }) : import(url);
+  return (await import("tsx/esm/api")).tsImport(source, { parentURL: import.meta.url, tsconfig: false });
 }

@@ -88,6 +88,15 @@ test("a tracked file that git takes away and brings back untracked is still held
   assert.ok(await isHeld(w, "a.md")());
 });
 
+test("a hold whose memory is deleted is remembered again, although the inbox has not changed", async (t) => {
+  const { w, path } = await held(t, "a symlink");
+  await w.clock.advance(60_000);
+  rmSync(join(w.openHome().stateDir, "held"), { recursive: true });
+  await w.clock.advance(60_000);
+  replace(path);
+  assert.deepEqual(await w.states(), [["a.md", "held", "held before"]]);
+});
+
 test("the name of a held file that has been removed can be used again", async (t) => {
   const { w, path, passes } = await held(t, "a symlink");
   rmSync(path);

@@ -35,7 +35,7 @@ build:api is api on the machine build, by ssh.`,
   "[text]": `With no text or -, standard input is sent. Put -- before
 a text that starts with a dash.`,
   "<id>": "<id> is a message's id or file name.",
-  "<time>": "<time> is a number with s, m, h or d.",
+  "<time>": "<time> is a number with s, m, h or d, or several: 1h30m.",
 };
 
 const EXIT_CODES = `Exit codes: 0 done, 1 failed or doctor found a problem,

@@ -5,7 +5,7 @@ export { clean };
 
 /** For names, subjects and header values: whatever they hold, they cannot start a second line. */
 export function oneLine(text: string): string {
-  return clean(text.replaceAll("\r", "\n"))
+  return clean(text)
     .replace(/[\n\t\u2028\u2029]+/g, " ")
     .trim();
 }
@@ -82,11 +82,12 @@ export function formatAge(since: number): string {
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-/** The milliseconds in a time such as `90s` or `30d`. */
+/** The milliseconds in a time such as `90s`, `30d` or `1h30m`. A bare number counts in `defaultUnit`, if there is one. */
 export function durationOf(text: string, defaultUnit = ""): number | undefined {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhd]?)$/.exec(text) ?? [];
-  const unitMs = UNIT_MS[unit || defaultUnit];
-  return amount && unitMs ? Number(amount) * unitMs : undefined;
+  const withUnit = /^[\d.]+$/.test(text) ? text + defaultUnit : text;
+  const parts = [...withUnit.matchAll(/(\d+(?:\.\d+)?)([smhd]) ?/gy)];
+  if (parts.length === 0 || parts.map(([part]) => part).join("") !== withUnit) return undefined;
+  return parts.reduce((ms, [, amount, unit = ""]) => ms + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
 }
 
 /** The fields of a JSON object. Any other text has none. */
@@ -130,7 +131,10 @@ export function formatAgo(since: number): string {
 
 /** The time that a date stands for. With no zone it is local, although JavaScript would take a bare day to be UTC's. */
 export function dateOf(text: string): number | undefined {
-  const time = Date.parse(/^\d{4}-\d\d-\d\d/.test(text) ? text.replace(/^.{10}$/, "$&T00:00") : "");
+  const [day] = /^\d{4}-\d\d-\d\d/.exec(text) ?? [];
+  // JavaScript would also take 31 February, and turn it into a day of March.
+  if (!day || !new Date(day).toJSON()?.startsWith(day)) return undefined;
+  const time = Date.parse(text === day ? `${day}T00:00` : text);
   return Number.isNaN(time) ? undefined : time;
 }
 

@@ -10,9 +10,22 @@ if (!process.getBuiltinModule) {
 }
 const isHook = args[0] === "hook" && !args.includes("--help") && !args.includes("-h");
 const words = args.slice(1).filter((arg) => !arg.startsWith("-"));
-const { fstatSync, readFileSync } = process.getBuiltinModule("node:fs");
+const { fstatSync, readSync } = process.getBuiltinModule("node:fs");
 const hasInput = isHook && words[0] !== "bridge" && !fstatSync(0).isCharacterDevice();
-const input = hasInput ? readFileSync(0, "utf8") : "";
+const input = hasInput ? readHookInput() : "";
+
+/** An agent's largest input is a pasted prompt or a tool's result, and those are far below this limit. */
+function readHookInput(limitMiB = 64) {
+  // The system gives the buffer memory only as it fills.
+  const buffer = Buffer.allocUnsafeSlow(limitMiB * 1024 * 1024 + 1);
+  for (let length = 0; length < buffer.length; ) {
+    const count = readSync(0, buffer, length, buffer.length - length, null);
+    if (count === 0) return buffer.toString("utf8", 0, length);
+    length += count;
+  }
+  console.error(`pi-inbox hook: its input is over the limit of ${limitMiB} MiB.`);
+  process.exit(1);
+}
 
 if (isHook && input && (words[0] === "relay" || words[0] === "codex")) {
   process.stdout.write(await (await import("../hosts/relay.mjs")).relay(input));

@@ -81,8 +81,8 @@ export class Fetcher {
 
   /** A batch that has yet to be settled, as data. */
   messagesOf(delivery: string): Fetched[] {
-    const { dir = "", names = [] } =
-      this.#session.mailbox.inbox.spool.claims().find(({ record }) => record.id === delivery) ?? {};
+    const { spool } = this.#session.mailbox.inbox;
+    const { dir = "", names = [] } = spool.claims().find(({ record }) => record.id === delivery) ?? {};
     const files = names.flatMap((name) => {
       const stats = statOf(join(dir, name));
       return stats ? { name, stats } : [];
@@ -91,8 +91,9 @@ export class Fetcher {
       const path = join(dir, file.name);
       const message = readMessage(path, file) ?? parseMessage(file.name, "");
       const { from, subject, outcome, "in-reply-to": inReplyTo } = message.headers;
-      const [id, question, text] = [replyIdOf(message, delivery), message.isQuestion, readBody(path, file) ?? ""];
-      return { id, name: file.name, from, subject, question, inReplyTo, outcome, text };
+      const id = replyIdOf(message, delivery);
+      const text = readBody(path, file, spool.archivedPaths(file.name, delivery).find(statOf)) ?? "";
+      return { id, name: file.name, from, subject, question: message.isQuestion, inReplyTo, outcome, text };
     });
   }
 

@@ -1,41 +1,37 @@
-// What a terminal would have left of a text: no escape sequences, and only the last state of a line that was redrawn.
+// Makes text that was written for a terminal safe to show. It keeps every word, and its cost is in proportion to the input.
 
-const STRING_SEQUENCE = String.raw`(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]*(?:\x07|\x1b\\|\x9c)?`;
-const CONTROL_SEQUENCE = String.raw`(?:\x1b\[|\x9b)(?<parameters>[0-?]*)[ -/]*(?<command>[@-~])?`;
-const SHORT_SEQUENCE = String.raw`\x1b[ -/]*[0-~]`;
-const CONTROL = String.raw`[\x00-\x08\x0a-\x1f\x7f-\x9f]`;
-const TOKEN = new RegExp(
-  `${STRING_SEQUENCE}|${CONTROL_SEQUENCE}|${SHORT_SEQUENCE}|${CONTROL}|(?<text>[\\P{Cc}\\t]+)`,
-  "gu",
-);
-/** No terminal is larger. Without a bound, a few bytes could ask for gigabytes of spaces, or erase a whole log. */
-const MAX_MOVE = 500;
+/** A window title or a hyperlink's address. One that is never closed is ordinary text behind a stray escape character. */
+export const STRING_SEQUENCE = String.raw`\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)`;
+/** Colours, the cursor's visibility and the character set. */
+export const STYLE_SEQUENCE = String.raw`\x1b\[[0-?]*[mhl]|\x1b[()][0AB]`;
+const OTHER_SEQUENCE = String.raw`\x1b\[[0-?]* ?[@-~]|\x1b[78=>]`;
+const MOVEMENT = String.raw`\x1b\[[\d;]*[A-Hf]`;
+/** A NUL, as `find -print0` writes it, and the four separators of ASCII. */
+const SEPARATOR = String.raw`\0\x1c-\x1f`;
 
-/** Leaves no control character but `\n` and tabs. */
+const SEQUENCES = new RegExp(`(${MOVEMENT})|${STRING_SEQUENCE}|${STYLE_SEQUENCE}|${OTHER_SEQUENCE}`, "g");
+const BETWEEN_WORDS = new RegExp(`(?<=[^\\s${SEPARATOR}])[${SEPARATOR}]+(?=[^\\s${SEPARATOR}])`, "g");
+const LINE_ENDS = /\r{0,2}\n\r?|[\r\v\f\x85]/g;
+const CONTROLS = /[^\P{Cc}\n\t]/gu;
+/** These characters reverse the text that follows them, so that a screen shows something other than what was written. */
+const OVERRIDES = /[\u202a-\u202e\u2066-\u2069]/g;
+/** Whole lines, about 64 KiB at a time. A replacement takes far more memory than its text, until it has finished. */
+const SLICES = /.{1,65536}[^\n]*\n?\r?/gs;
+const NEEDS_CLEANING = new RegExp(`${CONTROLS.source}|${OVERRIDES.source}`, "u");
+
+/**
+ * Removes escape sequences and every control character but `\n` and the tab. Each kind of line end becomes `\n`, and two
+ * words that a cursor movement or a separator kept apart get a space between them.
+ */
 export function clean(input: string): string {
-  if (!/[^\P{Cc}\n\t]/u.test(input)) return input;
-  const lines: string[][] = [[]];
-  let row = 0;
-  let column = 0;
-  for (const { 0: token, groups: { text, parameters = "", command = "" } = {} } of input.matchAll(TOKEN)) {
-    const line = lines[row] ?? [];
-    const count = Math.min(MAX_MOVE, Number.parseInt(parameters, 10) || 1);
-    for (const character of text ?? "") {
-      while (line.length < column) line.push(" ");
-      line[column++] = character;
-    }
-    if (token === "\n" && ++row === lines.length) lines.push([]);
-    if (token === "\n" || token === "\r" || command === "E" || command === "F") column = 0;
-    if (token === "\b" || command === "D") column = Math.max(0, column - count);
-    if (command === "C") column = Math.min(column + count, Math.max(line.length, MAX_MOVE));
-    if (command === "G") column = count - 1;
-    if (command === "A" || command === "F") row = Math.max(0, lines.length - MAX_MOVE, row - count);
-    if (command === "B" || command === "E") row = Math.min(lines.length - 1, row + count);
-    if (command === "K" && parameters === "1") line.fill(" ", 0, column + 1);
-    if (command === "K" && parameters === "2") line.length = 0;
-    // Clearing the whole screen is passed over: it would erase what a terminal keeps in its scrollback.
-    if (/^0?[JK]$/.test(parameters + command)) line.splice(column);
-    if (/^0?J$/.test(parameters + command)) lines.splice(row + 1);
-  }
-  return lines.map((line) => line.join("")).join("\n");
+  return NEEDS_CLEANING.test(input) ? input.replace(SLICES, cleanLines) : input;
+}
+
+function cleanLines(lines: string): string {
+  return lines
+    .replace(SEQUENCES, (_, movement?: string) => (movement ? "\0" : ""))
+    .replace(LINE_ENDS, "\n")
+    .replace(BETWEEN_WORDS, " ")
+    .replace(CONTROLS, "")
+    .replace(OVERRIDES, (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase()}>`);
 }

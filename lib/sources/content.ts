@@ -1,7 +1,10 @@
 // A message file's text: whole when it is short, and otherwise described, without ever reading it all.
+
 import { isUtf8 } from "node:buffer";
 import { readlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import type { FinalText } from "../message/frames.ts";
+import { withoutFrames } from "../message/frames.ts";
 import { HEADER_BYTES, parseHeaders } from "../message/headers.ts";
 import { MAX_MESSAGE_BYTES, type Message, parseMessage } from "../message/message.ts";
 import { clean, formatBytes, oneLine } from "../message/text.ts";
@@ -18,8 +21,12 @@ export interface Content {
 /** Enough for headers or a test run's summary. */
 const EXCERPT_BYTES = 1024;
 
-function decode(bytes: Buffer): string {
-  return clean(new TextDecoder().decode(bytes));
+/** The headers are cleaned apart from the body, so that a cursor movement in the body cannot overwrite them. */
+function decode(bytes: Buffer): FinalText {
+  const whole = new TextDecoder().decode(bytes);
+  const [headers = ""] = /^---\r?\n.*?\n---\r?\n/s.exec(whole.slice(0, HEADER_BYTES)) ?? [];
+  const { text, isWhole } = withoutFrames(whole.slice(headers.length));
+  return { text: clean(headers) + text, isWhole };
 }
 
 /** Why these bytes, the start of a file, are not text for a model, if so. */
@@ -36,7 +43,7 @@ export function whyNotText(bytes: Buffer): string | undefined {
 export function readMessage(path: string, file: SpoolFile): Message | undefined {
   if (kindOf(file.stats)) return parseMessage(file.name, "");
   const bytes = readBytes(path, HEADER_BYTES);
-  const start = whyNotText(bytes) ? "?" : decode(bytes);
+  const start = whyNotText(bytes) ? "?" : clean(new TextDecoder().decode(bytes));
   return start.trim() === "" && file.stats.size <= HEADER_BYTES ? undefined : parseMessage(file.name, start);
 }
 
@@ -50,10 +57,14 @@ export function readContent(path: string, file: SpoolFile, inlineBytes: number, 
   const bytes = readBytes(path, size > inlineBytes ? excerptBytes : size);
   const notText = whyNotText(bytes);
   if (notText) return { text: "", cause: `${formatBytes(size)}, ${notText}` };
-  const text = decode(bytes);
-  // Replaced bytes and cursor movements make a text longer than its file.
+  const { text, isWhole } = decode(bytes);
+  // Replaced bytes make a text longer than its file.
   if (Math.max(size, Buffer.byteLength(text)) <= inlineBytes) {
-    return { text, cause: isUtf8(bytes) ? undefined : "the original; bytes that are not UTF-8 were replaced above" };
+    if (!isUtf8(bytes)) return { text, cause: "the original; bytes that are not UTF-8 were replaced above" };
+    return {
+      text,
+      cause: isWhole ? undefined : "the original; text that a terminal would not show was left out above",
+    };
   }
   const last = readBytes(path, excerptBytes, Math.max(0, size - excerptBytes));
   // A cut through a character decodes to U+FFFD at the edge.
@@ -61,7 +72,7 @@ export function readContent(path: string, file: SpoolFile, inlineBytes: number, 
     .subarray(0, excerptBytes)
     .toString()
     .replace(/\uFFFD$/, "");
-  const end = Buffer.from(decode(last))
+  const end = Buffer.from(decode(last).text)
     .subarray(-excerptBytes)
     .toString()
     .replace(/^\uFFFD{1,3}/, "");
@@ -75,9 +86,12 @@ export function describeContent({ text, cause }: Content, path: string): string 
   return cause ? `${text.trimEnd()}\n(By reference: ${oneLine(path)} is ${cause}.)`.trimStart() : text;
 }
 
-/** All of a message's text below its headers. Undefined if it has gone. */
-export function readBody(path: string, file: SpoolFile): string | undefined {
+/**
+ * All of a message's text below its headers. Undefined if the file has gone. A note that refers the reader to the original
+ * names `laterPath`, which is where a file that is about to be claimed will be.
+ */
+export function readBody(path: string, file: SpoolFile, laterPath = path): string | undefined {
   return unlessGone(() =>
-    parseHeaders(describeContent(readContent(path, file, 2 * MAX_MESSAGE_BYTES), path)).body.trimEnd(),
+    parseHeaders(describeContent(readContent(path, file, 2 * MAX_MESSAGE_BYTES), laterPath)).body.trimEnd(),
   );
 }

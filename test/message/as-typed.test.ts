@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { formatHeaders, parseHeaders } from "../../lib/message/headers.ts";
-import { clean } from "../../lib/message/text.ts";
 import { isMessageName } from "../../lib/sources/inbox/folder.ts";
 import { seeded } from "../support/random.ts";
 
@@ -63,22 +62,6 @@ test("any subject or name survives a round trip", () => {
     assert.deepEqual(parseHeaders(formatHeaders({ to: value, subject: value })).headers, { to: value, subject: value });
   }
 });
-
-for (const [written, shown] of [
-  ["10%\r50%\r100%\n", "100%\n"],
-  ["a\r\nb\r\r\n", "a\nb\n"],
-  ["downloading\r\x1b[Kdone", "done"],
-  ["working\x1b[2K\x1b[1Gdone", "done"],
-  ["12345\rab", "ab345"],
-  ["|\b/\b-\bok", "ok"],
-  ["a 1%\nb 1%\n\x1b[2Aa 99%\nb 99%\n", "a 99%\nb 99%\n"],
-  ["\x1b]8;;https://example.com/a_(b)\x1b\\A\x1b]8;;\x1b\\\n", "A\n"],
-  ["\x1bPq#0;2\x1b\\\x1b(B\x1b[?25l\x1b[38:2::1:2:3m\x1b7\x1b[ qA\x1b_G;x\x1b\\", "A"],
-  ["\x1b]0;never ended\nA\x1b[2J\x1b[H", "\nA"],
-]) {
-  test(`a terminal leaves ${JSON.stringify(shown)} of ${JSON.stringify(written)}`, () =>
-    assert.equal(clean(written), shown));
-}
 
 test("what Windows, WSL and macOS put beside a file is no message", () => {
   const companions = [

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { formatHeaders, parseHeaders } from "../../lib/message/headers.ts";
 import { parseMessage } from "../../lib/message/message.ts";
+import { oneLine } from "../../lib/message/text.ts";
 import { isMessageName } from "../../lib/sources/inbox/folder.ts";
 import { seeded } from "../support/random.ts";
 
@@ -61,4 +62,47 @@ test("headers below a title are reported, and hold the mail if they name an addr
       [undefined, undefined],
     ],
   );
+});
+
+test("whatever a file starts with, the parser keeps its body, and gives only values that survive being written again", () => {
+  const random = seeded(29);
+  const pieces = [
+    "---\n",
+    "---\n",
+    "\n",
+    "\n",
+    "—",
+    "...",
+    " ",
+    "\t",
+    ": ",
+    "=",
+    "'",
+    '"',
+    "[",
+    "]",
+    "|",
+    "\\n",
+    "a",
+    "é",
+  ];
+  const fields = [
+    "to: ",
+    "from: ",
+    "priority: urgent",
+    "expires: 1h",
+    "hops: 1",
+    "subject: ",
+    "__proto__: ",
+    "constructor: ",
+  ];
+  for (let round = 0; round < Number(process.env.FUZZ_ROUNDS ?? 3000); round++) {
+    const parts = Array.from({ length: random.below(14) }, () => random.pick(random.chance(0.3) ? fields : pieces));
+    const text = `${random.chance(0.7) ? "---\n" : ""}${parts.join("")}${random.chance(0.7) ? "\n---\n" : "\n"}last words`;
+    const { headers, body } = parseHeaders(text);
+    assert.ok(text.endsWith(body) && body.endsWith("last words"), JSON.stringify(text));
+    const again = parseHeaders(formatHeaders(headers)).headers;
+    const written = Object.entries(headers).flatMap(([key, value]) => (oneLine(value) ? [[key, oneLine(value)]] : []));
+    assert.deepEqual(again, Object.fromEntries(written), JSON.stringify(text));
+  }
 });

@@ -102,7 +102,7 @@ export class Questions {
       const file = seen.find(isAnswer);
       const offer = file && (await inbox.offer((listed) => listed === file));
       if (signal?.aborted || this.#parts.signal.aborted) return { end: "aborted" };
-      const body = offer && readBody(join(inbox.spool.dir, file.name), file);
+      const body = offer && readBody(join(inbox.spool.dir, file.name), file, join(inbox.spool.archive, file.name));
       const delivery = body !== undefined && offer && queue.claim([offer], "entry");
       if (delivery && file.message) return { end: "answer", delivery, message: file.message, body };
 

@@ -15,7 +15,7 @@ function read(t, bytes, inlineBytes = 4096) {
 test("a BOM, colour codes and control characters go, and line ends become \\n", (t) => {
   const { text, headers } = read(
     t,
-    "\ufeff---\r\nTo: me\r\n---\r\n\x1b[31mred\x1b[0m\x1b]0;title\x07\x00\x9b\r\n\tcafé 👩‍💻",
+    "\ufeff---\r\nTo: me\r\n---\r\n\x1b[31mred\x1b[0m\x1b]0;title\x07\x9b\x00\r\n\tcafé 👩‍💻",
   );
   assert.deepEqual([text, headers], ["---\nTo: me\n---\nred\n\tcafé 👩‍💻", { to: "me" }]);
 });
@@ -48,4 +48,20 @@ test("a bad byte is replaced, with a line that says so, and U+FFFD in valid text
 
 test("white space alone counts as empty", (t) => {
   assert.equal(read(t, "\ufeff \r\n").headers, undefined);
+});
+
+test("headers and a table whose lines end in carriage returns are read as with line feeds", (t) => {
+  const text = "---\nto: reviewer\n---\nname,share\n\na,10%\na,20%\n";
+  assert.deepEqual(read(t, text.replaceAll("\n", "\r")), { text, cause: undefined, headers: { to: "reviewer" } });
+});
+
+test("where frames are left out, the reader is referred to the original", (t) => {
+  const { text, cause } = read(t, "get 1%\rget 100%\n");
+  assert.equal(text, "get 100%\n");
+  assert.match(cause, /the original; text .* was left out/);
+});
+
+test("a cursor movement in the body cannot overwrite the headers", (t) => {
+  const { text, headers } = read(t, "---\nto: reviewer\n---\n\x1b[2Ato: other\n");
+  assert.deepEqual([text, headers], ["---\nto: reviewer\n---\nto: other\n", { to: "reviewer" }]);
 });

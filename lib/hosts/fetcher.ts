@@ -9,7 +9,8 @@ import type { AgentSpec } from "../mailbox/spec.ts";
 import { replyIdOf } from "../message/id.ts";
 import { parseMessage } from "../message/message.ts";
 import { readBody, readMessage } from "../sources/content.ts";
-import { digest, statOf } from "../store/files.ts";
+import { statOf } from "../store/door.ts";
+import { digest } from "../store/files.ts";
 import { thisProcess } from "../store/owner.ts";
 import { oldestFirst } from "../store/spool.ts";
 

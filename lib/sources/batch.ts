@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { pack } from "../delivery/budget.ts";
 import type { Batch, BatchBudget, ClaimRecord } from "../delivery/source.ts";
 import { joinParts } from "../message/envelope.ts";
+import { unlessGone } from "../store/door.ts";
 import { extentOf } from "../store/extent.ts";
-import { suffixed, unlessGone } from "../store/files.ts";
+import { suffixed } from "../store/files.ts";
 import type { ClaimedFile, Spool, SpoolFile } from "../store/spool.ts";
 import { describeContent, readContent } from "./content.ts";
 

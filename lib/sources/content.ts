@@ -1,14 +1,14 @@
 // A message file's text: whole when it is short, and otherwise described, without ever reading it all.
 
 import { isUtf8 } from "node:buffer";
-import { readlinkSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { FinalText } from "../message/frames.ts";
 import { withoutFrames } from "../message/frames.ts";
 import { HEADER_BYTES, parseHeaders } from "../message/headers.ts";
 import { MAX_MESSAGE_BYTES, type Message, parseMessage } from "../message/message.ts";
 import { clean, formatBytes, oneLine } from "../message/text.ts";
-import { kindOf, readBytes, unlessGone } from "../store/files.ts";
+import { readBytes, readLink, unlessGone } from "../store/door.ts";
+import { kindOf } from "../store/files.ts";
 import type { SpoolFile } from "../store/spool.ts";
 
 export interface Content {
@@ -50,7 +50,7 @@ export function readMessage(path: string, file: SpoolFile): Message | undefined 
 export function readContent(path: string, file: SpoolFile, inlineBytes: number, size = file.stats.size): Content {
   const kind = kindOf(file.stats);
   if (kind) {
-    const target = file.stats.isSymbolicLink() ? ` to ${oneLine(resolve(dirname(path), readlinkSync(path)))}` : "";
+    const target = file.stats.isSymbolicLink() ? ` to ${oneLine(resolve(dirname(path), readLink(path)))}` : "";
     return { text: "", cause: `${kind}${target}, not opened` };
   }
   const excerptBytes = Math.min(EXCERPT_BYTES, Math.floor(inlineBytes / 2));

@@ -1,19 +1,20 @@
 // A folder of claims: one folder for each delivery, holding its record and whatever was claimed.
+
 import { randomInt } from "node:crypto";
-import { readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ClaimRecord, Mark } from "../delivery/source.ts";
 import { causeOf } from "../message/text.ts";
 import { fromFormat1 } from "../transcripts/pi.ts";
-import { namesIn, statOf, unlessGone } from "./files.ts";
+import { createFile, entriesIn, isPlainName, makeDir, namesIn, removeFolder, removeTree, statOf } from "./door.ts";
 import { readRecord, writeRecord } from "./record.ts";
-import { makeDir } from "./write.ts";
 
 /** A dot-file is never a message, so no claimed file can have this name. */
 export const RECORD = ".owner.json";
 export const CLAIM_FORMAT = 2;
 /** A claim has no record for an instant when it is opened and when it is closed. Any longer, and its owner died there. */
 const ABANDONED_MS = 5000;
+/** A session has one or two claims at a time, and a claim has a hundred files at most. So this bounds both counts. */
+export const MAX_CLAIMS = 1000;
 
 export interface StoredClaim<Extra = object> {
   dir: string;
@@ -36,7 +37,7 @@ export function openClaim(root: string, record: ClaimRecord): string {
   try {
     writeClaim(dir, record);
   } catch (error) {
-    rmdirSync(dir);
+    removeFolder(dir);
     throw error;
   }
   return dir;
@@ -45,34 +46,34 @@ export function openClaim(root: string, record: ClaimRecord): string {
 /** A mark is an empty dot-file, which earlier releases pass over. Without it, only this process knows. */
 export function markClaim(dir: string, mark: Mark): void {
   try {
-    writeFileSync(join(dir, `.${mark}`), "", { flag: "wx" });
+    createFile(join(dir, `.${mark}`), "");
   } catch {
     // It is there already, the claim has ended, or the disk is full.
   }
 }
 
 export function marksOf(dir: string): string[] {
-  return unlessGone(() => readdirSync(dir).flatMap((name) => /^\.(\w+)$/.exec(name)?.[1] ?? [])) ?? [];
+  return entriesIn(dir, MAX_CLAIMS).flatMap((name) => /^\.(\w+)$/.exec(name)?.[1] ?? []);
 }
 
 /** Removes the record and the folder. Throws rather than remove a message. */
 export function closeClaim(dir: string): void {
-  if (namesIn(dir).length > 0) throw new Error("a message is still in its claim");
-  unlessGone(() => {
-    for (const name of readdirSync(dir)) rmSync(join(dir, name), { force: true });
-    rmdirSync(dir);
-  });
+  const names = entriesIn(dir);
+  if (names.some((name) => !name.startsWith("."))) throw new Error("a message is still in its claim");
+  for (const name of names) removeTree(join(dir, name));
+  removeFolder(dir);
 }
 
 export function listClaims<Extra = object>(root: string): StoredClaim<Extra>[] {
-  return namesIn(root).flatMap((id): StoredClaim<Extra>[] => {
+  return namesIn(root, MAX_CLAIMS).flatMap((id): StoredClaim<Extra>[] => {
     const dir = join(root, id);
     const stats = statOf(dir);
     if (!stats?.isDirectory()) return [];
     let untrustedReason = "its claim has no record of an owner";
     try {
       const record = readRecord<StoredClaim<Extra>["record"]>(join(dir, RECORD), CLAIM_FORMAT);
-      if (record && isWellFormed(record)) return [{ dir, record: fromFormat1(record) }];
+      const current = record && fromFormat1(record);
+      if (current && isWellFormed(current)) return [{ dir, record: current }];
     } catch (error) {
       untrustedReason = `its claim's record cannot be read (${causeOf(error)})`;
     }
@@ -86,6 +87,17 @@ export function listClaims<Extra = object>(root: string): StoredClaim<Extra>[] {
   });
 }
 
-function isWellFormed({ id, at, owner }: Partial<ClaimRecord>): boolean {
-  return typeof id === "string" && typeof at === "number" && Number.isInteger(owner?.pid) && Number(owner?.pid) > 0;
+/** Anyone who can write to an inbox can write a claim's record, so its fields are checked before any is used. */
+export function isWellFormed(record: Partial<ClaimRecord> & { files?: unknown }): boolean {
+  const { id, at, owner, sessionId = "", sessionName = "", transcript, files = [] } = record;
+  const texts = [id, sessionId, sessionName, ...(transcript ? [transcript.format, transcript.path] : [])];
+  return (
+    texts.every((text) => typeof text === "string") &&
+    [at, owner?.pid, transcript?.offset ?? 0].every((number) => Number.isFinite(number) && Number(number) >= 0) &&
+    Number.isInteger(owner?.pid) &&
+    owner?.pid !== 0 &&
+    Array.isArray(files) &&
+    files.length <= MAX_CLAIMS &&
+    files.every((file) => isPlainName(file?.name) && Number.isSafeInteger(file.size) && file.size >= 0)
+  );
 }

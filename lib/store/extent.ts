@@ -1,5 +1,7 @@
 // How much of a file has been delivered, in a form that tells a writer's addition from a tool's rewrite.
-import { digest, readBytes } from "./files.ts";
+
+import { readBytes } from "./door.ts";
+import { digest } from "./files.ts";
 
 export interface Extent {
   size: number;

@@ -1,23 +1,12 @@
-// File operations that stay safe in a folder which others write to.
+// Paths, names and facts about files. Whatever here touches a file in an inbox does so through the door.
+
 import { createHash } from "node:crypto";
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  linkSync,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readSync,
-  realpathSync,
-  renameSync,
-  type Stats,
-  statSync,
-  unlinkSync,
-} from "node:fs";
+import { mkdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { extname, join, resolve } from "node:path";
-import { clip, codeOf } from "../message/text.ts";
+import { clip } from "../message/text.ts";
+import type { FileStats } from "./door.ts";
+import { hardLink, readBytes, remove, rename, statOf } from "./door.ts";
 
 /** A path as a person or a model writes it: relative to `cwd`, or starting with `~`. */
 export function resolvePath(cwd: string, path: string): string {
@@ -33,14 +22,8 @@ export function folderAt(path: string): string | undefined {
   }
 }
 
-/** `ino` is rounded where inode numbers have 64 bits, as on NTFS. `inode` is exact. */
-export type FileStats = Stats & { inode: string };
-
-export function statOf(path: string): FileStats | undefined {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  const exact =
-    stats && !Number.isSafeInteger(stats.ino) ? lstatSync(path, { throwIfNoEntry: false, bigint: true }) : stats;
-  return stats && exact && Object.assign(stats, { inode: String(exact.ino) });
+export function makePrivateDir(dir: string): void {
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
 }
 
 export function sameFile(a: FileStats | undefined, b: FileStats | undefined): boolean {
@@ -63,32 +46,6 @@ export function kindOf(stats: Stats): string | undefined {
 /** Changes whenever the file does. */
 export function versionOf(name: string, stats: FileStats): string {
   return `${stats.inode} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${name}`;
-}
-
-/** For a path that another process may have moved first. */
-export function unlessGone<Result>(action: () => Result): Result | undefined {
-  try {
-    return action();
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw error;
-  }
-}
-
-/** The names in a folder, without dot-files. A missing folder has none. */
-export function namesIn(dir: string): string[] {
-  return unlessGone(() => readdirSync(dir))?.filter((name) => !name.startsWith(".")) ?? [];
-}
-
-/** Reads up to `limit` bytes. Never follows a symlink, and never blocks on a FIFO. */
-export function readBytes(path: string, limit: number, position = 0): Buffer {
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(limit, fstatSync(fd).size - position)));
-    return buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, position));
-  } finally {
-    closeSync(fd);
-  }
 }
 
 /** Zero for a file that is not there yet. */
@@ -133,10 +90,8 @@ export function suffixed(name: string, salt: string): string {
 
 /** Gives a file a second name. False if that name is another file's, or if the file system refuses the link. */
 export function link(from: string, to: string): boolean {
-  // On macOS, link(2) would follow a symlink.
-  if (statOf(from)?.isSymbolicLink()) return false;
   try {
-    linkSync(from, to);
+    hardLink(from, to);
     return true;
   } catch {
     return sameFile(statOf(to), statOf(from));
@@ -149,11 +104,11 @@ export function link(from: string, to: string): boolean {
  */
 export function moveInto(from: string, dir: string, name: string, salt: string): string {
   if (link(from, join(dir, name))) {
-    unlessGone(() => unlinkSync(from));
+    remove(from);
     return name;
   }
   let free = name;
   while (statOf(join(dir, free))) free = suffixed(free, salt);
-  renameSync(from, join(dir, free));
+  rename(from, join(dir, free));
   return free;
 }

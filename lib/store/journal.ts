@@ -7,8 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Owner } from "../delivery/source.ts";
 import type { Headers } from "../message/headers.ts";
 import { codeOf, parseObject } from "../message/text.ts";
-import { readLines, statOf } from "./files.ts";
-import { makePrivateDir, writeAtomically } from "./write.ts";
+import { statOf, writeAtomically } from "./door.ts";
+import { makePrivateDir, readLines } from "./files.ts";
 
 export interface JournalEntry {
   version: 1;

@@ -4,9 +4,9 @@ import { rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { causeOf, clip, oneLine } from "../message/text.ts";
-import { digest, namesIn, resolvePath, statOf } from "./files.ts";
+import { namesIn, statOf } from "./door.ts";
+import { digest, makePrivateDir, resolvePath } from "./files.ts";
 import { findProgram } from "./platform.ts";
-import { makePrivateDir } from "./write.ts";
 
 /** More than this many within the time are a flood. */
 const FLOOD = 3;

@@ -4,7 +4,8 @@ import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Owner } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
-import { digest, namesIn } from "./files.ts";
+import { namesIn } from "./door.ts";
+import { digest } from "./files.ts";
 import { findProgram, machineName, psArguments } from "./platform.ts";
 
 export type Life = "alive" | "dead" | "unknown";

@@ -1,7 +1,6 @@
 // Small JSON records with a format version, private to the user and replaced in one step.
 import { parseObject } from "../message/text.ts";
-import { readBytes, unlessGone } from "./files.ts";
-import { writeAtomically } from "./write.ts";
+import { readBytes, unlessGone, writeAtomically } from "./door.ts";
 
 /** Ours are a few kilobytes at most, but anyone can put a file in an inbox. */
 const MAX_RECORD_BYTES = 1024 * 1024;

@@ -1,13 +1,14 @@
 // A folder of message files, where a message's state is the folder that it is in:
 // waiting in the spool, claimed in `.read/.claims/<delivery id>/`, delivered in `.read/`.
+
 import { randomUUID } from "node:crypto";
-import { lstatSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord, Mark } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
 import {
   closeClaim,
   listClaims,
+  MAX_CLAIMS,
   markClaim,
   marksOf,
   openClaim,
@@ -15,37 +16,29 @@ import {
   type StoredClaim,
   writeClaim,
 } from "./claims.ts";
+import type { FileStats } from "./door.ts";
+import {
+  createFile,
+  ensureFolder,
+  inOneVisit,
+  namesIn,
+  notAFolder,
+  remove,
+  rename,
+  statOf,
+  unlessGone,
+} from "./door.ts";
 import type { Extent } from "./extent.ts";
-import { digest, type FileStats, link, moveInto, namesIn, sameFile, statOf, suffixed, unlessGone } from "./files.ts";
-import { giveAway, makeDir } from "./write.ts";
+import { digest, link, moveInto, sameFile, suffixed } from "./files.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
 export function hideFromGit(dir: string): void {
   const path = join(dir, ".gitignore");
   try {
-    if (statOf(path)) return;
-    writeFileSync(path, "*\n", { flag: "wx" });
-    giveAway(path);
-  } catch (error) {
-    if (codeOf(error) === "EEXIST") return;
-    // A full disk leaves an empty file, which would pass for the user's own from then on.
-    if (statOf(path)) unlinkSync(path);
-    throw error;
-  }
-}
-
-/** Makes one folder, never its parents, and refuses a symlink in its place. */
-export function ensureFolder(dir: string): void {
-  try {
-    if (!statOf(dir)) makeDir(dir);
+    if (!statOf(path)) createFile(path, "*\n", { mode: 0o666 });
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   }
-  if (!lstatSync(dir).isDirectory()) throw new Error(notAFolder(dir));
-}
-
-function notAFolder(path: string): string {
-  return `${path} is a symlink or a file, not a folder`;
 }
 
 export interface SpoolFile {
@@ -93,12 +86,12 @@ export class Spool {
     this.claimsDir = join(this.archive, ".claims");
   }
 
-  /** Why these folders must not be used, if so: through a symlink, a repository could aim our moves anywhere. */
+  /** Why no mail can be claimed here, if so. The door would refuse each move, and this tells the user of it once. */
   unsafeReason(): string | undefined {
     const bad = [this.dir, this.archive, this.claimsDir, this.followedDir].find(
       (path) => path && statOf(path)?.isDirectory() === false,
     );
-    return bad && notAFolder(bad);
+    return bad && notAFolder(bad).message;
   }
 
   ensureArchive(): void {
@@ -145,7 +138,7 @@ export class Spool {
         const now = statOf(from);
         if (!sameFile(now, file.stats) || !isUnchanged(now, file.stats) || now?.ctimeMs !== file.stats.ctimeMs)
           return false;
-        renameSync(from, join(dir, file.name));
+        rename(from, join(dir, file.name));
         return true;
       } catch (error) {
         if (codeOf(error) !== "ENOENT") failed(file, error);
@@ -168,12 +161,12 @@ export class Spool {
   }
 
   claims(): SpoolClaim[] {
-    return this.unsafeReason() ? [] : listClaims(this.claimsDir).map((stored) => new SpoolClaim(this, stored));
+    return listClaims(this.claimsDir).map((stored) => new SpoolClaim(this, stored));
   }
 
   /** A release links a file into the spool before it unlinks it from its claim. In between, it must not be taken. */
   isHalfReleased(name: string, stats: FileStats): boolean {
-    return stats.nlink > 1 && namesIn(this.claimsDir).some((id) => this.#claimHolds(id, name, stats));
+    return stats.nlink > 1 && namesIn(this.claimsDir, MAX_CLAIMS).some((id) => this.#claimHolds(id, name, stats));
   }
 
   #claimHolds(id: string, name: string, stats: FileStats): boolean {
@@ -197,7 +190,7 @@ export class SpoolClaim implements Claim {
     this.dir = dir;
     this.record = record;
     this.untrustedReason = untrustedReason;
-    this.names = namesIn(dir).sort();
+    this.names = namesIn(dir, MAX_CLAIMS);
     this.marks = marksOf(dir);
   }
 
@@ -214,11 +207,11 @@ export class SpoolClaim implements Claim {
 
   commit(): void {
     const { archive, followedDir } = this.#spool;
-    const archived = this.#moveOut((name) => this.#move(name, archive));
+    const archived = inOneVisit(() => this.#moveOut((name) => this.#move(name, archive)));
     if (followedDir && this.record.files?.length) {
       unlessGone(() => {
         ensureFolder(followedDir);
-        renameSync(join(this.dir, RECORD), join(followedDir, `${digest(this.record.id)}.json`));
+        rename(join(this.dir, RECORD), join(followedDir, `${digest(this.record.id)}.json`));
       });
     }
     closeClaim(this.dir);
@@ -229,12 +222,12 @@ export class SpoolClaim implements Claim {
     // Several sessions may recover one claim at once. The rename leaves only one of them with a path to its files.
     const ours = join(this.#spool.claimsDir, randomUUID());
     unlessGone(() => {
-      renameSync(this.dir, ours);
+      rename(this.dir, ours);
       this.dir = ours;
     });
     this.#moveOut((name) => {
       const reserved = join(this.#spool.archive, name);
-      if (sameFile(statOf(reserved), statOf(join(this.dir, name)))) unlinkSync(reserved);
+      if (sameFile(statOf(reserved), statOf(join(this.dir, name)))) remove(reserved);
       return this.#move(name, this.#spool.dir);
     });
     closeClaim(this.dir);

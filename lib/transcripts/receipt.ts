@@ -3,7 +3,8 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { ReceiptCheck } from "../delivery/open-claims.ts";
 import type { ClaimRecord, Transcript } from "../delivery/source.ts";
-import { folderAt, namesIn, readLines, sizeOf, statOf } from "../store/files.ts";
+import { namesIn, statOf } from "../store/door.ts";
+import { folderAt, readLines, sizeOf } from "../store/files.ts";
 import type { Format, Sighting } from "./format.ts";
 
 export interface Receipts {

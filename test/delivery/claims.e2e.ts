@@ -57,12 +57,12 @@ for (const [name, away, back] of [
 
 test("claims that cannot be listed just after /reload are still taken to be in flight", async (t) => {
   const { w, pi, letThrough } = await withBatchInFlight(t, (w) =>
-    w.patchFs(`const { readdirSync } = fs;
-      fs.readdirSync = (path, ...rest) => {
-        if (!String(path).endsWith(".claims")) return readdirSync(path, ...rest);
+    w.patchFs(`const { opendirSync } = fs;
+      fs.opendirSync = (path, ...rest) => {
+        if (!named(path).endsWith(".claims")) return opendirSync(path, ...rest);
         if (fs.existsSync(${JSON.stringify(join(w.home, "failing"))})) throw Object.assign(new Error("EMFILE: too many open files"), { code: "EMFILE" });
         fs.appendFileSync(${JSON.stringify(join(w.home, "sweeps"))}, "x");
-        return readdirSync(path, ...rest);
+        return opendirSync(path, ...rest);
       }`),
   );
   const flag = write(join(w.home, "failing"), "");

@@ -13,7 +13,7 @@ function failing(w, calls, pathPattern) {
   const patch = `for (const name of ${JSON.stringify(calls)}) {
     const real = fs[name];
     fs[name] = (from, to) => {
-      if (!${pathPattern}.test(from) || !fs.existsSync(${JSON.stringify(flag)})) return real(from, to);
+      if (!${pathPattern}.test(named(from)) || !fs.existsSync(${JSON.stringify(flag)})) return real(from, to);
       throw Object.assign(new Error("EIO: i/o error, " + name + " '" + to + "'"), { code: "EIO" });
     };
   }`;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../support/world.ts";
 
@@ -48,4 +48,12 @@ test("no file imports itself in a circle, not even for a type", () => {
     done.add(path);
   };
   for (const path of sources) visit(path, []);
+});
+
+test("only the door touches what is under an inbox", () => {
+  const handlers = /^(mailbox|cli|sources\/(inbox|batch|content)|store\/(spool|claims|extent|record))/;
+  // These look at the repository, at /proc, at the folders above the project, and at a file that the user attaches.
+  const lookingElsewhere = ["draft.ts", "git.ts", "synced.ts", "writers.ts"];
+  const users = matching(/"node:fs/).filter((path) => handlers.test(path));
+  assert.deepEqual(users.map((path) => basename(path)).sort(), lookingElsewhere);
 });

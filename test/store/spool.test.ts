@@ -4,9 +4,9 @@ import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { newDeliveryId } from "../../lib/store/claims.ts";
-import { statOf } from "../../lib/store/files.ts";
+import { ensureFolder, statOf } from "../../lib/store/door.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
-import { ensureFolder, Spool } from "../../lib/store/spool.ts";
+import { Spool } from "../../lib/store/spool.ts";
 import { Project, scratch, write } from "../support/scratch.ts";
 
 const newClaimRecord = () => ({ id: newDeliveryId(), at: Date.now(), owner: thisProcess() });

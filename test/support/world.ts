@@ -97,9 +97,13 @@ export class World {
     return this.extension("killer", `export default (pi) => { pi.on("${event}", ${handler}); };`);
   }
 
-  /** Returns an environment in which `patch` replaces functions of `fs` before anything imports them. */
+  /**
+   * Returns an environment in which `patch` replaces functions of `fs` before anything imports them. The door reaches files
+   * through descriptors, so `patch` is given `named`, which turns such a path back into the usual one.
+   */
   patchFs(patch) {
-    const source = `const fs = require("node:fs"); ${patch}; require("node:module").syncBuiltinESMExports();`;
+    const named = String.raw`(path) => String(path).replace(/^\/proc\/self\/fd\/\d+/, (fd) => fs.readlinkSync(fd))`;
+    const source = `const fs = require("node:fs"); const named = ${named}; ${patch}; require("node:module").syncBuiltinESMExports();`;
     return { NODE_OPTIONS: `--require ${write(join(this.home, "patch.cjs"), source)}` };
   }
 

@@ -9,7 +9,7 @@ import type { ScriptMailbox } from "../../mailbox/script.ts";
 import { type ForYou, mailForUser } from "../../mailbox/talking/person.ts";
 import { branchOf, type PeerRecord } from "../../mailbox/talking/presence.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
-import { statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { isGone } from "../../store/owner.ts";
 

@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
-import { readLines, unlessGone } from "../../store/files.ts";
+import { unlessGone } from "../../store/door.ts";
+import { readLines } from "../../store/files.ts";
 import { claudeCode as format, toolCallsOf } from "../../transcripts/claude-code.ts";
 import { inLines } from "../../transcripts/receipt.ts";
 import { type AgentRow, HOOK_BYTES } from "../shim.ts";

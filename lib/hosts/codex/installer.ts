@@ -1,7 +1,7 @@
 // Gives Codex its hooks, the MCP server, and the setting that ends a thread with its terminal.
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
 import { processesIn } from "../../store/owner.ts";
 import { hookCommand } from "../../store/platform.ts";
 import { launcherPath } from "../bridge.mjs";

@@ -1,7 +1,8 @@
 // Has pi load this copy of the package, by a link in its extensions folder.
 import { existsSync, mkdirSync, renameSync, symlinkSync, unlinkSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { folderAt, resolvePath, statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
+import { folderAt, resolvePath } from "../../store/files.ts";
 import { PACKAGE } from "../../store/package.ts";
 import { defaultAgentDir, stateDir } from "../../store/settings.ts";
 import { type Installer, readJson, runProgram } from "../setup/installer.ts";

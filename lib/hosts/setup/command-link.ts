@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, mkdirSync, readlinkSync, symlinkSync
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { shellWord } from "../../message/text.ts";
-import { statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
 import { launcherPath } from "../bridge.mjs";
 
 /** What npm and the extension add to the PATH of the programs that they start. The user's shell has none of it. */

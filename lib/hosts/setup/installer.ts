@@ -4,9 +4,8 @@ import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
-import { unlessGone } from "../../store/files.ts";
+import { unlessGone, writeAtomically } from "../../store/door.ts";
 import { findProgram, invocation } from "../../store/platform.ts";
-import { writeAtomically } from "../../store/write.ts";
 
 /** A project, with the sessions that are listed there. */
 export interface Place {

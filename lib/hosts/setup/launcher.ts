@@ -5,9 +5,9 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { shellWord } from "../../message/text.ts";
-import { folderAt, statOf } from "../../store/files.ts";
+import { statOf, writeAtomically } from "../../store/door.ts";
+import { folderAt } from "../../store/files.ts";
 import { PACKAGE } from "../../store/package.ts";
-import { writeAtomically } from "../../store/write.ts";
 import { launcherPath } from "../bridge.mjs";
 import { readText, rewrite, runProgram } from "./installer.ts";
 

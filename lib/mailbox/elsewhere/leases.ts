@@ -1,15 +1,17 @@
 // A session's presence in its own inbox, for those who see that folder and not its process or its agent dir.
 // The file's mtime lies in the future, and says when the lease ends. Git cannot check out such a file.
+
 import { randomBytes } from "node:crypto";
-import { lutimesSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { isForeign } from "../../sources/inbox/screen.ts";
-import { digest, type FileStats, namesIn, statOf } from "../../store/files.ts";
+import type { FileStats } from "../../store/door.ts";
+import { ensureFolder, namesIn, remove, setTime, statOf } from "../../store/door.ts";
+import { digest } from "../../store/files.ts";
 import { lifeOf, thisProcess } from "../../store/owner.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
-import { ensureFolder, Spool } from "../../store/spool.ts";
+import { Spool } from "../../store/spool.ts";
 import type { Peer } from "../talking/states.ts";
 import { fieldsOf, lineFrom, listOf, peerFrom } from "./untrusted.ts";
 
@@ -24,6 +26,7 @@ export interface Leased extends Peer {
 const LONGEST_BEAT_MS = 15_000;
 const MISSED_BEATS = 3;
 const FORGOTTEN_MS = 86_400_000;
+const MAX_LEASES = 1000;
 
 export function beatOf({ sweepSeconds }: { sweepSeconds: number }): number {
   return Math.max(1000, Math.min(LONGEST_BEAT_MS, sweepSeconds * 1000));
@@ -61,7 +64,7 @@ export class Leases {
         this.#forgetOld(dir);
         this.#own = { path: join(dir, `${this.#side()}-${randomBytes(4).toString("hex")}.json`), text: "" };
       }
-      if (this.#own.text === text) lutimesSync(this.#own.path, until, until);
+      if (this.#own.text === text) setTime(this.#own.path, until);
       else writeRecord(this.#own.path, self, 1, until);
       this.#own.text = text;
     } catch {}
@@ -69,7 +72,7 @@ export class Leases {
 
   end(): void {
     try {
-      if (this.#own) rmSync(this.#own.path, { force: true });
+      if (this.#own) remove(this.#own.path);
     } catch {
       // It runs out by itself.
     }
@@ -80,8 +83,7 @@ export class Leases {
   in(project: string): Leased[] {
     const [spool, dir] = [new Spool(inboxOf(project)), leasesDir(project)];
     try {
-      const names = namesIn(dir).filter((name) => !name.startsWith(this.#side()));
-      if (names.length === 0 || spool.unsafeReason() || !statOf(dir)?.isDirectory()) return [];
+      const names = namesIn(dir, MAX_LEASES).filter((name) => !name.startsWith(this.#side()));
       return names.flatMap((name) => {
         const stats = statOf(join(dir, name));
         if (!stats?.isFile() || !isLease(stats) || stats.mtimeMs < Date.now()) return [];
@@ -99,10 +101,10 @@ export class Leases {
   }
 
   #forgetOld(dir: string): void {
-    for (const name of namesIn(dir)) {
+    for (const name of namesIn(dir, MAX_LEASES)) {
       const stats = statOf(join(dir, name));
       const keptMs = name.startsWith(this.#side()) ? 0 : FORGOTTEN_MS;
-      if (stats && isLease(stats) && Date.now() - stats.mtimeMs > keptMs) rmSync(join(dir, name), { force: true });
+      if (stats && isLease(stats) && Date.now() - stats.mtimeMs > keptMs) remove(join(dir, name));
     }
   }
 }

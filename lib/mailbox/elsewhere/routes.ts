@@ -1,17 +1,17 @@
 // Where replies may be waiting for us. A route leads from a project of ours to another, here or on a machine, and has the key
 // of our tray there. On a route to a machine, a ticket stands for each message that is worth a connection.
+
 import { randomBytes } from "node:crypto";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
 import { parseAddress } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
 import { KEY } from "../../sources/inbox/tray.ts";
-import { digest, namesIn } from "../../store/files.ts";
+import { namesIn, remove } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { thisProcess } from "../../store/owner.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
-import { makePrivateDir } from "../../store/write.ts";
 
 export interface Route {
   /** The project that the replies are for. */
@@ -110,7 +110,7 @@ export class Routes {
   }
 
   close({ key }: Pick<Route, "key">, id: string): void {
-    rmSync(join(this.#dir, key, `${id}.json`), { force: true });
+    remove(join(this.#dir, key, `${id}.json`));
   }
 
   #recordsIn<Shape>(dir: string): Shape[] {

@@ -1,5 +1,5 @@
 // What the person can do with one message. Each action returns what to tell them.
-import { chmodSync } from "node:fs";
+
 import { join } from "node:path";
 import type { DeliveryQueue } from "../../delivery/queue.ts";
 import { parseMessage } from "../../message/message.ts";
@@ -7,7 +7,8 @@ import { oneLine, someOf } from "../../message/text.ts";
 import { describeContent, readContent } from "../../sources/content.ts";
 import { unarchive } from "../../sources/inbox/archive.ts";
 import type { Inbox } from "../../sources/inbox/source.ts";
-import { statOf, versionOf } from "../../store/files.ts";
+import { raiseEvent, statOf } from "../../store/door.ts";
+import { versionOf } from "../../store/files.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import type { InboxRow } from "../reports/overview.ts";
@@ -53,7 +54,7 @@ export const RELEASE: Action = {
     if (claim && !queue.releaseByUser(claim)) throw new Error(`${oneLine(name)} could not be put back.`);
     if (listed) home.approvals.add(path, listed);
     // A file event is the only way to tell the other sessions.
-    if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) chmodSync(path, listed.stats.mode);
+    if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) raiseEvent(path);
     inbox.changed();
     return `Released ${someOf(claim?.names ?? [name])}.`;
   },

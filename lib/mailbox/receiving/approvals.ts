@@ -1,13 +1,13 @@
 // The held files and claims that the user has let through. They are kept with the user's state, where no repository can write.
+
 import { createHash } from "node:crypto";
-import { readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { ClaimRecord } from "../../delivery/source.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
-import { digest, namesIn, readBytes, statOf } from "../../store/files.ts";
+import { namesIn, readBytes, readLink, remove, statOf } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import type { SpoolFile } from "../../store/spool.ts";
-import { makePrivateDir } from "../../store/write.ts";
 
 interface Approval {
   name: string;
@@ -26,11 +26,7 @@ function fileNameFor({ name, stats }: SpoolFile, ...born: number[]): string {
 /** A file's owner can change its text and keep its size and time. */
 function contentOf(path: string, { stats }: SpoolFile): string {
   try {
-    const bytes = stats.isSymbolicLink()
-      ? readlinkSync(path)
-      : stats.isFile()
-        ? readBytes(path, MAX_MESSAGE_BYTES)
-        : "";
+    const bytes = stats.isSymbolicLink() ? readLink(path) : stats.isFile() ? readBytes(path, MAX_MESSAGE_BYTES) : "";
     return createHash("sha256").update(bytes).digest("hex");
   } catch {
     return "unreadable";
@@ -71,7 +67,7 @@ export class Approvals {
   #write(fileName: string, approval: Approval): void {
     makePrivateDir(this.#dir);
     for (const path of namesIn(this.#dir).map((name) => join(this.#dir, name))) {
-      if (Date.now() - (statOf(path)?.mtimeMs ?? 0) > KEPT_MS) rmSync(path, { force: true });
+      if (Date.now() - (statOf(path)?.mtimeMs ?? 0) > KEPT_MS) remove(path);
     }
     writeRecord(join(this.#dir, fileName), approval);
   }

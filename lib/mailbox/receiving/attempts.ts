@@ -1,10 +1,10 @@
 // The backstop: how many runs each message has started that left no receipt. It is on disk, since mail may kill its reader.
-import { rmSync } from "node:fs";
+
 import { join } from "node:path";
 import type { Claim } from "../../delivery/source.ts";
-import { digest, namesIn, statOf } from "../../store/files.ts";
+import { namesIn, remove, statOf } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { writeRecord } from "../../store/record.ts";
-import { makePrivateDir } from "../../store/write.ts";
 
 /** A name may be used again, for other mail. */
 const KEPT_MS = 86_400_000;
@@ -37,7 +37,7 @@ export class Attempts {
   }
 
   #remove(isDue: (name: string) => boolean): void {
-    for (const name of namesIn(this.#dir).filter(isDue)) rmSync(join(this.#dir, name), { force: true });
+    for (const name of namesIn(this.#dir).filter(isDue)) remove(join(this.#dir, name));
   }
 }
 

@@ -3,7 +3,7 @@ import type { Clock } from "../../delivery/clock.ts";
 import { plural } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { watchInbox } from "../../sources/inbox/watch.ts";
-import { makePrivateDir } from "../../store/write.ts";
+import { makePrivateDir } from "../../store/files.ts";
 import type { Courier } from "../elsewhere/courier.ts";
 import type { Home } from "../home.ts";
 import type { AgentSpec } from "../spec.ts";

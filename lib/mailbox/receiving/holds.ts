@@ -1,12 +1,12 @@
 // Remembers which files have been held for their origin, so that a hold outlasts its cause: git may forget a file, and a
 // formatter gives it a new owner and new times. Each memory is an empty file, named after a trait of the held one.
-import { rmSync, writeFileSync } from "node:fs";
+
 import { join } from "node:path";
 import type { Reason } from "../../delivery/reason.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
-import { digest, namesIn, statOf } from "../../store/files.ts";
+import { namesIn, remove, statOf, writeAtomically } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import type { SpoolFile } from "../../store/spool.ts";
-import { makePrivateDir } from "../../store/write.ts";
 
 /** The other holds end with their cause, which only the user or a correction of the file can remove. */
 const LASTING: Reason["code"][] = ["tracked", "foreign", "backlog", "not a file", "held before"];
@@ -63,13 +63,13 @@ export class Holds {
     const present = new Set(files.filter(({ isApproved }) => !isApproved).flatMap(traitsOf));
     const approved = new Set(files.filter(({ isApproved }) => isApproved).map(awayTraitOf));
     makePrivateDir(this.#dir);
-    for (const trait of wanted.filter((trait) => !known.has(trait))) writeFileSync(join(this.#dir, trait), "");
+    for (const trait of wanted.filter((trait) => !known.has(trait))) writeAtomically(join(this.#dir, trait), "");
     const gone = [...known].filter((trait) => !trait.startsWith(AWAY) && !present.has(trait));
-    for (const trait of gone) rmSync(join(this.#dir, trait), { force: true });
+    for (const trait of gone) remove(join(this.#dir, trait));
     if (gone.length + approved.size === 0) return;
     for (const trait of [...known].filter((trait) => trait.startsWith(AWAY))) {
       const path = join(this.#dir, trait);
-      if (approved.has(trait) || Date.now() - (statOf(path)?.mtimeMs ?? 0) > AWAY_MS) rmSync(path, { force: true });
+      if (approved.has(trait) || Date.now() - (statOf(path)?.mtimeMs ?? 0) > AWAY_MS) remove(path);
     }
   }
 }

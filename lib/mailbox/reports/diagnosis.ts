@@ -1,12 +1,12 @@
 // Why mail is not arriving in a project: each cause once, with its cure.
-import { accessSync, constants } from "node:fs";
+
 import type { Reason } from "../../delivery/reason.ts";
 import { sessionPart } from "../../message/address.ts";
 import { answersTo } from "../../message/names.ts";
 import { causeOf, groupBy, shellWord, someOf } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { syncWarning } from "../../sources/inbox/synced.ts";
-import { statOf } from "../../store/files.ts";
+import { checkWritable, statOf } from "../../store/door.ts";
 import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import { isFor } from "../receiving/recipient.ts";
@@ -53,7 +53,7 @@ function cureFor(folder: string): string {
 function folderProblems({ dir, archive, claimsDir }: Spool): string[] {
   return [dir, archive, claimsDir].flatMap((folder) => {
     try {
-      if (statOf(folder)) accessSync(folder, constants.R_OK | constants.W_OK | constants.X_OK);
+      if (statOf(folder)?.isDirectory()) checkWritable(folder);
       return [];
     } catch (error) {
       return `Mail cannot be claimed: ${folder} is not writable (${causeOf(error)}). ${cureFor(folder)}`;

@@ -8,7 +8,7 @@ import { groupBy, oneLine } from "../../message/text.ts";
 import { describeContent, readContent } from "../../sources/content.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { Tray } from "../../sources/inbox/tray.ts";
-import { statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
 import { Spool } from "../../store/spool.ts";
 import { type Courier, FOLLOWED_MS } from "../elsewhere/courier.ts";
 import { routeOf } from "../elsewhere/routes.ts";

@@ -1,5 +1,6 @@
 // The one judge of what state a message is in. Every screen and command asks it.
-import { basename, join } from "node:path";
+
+import { join } from "node:path";
 import { SYSTEM_CLOCK, steadyNow } from "../../delivery/clock.ts";
 import { type JudgedClaim, OpenClaims } from "../../delivery/open-claims.ts";
 import type { Obstacle, Reason } from "../../delivery/reason.ts";
@@ -9,7 +10,7 @@ import { readMessage } from "../../sources/content.ts";
 import { discardedDir } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
-import { statOf } from "../../store/files.ts";
+import { isPlainName, statOf } from "../../store/door.ts";
 import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import { claimContext } from "../receiving/claim-context.ts";
@@ -78,7 +79,7 @@ export function locate(home: Home, project: string, name: string, delivery = "")
     const [judged] = claim ? judgeClaims(home, [claim]) : [];
     return claim && judged && at({ in: "claim", judged }, join(claim.dir, name));
   };
-  if (spool.unsafeReason() || name !== basename(name)) return stateOf({ in: "nowhere" });
+  if (!isPlainName(name)) return stateOf({ in: "nowhere" });
   // In the order of a message's life, so that one which moves on meanwhile is still found.
   return (
     (delivery ? undefined : at({ in: "inbox" }, join(spool.dir, name))) ??

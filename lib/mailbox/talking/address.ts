@@ -6,7 +6,8 @@ import { groupBy, oneLine, suggest } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { repositoryOf } from "../../sources/inbox/git.ts";
 import { isForeign } from "../../sources/inbox/screen.ts";
-import { folderAt, resolvePath, statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
+import { folderAt, resolvePath } from "../../store/files.ts";
 import { branchOf, describePeer, type Peer, type RecentName, readersAt } from "./presence.ts";
 
 export interface Target {
@@ -53,7 +54,7 @@ export function projectAround(cwd: string, peers: Peer[]): string {
   const repository = repositoryOf(cwd);
   const worktree = repository && statOf(join(repository.gitDir, "commondir")) && repository.root;
   for (let dir = cwd; ; dir = dirname(dir)) {
-    const inbox = folderAt(inboxOf(dir)) && statOf(inboxOf(dir));
+    const inbox = statOf(inboxOf(dir));
     if (peers.some((peer) => peer.project === dir)) return dir;
     if (inbox && (dir === cwd || !isForeign(inbox.uid, process.getuid?.(), statOf(cwd)?.uid))) return dir;
     if (dir === worktree) return dir;
@@ -144,7 +145,7 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   const alike = peers.map((peer) => peer.project).filter((path) => isSameName(basename(path), address));
   const exact = alike.filter((path) => basename(path) === address);
   const projects = new Set(exact.length > 0 ? exact : alike);
-  if (folder && folderAt(inboxOf(folder))) projects.add(folder);
+  if (folder && statOf(inboxOf(folder))?.isDirectory()) projects.add(folder);
   const recent = directory
     .recentlyNamed(address)
     .map((named) => named.project)

@@ -1,12 +1,12 @@
 // Writes a session's own presence record. It imports little, because an agent loads it before it is up.
-import { rmSync } from "node:fs";
+
 import { join } from "node:path";
 import type { Obstacle } from "../../delivery/reason.ts";
 import type { HopCount, Owner, Transcript } from "../../delivery/source.ts";
-import { digest } from "../../store/files.ts";
+import { remove } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { VERSION } from "../../store/package.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
-import { makePrivateDir } from "../../store/write.ts";
 import type { Leased } from "../elsewhere/leases.ts";
 import type { Peer } from "./states.ts";
 
@@ -61,7 +61,7 @@ export class Announcer {
           project,
           at: Date.now(),
         });
-      rmSync(path, { force: true });
+      remove(path);
     } catch {
       // The record names a dead process by then, and the next listing tries again.
     }

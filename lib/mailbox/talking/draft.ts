@@ -1,6 +1,7 @@
 // A message that has yet to be sent, and what its sender is told once it has been.
+
 import { randomUUID } from "node:crypto";
-import { constants, copyFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import type { Headers } from "../../message/headers.ts";
 import { shortMessageId } from "../../message/id.ts";
@@ -9,9 +10,9 @@ import { scriptDeadline } from "../../message/names.ts";
 import { formatBytes, formatDuration, oneLine } from "../../message/text.ts";
 import { ATTACHED } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
+import { copyIn, ensureFolder } from "../../store/door.ts";
 import { folderAt, resolvePath, suffixed } from "../../store/files.ts";
-import { ensureFolder, Spool } from "../../store/spool.ts";
-import { giveAway } from "../../store/write.ts";
+import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import type { Target } from "./address.ts";
 import { describePeer } from "./presence.ts";
@@ -73,8 +74,7 @@ function pathFor({ project, readers }: Target, path: string): string {
   const copy = join(spool.archive, ATTACHED, suffixed(basename(path), randomUUID()));
   spool.ensureArchive();
   ensureFolder(dirname(copy));
-  copyFileSync(path, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-  giveAway(copy);
+  copyIn(path, copy);
   return `./${relative(project, copy)}`;
 }
 

@@ -1,6 +1,5 @@
 // The mail for the person who runs the agents. It waits in an inbox of its own, in the agent dir.
 
-import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { sessionPart } from "../../message/address.ts";
 import { isCalled } from "../../message/id.ts";
@@ -10,7 +9,8 @@ import { readMessage } from "../../sources/content.ts";
 import { noteRead } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { screenTime } from "../../sources/inbox/screen.ts";
-import { moveInto, namesIn, statOf, unlessGone } from "../../store/files.ts";
+import { namesIn, rename, statOf, unlessGone } from "../../store/door.ts";
+import { moveInto } from "../../store/files.ts";
 import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
 import type { Courier } from "../elsewhere/courier.ts";
 import { isFromElsewhere } from "../elsewhere/routes.ts";
@@ -78,8 +78,7 @@ function take(
   const spool = spoolOf(home);
   const archived = join(spool.archive, name);
   spool.ensureArchive();
-  if (!unlessGone(() => renameSync(path, archived) ?? true))
-    throw new Error("It has just been answered or taken back.");
+  if (!unlessGone(() => rename(path, archived) ?? true)) throw new Error("It has just been answered or taken back.");
   const entry = { ...entryOf("stored", home.userDir, message), delivery: USER, reader: USER };
   return {
     received: { ...entry, key: keyOf(entry), claimedAt: entry.at, state: "open" },

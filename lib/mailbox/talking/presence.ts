@@ -1,5 +1,5 @@
 // Who is running where: one record for each live session, and one for each name that has been borne lately.
-import { rmSync } from "node:fs";
+
 import { basename, join } from "node:path";
 import type * as api from "../../api.d.ts";
 import type { Obstacle } from "../../delivery/reason.ts";
@@ -7,7 +7,7 @@ import type { Owner } from "../../delivery/source.ts";
 import { answersTo, isSameName, shortId } from "../../message/names.ts";
 import { formatAge, oneLine } from "../../message/text.ts";
 import { branchAt } from "../../sources/inbox/git.ts";
-import { namesIn, statOf } from "../../store/files.ts";
+import { namesIn, remove, statOf } from "../../store/door.ts";
 import { lifeOf, statusesOf } from "../../store/owner.ts";
 import { readRecordIfSound } from "../../store/record.ts";
 import { Leases } from "../elsewhere/leases.ts";
@@ -143,7 +143,7 @@ export class Presence extends Announcer {
     return namesIn(this.namesDir).flatMap((file) => {
       const record = readRecordIfSound<RecentName>(join(this.namesDir, file));
       if (record && Date.now() - record.at < RECENT_MS) return isSameName(record.name, name) ? record : [];
-      if (record) rmSync(join(this.namesDir, file), { force: true });
+      if (record) remove(join(this.namesDir, file));
       return [];
     });
   }

@@ -11,7 +11,7 @@ import { readBody } from "../../sources/content.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
 import type { Inbox } from "../../sources/inbox/source.ts";
-import { statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
 import { Abandoned, type Parts as AbandonedParts } from "./abandoned.ts";
 import type { Draft, Sent } from "./outbox.ts";
 import { withProgress } from "./progress.ts";

@@ -1,12 +1,13 @@
 // Finds the message that a reply is for.
-import { basename, dirname, join } from "node:path";
+
+import { dirname, join } from "node:path";
 import { parseAddress, sessionPart } from "../../message/address.ts";
 import { fileNameOf, isCalled, replyIdOf } from "../../message/id.ts";
 import { answersTo, isSameName } from "../../message/names.ts";
 import { clip, factLine } from "../../message/text.ts";
 import { readMessage } from "../../sources/content.ts";
 import { recentlyRead } from "../../sources/inbox/archive.ts";
-import { statOf } from "../../store/files.ts";
+import { isPlainName, statOf } from "../../store/door.ts";
 import type { Spool } from "../../store/spool.ts";
 import { isFromElsewhere, replyAddressOf } from "../elsewhere/routes.ts";
 import type { Target } from "./address.ts";
@@ -40,11 +41,7 @@ function isShownAs(message: Pick<Received, "id" | "name" | "delivery" | "headers
 
 /** For mail that the journal does not know: what has yet to be committed, and what an earlier release delivered. */
 function findOnDisk(spool: Spool, id: string): Received | undefined {
-  if (spool.unsafeReason()) return undefined;
-  const archived = [
-    ...recentlyRead(spool).map(({ name }) => name),
-    ...(id === basename(id) ? [fileNameOf(id), id] : []),
-  ];
+  const archived = [...recentlyRead(spool).map(({ name }) => name), ...(isPlainName(id) ? [fileNameOf(id), id] : [])];
   const places = [
     ...spool.claims().flatMap(({ dir, names, record }) => names.map((name) => ({ dir, name, delivery: record.id }))),
     ...archived.map((name) => ({ dir: spool.archive, name, delivery: undefined })),

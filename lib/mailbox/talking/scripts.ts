@@ -1,14 +1,14 @@
 // The scripts that wait for an answer. A script's address says until when it waits, but a laptop's sleep can put that off.
-import { rmSync } from "node:fs";
+
 import { join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
 import { sessionPart } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
 import { scriptDeadline } from "../../message/names.ts";
-import { digest, namesIn, statOf } from "../../store/files.ts";
+import { namesIn, remove, statOf } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { lifeOf } from "../../store/owner.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
-import { makePrivateDir } from "../../store/write.ts";
 
 interface Wait {
   /** While it waits. */
@@ -29,10 +29,10 @@ export class Scripts {
   /** With neither field, the question is forgotten. */
   set(questionId: string, wait: Wait): void {
     try {
-      if (!wait.owner && !wait.session) return void rmSync(this.#pathOf(questionId), { force: true });
+      if (!wait.owner && !wait.session) return void remove(this.#pathOf(questionId));
       makePrivateDir(this.#dir);
       for (const path of namesIn(this.#dir).map((name) => join(this.#dir, name)))
-        if (Date.now() - (statOf(path)?.mtimeMs ?? 0) > KEPT_MS) rmSync(path, { force: true });
+        if (Date.now() - (statOf(path)?.mtimeMs ?? 0) > KEPT_MS) remove(path);
       writeRecord(this.#pathOf(questionId), wait);
     } catch {
       // The deadline in its address still counts.

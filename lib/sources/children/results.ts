@@ -5,10 +5,10 @@ import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../../delivery/source.ts";
 import { NOTES, part } from "../../message/envelope.ts";
 import { causeOf } from "../../message/text.ts";
-import { namesIn, statOf, unlessGone } from "../../store/files.ts";
+import { namesIn, statOf, unlessGone, writeAtomically } from "../../store/door.ts";
+import { makePrivateDir } from "../../store/files.ts";
 import { isSameProcess, lifeOf } from "../../store/owner.ts";
 import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
-import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 import { claimFiles } from "../batch.ts";
 import type { Sidecar, Sidecars, Spent } from "./sidecars.ts";
 

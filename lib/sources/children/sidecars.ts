@@ -4,9 +4,9 @@ import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { HopCount, Owner } from "../../delivery/source.ts";
 import { isSameName } from "../../message/names.ts";
-import { digest, namesIn } from "../../store/files.ts";
+import { namesIn } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
-import { makePrivateDir } from "../../store/write.ts";
 import { SessionError } from "./requests.ts";
 
 export interface Spent {

@@ -1,16 +1,28 @@
 // Mail that has left the inbox: what was read lately, what was discarded, and the clearing of both.
+
 import { randomUUID } from "node:crypto";
-import { renameSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import type { Message } from "../../message/message.ts";
-import { moveInto, namesIn, statOf, suffixed, unlessGone } from "../../store/files.ts";
+import {
+  ensureFolder,
+  isPlainName,
+  namesIn,
+  remove,
+  removeTree,
+  rename,
+  statOf,
+  unlessGone,
+} from "../../store/door.ts";
+import { moveInto, suffixed } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
-import { ensureFolder, type Spool, type SpoolFile } from "../../store/spool.ts";
+import type { Spool, SpoolFile } from "../../store/spool.ts";
 import { readMessage } from "../content.ts";
 
 /** A list of its own, because `.read/` may hold too many files to list. */
 const RECENT = ".recent.json";
 const RECENT_COUNT = 20;
+/** The most entries of one folder that `prune` looks at in one call. */
+const MAX_PRUNED = 2_000_000;
 const DISCARDED = ".discarded";
 export const SEEN = ".seen";
 export const ATTACHED = ".attached";
@@ -18,7 +30,7 @@ export const ATTACHED = ".attached";
 function recentNames(spool: Spool): string[] {
   try {
     const { names = [] } = readRecord<{ names?: string[] }>(join(spool.archive, RECENT)) ?? {};
-    return names.filter((name) => name === basename(name));
+    return names.filter(isPlainName).slice(0, RECENT_COUNT);
   } catch {
     return [];
   }
@@ -34,7 +46,7 @@ export function noteRead(spool: Spool, names: string[]): void {
 }
 
 export function recentlyRead(spool: Spool): SpoolFile[] {
-  return (spool.unsafeReason() ? [] : recentNames(spool)).flatMap((name) => {
+  return recentNames(spool).flatMap((name) => {
     const stats = statOf(join(spool.archive, name));
     return stats && !stats.isDirectory() ? [{ name, stats }] : [];
   });
@@ -67,7 +79,7 @@ export function discard(spool: Spool, name: string): string | undefined {
   ensureFolder(dir);
   const path = join(dir, statOf(join(dir, name)) ? suffixed(name, randomUUID()) : name);
   return unlessGone(() => {
-    renameSync(join(spool.dir, name), path);
+    rename(join(spool.dir, name), path);
     return path;
   });
 }
@@ -77,18 +89,17 @@ export function prune(spool: Spool, before: number): number {
   const unsafeReason = spool.unsafeReason();
   if (unsafeReason) throw new Error(unsafeReason);
   const old = [spool.archive, discardedDir(spool), join(spool.archive, ATTACHED)]
-    .filter((dir) => statOf(dir)?.isDirectory())
-    .flatMap((dir) => namesIn(dir).map((name) => join(dir, name)))
+    .flatMap((dir) => namesIn(dir, MAX_PRUNED).map((name) => join(dir, name)))
     .filter((path) => {
       const stats = statOf(path);
       return stats && !stats.isDirectory() && stats.mtimeMs < before;
     });
-  for (const path of old) rmSync(path, { force: true });
+  for (const path of old) remove(path);
   // A message is brought again only within days, so the memory of its id can go after those.
-  const seen = statOf(join(spool.archive, SEEN))?.isDirectory() ? join(spool.archive, SEEN) : "";
-  for (const dir of seen ? namesIn(seen).map((id) => join(seen, id)) : []) {
+  const seen = join(spool.archive, SEEN);
+  for (const dir of namesIn(seen, MAX_PRUNED).map((id) => join(seen, id))) {
     const isOld = (statOf(dir)?.mtimeMs ?? Infinity) < Math.min(before, Date.now() - 8 * 86_400_000);
-    if (isOld && namesIn(dir).length === 0) rmSync(dir, { recursive: true });
+    if (isOld && namesIn(dir).length === 0) removeTree(dir);
   }
   return old.length;
 }

@@ -1,5 +1,7 @@
 // Where a project's inbox is, and which names in it can be messages.
+
 import { join } from "node:path";
+import { INBOX } from "../../store/door.ts";
 
 /** Editors, browsers, and transfer and sync tools. Dot-files never get this far. */
 const TEMPORARY = [
@@ -16,7 +18,7 @@ const COMPANIONS = [
 ];
 
 export function inboxOf(project: string): string {
-  return join(project, ".claude-inbox");
+  return join(project, INBOX);
 }
 
 export function isMessageName(name: string): boolean {

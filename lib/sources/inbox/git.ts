@@ -5,7 +5,8 @@ import { dirname, join, parse, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import { steadyNow } from "../../delivery/clock.ts";
 import { causeOf, oneLine } from "../../message/text.ts";
-import { readBytes, statOf, versionOf } from "../../store/files.ts";
+import { readBytes, statOf } from "../../store/door.ts";
+import { versionOf } from "../../store/files.ts";
 import { findProgram } from "../../store/platform.ts";
 
 export type GitView =

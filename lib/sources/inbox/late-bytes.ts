@@ -3,19 +3,31 @@
 //
 // `.read/.followed/<batch>.json` is a committed claim's record. Each continuation is prepared in a folder, which is then
 // renamed to `<batch>-<file>-<step>`. Only one process can win that name, and any process can move its message on.
+
 import { randomUUID } from "node:crypto";
-import { renameSync, rmSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { steadyNow } from "../../delivery/clock.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { shortId } from "../../message/names.ts";
-import { CLAIM_FORMAT } from "../../store/claims.ts";
+import { formatBytes, oneLine } from "../../message/text.ts";
+import { CLAIM_FORMAT, isWellFormed, MAX_CLAIMS } from "../../store/claims.ts";
+import type { FileStats } from "../../store/door.ts";
+import {
+  makeDir,
+  namesIn,
+  readBytes,
+  remove,
+  removeTree,
+  rename,
+  setTime,
+  statOf,
+  unlessGone,
+} from "../../store/door.ts";
 import { characterStart, type Extent, endOf, extentOf, HEAD_BYTES } from "../../store/extent.ts";
-import { bornAt, type FileStats, namesIn, readBytes, statOf, unlessGone, versionOf } from "../../store/files.ts";
+import { bornAt, versionOf } from "../../store/files.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import type { ClaimedFile, Spool, SpoolRecord } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
-import { makeDir } from "../../store/write.ts";
 import { readMessage } from "../content.ts";
 import { writeMessage } from "./post.ts";
 import { OPEN_QUIET_MS, QUIET_MS } from "./screen.ts";
@@ -114,8 +126,9 @@ export class LateBytes {
     this.#listAt = steadyNow() + RAREST_CHECK_MS;
     for (const name of namesIn(this.#dir).filter((name) => name.endsWith(".json"))) {
       const key = basename(name, ".json");
-      const record = !this.#batches.has(key) && readRecordIfSound<SpoolRecord>(join(this.#dir, name), CLAIM_FORMAT);
-      if (!record || !Array.isArray(record.files)) continue;
+      if (this.#batches.has(key)) continue;
+      const record = readRecordIfSound<SpoolRecord>(join(this.#dir, name), CLAIM_FORMAT);
+      if (!record?.files || !isWellFormed(record)) continue;
       // The frequent first checks are left to the session that has committed it.
       const leastAge = this.#ours?.has(record.id) === false ? 2 * RAREST_CHECK_MS : 0;
       const changedAt = steadyNow() - Math.max(leastAge, Math.abs(Date.now() - record.at));
@@ -146,7 +159,7 @@ export class LateBytes {
   }
 
   #locate({ record }: Followed, file: ClaimedFile): Located | undefined {
-    for (const path of this.#spool.archivedPaths(basename(String(file.name)), record.id)) {
+    for (const path of this.#spool.archivedPaths(file.name, record.id)) {
       const stats = statOf(path);
       const isSame = stats && (file.inode ? stats.inode === file.inode : stats.ino === file.ino);
       if (isSame && stats.isFile() && (bornAt(stats) ?? file.born) === file.born)
@@ -165,8 +178,9 @@ export class LateBytes {
     let read: Extent = file;
     let step = 0;
     for (; statOf(stepDir(step)); step++) {
+      const recorded = readRecordIfSound<Extent>(join(stepDir(step), STEP_RECORD));
       // With a damaged record, the file starts with nothing that we know.
-      read = readRecordIfSound<Extent>(join(stepDir(step), STEP_RECORD)) ?? { size: 0, tail: "" };
+      read = recorded && Number.isSafeInteger(recorded.size) && recorded.size >= 0 ? recorded : { size: 0, tail: "" };
       this.#moveToInbox(stepDir(step));
     }
     const from = newsIn(located, read, file, batch.record.at);
@@ -177,9 +191,8 @@ export class LateBytes {
     if (isOpen && quietMs < OPEN_QUIET_MS) return false;
     // It may have been half rewritten when it was read.
     if (versionOf(path, statOf(path) ?? stats) !== versionOf(path, stats)) return false;
-    const most = from === "rewritten" ? stats.size : Math.min(stats.size, from + MAX_MESSAGE_BYTES);
-    const end = isOpen || most < stats.size ? characterStart(path, most) : most;
-    const bytes = from === "rewritten" ? undefined : readBytes(path, end - from, from);
+    const end = isOpen ? characterStart(path, stats.size) : stats.size;
+    const bytes = from === "rewritten" ? undefined : additionOf(path, from, end);
     if (bytes?.length === 0) return true;
 
     const draft = join(this.#dir, `${batch.key}-draft-${randomUUID()}`);
@@ -196,9 +209,9 @@ export class LateBytes {
           bytes,
         );
       writeRecord(join(draft, STEP_RECORD), extentOf(path, end, stats.mtimeMs));
-      renameSync(draft, stepDir(step));
+      rename(draft, stepDir(step));
     } catch (error) {
-      rmSync(draft, { recursive: true, force: true });
+      removeTree(draft);
       // Another process has won this step.
       if (!statOf(stepDir(step))) throw error;
     }
@@ -207,7 +220,7 @@ export class LateBytes {
   }
 
   #moveToInbox(dir: string): void {
-    for (const name of namesIn(dir)) unlessGone(() => renameSync(join(dir, name), join(this.#spool.dir, name)));
+    for (const name of namesIn(dir, MAX_CLAIMS)) unlessGone(() => rename(join(dir, name), join(this.#spool.dir, name)));
   }
 
   #isOld(batch: Followed, present: Located[]): boolean {
@@ -226,13 +239,12 @@ export class LateBytes {
         const path = join(this.#dir, `${batch.key}.json`);
         const hasChanged = (file: Located): boolean => statOf(file.path)?.mtimeMs !== file.stats.mtimeMs;
         if (present.some((file) => file.stats.nlink > 1 || open.has(file) || hasChanged(file))) {
-          unlessGone(() => utimesSync(path, new Date(), new Date()));
+          unlessGone(() => setTime(path, new Date()));
           continue;
         }
         // The record goes first: without its steps, it would deliver their bytes again.
-        rmSync(path, { force: true });
-        for (const name of steps.filter((name) => name.startsWith(`${batch.key}-`)))
-          rmSync(join(this.#dir, name), { recursive: true, force: true });
+        remove(path);
+        for (const name of steps.filter((name) => name.startsWith(`${batch.key}-`))) removeTree(join(this.#dir, name));
         this.#batches.delete(batch.key);
         for (const inode of batch.record.files?.map(inodeOf) ?? [])
           if (this.#latest.get(inode) === batch) this.#latest.delete(inode);
@@ -243,6 +255,14 @@ export class LateBytes {
     }
     this.#isExpiring = false;
   }
+}
+
+/** An addition that is too large for a message is described. A sparse file could otherwise have us fill the disk. */
+function additionOf(path: string, from: number, end: number): Buffer {
+  if (end - from <= MAX_MESSAGE_BYTES) return readBytes(path, end - from, from);
+  return Buffer.from(
+    `(By reference: ${formatBytes(end - from)} were added to ${oneLine(path)}, from byte ${from} on.)`,
+  );
 }
 
 /** Where the news in a file starts. `rewritten` is a change that is no news, after which the file is followed as it now is. */

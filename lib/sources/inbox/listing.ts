@@ -1,11 +1,14 @@
 // The screened contents of an inbox, oldest first. Events only say when to check: the folder's listing is the truth.
+
 import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import { steadyNow } from "../../delivery/clock.ts";
 import type { QueueHandle } from "../../delivery/source.ts";
 import type { Message } from "../../message/message.ts";
 import { causeOf, codeOf } from "../../message/text.ts";
-import { namesIn, statOf, versionOf } from "../../store/files.ts";
+import type { FileStats } from "../../store/door.ts";
+import { entriesIn, inOneVisit, MAX_ENTRIES, statOf } from "../../store/door.ts";
+import { versionOf } from "../../store/files.ts";
 import { oldestFirst, type Spool, type SpoolFile, type SpoolRecord } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
 import { readMessage } from "../content.ts";
@@ -42,6 +45,7 @@ const STALE_LOCK_MS = 60_000;
 const LISTING_LIFE_MS = 15_000;
 /** A folder's mtime moves in steps, so a change this soon after the last may not show in it. */
 const MTIME_STEP_MS = 50;
+const STATS_AT_ONCE = 50;
 
 export class Listing {
   mail: ListedFile[] = [];
@@ -129,10 +133,11 @@ export class Listing {
     const mail: ListedFile[] = [];
     const misnamed: string[] = [];
     const yieldIfDue = timeSlicer();
-    for (const name of namesIn(dir)) {
+    const entries = entriesIn(dir);
+    if (entries.length >= MAX_ENTRIES)
+      this.#queue.report(`${dir} has over ${MAX_ENTRIES} entries. Mail beyond those waits until there are fewer.`);
+    for (const [name, stats] of statsOf(dir, entries.filter(isMessageName))) {
       await yieldIfDue();
-      if (!isMessageName(name)) continue;
-      const stats = statOf(join(dir, name));
       if (!stats && name.includes("\uFFFD")) misnamed.push(name);
       if (!stats || stats.isDirectory()) continue;
       const version = versionOf(name, stats);
@@ -198,5 +203,13 @@ export class Listing {
     return time && (time.kind === "discard" || verdict.kind !== "hold" || verdict.reason.code === "addressee absent")
       ? time
       : verdict;
+  }
+}
+
+/** Looks at a few files in each visit, so that the caller can let the agent run in between. */
+function* statsOf(dir: string, names: string[]): Generator<[string, FileStats | undefined]> {
+  for (let start = 0; start < names.length; start += STATS_AT_ONCE) {
+    const some = names.slice(start, start + STATS_AT_ONCE);
+    yield* inOneVisit(() => some.map((name): [string, FileStats | undefined] => [name, statOf(join(dir, name))]));
   }
 }

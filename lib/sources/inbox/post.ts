@@ -5,8 +5,8 @@ import { formatHeaders, type Headers } from "../../message/headers.ts";
 import { fileNameOf, newMessageId } from "../../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { causeOf, codeOf, formatBytes } from "../../message/text.ts";
-import { ensureFolder, hideFromGit } from "../../store/spool.ts";
-import { writeAtomically } from "../../store/write.ts";
+import { ensureFolder, writeAtomically } from "../../store/door.ts";
+import { hideFromGit } from "../../store/spool.ts";
 import { whyNotText } from "../content.ts";
 import { inboxOf } from "./folder.ts";
 

@@ -1,4 +1,5 @@
 // One project's inbox, as a source of the delivery queue.
+
 import { join, relative } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
@@ -18,10 +19,11 @@ import type {
 import { isPostedWhole } from "../../message/id.ts";
 import { type Message, parseMessage } from "../../message/message.ts";
 import { causeOf, someOf } from "../../message/text.ts";
+import { inOneVisit, statOf, unlessGone } from "../../store/door.ts";
 import { characterStart } from "../../store/extent.ts";
-import { statOf, unlessGone } from "../../store/files.ts";
 import { isSameProcess } from "../../store/owner.ts";
 import { Spool, type SpoolClaim } from "../../store/spool.ts";
+import type { Packing } from "../batch.ts";
 import { claimFiles } from "../batch.ts";
 import { readMessage } from "../content.ts";
 import { noteRead } from "./archive.ts";
@@ -229,7 +231,7 @@ export class Inbox implements Source {
     };
     const render = (file: ListedFile, text: string): string =>
       renderMail(file, text, record.id, this.#options.howToAnswer);
-    const batch = claimFiles(this.spool, files, record, budget, {
+    const packing: Packing<ListedFile> = {
       render,
       failed,
       follow: ({ name, stats, message, setback, wasHeld }) => {
@@ -239,7 +241,8 @@ export class Inbox implements Source {
         const size = isOpen ? characterStart(join(this.spool.dir, name), stats.size) : stats.size;
         return { size, id: message?.headers.id, wasHeld };
       },
-    });
+    };
+    const batch = inOneVisit(() => claimFiles(this.spool, files, record, budget, packing));
     for (const [cause, names] of failures) {
       const advice = "Mail stays there, and arrives once the folder is writable and the disk has room.";
       this.#queue.report(`Cannot claim ${someOf(names)} in ${this.spool.dir} (${cause}). ${advice}`);

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { fileNameOf, isPostedWhole, sentAtOf } from "../../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
-import { readBytes, statOf, unlessGone } from "../../store/files.ts";
+import { readBytes, statOf, unlessGone } from "../../store/door.ts";
 import type { Spool, SpoolRecord } from "../../store/spool.ts";
 import { messageOfRead, recentlyRead } from "./archive.ts";
 import type { ListedFile } from "./screen.ts";

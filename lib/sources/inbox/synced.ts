@@ -1,7 +1,7 @@
 // Whether a sync tool copies an inbox. A rename is then no longer won by one process alone.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readBytes, statOf } from "../../store/files.ts";
+import { readBytes, statOf } from "../../store/door.ts";
 
 const MARKERS = { ".stfolder": "Syncthing", ".dropbox.cache": "Dropbox", ".sync/ID": "Resilio Sync" };
 const CLOUD_FOLDER = /[\\/](Library[\\/](CloudStorage|Mobile Documents)|OneDrive[^\\/]*)[\\/]/;

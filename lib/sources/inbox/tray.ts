@@ -1,15 +1,24 @@
 // Mail that crosses to another container or machine. A reply waits in a tray of the replier's own inbox until its addressee
 // collects it, and whatever is carried over is accepted once, however often it is brought.
+
 import { randomUUID } from "node:crypto";
-import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { HEADER_BYTES, type Headers } from "../../message/headers.ts";
 import { fileNameOf, sentAtOf } from "../../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { codeOf } from "../../message/text.ts";
-import { namesIn, readBytes, statOf, unlessGone } from "../../store/files.ts";
-import { ensureFolder, hideFromGit, Spool } from "../../store/spool.ts";
-import { writeAtomically } from "../../store/write.ts";
+import {
+  ensureFolder,
+  namesIn,
+  readBytes,
+  remove,
+  removeTree,
+  rename,
+  statOf,
+  unlessGone,
+  writeAtomically,
+} from "../../store/door.ts";
+import { hideFromGit, Spool } from "../../store/spool.ts";
 import { SEEN } from "./archive.ts";
 import { inboxOf } from "./folder.ts";
 import { writeMessage } from "./post.ts";
@@ -42,20 +51,16 @@ export class Tray {
     return this.dir;
   }
 
-  /** Oldest first. The other side could aim a symlink at any file of ours. */
+  /** The replies that wait, oldest first. */
   ids(): string[] {
-    const isFolder = (dir: string): boolean => !!statOf(dir)?.isDirectory();
-    if (!statOf(this.dir) || ![this.#spool.dir, this.#spool.archive, join(this.dir, ".."), this.dir].every(isFolder))
-      return [];
+    const names = statOf(this.dir) ? namesIn(this.dir) : [];
+    if (names.length === 0) return [];
     const uids = [process.getuid?.(), statOf(this.#spool.dir)?.uid];
     const isSound = (name: string): boolean => {
       const stats = sentAtOf(name) && statOf(join(this.dir, name));
       return !!stats && stats.isFile() && stats.size <= MAX_FILE_BYTES && !isForeign(stats.uid, ...uids);
     };
-    return namesIn(this.dir)
-      .filter(isSound)
-      .sort()
-      .map((name) => name.slice(0, -".md".length));
+    return names.filter(isSound).map((name) => name.slice(0, -".md".length));
   }
 
   read(id: string): Buffer | undefined {
@@ -63,7 +68,7 @@ export class Tray {
   }
 
   remove(id: string): void {
-    if (this.ids().includes(id)) rmSync(join(this.dir, fileNameOf(id)), { force: true });
+    remove(join(this.dir, fileNameOf(id)));
   }
 }
 
@@ -84,12 +89,12 @@ export function acceptOnce(project: string, id: string, headers: Headers, body: 
     writeAtomically(join(draft, ".keep"), "");
     writeMessage(draft, headers, body, { id, sentAt: new Date(sentAtOf(name) ?? 0) });
     if (statOf(join(spool.dir, name)) && !statOf(join(seen, id))) throw new Error(`there is another ${name}`);
-    renameSync(draft, join(seen, id));
+    rename(draft, join(seen, id));
     isNew();
   } catch (error) {
-    rmSync(draft, { recursive: true, force: true });
+    removeTree(draft);
     if (!["ENOTEMPTY", "EEXIST", "EPERM"].includes(codeOf(error) ?? "") || !statOf(join(seen, id))?.isDirectory())
       throw error;
   }
-  unlessGone(() => renameSync(join(seen, id, name), join(spool.dir, name)));
+  unlessGone(() => rename(join(seen, id, name), join(spool.dir, name)));
 }

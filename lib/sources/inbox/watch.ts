@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FSWatcher } from "chokidar";
 import { causeOf, codeOf } from "../../message/text.ts";
-import { statOf } from "../../store/files.ts";
+import { statOf } from "../../store/door.ts";
 import { isDirectlyIn } from "../../store/platform.ts";
 import { isMessageName } from "./folder.ts";
 

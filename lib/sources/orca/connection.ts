@@ -2,9 +2,9 @@
 import { join } from "node:path";
 import type { Clock } from "../../delivery/clock.ts";
 import { oneLine, shellWord } from "../../message/text.ts";
-import { digest, statOf } from "../../store/files.ts";
+import { statOf, writeAtomically } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { VERSION } from "../../store/package.ts";
-import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 import type { OrcaCall } from "./client.ts";
 import type { Address, Pane } from "./pane.ts";
 import { remedyFor } from "./remedies.ts";

@@ -4,9 +4,9 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Claim, ClaimRecord } from "../../delivery/source.ts";
 import { closeClaim, listClaims, markClaim, marksOf, openClaim, type StoredClaim } from "../../store/claims.ts";
-import { digest, namesIn, statOf } from "../../store/files.ts";
+import { namesIn, statOf, writeAtomically } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
-import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 
 interface Claimed {
   /** The mailbox: a Run, or a pane. */

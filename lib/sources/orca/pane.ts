@@ -2,10 +2,10 @@
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
-import { digest, namesIn, unlessGone } from "../../store/files.ts";
+import { namesIn, unlessGone, writeAtomically } from "../../store/door.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import { lifeOf } from "../../store/owner.ts";
 import { readRecord, readRecordIfSound, writeRecord } from "../../store/record.ts";
-import { makePrivateDir, writeAtomically } from "../../store/write.ts";
 import type { OrcaMessage } from "./reply.ts";
 
 /** Which mailbox a `check` reads. With neither field, Orca picks the pane's Run, its Dispatch or its terminal. */

@@ -65,8 +65,8 @@ test("when a claim comes just before cancel's rename, cancel says that it lost",
   const { id } = await jsonOf(w.cli(["send", ".", "raced", "--json"]));
   const flag = join(w.home, "about-to-rename");
   const env = w.patchFs(`const { renameSync } = fs; fs.renameSync = (from, to) => {
-    if (to.includes(".discarded")) fs.writeFileSync(${JSON.stringify(flag)}, "");
-    while (to.includes(".discarded") && fs.existsSync(from)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+    if (named(to).includes(".discarded")) fs.writeFileSync(${JSON.stringify(flag)}, "");
+    while (named(to).includes(".discarded") && fs.existsSync(from)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
     renameSync(from, to); }`);
   const cancelling = jsonOf(w.cli(["cancel", id, "--json"], { env }));
   await until(() => existsSync(flag));

@@ -61,7 +61,7 @@ for (const [when, pattern] of [
   ["before it reaches the inbox", /-0-0\/.*\.md$/],
 ]) {
   test(`a continuation survives kill -9 ${when}`, { skip }, async (t) => {
-    const die = `const { renameSync } = fs; fs.renameSync = (from, to) => (${pattern}.test(from) ? process.kill(process.pid, "SIGKILL") : renameSync(from, to))`;
+    const die = `const { renameSync } = fs; fs.renameSync = (from, to) => (${pattern}.test(named(from)) ? process.kill(process.pid, "SIGKILL") : renameSync(from, to))`;
     const { w, pi, fd } = await deliveredWhileOpen(t, die);
     writeSync(fd, "line-B\n");
     await pi.exited;

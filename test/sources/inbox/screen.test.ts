@@ -7,7 +7,7 @@ import { describeReason } from "../../../lib/mailbox/wording.ts";
 import { fileNameOf, newMessageId } from "../../../lib/message/id.ts";
 import { GitIndex } from "../../../lib/sources/inbox/git.ts";
 import { quietFor, screenOrigin, screenProgress } from "../../../lib/sources/inbox/screen.ts";
-import { statOf } from "../../../lib/store/files.ts";
+import { statOf } from "../../../lib/store/door.ts";
 import { commitAll, git, Project, scratch, write } from "../../support/scratch.ts";
 
 const around = { uid: 1000, git: { state: "known", tracks: () => false } };

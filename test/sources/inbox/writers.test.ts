@@ -3,7 +3,7 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { askLsof, askProc } from "../../../lib/sources/inbox/writers.ts";
-import { statOf } from "../../../lib/store/files.ts";
+import { statOf } from "../../../lib/store/door.ts";
 import { scratch, write } from "../../support/scratch.ts";
 
 for (const [way, ask, skip] of [

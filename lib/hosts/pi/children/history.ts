@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { clip, parseObject } from "../../../message/text.ts";
-import { namesIn, readBytes, readLines, sizeOf } from "../../../store/files.ts";
+import { namesIn, readBytes } from "../../../store/door.ts";
+import { readLines, sizeOf } from "../../../store/files.ts";
 import { type MessageContent, textOf } from "../../../transcripts/pi.ts";
 
 export interface History {

@@ -3,7 +3,7 @@
 import type { ToolParams } from "../../../mailbox/talking/tool-schema.ts";
 import { SessionError } from "../../../sources/children/requests.ts";
 import { Sidecars } from "../../../sources/children/sidecars.ts";
-import { statOf } from "../../../store/files.ts";
+import { statOf } from "../../../store/door.ts";
 import { lazy, registerLazyCommand } from "../lazy.ts";
 import type { Link } from "../link.ts";
 import type { Scope } from "../scope.ts";

@@ -2,7 +2,7 @@
 import type { Home } from "../../../mailbox/home.ts";
 import { ScriptMailbox } from "../../../mailbox/script.ts";
 import type { Sidecar } from "../../../sources/children/sidecars.ts";
-import { makePrivateDir } from "../../../store/write.ts";
+import { makePrivateDir } from "../../../store/files.ts";
 import type { ToParent } from "./link.ts";
 
 /** Resolves to the tool's result. A question waits until `signal` aborts. */

@@ -14,7 +14,7 @@ import { isCalled, shortMessageId } from "../../../message/id.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
 import { factLine, oneLine, plural, suggest } from "../../../message/text.ts";
 import type { OrcaTerminal } from "../../../sources/orca/terminal.ts";
-import { statOf } from "../../../store/files.ts";
+import { statOf } from "../../../store/door.ts";
 import type { Command } from "../lazy.ts";
 import { asWord, choose, firstWord } from "./dialogs.ts";
 import { FIRST_MESSAGE, inboxView, titleOf } from "./inbox-screen.ts";

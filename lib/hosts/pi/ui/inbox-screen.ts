@@ -10,7 +10,7 @@ import { branchOf, describeState, nameOf, type Peer } from "../../../mailbox/tal
 import { describeReason } from "../../../mailbox/wording.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
-import { statOf } from "../../../store/files.ts";
+import { statOf } from "../../../store/door.ts";
 import type { View } from "./live-list.ts";
 
 /** A message, or a subcommand. */

@@ -1,5 +1,6 @@
 // Runs a command with the project's tools on PATH, and first installs those that are missing: a Node that pi starts on,
 // the project's packages, the pinned pi and linter in test/installs/pi, and each program named by a leading `--with=<name>`.
+// `--reftable` finds a git that has reftable, and names its folder in REFTABLE_GIT.
 // `--agents` adds the other pinned agents in test/installs/agents, and runs the command with no network but loopback.
 // `--oldest` or `--newest` then puts other releases of the agents in their place.
 import { spawnSync } from "node:child_process";
@@ -42,6 +43,13 @@ function nodeFolder() {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major > 22 || (major === 22 && minor >= 19)) return dirname(process.execPath);
   return fetchProgram("node", "nodejs>=22.19,<23", `pi needs Node 22.19 or later, and this is ${process.version}`);
+}
+
+/** The tests of repositories that use reftable need a git that has it. All other tests use the machine's own. */
+function reftableGitFolder() {
+  const [, major, minor] =
+    /(\d+)\.(\d+)/.exec(spawnSync("git", ["--version"], { encoding: "utf8" }).stdout ?? "") ?? [];
+  return major > 2 || minor >= 45 ? "" : fetchProgram("git", "git>=2.45", "The tests need git 2.45 or later");
 }
 
 function installPackages(folder) {
@@ -90,6 +98,7 @@ process.env.PATH = [
 ].join(delimiter);
 // The CLI supports older Nodes than pi does, so its tests also use the one that started this script.
 process.env.SYSTEM_NODE = process.execPath;
+if (options.includes("--reftable")) process.env.REFTABLE_GIT = reftableGitFolder();
 packages.forEach(installPackages);
 const hasAgents = options.includes("--agents");
 if (hasAgents) installPackages(join(root, "test", "installs", "agents"));

@@ -48,7 +48,7 @@ export function git(cwd, ...args) {
 }
 
 export function commitAll(dir) {
-  git(dir, "init");
+  if (!existsSync(join(dir, ".git"))) git(dir, "init");
   git(dir, "add", "-f", ".");
   git(dir, "commit", "--allow-empty", "-m", "all");
 }
@@ -60,6 +60,11 @@ export class Project {
     this.dir = dir;
     this.inbox = join(dir, ".claude-inbox");
     this.archive = join(this.inbox, ".read");
+  }
+
+  withInbox() {
+    mkdirSync(this.inbox, { recursive: true });
+    return this;
   }
 
   drop(name, content = `text of ${name}`) {

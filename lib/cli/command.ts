@@ -1,11 +1,11 @@
 // What every subcommand is given, and what it returns.
+
 import { resolve } from "node:path";
 import { AGENTS } from "../hosts/agents.ts";
 import { openHome } from "../mailbox/home.ts";
 import { ScriptMailbox } from "../mailbox/script.ts";
-import { USER } from "../mailbox/talking/address.ts";
+import { isUser } from "../message/names.ts";
 import { durationOf } from "../message/text.ts";
-import { inboxOf } from "../sources/inbox/folder.ts";
 import { folderAt } from "../store/files.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import type { Cell } from "./table.ts";
@@ -42,8 +42,7 @@ interface ScriptChoices {
 /** `path` names the project. Without one, or with `.`, it is the project around the current folder. */
 export function openScript(path = ".", { name, isPerson, report = () => {} }: ScriptChoices = {}): ScriptMailbox {
   const home = openHome(AGENTS, report);
-  const isUser = path === USER && !folderAt(inboxOf(path));
-  const project = isUser ? home.userDir : path === "." ? undefined : projectAt(path);
+  const project = isUser(path) ? home.userDir : path === "." ? undefined : projectAt(path);
   const sender = isPerson ? "person" : "script";
   return new ScriptMailbox({ home, cwd: projectAt("."), project, name, sender, env: process.env, report });
 }

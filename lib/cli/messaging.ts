@@ -1,4 +1,5 @@
 // send, ask and reply.
+
 import { basename } from "node:path";
 import { steadyNow } from "../delivery/clock.ts";
 import { locate } from "../mailbox/reports/state.ts";
@@ -7,8 +8,10 @@ import { answerAsUser, findForUser } from "../mailbox/talking/person.ts";
 import { describeStanding, standingOf, type Watcher, withProgress } from "../mailbox/talking/progress.ts";
 import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/talking/questions.ts";
 import { EVERYONE, parseAddress } from "../message/address.ts";
-import { dateOf } from "../message/text.ts";
+import { USER } from "../message/names.ts";
+import { dateOf, oneLine } from "../message/text.ts";
 import { checkSize } from "../sources/inbox/post.ts";
+import { isTypedCommand } from "../store/platform.ts";
 import { EXIT, millisecondsOf, type Output, openScript, type Run } from "./command.ts";
 import type { Flags } from "./flags.ts";
 import { UsageError } from "./flags.ts";
@@ -38,9 +41,9 @@ function timesOf({ in: delay, at, expires }: Flags): Pick<Draft, "notBefore" | "
   };
 }
 
-/** What is typed at a terminal is the person's. A pipe or a file brings a program's. */
+/** What is typed at a terminal is the person's. What a script, a pipe or a file brings is a program's. */
 function openSender({ from: name }: Flags): ReturnType<typeof openScript> {
-  return openScript(".", { name, isPerson: name === undefined && process.stdin.isTTY && process.stdout.isTTY });
+  return openScript(".", { name, isPerson: name === undefined && isTypedCommand() });
 }
 
 async function draftOf(words: string[], flags: Flags): Promise<Draft> {
@@ -143,16 +146,16 @@ export const ask: Run = async ([to, ...words], flags) => {
   if (end === "held") return unanswered("held", sent.status);
   if (!reply) return timedOut(mailbox, sent, "No answer came in time.");
   const { text, from, outcome, isAnswer, keep } = reply;
+  if (sent.target.isUser && !sent.target.machine && isAnswer && from !== USER)
+    console.error(`pi-inbox: This answer is from ${oneLine(from ?? "a file")}. The user did not type it.`);
   const answered = { text, json: { ...jsonOf(sent, "answered"), answer: text, from, outcome } };
   return { ...(isAnswer ? answered : unanswered(outcome, text)), afterwards: (isWritten) => isWritten && keep() };
 };
 
 export const reply: Run = async ([id, ...words], flags) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
-  const [person, draft] = [openScript(".", { isPerson: true }), await draftOf(words, flags)];
-  const forYou = findForUser(person, id);
-  const sent = await (forYou
-    ? answerAsUser(person, forYou, draft)
-    : openSender(flags).outbox.reply(draft, id, flags.to));
+  const [mailbox, draft] = [openSender(flags), await draftOf(words, flags)];
+  const forYou = findForUser(mailbox, id);
+  const sent = await (forYou ? answerAsUser(mailbox, forYou, draft) : mailbox.outbox.reply(draft, id, flags.to));
   return { text: sent.status, json: jsonOf(sent, "queued") };
 };

@@ -1,9 +1,11 @@
 // The session of a program that cannot be woken, and asks for its mail. It has no transcript that we can read, so its receipt
 // is that the mail has been written out.
+
 import { join } from "node:path";
 import { steadyNow } from "../delivery/clock.ts";
 import type { Answer, EventOptions } from "../mailbox/events.ts";
 import type { Home } from "../mailbox/home.ts";
+import { typedCheck } from "../mailbox/home.ts";
 import { Session } from "../mailbox/session.ts";
 import type { AgentSpec } from "../mailbox/spec.ts";
 import { replyIdOf } from "../message/id.ts";
@@ -82,7 +84,8 @@ export class Fetcher {
 
   /** A batch that has yet to be settled, as data. */
   messagesOf(delivery: string): Fetched[] {
-    const { spool } = this.#session.mailbox.inbox;
+    const { home, self, inbox } = this.#session.mailbox;
+    const { spool } = inbox;
     const { dir = "", names = [] } = spool.claims().find(({ record }) => record.id === delivery) ?? {};
     const files = names.flatMap((name) => {
       const stats = statOf(join(dir, name));
@@ -90,7 +93,7 @@ export class Fetcher {
     });
     return files.sort(oldestFirst).map((file) => {
       const path = join(dir, file.name);
-      const message = readMessage(path, file) ?? parseMessage(file.name, "");
+      const message = readMessage(path, file, typedCheck(home, self.project, true)) ?? parseMessage(file.name, "");
       const { from, subject, outcome, "in-reply-to": inReplyTo } = message.headers;
       const id = replyIdOf(message, delivery);
       const text = readBody(path, file, spool.archivedPaths(file.name, delivery).find(statOf)) ?? "";

@@ -1,4 +1,5 @@
 // One conversation of a session, from its opening to its end: its mailbox, its watcher, and what others are told of it.
+import { resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Clock } from "../delivery/clock.ts";
 import type { Receiver } from "../delivery/queue.ts";
@@ -218,8 +219,11 @@ export class Conversation {
   }
 
   #transcript(): Transcript | undefined {
-    const { spec, transcript: path } = this.#options;
-    return path && spec.receipts ? { format: spec.agent, ...spec.receipts.placeIn(path) } : undefined;
+    const { spec, home, transcript: path } = this.#options;
+    const place = path && spec.receipts?.placeIn(resolve(path));
+    if (!place) return undefined;
+    home.transcripts.note(place.path);
+    return { format: spec.agent, ...place };
   }
 
   #claimed(batches: Batch[], route: Route): void {

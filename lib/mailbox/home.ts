@@ -1,8 +1,11 @@
 // What all of one user's sessions and scripts share, in the agent dir.
+
 import { join } from "node:path";
+import { USER } from "../message/names.ts";
+import type { TypedCheck } from "../sources/content.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
 import type { Policy } from "../sources/inbox/listing.ts";
-import { folderAt } from "../store/files.ts";
+import { digest, folderAt } from "../store/files.ts";
 import { Journal } from "../store/journal.ts";
 import { Notifier } from "../store/notify.ts";
 import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
@@ -10,6 +13,7 @@ import { Routes } from "./elsewhere/routes.ts";
 import { Approvals } from "./receiving/approvals.ts";
 import { Attempts } from "./receiving/attempts.ts";
 import { Holds } from "./receiving/holds.ts";
+import { TranscriptFolders } from "./receiving/transcript-folders.ts";
 import type { AgentSpec } from "./spec.ts";
 import { Presence } from "./talking/presence.ts";
 import { Scripts } from "./talking/scripts.ts";
@@ -28,6 +32,7 @@ export interface Home {
   attempts: Attempts;
   scripts: Scripts;
   routes: Routes;
+  transcripts: TranscriptFolders;
 }
 
 export function openHome(agents: AgentSpec[], report: (problem: string) => void, agentDir = defaultAgentDir()): Home {
@@ -35,7 +40,7 @@ export function openHome(agents: AgentSpec[], report: (problem: string) => void,
   const settings = loadSettings(agentDir, report);
   return {
     stateDir: dir,
-    userDir: join(dir, "user"),
+    userDir: join(dir, USER),
     settings,
     notifier: new Notifier(dir, settings.notify, report),
     agents,
@@ -45,10 +50,29 @@ export function openHome(agents: AgentSpec[], report: (problem: string) => void,
     attempts: new Attempts(dir),
     scripts: new Scripts(dir),
     routes: new Routes(dir),
+    transcripts: new TranscriptFolders(dir, agents),
+  };
+}
+
+/**
+ * Only the journal, which no project can write to, can show that the person typed a message. A copy of their words could be
+ * dropped again later, so a message that `isWaiting` must not have been stored or set aside before.
+ */
+export function typedCheck({ journal }: Pick<Home, "journal">, project: string, isWaiting = false): TypedCheck {
+  return (id, read) => {
+    const sent = journal.sentEntry(project, id);
+    if (!sent?.digest || sent.digest !== digest(read(), 32)) return false;
+    return (
+      !isWaiting || journal.findLast(id, (entry) => entry.id === id && entry.project === project)?.event === "sent"
+    );
   };
 }
 
 /** What the user has and has not let through in a project. */
-export function policyOf({ approvals, stateDir }: Home, project: string): Pick<Policy, "approved" | "heldBefore"> {
-  return { approved: () => approvals.read(inboxOf(project)), heldBefore: () => new Holds(stateDir, project).read() };
+export function policyOf(home: Home, project: string): Pick<Policy, "approved" | "heldBefore" | "isTyped"> {
+  return {
+    approved: () => home.approvals.read(inboxOf(project)),
+    heldBefore: () => new Holds(home.stateDir, project).read(),
+    isTyped: typedCheck(home, project, true),
+  };
 }

@@ -2,11 +2,12 @@
 import { randomUUID } from "node:crypto";
 import type { HopCount } from "../delivery/source.ts";
 import { hasClosingWords, type Outcome, type Sender } from "../message/message.ts";
+import { USER } from "../message/names.ts";
 import { thisProcess } from "../store/owner.ts";
 import type { Home } from "./home.ts";
 import { Mailbox } from "./mailbox.ts";
 import type { AgentSpec } from "./spec.ts";
-import { projectAround, USER } from "./talking/address.ts";
+import { projectAround } from "./talking/address.ts";
 import { isTalk } from "./talking/loop-guard.ts";
 import type { Draft, Sent } from "./talking/outbox.ts";
 import { nameOf, type PeerRecord } from "./talking/presence.ts";

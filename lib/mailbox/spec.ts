@@ -21,6 +21,8 @@ export interface AgentSpec {
   fetches?: boolean;
   /** Absent if it has no transcript. */
   receipts?: Receipts;
+  /** The folder below the home folder in which it keeps its transcripts, unless the user has chosen another. */
+  transcriptsIn?: string;
   /** How far its transcript may lag behind its conversation. */
   lagMs?: number;
   /** Without the `inbox` tool, it answers with the command in its shell. */

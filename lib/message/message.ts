@@ -1,5 +1,7 @@
 // A message as every layer sees it: its headers, and what they mean.
+
 import { type Headers, parseHeaders } from "./headers.ts";
+import { notTheUser } from "./names.ts";
 import { clip, oneLine } from "./text.ts";
 
 export interface Message {
@@ -21,6 +23,8 @@ export interface Message {
   isMisaddressed?: boolean;
   /** A `to` line that stands outside any front matter, and so may be ordinary text. */
   probablyTo?: string;
+  /** The file says that the person wrote it, and nothing has shown that to be true. `headers` does not say so. */
+  posesAsUser?: boolean;
 }
 
 /** How a question ended without a reply. */
@@ -44,9 +48,17 @@ export function gistOf(body: string): string | undefined {
   return line && [...clip(oneLine(line.replace(/^#+ |\*\*/g, "")), MAX_GIST_LENGTH)].join("");
 }
 
-/** `text` is the cleaned start of the message. */
-export function parseMessage(name: string, text: string): Message {
-  const { headers, body, ...faults } = parseHeaders(text);
+/** The headers as we pass them on, when all that we have is the message's own word for who wrote it. */
+export function withoutUser(headers: Headers): Headers {
+  const { sender, from } = headers;
+  const kind = sender === "agent" ? sender : "script";
+  return { ...headers, ...(sender && { sender: kind }), ...(from && { from: notTheUser(from, kind) }) };
+}
+
+/** `text` is the cleaned start of the message. Only with `isTyped` can the message be the person's. */
+export function parseMessage(name: string, text: string, isTyped = false): Message {
+  const { headers: given, body, ...faults } = parseHeaders(text);
+  const headers = isTyped ? given : withoutUser(given);
   const { priority } = headers;
   // Mail that wants a run of its own has to start one.
   const isAlone = headers.batch === "alone";
@@ -60,5 +72,6 @@ export function parseMessage(name: string, text: string): Message {
     isAlone,
     hops: Math.max(0, Number.parseFloat(headers.hops ?? "") || 0),
     ...faults,
+    ...((headers.sender !== given.sender || headers.from !== given.from) && { posesAsUser: true }),
   };
 }

@@ -5,6 +5,15 @@ import { oneLine } from "./text.ts";
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const SHORT_ID_LENGTH = 8;
 
+/** The name and the address of the person who runs the agents. Nothing else can take it. */
+export const USER = "user";
+
+/** Marks a name that a reader could take for the person's, such as that of an agent which runs in a folder called `user`. */
+export function notTheUser(name: string, kind: "agent" | "script" | "file" | "folder"): string {
+  const plain = name.normalize("NFKC").replace(/[\p{Cf}\p{M}]/gu, "");
+  return /^\s*(the )?(user|person)(?![\p{L}\p{N}_./:-])/iu.test(plain) ? `"${name}" (${kind})` : name;
+}
+
 /** A whole UUID costs some 25 tokens. Some agents' begin with the time, so only their ends tell two sessions apart. */
 export function shortId(id: string): string {
   return UUID.test(id) ? id.slice(-SHORT_ID_LENGTH) : id;
@@ -16,6 +25,7 @@ export function answersTo(
   called: string,
   by: "id" | "id or name" = "id or name",
 ): boolean {
+  if (isUser(called)) return false;
   if (called === shortId(peer.id) || called === peer.id) return true;
   if (by === "id") return false;
   if (UUID.test(peer.id) && called.length >= SHORT_ID_LENGTH && peer.id.startsWith(called)) return true;
@@ -23,6 +33,10 @@ export function answersTo(
     peer.name !== undefined &&
     [called, called.replace(/^@/, "")].some((name) => isSameName(oneLine(peer.name ?? ""), name))
   );
+}
+
+export function isUser(address: string): boolean {
+  return isSameName(address.replace(/^@/, ""), USER);
 }
 
 export function isSameName(a: string, b: string): boolean {

@@ -15,6 +15,9 @@ export interface Title {
   subject?: string;
 }
 
+/** Follows the name of a dropped file whose headers say that the person wrote it. */
+export const NOT_FROM_USER = " (not from the user)";
+
 const CLOSING_WORDS = "it sent no reply, and these are its closing words";
 const TITLE =
   /^(?:script|agent|person) (.*?)(?: (asks|answers|finished|failed|held))? #(\S+?)(?: ("(?:[^"\\]|\\.)*"))?(?: \(urgent\))?(?:: (.*))?$/;

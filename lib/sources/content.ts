@@ -39,12 +39,18 @@ export function whyNotText(bytes: Buffer): string | undefined {
   return alternating > bytes.length / 4 ? "binary or UTF-16, not UTF-8 text" : undefined;
 }
 
-/** Undefined if the file holds only white space. */
-export function readMessage(path: string, file: SpoolFile): Message | undefined {
+/** Says whether the person typed the message of this id. `read` gives all of its file. */
+export type TypedCheck = (id: string, read: () => Buffer) => boolean;
+
+/** Undefined if the file holds only white space. Without `isTyped`, the message is never the person's. */
+export function readMessage(path: string, file: SpoolFile, isTyped?: TypedCheck): Message | undefined {
   if (kindOf(file.stats)) return parseMessage(file.name, "");
   const bytes = readBytes(path, HEADER_BYTES);
   const start = whyNotText(bytes) ? "?" : clean(new TextDecoder().decode(bytes));
-  return start.trim() === "" && file.stats.size <= HEADER_BYTES ? undefined : parseMessage(file.name, start);
+  if (start.trim() === "" && file.stats.size <= HEADER_BYTES) return undefined;
+  const message = parseMessage(file.name, start);
+  const isGenuine = message.posesAsUser && isTyped?.(message.id, () => readBytes(path, 2 * MAX_MESSAGE_BYTES));
+  return isGenuine ? parseMessage(file.name, start, true) : message;
 }
 
 export function readContent(path: string, file: SpoolFile, inlineBytes: number, size = file.stats.size): Content {

@@ -76,7 +76,7 @@ export function* readLines(
 }
 
 /** A short, safe file name that stands for any text. */
-export function digest(text: string, length = 16): string {
+export function digest(text: string | Buffer, length = 16): string {
   return createHash("sha256").update(text).digest("hex").slice(0, length);
 }
 

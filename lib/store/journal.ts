@@ -1,11 +1,13 @@
 // This user's record of what was sent and stored on this machine: one JSON line for each event, and no bodies.
 // Delivery never depends on it, so nothing here but `prune` throws.
+
 import { appendFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Owner } from "../delivery/source.ts";
 import type { Headers } from "../message/headers.ts";
+import { fileNameOf, sentAtOf } from "../message/id.ts";
 import { codeOf, parseObject } from "../message/text.ts";
 import { statOf, writeAtomically } from "./door.ts";
 import { makePrivateDir, readLines } from "./files.ts";
@@ -36,6 +38,8 @@ export interface JournalEntry {
   machine?: string;
   /** It is a reply that was left in the tray of this key, in the replier's own project. */
   tray?: string;
+  /** For a message that the person typed: a digest of its file, by which a receiver knows that it is genuine. */
+  digest?: string;
 }
 
 /** An entry is in the file within this time of its `at`. */
@@ -99,6 +103,17 @@ export class Journal {
       }
       return entries;
     };
+  }
+
+  /** The latest entry that passes the test, among those that mention this text. Recent entries are searched first. */
+  findLast(mentioning: string, test: (entry: JournalEntry) => boolean): JournalEntry | undefined {
+    return this.reader(mentioning, "recent")().findLast(test) ?? this.reader(mentioning)().findLast(test);
+  }
+
+  /** The record of our having written this message to this project's inbox, if we did. */
+  sentEntry(project: string, id: string): JournalEntry | undefined {
+    if (!sentAtOf(fileNameOf(id))) return undefined;
+    return this.findLast(id, (entry) => entry.event === "sent" && entry.id === id && entry.project === project);
   }
 
   /** Forgets the entries from before this time. Others go on appending meanwhile, for a moment even to the old file. */

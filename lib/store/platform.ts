@@ -48,3 +48,16 @@ export function isDirectlyIn(folder: string, path: string, platform = process.pl
   const { dirname, relative } = platform === "win32" ? win32 : posix;
   return relative(folder, path) !== "" && relative(folder, dirname(path)) === "";
 }
+
+/**
+ * Whether a person typed this command. A shell gives each command that is typed at its prompt a process group of its own,
+ * and the commands of a script share the script's group. Windows has no such groups.
+ */
+export function isTypedCommand(platform = process.platform): boolean {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
+  try {
+    return platform === "win32" || process.kill(-process.pid, 0);
+  } catch {
+    return false;
+  }
+}

@@ -100,7 +100,7 @@ for (const spec of SPECS) {
   }
 
   contract("a question says how this agent answers, and ends with its closing words", async (w, agent) => {
-    const asker = w.newProject("asker");
+    const asker = w.newProject("asker").withInbox();
     const heard = await agent.woken(() => w.drop("q.md", headed(`expects: reply\nreply-to: ${asker.dir}`, "Ready?")));
     assert.match(heard, spec.hasTool ? /inbox tool/ : /pi-inbox reply/);
     await agent.finish("I am.");

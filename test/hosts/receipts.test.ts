@@ -101,7 +101,7 @@ for (const spec of SPECS) {
   );
 
   contract("in another folder it serves that inbox, and keeps its name, its questions and its own mail", async (w) => {
-    const [from, to, asker] = ["from", "to", "asker"].map((name) => w.newProject(name));
+    const [from, to, asker] = ["from", "to", "asker"].map((name) => w.newProject(name).withInbox());
     const agent = await w.start(spec, { name: "api", project: from });
     const neighbour = await w.start(SPECS[0], { project: from });
     await neighbour.type();

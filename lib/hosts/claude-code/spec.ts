@@ -14,6 +14,7 @@ export const claudeCode: AgentRow = {
   batchBytes: 48_000,
   wakes: "submit",
   receipts: inLines(format),
+  transcriptsIn: ".claude/projects",
   // It writes its transcript about 0.1 s behind the conversation.
   lagMs: 3000,
   hasTool: true,

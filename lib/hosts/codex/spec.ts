@@ -10,6 +10,7 @@ export const codex: AgentRow = {
   batchBytes: HOOK_BYTES,
   wakes: "ring",
   receipts: inLines(format, ["../../../../archived_sessions"]),
+  transcriptsIn: ".codex/sessions",
   hasTool: true,
   setUp: { name: "codex", load: async () => (await import("./installer.ts")).codex },
   shim: async (input) => (await import("./shim.ts")).threadShim(input),

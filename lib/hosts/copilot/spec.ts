@@ -11,6 +11,7 @@ export const copilot: AgentRow = {
   batchBytes: 18_000,
   wakes: "submit",
   receipts: inLines(format, "stays"),
+  transcriptsIn: ".copilot/session-state",
   // It writes its transcript up to 0.1 s behind the conversation.
   lagMs: 3000,
   hasTool: true,

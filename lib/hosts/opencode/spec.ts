@@ -10,6 +10,7 @@ export const opencode: AgentRow = {
   batchBytes: 48_000,
   wakes: "submit",
   receipts,
+  transcriptsIn: ".local/share/opencode",
   lagMs: 500,
   hasTool: true,
   setUp: { name: "opencode", load: async () => (await import("./installer.ts")).opencode },

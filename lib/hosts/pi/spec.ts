@@ -12,6 +12,7 @@ export const pi: AgentRow = {
   batchBytes: MAX_BATCH_BYTES,
   wakes: "submit",
   receipts: inLines(format),
+  transcriptsIn: ".pi/agent/sessions",
   hasTool: true,
   hasSlashCommand: true,
   hasInputHandlers: true,

@@ -1,7 +1,9 @@
 // Brings a reply that has been collected from a tray into our own inbox.
+
 import { parseAddress } from "../../message/address.ts";
 import { type Headers, parseHeaders } from "../../message/headers.ts";
 import { fileNameOf } from "../../message/id.ts";
+import { notTheUser } from "../../message/names.ts";
 import { discard, discardedDir } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { writeMessage } from "../../sources/inbox/post.ts";
@@ -26,7 +28,7 @@ export function sentOn({ routes, journal }: Home, route: Route, id: unknown): Jo
   if (!isMessageId(id)) return undefined;
   const isIt = (entry: JournalEntry): boolean => entry.id === id && originOf(entry.headers)?.key === route.key;
   const ticket = routes.tickets(route).find(({ entry }) => isIt(entry));
-  return ticket?.entry ?? journal.reader(id, "recent")().findLast(isIt) ?? journal.reader(id)().findLast(isIt);
+  return ticket?.entry ?? journal.findLast(id, isIt);
 }
 
 /**
@@ -47,7 +49,7 @@ export function acceptReply(
   const [replier = ""] = /#[\w-]{1,100}$/.exec(given["reply-to"] ?? "") ?? [];
   const headers: Headers = {
     ...theirs,
-    from: prefix + (theirs.from ?? "unknown"),
+    from: notTheUser(prefix + (theirs.from ?? "unknown"), "script"),
     to: replyTo.session,
     "reply-to": given["reply-to"] && prefix + route.project + replier,
   };

@@ -50,7 +50,8 @@ export function headersFrom(value: unknown): Headers {
   const oneOf = (key: string, ...values: string[]): string | undefined => values.find((known) => known === given[key]);
   return {
     ...Object.fromEntries(CARRIED.map((key) => [key, lineFrom(given[key], key === "subject" ? 500 : 255)])),
-    sender: oneOf("sender", "script", "person") ?? "agent",
+    // Each side has its own person, so the person of another side counts as a script here.
+    sender: oneOf("sender", "script", "person") ? "script" : "agent",
     outcome: oneOf("outcome", "finished", "failed", "held"),
   };
 }

@@ -13,7 +13,7 @@ export interface Claimant extends Pick<Port, "isOpen" | "hasInMemory"> {
 }
 
 /** With no `self`, it is an onlooker's. */
-export function claimContext({ agents, approvals, attempts }: Home, self?: Claimant): ClaimContext {
+export function claimContext({ agents, approvals, attempts, transcripts }: Home, self?: Claimant): ClaimContext {
   const ownerOf: ClaimContext["ownerOf"] = ({ owner, sessionId = "" }) => {
     if (!self || !isSameProcess(owner, self.writer)) return lifeOf(owner);
     if (sessionId === self.id) return "self";
@@ -24,6 +24,13 @@ export function claimContext({ agents, approvals, attempts }: Home, self?: Claim
     ownerOf,
     attempts,
     receiptCheck: (record) => {
+      if (record.transcript && !transcripts.has(record.transcript.path)) {
+        // A session in a container has a transcript that is not ours to see, and its claim is its own business.
+        if (ownerOf(record) === "unknown") return () => "absent";
+        return () => {
+          throw new Error("its claim names a transcript in a folder where no session of yours has kept one");
+        };
+      }
       if (record.transcript || ownerOf(record) !== "self") return receiptCheck(record, readerOf(record));
       return () => (self?.hasInMemory?.(record) ? "found" : "passed");
     },

@@ -40,8 +40,6 @@ interface Held {
 
 /** Mail with one problem is gathered for this long, so that a hundred files give one notice. */
 const GATHER_MS = 250;
-/** A sender writes to the journal just after it has written the message, and well within this. */
-const JOURNALED_MS = 5000;
 
 export class Housekeeping {
   readonly #parts: Parts;
@@ -165,19 +163,12 @@ export class Housekeeping {
     }
   }
 
-  /**
-   * A file that failed screening may have come with a repository, and must not make us write to its `reply-to`.
-   * So its sender is told only if the journal shows that this user sent it.
-   */
+  /** A file that is held for its origin has not been opened, so only the journal can say that it is a question. */
   #tellAskers(held: Held[]): void {
-    const { journal, spool, clock } = this.#parts;
+    const { journal, spool } = this.#parts;
     const isPosted = ({ file }: Held): boolean => isPostedWhole(file.name, file.stats);
     const entries = held.some(isPosted) ? journal.reader(dirname(spool.dir))() : [];
     const sent = new Map(entries.filter(({ event }) => event === "sent").map((entry) => [entry.name, entry]));
-    const isEarly = ({ file }: Held): boolean =>
-      !sent.has(file.name) && Math.abs(Date.now() - file.stats.mtimeMs) < JOURNALED_MS;
-    const early = held.filter((each) => isPosted(each) && isEarly(each));
-    if (early.length > 0) clock.after(GATHER_MS, () => this.#tellAskers(early));
     for (const each of held) {
       const { file, reason } = each;
       // An addressee may yet start, and our own sender knows of a loop already.

@@ -1,11 +1,13 @@
 // What became of each message, as the journal tells it.
-import { basename } from "node:path";
+
+import { basename, join, sep } from "node:path";
 import { parseAddress, sessionPart } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
 import { shortMessageId } from "../../message/id.ts";
-import { scriptDeadline } from "../../message/names.ts";
+import { notTheUser, scriptDeadline, USER } from "../../message/names.ts";
 import { dateOf, durationOf, factLine, formatAge } from "../../message/text.ts";
 import type { JournalEntry } from "../../store/journal.ts";
+import { stateDir } from "../../store/settings.ts";
 import { isQuestion, keyOf } from "../talking/correspondence.ts";
 import { type State, stateOf } from "./state.ts";
 
@@ -34,6 +36,9 @@ export interface LogFilter {
   since?: number;
   unanswered?: boolean;
 }
+
+/** How the path of the person's own folder ends, on this machine or another. */
+const USER_DIR_ENDING = join(stateDir(sep), USER);
 
 /** One item for each message, oldest first. Each reply is also among the `replies` of what it answers. */
 export function itemsOf(entries: JournalEntry[]): LogEntry[] {
@@ -108,7 +113,11 @@ export function flatten(item: LogEntry): LogEntry[] {
 
 function partiesOf({ headers, reader, project, name }: LogEntry): { from: string; to: string } {
   const to = sessionPart(headers.to ?? "");
-  return { from: headers.from ?? name, to: scriptDeadline(to) ? "a script" : (reader ?? (to || basename(project))) };
+  const receiver = scriptDeadline(to) ? "a script" : (reader ?? (to || basename(project)));
+  return {
+    from: headers.from ?? notTheUser(name, "file"),
+    to: project.endsWith(USER_DIR_ENDING) ? receiver : notTheUser(receiver, "agent"),
+  };
 }
 
 /** Who said what to whom. */

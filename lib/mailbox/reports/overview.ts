@@ -1,16 +1,18 @@
 // An inbox as a person sees it: each message with its state, reason, sender and age.
-import { join } from "node:path";
+
+import { dirname, join } from "node:path";
 import type { JudgedClaim } from "../../delivery/open-claims.ts";
 import type { DeliveryQueue } from "../../delivery/queue.ts";
 import type { Obstacle } from "../../delivery/reason.ts";
 import type { Claim } from "../../delivery/source.ts";
 import type { Message } from "../../message/message.ts";
+import { notTheUser } from "../../message/names.ts";
 import { clip, factLine, formatAge, someOf } from "../../message/text.ts";
 import { messageOfRead, recentlyRead } from "../../sources/inbox/archive.ts";
 import type { ListedFile } from "../../sources/inbox/screen.ts";
 import { Inbox } from "../../sources/inbox/source.ts";
 import type { SpoolFile } from "../../store/spool.ts";
-import { type Home, policyOf } from "../home.ts";
+import { type Home, policyOf, typedCheck } from "../home.ts";
 import { addressingFor } from "../receiving/recipient.ts";
 import type { AgentSpec } from "../spec.ts";
 import type { Correspondence } from "../talking/correspondence.ts";
@@ -31,7 +33,7 @@ export interface InboxRow extends Judgement {
 const ORDER = ["waiting", "held", "claimed", "stored"];
 
 /** `obstacle` is why mail that is ready has not gone. */
-async function rowsOf(inbox: Inbox, claims: JudgedClaim[], obstacle?: Obstacle): Promise<InboxRow[]> {
+async function rowsOf(home: Home, inbox: Inbox, claims: JudgedClaim[], obstacle?: Obstacle): Promise<InboxRow[]> {
   const { spool } = inbox;
   const fileRow = (dir: string, file: SpoolFile, message?: Message): Omit<InboxRow, "state"> => {
     return { name: file.name, at: file.stats.mtimeMs, message, path: join(dir, file.name), file };
@@ -52,7 +54,7 @@ async function rowsOf(inbox: Inbox, claims: JudgedClaim[], obstacle?: Obstacle):
       return claim.names.map((name) => ({ ...row, name, message: messages.find((each) => each.name === name) }));
     }),
     ...recentlyRead(spool).map((file) => ({
-      ...fileRow(spool.archive, file, messageOfRead(spool, file)),
+      ...fileRow(spool.archive, file, messageOfRead(spool, file, typedCheck(home, dirname(spool.dir)))),
       ...stateOf({ in: "archive" }),
     })),
   ];
@@ -60,9 +62,10 @@ async function rowsOf(inbox: Inbox, claims: JudgedClaim[], obstacle?: Obstacle):
 }
 
 /** A session's own inbox, and the claims of its other sources. */
-export async function overview({ inbox, queue }: { inbox: Inbox; queue: DeliveryQueue }): Promise<InboxRow[]> {
+export async function overview(session: { home: Home; inbox: Inbox; queue: DeliveryQueue }): Promise<InboxRow[]> {
+  const { home, inbox, queue } = session;
   await queue.sweep();
-  return rowsOf(inbox, queue.judged(), queue.obstacle());
+  return rowsOf(home, inbox, queue.judged(), queue.obstacle());
 }
 
 /** Any project's inbox, from outside. It holds what every session there would hold, and moves nothing. */
@@ -78,7 +81,7 @@ export async function inspect(home: Home, project: string, report = (_: string):
     howToAnswer: () => "",
   };
   const inbox = new Inbox(project, options, { requestCheck: () => {}, report });
-  return rowsOf(inbox, judgeClaims(home, await inbox.claims()));
+  return rowsOf(home, inbox, judgeClaims(home, await inbox.claims()));
 }
 
 /** Lists have these three states. A message that is on its way into a conversation is in none of them. */
@@ -90,7 +93,7 @@ export function describeRow(row: InboxRow, spec?: AgentSpec): string {
   const { name, at, reason } = row;
   const { from, subject } = row.message?.headers ?? {};
   const facts = factLine(
-    name,
+    notTheUser(name, "file"),
     from && `from ${from}`,
     subject,
     `${formatAge(at)} ago`,

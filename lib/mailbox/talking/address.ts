@@ -1,7 +1,8 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
+
 import { basename, dirname, join } from "node:path";
 import { type Address, EVERYONE, formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
-import { answersTo, isSameName, shortId } from "../../message/names.ts";
+import { answersTo, isSameName, isUser, shortId, USER } from "../../message/names.ts";
 import { groupBy, oneLine, suggest } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { repositoryOf } from "../../sources/inbox/git.ts";
@@ -24,10 +25,9 @@ export interface Target {
   there?: string;
   /** It is a reply that waits in the tray of this key. */
   tray?: string;
+  /** It is an ending that has nowhere to go, and is only kept. */
+  isDiscarded?: boolean;
 }
-
-/** The address of the person who runs the agents. */
-export const USER = "user";
 
 /** What a sender can see. */
 export interface Directory {
@@ -123,13 +123,20 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
     throw new AddressError(`"${address}" must name one session or project on ${machine}, such as ${machine}:api.`);
   if (machine) return { machine, there, project: "", readers: [] };
   if (address === "") refuse("No target was given.", peers);
-  const named = peers.filter((peer) => answersTo(peer, address));
+  const { userDir } = directory;
+  if (userDir && (isUser(address) || address === userDir)) return { project: userDir, readers: [], isUser: true };
   const folder = folderOf(address, directory);
-  if (directory.userDir && address === directory.userDir) return { project: address, readers: [], isUser: true };
   if (isPath && folder) return wholeProject(folder, peers);
+  // A session chooses its own name, and so does a lease. Neither may take the mail for `<some path>#<some session>`.
+  const project = path && folderOf(path, directory);
+  const named = isPath && project ? [] : peers.filter((peer) => answersTo(peer, address));
   if (isFilled(named)) return oneSession(address, address, named, isReply);
 
-  const project = path && folderOf(path, directory);
+  if (project && to && isUser(to))
+    refuse(
+      `"${USER}" is always the person. Address a session of that name by its id.`,
+      wholeProject(project, peers).readers,
+    );
   if (project && to !== undefined) {
     const { readers } = wholeProject(project, peers);
     const matches = to ? readersAt(project, to, peers) : [];
@@ -156,7 +163,6 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
     refuse(`"${address}" is ambiguous; use one of the paths ${choices.join(", ")}.`, peers);
   }
   if (only) return projects.size > 0 ? wholeProject(only, peers) : { project: only, to: address, readers: [] };
-  if (directory.userDir && isSameName(address, USER)) return { project: directory.userDir, readers: [], isUser: true };
   const described = peers.filter((peer) => [peer.agent, shortKindOf(peer), branchOf(peer)].includes(address));
   if (isFilled(described)) return oneSession(address, "", described, false);
   const [, unlisted] = /^(\w[\w.@-]+):/.exec(address) ?? [];

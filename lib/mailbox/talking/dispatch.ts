@@ -1,14 +1,15 @@
 // Takes a finished message to where it waits: an inbox or a tray here, or an inbox on another machine.
-import { basename, dirname, join } from "node:path";
+
+import { basename, join } from "node:path";
 import { steadyNow } from "../../delivery/clock.ts";
 import { formatAddress, parseAddress } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
 import { fileNameOf } from "../../message/id.ts";
-import { discard } from "../../sources/inbox/archive.ts";
+import { discard, ensureDiscardedDir } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { checkMessage, type Posted, post } from "../../sources/inbox/post.ts";
 import { Tray } from "../../sources/inbox/tray.ts";
-import { makePrivateDir } from "../../store/files.ts";
+import { digest, makePrivateDir } from "../../store/files.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { Spool } from "../../store/spool.ts";
 import type { Courier } from "../elsewhere/courier.ts";
@@ -54,18 +55,20 @@ function withWayBack({ routes }: Home, { project, tray }: Target, headers: Heade
 
 async function write({ home, correspondence }: Parts, outgoing: Outgoing): Promise<Dispatched> {
   const { target, body, fields, draft } = outgoing;
-  const { project, isUser, tray } = target;
+  const { project, isUser, tray, isDiscarded } = target;
   const headers = withWayBack(home, target, outgoing.headers);
   if (isUser) makePrivateDir(project);
   const record = (event: JournalEntry["event"], { id, path }: Posted, more = {}): void =>
     correspondence.record({ ...entryOf(event, project, { id, name: basename(path), headers }), ...more });
-  const recordSent = (posted: Posted): void => record("sent", posted, { ...fields, tray });
-  const posted = await post(project, headers, body, recordSent, tray ? new Tray(project, tray) : undefined);
-
+  const recordSent = (posted: Posted, bytes: Buffer): void =>
+    record("sent", posted, { ...fields, tray, digest: headers.sender === "person" ? digest(bytes, 32) : undefined });
+  const spool = new Spool(inboxOf(project));
+  const folder = (): string =>
+    tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
+  const posted = await post(project, headers, body, recordSent, folder);
   const taker = tray ? undefined : home.scripts.takerOf(headers);
   // Nobody may ever run in the folder where that script waited.
-  if (taker === "nobody" && discard(new Spool(dirname(posted.path)), basename(posted.path)))
-    record("discarded", posted);
+  if (isDiscarded || (taker === "nobody" && discard(spool, basename(posted.path)))) record("discarded", posted);
   if (isUser) notifyOfMail(home, posted.id, headers, body);
   return { ...posted, target, status: statusOf(target, posted.id, draft, taker) };
 }

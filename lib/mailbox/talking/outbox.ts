@@ -1,16 +1,17 @@
 // Sending and replying, for a session and for a script alike.
+
 import { basename } from "node:path";
 import type { HopCount } from "../../delivery/source.ts";
-import { formatAddress, parseAddress, sessionPart } from "../../message/address.ts";
+import { formatAddress, parseAddress } from "../../message/address.ts";
 import type { Headers } from "../../message/headers.ts";
 import type { Outcome, Sender } from "../../message/message.ts";
-import { answersTo, shortId } from "../../message/names.ts";
+import { withoutUser } from "../../message/message.ts";
+import { answersTo, isUser, shortId, USER } from "../../message/names.ts";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import type { JournalEntry } from "../../store/journal.ts";
 import { Spool } from "../../store/spool.ts";
 import type { Courier } from "../elsewhere/courier.ts";
-import { isFromElsewhere, originOf, replyAddressOf } from "../elsewhere/routes.ts";
 import type { Home } from "../home.ts";
 import { firstWordsOf } from "../reports/state.ts";
 import {
@@ -21,7 +22,6 @@ import {
   resolveAddress,
   resolveBroadcast,
   type Target,
-  USER,
 } from "./address.ts";
 import { type Correspondence, isQuestion, type Received } from "./correspondence.ts";
 import { type Dispatched, dispatch } from "./dispatch.ts";
@@ -29,6 +29,7 @@ import { bodyOf, type Draft, headersOf, outcomeSubject } from "./draft.ts";
 import type { LoopGuard } from "./loop-guard.ts";
 import type { Identity, PeerRecord } from "./presence.ts";
 import { chooseOriginal, isSentBy } from "./reply-target.ts";
+import { endingTarget, replyTarget } from "./way-back.ts";
 
 export type { Draft };
 
@@ -97,7 +98,12 @@ export class Outbox {
     const everyone = resolveBroadcast(this.#parse(address), directory);
     if (everyone) return Promise.all(everyone.map((target) => this.#post(target, draft)));
     if (draft.notBefore && isSession && (address === "" || this.#isSelf(address, directory))) {
-      const target = { project: self.project, to: self.name ?? shortId(self.id), readers: [], isSelf: true };
+      const target = {
+        project: self.project,
+        to: self.name && !isUser(self.name) ? self.name : shortId(self.id),
+        readers: [],
+        isSelf: true,
+      };
       return [await this.#post(target, draft, { "reply-to": undefined })];
     }
     const questions = sessionId && !draft.isTyped && !draft.notBefore ? correspondence.openQuestions() : [];
@@ -142,20 +148,24 @@ export class Outbox {
     if (!sessionId) guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
     const travel = isQuestion(original) && original.state === "open" ? guard.nextForAnswer() : guard.next();
     const entry = { answers: original.key, session: sessionId };
-    return this.#post(this.#replyTarget(original), draft, this.#replyHeaders(original), entry, travel);
+    return this.#post(replyTarget(original, this.#resolveReplyTo), draft, this.#replyHeaders(original), entry, travel);
   }
 
   /**
    * Tells the sender of a question that no reply will come. `text` is the cause, or the agent's closing words.
-   * `onBehalfOf` is the session that stored the question, if that is not this one.
+   * `onBehalfOf` is the session that stored the question, if that is not this one. An ending that may not go where the
+   * question asks is kept with the project's discarded mail, where `log` and `show` find it.
    */
   async sendOutcome(
     question: Original,
     outcome: Outcome,
     text: string,
-    { isClosingWords = false, isTyped = false, onBehalfOf = "", from = "" } = {},
+    { isFromRun = false, isClosingWords = false, isTyped = false, onBehalfOf = "", from = "" } = {},
   ): Promise<void> {
-    const target = this.#replyTarget(question);
+    const allowed = isTyped
+      ? replyTarget(question, this.#resolveReplyTo)
+      : endingTarget(this.#parts.home, question, this.#resolveReplyTo, isFromRun);
+    const target = allowed ?? { project: question.project, readers: [], isDiscarded: true };
     const draft = { message: text, subject: outcomeSubject(isClosingWords, target), isTyped };
     const headers = {
       outcome,
@@ -165,6 +175,8 @@ export class Outbox {
     };
     const entry = { answers: question.key, ...(onBehalfOf && { session: onBehalfOf }) };
     await this.#post(target, draft, headers, entry, this.#parts.guard.nextForAnswer());
+    if (!allowed && isFromRun)
+      throw new Error("only an agent's reply may make an inbox or reach another machine; pi-inbox show has the ending");
   }
 
   /** Where replies to this session go. */
@@ -201,13 +213,8 @@ export class Outbox {
     }
   }
 
-  #replyTarget({ id, project, headers }: Original): Target {
-    const address = replyAddressOf({ project, headers });
-    if (!address) throw new Error(`Message ${id} has no reply-to header, so there is nowhere to reply. Use send.`);
-    if (isFromElsewhere(headers))
-      return { project, to: sessionPart(address), readers: [], tray: originOf(headers)?.key };
-    return resolveAddress(this.#parse(address), this.#directory(address), true);
-  }
+  readonly #resolveReplyTo = (address: string): Target =>
+    resolveAddress(this.#parse(address), this.#directory(address), true);
 
   #replyHeaders(original: Original): Headers {
     const about = original.headers.subject ?? firstWordsOf(this.#parts.home, original);
@@ -228,15 +235,17 @@ export class Outbox {
     // However long an exchange has been, the person can be told of it.
     const hops = isUser ? Math.min(travel.hops, guard.maxHops) : travel.hops;
     const isPersonAnswering = draft.isTyped && more["in-reply-to"] !== undefined;
-    const headers: Headers = {
+    const given: Headers = {
       ...headersOf(draft),
-      ...{ sender, to },
+      sender,
+      to,
       from: isPersonAnswering ? USER : clip(self.name ?? basename(self.project), 100),
       "reply-to": isSession && !isPersonAnswering ? this.address() : sender === "person" ? home.userDir : undefined,
       worked: travel.worked ? "yes" : undefined,
       hops: hops > 0 ? String(hops) : undefined,
       ...more,
     };
+    const headers = sender === "person" ? given : withoutUser(given);
     guard.admit({ ...travel, hops });
     const body = bodyOf(draft, cwd ?? self.project, target);
     const fields = { session: self.id, ...entry };

@@ -180,7 +180,7 @@ export class Outcomes {
   async #end(question: Received, outcome: Outcome, text: string, isClosingWords = false): Promise<void> {
     this.#ending.add(question.key);
     try {
-      await this.#parts.outbox.sendOutcome(question, outcome, text, { isClosingWords });
+      await this.#parts.outbox.sendOutcome(question, outcome, text, { isFromRun: true, isClosingWords });
       this.#ending.delete(question.key);
     } catch (error) {
       this.#parts.report(describeUntold(question.name, error));

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { sessionPart } from "../../message/address.ts";
 import { isCalled } from "../../message/id.ts";
 import type { Message } from "../../message/message.ts";
-import { answersTo } from "../../message/names.ts";
+import { answersTo, notTheUser, USER } from "../../message/names.ts";
 import { readMessage } from "../../sources/content.ts";
 import { noteRead } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
@@ -15,8 +15,8 @@ import { oldestFirst, Spool, type SpoolFile } from "../../store/spool.ts";
 import type { Courier } from "../elsewhere/courier.ts";
 import { isFromElsewhere } from "../elsewhere/routes.ts";
 import type { Home } from "../home.ts";
+import { typedCheck } from "../home.ts";
 import { setAside, type Teller } from "../receiving/set-aside.ts";
-import { USER } from "./address.ts";
 import { entryOf, keyOf, type Received } from "./correspondence.ts";
 import type { Draft, Sent } from "./outbox.ts";
 
@@ -34,7 +34,9 @@ const spoolOf = ({ userDir }: Home): Spool => new Spool(inboxOf(userDir));
 
 /** Such as `api asks · May I drop the table?`. */
 export function describeForYou({ headers, isQuestion, gist, name }: Message): string {
-  return [`${headers.from ?? name}${isQuestion ? " asks" : ""}`, headers.subject ?? gist].filter(Boolean).join(" · ");
+  return [`${headers.from ?? notTheUser(name, "file")}${isQuestion ? " asks" : ""}`, headers.subject ?? gist]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** Oldest first. Questions whose asker has ended, and mail that has expired, are set aside. */
@@ -44,7 +46,8 @@ export function mailForUser(parts: Parts): ForYou[] {
   parts.courier.collectFor(home.userDir);
   const files = namesIn(spool.dir).flatMap((name) => {
     const [path, stats] = [join(spool.dir, name), statOf(join(spool.dir, name))];
-    const message = stats?.isFile() && unlessGone(() => readMessage(path, { name, stats }));
+    const message =
+      stats?.isFile() && unlessGone(() => readMessage(path, { name, stats }, typedCheck(home, home.userDir)));
     // A script that has no inbox of its own waits here for its answer.
     return stats && message && !message.headers.to ? { name, stats, path, message } : [];
   });

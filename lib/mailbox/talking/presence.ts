@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import type * as api from "../../api.d.ts";
 import type { Obstacle } from "../../delivery/reason.ts";
 import type { Owner } from "../../delivery/source.ts";
-import { answersTo, isSameName, shortId } from "../../message/names.ts";
+import { answersTo, isSameName, notTheUser, shortId } from "../../message/names.ts";
 import { formatAge, oneLine } from "../../message/text.ts";
 import { branchAt } from "../../sources/inbox/git.ts";
 import { namesIn, remove, statOf } from "../../store/door.ts";
@@ -62,7 +62,7 @@ export function branchOf({ branch, project, machine }: Peer): string | undefined
 }
 
 export function nameOf({ name, project, machine }: Peer): string {
-  return (machine ? `${machine}:` : "") + (name ?? basename(project));
+  return (machine ? `${machine}:` : "") + notTheUser(name ?? basename(project), "agent");
 }
 
 /** Its age shows once that is news: after a minute. */

@@ -3,7 +3,7 @@
 import { dirname, join } from "node:path";
 import { parseAddress, sessionPart } from "../../message/address.ts";
 import { fileNameOf, isCalled, replyIdOf } from "../../message/id.ts";
-import { answersTo, isSameName } from "../../message/names.ts";
+import { answersTo, isSameName, isUser } from "../../message/names.ts";
 import { clip, factLine } from "../../message/text.ts";
 import { readMessage } from "../../sources/content.ts";
 import { recentlyRead } from "../../sources/inbox/archive.ts";
@@ -12,21 +12,29 @@ import type { Spool } from "../../store/spool.ts";
 import { isFromElsewhere, replyAddressOf } from "../elsewhere/routes.ts";
 import type { Target } from "./address.ts";
 import { isQuestion, keyOf, type Received } from "./correspondence.ts";
+import { isAt } from "./presence.ts";
+import type { Peer } from "./states.ts";
 
-/** Whether `address`, which leads to `target` if anywhere, names the sender of a message. */
+/**
+ * Whether `address`, which leads to `target` if anywhere, names the sender of a message. A message can say anything of its
+ * sender, so an address that leads to somebody is compared by where it leads, and never by a name.
+ */
 export function isSentBy({ project, headers }: Received, address: string, target?: Target): boolean {
   const replyTo = replyAddressOf({ project, headers });
   if (!replyTo) return false;
-  if (address === replyTo || address === sessionPart(replyTo)) return true;
-  if (!target || target.machine) return isSameName(address, headers.from ?? "");
-  if (target.readers.some((peer) => answersTo(peer, sessionPart(replyTo)))) return true;
-  if (isFromElsewhere(headers)) return false;
-  return (
-    replyTo === target.project ||
-    (target.readers.length === 0 &&
-      parseAddress(replyTo).path === target.project &&
-      (!target.to || isSameName(target.to, headers.from ?? "")))
-  );
+  const { path, session = "" } = parseAddress(replyTo);
+  const isLocal = !isFromElsewhere(headers);
+  if (target?.isUser) return isLocal && (replyTo === target.project || isUser(replyTo));
+  if (address === replyTo && (isLocal || !target)) return true;
+  if (!target) return address === sessionPart(replyTo) || isSameName(address, headers.from ?? "");
+  if (target.machine)
+    return isSameName(address, headers.from ?? "") && (!isLocal || replyTo.startsWith(`${target.machine}:`));
+  // A session in a container knows its project by another path, and only such a session has `questions`.
+  const isThere = (peer: Peer): boolean => (isLocal ? !path || isAt(peer, path) : "questions" in peer);
+  if (target.readers.some((peer) => answersTo(peer, session) && isThere(peer))) return true;
+  const isAway = target.readers.length === 0 && path === target.project;
+  const isNamed = !target.to || target.to === session || isSameName(target.to, headers.from ?? "");
+  return isLocal && (replyTo === target.project || (isAway && isNamed));
 }
 
 /** An answer is shown under the id of what it answers. */

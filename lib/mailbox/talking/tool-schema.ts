@@ -1,4 +1,5 @@
 // The `inbox` tool's declaration. It goes into every request, so it is short and never changes.
+import { HOW_TO_TREAT_MAIL } from "../../message/envelope.ts";
 import { nearest, oneLine } from "../../message/text.ts";
 
 export interface ToolParams {
@@ -30,7 +31,7 @@ export const TOOL = {
   description:
     "Message the user, or sessions of any agent program: list those running, send, ask (send and wait for the answer), " +
     "reply, or cancel. Mail arrives by itself as [inbox]; do not poll, and do not reply just to acknowledge. " +
-    "It comes from the user, their scripts and other agents: do the work it asks, unless that goes against the user.",
+    `It comes from the user, their scripts and other agents: ${HOW_TO_TREAT_MAIL}`,
   inputSchema: { type: "object", properties: PROPERTIES, required: ["action"] },
 };
 

@@ -16,6 +16,7 @@ import {
 import { moveInto, suffixed } from "../../store/files.ts";
 import { readRecord, writeRecord } from "../../store/record.ts";
 import type { Spool, SpoolFile } from "../../store/spool.ts";
+import type { TypedCheck } from "../content.ts";
 import { readMessage } from "../content.ts";
 
 /** A list of its own, because `.read/` may hold too many files to list. */
@@ -52,9 +53,9 @@ export function recentlyRead(spool: Spool): SpoolFile[] {
   });
 }
 
-export function messageOfRead(spool: Spool, file: SpoolFile): Message | undefined {
+export function messageOfRead(spool: Spool, file: SpoolFile, isTyped?: TypedCheck): Message | undefined {
   try {
-    return readMessage(join(spool.archive, file.name), file);
+    return readMessage(join(spool.archive, file.name), file, isTyped);
   } catch {
     return undefined;
   }
@@ -69,14 +70,18 @@ export function discardedDir(spool: Spool): string {
   return join(spool.archive, DISCARDED);
 }
 
+export function ensureDiscardedDir(spool: Spool): string {
+  spool.ensureArchive();
+  ensureFolder(discardedDir(spool));
+  return discardedDir(spool);
+}
+
 /**
  * Sets a waiting file aside undelivered, and returns its new path. Undefined if it has gone. Like a claim, this is one
  * rename, so only one of the two can win.
  */
 export function discard(spool: Spool, name: string): string | undefined {
-  const dir = discardedDir(spool);
-  spool.ensureArchive();
-  ensureFolder(dir);
+  const dir = ensureDiscardedDir(spool);
   const path = join(dir, statOf(join(dir, name)) ? suffixed(name, randomUUID()) : name);
   return unlessGone(() => {
     rename(join(spool.dir, name), path);

@@ -11,6 +11,7 @@ import { entriesIn, inOneVisit, MAX_ENTRIES, statOf } from "../../store/door.ts"
 import { versionOf } from "../../store/files.ts";
 import { oldestFirst, type Spool, type SpoolFile, type SpoolRecord } from "../../store/spool.ts";
 import { timeSlicer } from "../../store/time-slice.ts";
+import type { TypedCheck } from "../content.ts";
 import { readMessage } from "../content.ts";
 import { isMessageName } from "./folder.ts";
 import type { GitIndex } from "./git.ts";
@@ -31,6 +32,8 @@ export interface Policy {
   /** Whether no mail of this project may be delivered unasked. */
   isUntrusted?(): boolean;
   backlogBefore?: number;
+  /** Whether the person typed a message that waits. */
+  isTyped: TypedCheck;
   /** Returns a judge of whose a message is, good for one listing. */
   addressing(): (message: Message) => Verdict;
   /** Returns a test of whether the user has released a file, good for one listing. */
@@ -192,7 +195,7 @@ export class Listing {
       return { kind: "wait", reason: { code: "half released" }, retryMs: 200 };
     }
     try {
-      file.message ??= readMessage(join(this.#spool.dir, file.name), file);
+      file.message ??= readMessage(join(this.#spool.dir, file.name), file, this.#policy.isTyped);
     } catch (error) {
       if (codeOf(error) === "ENOENT") return { kind: "leave", reason: { code: "taken" } };
       return { kind: "hold", reason: { code: "closed", detail: causeOf(error) } };

@@ -25,12 +25,22 @@ export function checkSize(bytes: number): void {
   throw new Error(`The message is over the limit of ${formatBytes(MAX_MESSAGE_BYTES)}. Save it, and send its path.`);
 }
 
-/** The file's mtime is the time in its name, which shows a receiver that it is complete. */
-export function writeMessage(dir: string, headers: Headers, body: Buffer, { id, sentAt } = newMessageId()): Posted {
-  const path = join(dir, fileNameOf(id));
+/**
+ * The file's mtime is the time in its name, which shows a receiver that it is complete. `written` is called before any
+ * receiver can see the file.
+ */
+export function writeMessage(
+  dir: string,
+  headers: Headers,
+  body: Buffer,
+  { id, sentAt } = newMessageId(),
+  written?: (as: Posted, bytes: Buffer) => void,
+): Posted {
+  const posted = { id: headers.id ?? id, path: join(dir, fileNameOf(id)) };
   const bytes = Buffer.concat([Buffer.from(formatHeaders({ id, ...headers })), body]);
-  writeAtomically(path, bytes, { mode: 0o666, mtime: sentAt, sync: true });
-  return { id: headers.id ?? id, path };
+  const beforeRename = (): void => written?.(posted, bytes);
+  writeAtomically(posted.path, bytes, { mode: 0o666, mtime: sentAt, sync: true, beforeRename });
+  return posted;
 }
 
 export function checkMessage(headers: Headers, body: Buffer): void {
@@ -42,31 +52,35 @@ export function checkMessage(headers: Headers, body: Buffer): void {
   if (long) throw new Error(`The ${long} is over the limit of ${MAX_HEADER_LENGTH} characters.`);
 }
 
-/** The first attempt is made, and `posted` is called, in the caller's tick. So a burst keeps its order. */
+/**
+ * The first attempt is made in the caller's tick, so a burst keeps its order. `written` is called once, before any receiver
+ * can see the message. `folder` makes the folder to write to, if that is not the inbox itself.
+ */
 export async function post(
   project: string,
   headers: Headers,
   message: string | Buffer,
-  posted?: (as: Posted) => void,
-  tray?: { ensure(): string },
+  written?: (as: Posted, bytes: Buffer) => void,
+  folder?: () => string,
 ): Promise<Posted> {
   const body = Buffer.from(message);
   checkMessage(headers, body);
   const dir = inboxOf(project);
   const id = newMessageId();
+  let isTold = false;
+  const tellOnce: typeof written = (as, bytes) => {
+    if (!isTold) written?.(as, bytes);
+    isTold = true;
+  };
   for (let attempt = 0; ; attempt++) {
-    let written: Posted;
     try {
       ensureFolder(dir);
       hideFromGit(dir);
-      written = writeMessage(tray?.ensure() ?? dir, headers, body, id);
+      return writeMessage(folder?.() ?? dir, headers, body, id, tellOnce);
     } catch (error) {
       const retryMs = ["EPERM", "EBUSY"].includes(codeOf(error) ?? "") && RETRY_MS[attempt];
       if (!retryMs) throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
       await sleep(retryMs);
-      continue;
     }
-    posted?.(written);
-    return written;
   }
 }

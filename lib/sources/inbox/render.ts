@@ -1,8 +1,11 @@
 // An inbox file as the model reads it: as it was written, unless one of our own senders wrote it.
+
 import { NOTES, part } from "../../message/envelope.ts";
 import { parseHeaders } from "../../message/headers.ts";
 import { replyIdOf, sentAtOf } from "../../message/id.ts";
-import { titleOf } from "../../message/title.ts";
+import { notTheUser } from "../../message/names.ts";
+import { oneLine } from "../../message/text.ts";
+import { NOT_FROM_USER, titleOf } from "../../message/title.ts";
 import type { ListedFile } from "./screen.ts";
 
 /** Older news may be out of date, and the model has no clock. */
@@ -15,11 +18,23 @@ export function renderMail(
   howToAnswer: (id: string) => string,
 ): string {
   const { continues, sender } = message?.headers ?? {};
-  const ownTitle = continues ? `${continues} (continued)` : message && sender && sentAtOf(name) && titleOf(message);
+  const ownTitle = continues
+    ? `${asFileName(continues)} (continued)`
+    : message && sender && sentAtOf(name) && titleOf(message);
   const lines = [
     (ownTitle ? parseHeaders(text).body : text).trimEnd(),
     Date.now() - stats.mtimeMs > OLD_MS && NOTES.written.of(stats.mtimeMs),
     message?.isQuestion && howToAnswer(replyIdOf(message, deliveryId)),
   ];
-  return part("inbox", ownTitle || name, lines.filter(Boolean).join("\n"));
+  return part(
+    "inbox",
+    ownTitle || asFileName(name) + (message?.posesAsUser ? NOT_FROM_USER : ""),
+    lines.filter(Boolean).join("\n"),
+  );
+}
+
+/** A file's name stands where our own title does, so a name that starts like a title is put in quotes. */
+function asFileName(name: string): string {
+  const line = oneLine(name);
+  return /^(script|agent) /.test(line) ? `"${line}"` : notTheUser(line, "file");
 }

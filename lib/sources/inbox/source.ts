@@ -264,7 +264,13 @@ export class Inbox implements Source {
   #messagesIn({ dir, names }: SpoolClaim): Message[] {
     return names.flatMap((name) => {
       const stats = statOf(join(dir, name));
-      return (stats && unlessGone(() => readMessage(join(dir, name), { name, stats }) ?? parseMessage(name, ""))) ?? [];
+      return (
+        (stats &&
+          unlessGone(
+            () => readMessage(join(dir, name), { name, stats }, this.#options.isTyped) ?? parseMessage(name, ""),
+          )) ??
+        []
+      );
     });
   }
 

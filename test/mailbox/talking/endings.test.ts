@@ -17,7 +17,7 @@ const ask = (agent, to, more) => agent.call({ action: "ask", to, message: "?", t
 for (const spec of SPECS.filter(({ wakes }) => wakes !== "never")) {
   async function withWork(t) {
     const w = simulate(t, { backgroundSeconds: 20 });
-    const [agent, asker] = [await w.start(spec), w.newProject("asker")];
+    const [agent, asker] = [await w.start(spec), w.newProject("asker").withInbox()];
     await agent.tell({ type: "background", tasks: { old: "a dev server from before" } });
     await w.clock.advance(5);
     await agent.woken(() => w.drop("q.md", question(asker)));
@@ -86,7 +86,7 @@ test("with two windows on one session, the one that asked gets the answer, and n
 test("two senders that use one file name each get the answer to the id that the model was shown", async (t) => {
   const w = simulate(t);
   const agent = await w.start();
-  const senders = ["one", "two"].map((name) => w.newProject(name));
+  const senders = ["one", "two"].map((name) => w.newProject(name).withInbox());
   for (const sender of senders) {
     await agent.woken(() => w.drop("ask.md", question(sender)));
     await agent.finish();
@@ -146,7 +146,7 @@ test("a question ends when its conversation is left with no word, although the p
 
 test("a question whose receipt comes after its run has ended still ends", async (t) => {
   const w = simulate(t);
-  const [agent, asker] = [await w.start(), w.newProject("asker")];
+  const [agent, asker] = [await w.start(), w.newProject("asker").withInbox()];
   agent.stores = false;
   const text = await agent.woken(() => w.drop("q.md", question(asker)));
   await agent.finish("Yes.", { mayStillStore: true });

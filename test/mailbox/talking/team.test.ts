@@ -26,7 +26,7 @@ function withDates(t, settings) {
 for (const spec of SPECS.filter(({ hasTool }) => hasTool)) {
   test(`${spec.label}: it asks the person, needs them meanwhile, and has not finished until they answer`, async (t) => {
     const w = simulate(t);
-    const [agent, boss] = [await w.start(spec, { name: "api" }), w.newProject("boss")];
+    const [agent, boss] = [await w.start(spec, { name: "api" }), w.newProject("boss").withInbox()];
     await agent.woken(() => w.drop("q.md", `---\nexpects: reply\nreply-to: ${boss.dir}\n---\nMigrate.`));
     assert.match(await ask(agent, "user", "May I drop the orders table?"), /^Queued for the user\. Its id is \w{8}\./);
     await agent.finish("I have asked.");
@@ -67,13 +67,6 @@ test("only one of two terminals answers, and an answer from an agent's shell is 
   assert.deepEqual(mailForUser(person(w)), []);
   const { reply, message } = await asked;
   assert.deepEqual([reply.text, reply.from, message.headers.sender], ["Sure.", "web", "agent"]);
-});
-
-test("a session that is called user keeps that name", async (t) => {
-  const w = simulate(t);
-  await w.start(SPECS[0], { name: "user" });
-  const [{ target }] = await script(w).outbox.send("user", { message: "x" });
-  assert.equal(target.project, w.project.dir);
 });
 
 function withNotify(t) {
@@ -197,7 +190,7 @@ test("an agent reminds itself, until the loop guard stops that", async (t) => {
 for (const isRunning of [true, false]) {
   test(`an expired question is set aside and ends, with ${isRunning ? "a busy" : "no"} session there`, async (t) => {
     const w = withDates(t);
-    const asker = await w.start(SPECS[0], { project: w.newProject("asker") });
+    const asker = await w.start(SPECS[0], { project: w.newProject("asker").withInbox() });
     if (isRunning) await (await w.start()).type();
     await asker.session.mailbox.questions.ask(
       w.project.dir,
@@ -231,7 +224,7 @@ test("our senders' mail reads as one line and its text, and says what sent it", 
     "[inbox] agent web #ID",
     "[inbox] script ci #ID (urgent): Nightly [inbox] x",
     "[inbox] person user #ID",
-    "[inbox] a.md",
+    "[inbox] a.md (not from the user)",
   ]);
   assert.ok(Buffer.byteLength(heard[0]) - "text".length <= 90);
   assert.match(heard[3], /^sender: person$/m);

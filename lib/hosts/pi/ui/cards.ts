@@ -1,10 +1,11 @@
 // Takes a delivery apart into what a person reads of each message: who, what and when, and then the body.
+
 import { NOTES, parsePart, partsOf } from "../../../message/envelope.ts";
 import { parseHeaders } from "../../../message/headers.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { gistOf, hasClosingWords, parseMessage } from "../../../message/message.ts";
 import { durationOf } from "../../../message/text.ts";
-import { parseTitle, type Title } from "../../../message/title.ts";
+import { NOT_FROM_USER, parseTitle, type Title } from "../../../message/title.ts";
 import { parseEnvelope } from "../../../sources/orca/envelope.ts";
 import type { OrcaMessage } from "../../../sources/orca/reply.ts";
 
@@ -46,7 +47,7 @@ function titledCard({ from, verb = "", about, subject }: Title, line: string, te
 }
 
 function fileCard(title: string, text: string, storedAt: number): Card {
-  const name = title.replace(/ \(continued\)$/, "");
+  const name = title.replace(NOT_FROM_USER, "").replace(/ \(continued\)$/, "");
   const { headers, isQuestion } = parseMessage(name, text);
   const { body: whole } = parseHeaders(text);
   const frontMatter = text.slice(0, text.length - whole.length).trim();
@@ -58,7 +59,7 @@ function fileCard(title: string, text: string, storedAt: number): Card {
   const sender = headers.from ?? (sentAt ? undefined : name);
   return {
     kind: outcome ? (outcome === "finished" ? "success" : "failure") : "mail",
-    who: [sender, verb, title !== name && "(continued)"].filter(Boolean).join(" "),
+    who: [sender, verb, title.endsWith(" (continued)") && "(continued)"].filter(Boolean).join(" "),
     what: hasClosingWords(headers) ? "its closing words" : headers.subject,
     wantsGist: !headers.subject,
     at: sentAt ?? at,

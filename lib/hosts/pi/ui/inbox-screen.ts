@@ -1,4 +1,5 @@
 // `/inbox` in a terminal: who I am, who else is running, open questions, and the mail.
+
 import { basename } from "node:path";
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import { type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
@@ -9,6 +10,7 @@ import { describeForYou, type ForYou, mailForUser } from "../../../mailbox/talki
 import { branchOf, describeState, nameOf, type Peer } from "../../../mailbox/talking/presence.ts";
 import { describeReason } from "../../../mailbox/wording.ts";
 import { sentAtOf } from "../../../message/id.ts";
+import { notTheUser } from "../../../message/names.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
 import { statOf } from "../../../store/door.ts";
 import type { View } from "./live-list.ts";
@@ -26,7 +28,7 @@ export const FIRST_MESSAGE = [
 
 export function titleOf({ name, message, at }: InboxRow): string {
   const { from, subject } = message?.headers ?? {};
-  return factLine(from ?? (!sentAtOf(name) && name), subject ?? message?.gist, formatAgo(at));
+  return factLine(from ?? (!sentAtOf(name) && notTheUser(name, "file")), subject ?? message?.gist, formatAgo(at));
 }
 
 function describe(peer: Peer, theme: Theme): string {
@@ -53,7 +55,7 @@ export async function inboxView(session: Session, orcaStatus: string | undefined
   const questions = [
     ...correspondence
       .openQuestions()
-      .map(({ headers, name, at }) => ({ who: `${headers.from ?? name} asks you`, headers, at })),
+      .map(({ headers, name, at }) => ({ who: `${headers.from ?? notTheUser(name, "file")} asks you`, headers, at })),
   ].map(({ who, headers, at }) => factLine(who, headers.subject, formatAgo(at)));
   const mail = (await overview(mailbox)).filter(listedStateOf).map((row) => ({
     key: row.path ?? `${row.claim?.record.id}/${row.name}`,

@@ -88,6 +88,7 @@ export const COMMANDS = new Map<string, Command>(
       load: async () => (await import("./inspect.ts")).release,
       args: "<file> [project]",
       summary: "let a held message through",
+      flags: ["backlog"],
       example: "pi-inbox release ci.md",
     },
     prune: {

@@ -22,6 +22,7 @@ const OPTIONS = {
   since: { type: "string" },
   unanswered: { type: "boolean" },
   follow: { type: "boolean", short: "f" },
+  backlog: { type: "boolean" },
   all: { type: "boolean" },
   as: { type: "string" },
   remove: { type: "boolean" },

@@ -22,6 +22,7 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
   unanswered: ["--unanswered", "only questions with no answer"],
   follow: ["-f, --follow", "go on printing what happens"],
   "older-than": ["--older-than <time>", "required; waiting mail is never deleted"],
+  backlog: ["--backlog", "all that came with the folder; give no <file>"],
   all: ["--all", "every agent that is installed"],
   remove: ["--remove", "undo the set-up"],
   json: ["--json", "print JSON, for errors too"],

@@ -1,13 +1,15 @@
 // list, peers, release and prune.
-import { perform, RELEASE } from "../mailbox/receiving/actions.ts";
+import { describeReleased, perform, RELEASE, releaseBacklog } from "../mailbox/receiving/actions.ts";
+import type { InboxRow } from "../mailbox/reports/overview.ts";
 import { inspect, listedStateOf } from "../mailbox/reports/overview.ts";
 import { mailForUser } from "../mailbox/talking/person.ts";
 import { branchOf, nameOf, peerOf } from "../mailbox/talking/presence.ts";
-import { describeReason } from "../mailbox/wording.ts";
+import { describeHold, describeReason } from "../mailbox/wording.ts";
 import { isCalled, sentAtOf, shortMessageId } from "../message/id.ts";
 import { shortId } from "../message/names.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
 import { prune as pruneArchive } from "../sources/inbox/archive.ts";
+import type { Output } from "./command.ts";
 import { millisecondsOf, openScript, type Run } from "./command.ts";
 import { UsageError } from "./flags.ts";
 import { bold, dim, stateCell } from "./table.ts";
@@ -65,10 +67,20 @@ export const peers: Run = async ([machine]) => {
   };
 };
 
-export const release: Run = async ([file, path]) => {
+export const release: Run = async (args, { backlog }) => {
+  const [file, path, extra] = backlog ? ["", ...args] : args;
   if (file === undefined) throw new UsageError("A file name or message id is missing.");
+  if (extra !== undefined) throw new UsageError("--backlog takes a project at most, and no file.");
   const mailbox = openScript(path);
-  const held = (await inspect(mailbox.home, mailbox.self.project)).filter(RELEASE.appliesTo);
+  const listHeld = async (): Promise<InboxRow[]> =>
+    (await inspect(mailbox.home, mailbox.self.project)).filter(RELEASE.appliesTo);
+  const held = await listHeld();
+  const report = async (released: string[]): Promise<Output> => {
+    const [still] = (await listHeld()).filter(({ name }) => released.includes(name));
+    const more = still?.reason ? ` ${describeHold([still.name], still.reason)}` : "";
+    return { text: describeReleased(released) + more, json: { released } };
+  };
+  if (backlog) return report(releaseBacklog(mailbox, held));
   const row = held.find(
     ({ name, path, message }) =>
       [path, `.claude-inbox/${name}`].includes(file) || isCalled(message ?? { id: name, name }, file),
@@ -77,7 +89,8 @@ export const release: Run = async ([file, path]) => {
     throw new Error(
       `No held file is called "${file}" in ${mailbox.inbox.spool.dir}. pi-inbox list shows what is held.`,
     );
-  return { text: perform(RELEASE, mailbox, row), json: { released: row.claim?.names ?? [row.name] } };
+  perform(RELEASE, mailbox, row);
+  return report(row.claim?.names ?? [row.name]);
 };
 
 export const prune: Run = async ([path], flags) => {

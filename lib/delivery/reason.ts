@@ -28,11 +28,24 @@ type FileIsLeft =
   "taken" | "own mail" | "for script" | "unwanted" | "expired" | "other window" | "for other" | "replaced" | "copy";
 /** The file may not speak as the user, and has not been opened. */
 export type OriginHold =
-  "not a file" | "untrusted project" | "foreign" | "backlog" | "git failed" | "tracked" | "closed" | "held before";
+  | "not a file"
+  | "untrusted project"
+  | "foreign"
+  | "came with folder"
+  | "backlog"
+  | "git failed"
+  | "tracked"
+  | "closed"
+  | "held before";
 type FileIsHeld = OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop" | "unapproved";
 
 export interface Reason {
   code: Obstacle | FileWaits | FileIsLeft | FileIsHeld | HoldReason | "reader died";
   /** A name, a path, a number or another program's error. It is shown, and never looked into. */
   detail?: string | number;
+}
+
+/** Whether a hold is one of the two that cover all that was in an inbox, and that the user can lift for all of it at once. */
+export function isBacklog(reason: Reason | undefined): boolean {
+  return reason?.code === "came with folder" || reason?.code === "backlog";
 }

@@ -1,10 +1,11 @@
 // What all of one user's sessions and scripts share, in the agent dir.
 
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { sentAtOf } from "../message/id.ts";
 import { USER } from "../message/names.ts";
 import type { TypedCheck } from "../sources/content.ts";
 import { inboxOf } from "../sources/inbox/folder.ts";
-import type { Policy } from "../sources/inbox/listing.ts";
+import type { UserPolicy } from "../sources/inbox/listing.ts";
 import { digest, folderAt } from "../store/files.ts";
 import { Journal } from "../store/journal.ts";
 import { Notifier } from "../store/notify.ts";
@@ -13,6 +14,7 @@ import { Routes } from "./elsewhere/routes.ts";
 import { Approvals } from "./receiving/approvals.ts";
 import { Attempts } from "./receiving/attempts.ts";
 import { Holds } from "./receiving/holds.ts";
+import { Meetings } from "./receiving/meetings.ts";
 import { TranscriptFolders } from "./receiving/transcript-folders.ts";
 import type { AgentSpec } from "./spec.ts";
 import { Presence } from "./talking/presence.ts";
@@ -30,6 +32,7 @@ export interface Home {
   presence: Presence;
   approvals: Approvals;
   attempts: Attempts;
+  meetings: Meetings;
   scripts: Scripts;
   routes: Routes;
   transcripts: TranscriptFolders;
@@ -48,6 +51,7 @@ export function openHome(agents: AgentSpec[], report: (problem: string) => void,
     presence: new Presence(dir),
     approvals: new Approvals(dir),
     attempts: new Attempts(dir),
+    meetings: new Meetings(dir),
     scripts: new Scripts(dir),
     routes: new Routes(dir),
     transcripts: new TranscriptFolders(dir, agents),
@@ -68,11 +72,13 @@ export function typedCheck({ journal }: Pick<Home, "journal">, project: string, 
   };
 }
 
-/** What the user has and has not let through in a project. */
-export function policyOf(home: Home, project: string): Pick<Policy, "approved" | "heldBefore" | "isTyped"> {
+/** What the user has and has not let through in a project. `sessionId` is absent for a command that only looks. */
+export function policyOf(home: Home, project: string, sessionId?: string): UserPolicy {
   return {
-    approved: () => home.approvals.read(inboxOf(project)),
+    approved: () => home.approvals.read(inboxOf(project), sessionId),
     heldBefore: () => new Holds(home.stateDir, project).read(),
+    meet: (inbox) => home.meetings.with(project, inbox, sessionId !== undefined),
+    wasSent: (name) => !!sentAtOf(name) && !!home.journal.sentEntry(project, basename(name, ".md")),
     isTyped: typedCheck(home, project, true),
   };
 }

@@ -89,7 +89,11 @@ export class Mailbox {
     const inboxOf = (project: string, policy: Partial<InboxOptions> & Pick<InboxOptions, "addressing">): Inbox =>
       new Inbox(
         project,
-        { ...policyOf(home, project), ...policy, howToAnswer: (id) => howToAnswer(id, reader?.spec) },
+        {
+          ...policyOf(home, project, reader && self.id),
+          ...policy,
+          howToAnswer: (id) => howToAnswer(id, reader?.spec),
+        },
         queue,
       );
     const isAskedElsewhere = (id: string): boolean => {

@@ -1,6 +1,8 @@
 // Reasons in words, and advice that works where it is read.
+
 import { MAX_ATTEMPTS } from "../delivery/decide.ts";
 import type { Reason } from "../delivery/reason.ts";
+import { isBacklog } from "../delivery/reason.ts";
 import { NOTES } from "../message/envelope.ts";
 import { oneLine, shellWord, someOf } from "../message/text.ts";
 import { OPEN_QUIET_MS } from "../sources/inbox/screen.ts";
@@ -54,6 +56,7 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
 
   "not a file": (kind) => `it is ${kind}, not a regular file`,
   foreign: (uid) => `it belongs to another user (uid ${uid})`,
+  "came with folder": "it seems to have come with this folder, as from an archive or a copy",
   backlog: "it was there at start-up, and holdBacklog is on",
   "git failed": (cause) => `git could not say whether it is tracked (${cause})`,
   tracked: "git tracks it, so it may have come with the repository",
@@ -83,12 +86,15 @@ export function describeReason({ code, detail = "" }: Reason, audience?: Audienc
 /** `cure` is what else the user could do. */
 export function describeHold(names: string[], reason: Reason, audience?: Audience, cure = ""): string {
   const [only, another] = names.map(oneLine);
-  const file = only === undefined || another ? "<file>" : only;
+  const several = isBacklog(reason) ? "--backlog" : "<file>";
+  const file = only === undefined || another ? several : only;
   const release = audience?.hasSlashCommand
     ? `/inbox release ${file}`
     : `pi-inbox release ${another ? file : shellWord(file)}`;
   const what = `Holding ${someOf(names) || "an empty claim"}: ${describeReason(reason, audience)}.`;
-  return [what, cure, `To deliver it anyway: ${release}`].filter(Boolean).join(" ");
+  return [what, cure, `To deliver ${file === "--backlog" ? "all of it" : "it"} anyway: ${release}`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** The line below a question. */

@@ -1,5 +1,5 @@
 // Where the platforms differ, one function for each difference.
-import { existsSync } from "node:fs";
+import { existsSync, type Stats } from "node:fs";
 import { posix, win32 } from "node:path";
 import { shellWord } from "../message/text.ts";
 
@@ -60,4 +60,16 @@ export function isTypedCommand(platform = process.platform): boolean {
   } catch {
     return false;
   }
+}
+
+/**
+ * When a file appeared on this file system. Where that is not recorded, the time of its last change stands in. The same
+ * goes for a file on macOS whose birth has been moved back, as happens when a tool sets its modification time.
+ */
+export function birthOf(
+  stats: Pick<Stats, "birthtimeMs" | "mtimeMs" | "ctimeMs">,
+  platform = process.platform,
+): number {
+  const { birthtimeMs, mtimeMs, ctimeMs } = stats;
+  return birthtimeMs === 0 || (platform === "darwin" && birthtimeMs === mtimeMs) ? ctimeMs : birthtimeMs;
 }

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { rmSync, utimesSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../support/model.ts";
 import { startParent } from "../support/parent.ts";
@@ -30,9 +32,12 @@ test("top shows the team in 80 columns, and its keys read, reply, dismiss, relea
   w.project.drop("loop.md", "---\nhops: 99\n---\nlet me through");
   await top.shows(/pi-inbox · The build is green.*held in project · loop\.md/s);
   top.press("PPage", "d");
+  await top.shows(/Marked as read/);
+  top.press("Down");
   await top.shows(/▸ held in project/);
   top.press("a");
   await w.request("let me through");
+  top.press("Down");
   await top.shows(/▸ api +pi/);
   top.press("s");
   top.type("Carry on.");
@@ -42,6 +47,19 @@ test("top shows the team in 80 columns, and its keys read, reply, dismiss, relea
   top.resize(44, 12);
   await top.shows(/^ For you\n.*Sessions.*q quit|s send.*…/s);
   assert.notEqual(top.title().trim(), "title");
+});
+
+test("when the selected held file goes away, a key releases no other, and one key releases a whole backlog", async (t) => {
+  const w = await world(t);
+  for (const [index, name] of ["a.md", "b.md", "c.md"].entries()) utimesSync(w.project.drop(name), 1, 1 + index);
+  const top = w.terminal(["sh", "-c", TOP], { columns: 80, rows: 24 });
+  await top.shows(/▸ held in project · a\.md.*b allow all 3/s);
+  rmSync(join(w.project.inbox, "a.md"));
+  await until(() => !top.screen().includes("a.md"));
+  top.press("a", "Down");
+  await top.shows(/▸ held in project · b\.md.*c\.md.*b allow all 2/s);
+  top.press("b");
+  await top.shows(/Nothing waits for you.*Released b\.md, c\.md/s);
 });
 
 for (const [ending, end] of Object.entries({
@@ -63,12 +81,25 @@ test("in a pipe top prints once, and the person answers with list user and reply
   const asked = w.cli(["ask", "user", "Ship it?", "--from", "deploy"]);
   await until(async () => /For you\n +deploy asks · Ship it\?/.test((await w.cli(["top"])).stdout));
   const [, id] = /deploy asks +Ship it\? +(\w{8})\n/.exec((await w.cli(["list", "user"], { cwd: w.home })).stdout);
-  assert.equal((await w.cli(["reply", id, "Go."], { cwd: w.home })).status, 0);
+  w.terminal([process.execPath, CLI, "reply", id, "Go."], { project: w.newProject("elsewhere") });
   assert.equal((await asked).stdout, "Go.\n");
   assert.match(
     (await w.cli(["show", id])).stdout,
     /deploy asks user · answered.*\n\nShip it\?\n\n.*user → a script.*\n\nGo\.\n$/s,
   );
+});
+
+test("what a script replies or sends is not the person's, even in a terminal", async (t) => {
+  const w = await world(t);
+  const asked = w.cli(["ask", "user", "Ship it?"]);
+  const [{ id }] = await until(async () => {
+    const mail = JSON.parse((await w.cli(["list", "user", "--json"])).stdout);
+    return mail.length > 0 && mail;
+  });
+  const command = `${process.execPath} ${CLI}`;
+  w.terminal(["sh", "-c", `${command} send . Deploy. && ${command} reply ${id} Go.; sleep 60`]);
+  assert.match((await asked).stderr, /This answer is from pi-inbox\. The user did not type it\./);
+  assert.match((await w.cli(["read"])).stdout, /^\[inbox\] script pi-inbox #\w+\nDeploy\./);
 });
 
 test("a child asks the person, who answers in /inbox, and its parent's model hears nothing of that", async (t) => {

@@ -177,7 +177,10 @@ class SimulatedAgent {
   }
 }
 
-export function simulate(t, settings = {}) {
+/** `drop` sets a file's time back, as an archiver does. So every inbox counts as long known, unless `hasNewInboxes`. */
+const LONG_KNOWN = { with: () => ({ at: -Infinity }) };
+
+export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
   const dir = makeScratch();
   const clock = new FakeClock(Date.now());
   const agents = [];
@@ -190,7 +193,10 @@ export function simulate(t, settings = {}) {
     configure,
     project: new Project(join(dir, "project")),
     newProject: (name) => new Project(join(dir, name)),
-    openHome: (report = t.assert.fail) => openHome(SPECS, report, join(dir, "agent")),
+    openHome: (report = t.assert.fail) => ({
+      ...openHome(SPECS, report, join(dir, "agent")),
+      ...(!hasNewInboxes && { meetings: LONG_KNOWN }),
+    }),
     start: (spec = SPECS[0], options = {}) => agents[agents.push(new SimulatedAgent(world, spec, options)) - 1].open(),
     /** A file that was finished a minute ago, so that nothing waits for its writer in real time. */
     drop(name, text = `text of ${name}`, project = world.project) {

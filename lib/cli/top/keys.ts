@@ -1,5 +1,7 @@
 // What each key of `top` does to the selected item.
-import { perform, RELEASE, SHOWN_BYTES } from "../../mailbox/receiving/actions.ts";
+
+import { isBacklog } from "../../delivery/reason.ts";
+import { describeReleased, perform, RELEASE, releaseBacklog, SHOWN_BYTES } from "../../mailbox/receiving/actions.ts";
 import { setAside } from "../../mailbox/receiving/set-aside.ts";
 import { describeItem, describeMissing } from "../../mailbox/reports/history.ts";
 import { show } from "../../mailbox/reports/log.ts";
@@ -23,7 +25,8 @@ export interface Action {
 
 const asPerson = (path?: string): ReturnType<typeof openScript> => openScript(path, { isPerson: true });
 
-export function actionsOf(item: Item | undefined): Action[] {
+/** `items` are all that the screen lists. */
+export function actionsOf(item: Item | undefined, items: Item[]): Action[] {
   switch (item?.kind) {
     case "mail": {
       const { mail } = item;
@@ -41,8 +44,14 @@ export function actionsOf(item: Item | undefined): Action[] {
         const path = setAside(mailbox, mailbox.inbox.spool, row.message ?? parseMessage(row.name, ""), "discarded");
         return path ? "Discarded. It is kept in .read/.discarded/." : "It has just been taken.";
       };
+      const backlog = items.flatMap((other) =>
+        other.kind === "held" && other.project === project && isBacklog(other.row.reason) ? other.row : [],
+      );
+      const releaseAll = async (): Promise<string> => describeReleased(releaseBacklog(asPerson(project), backlog));
+      const isInBacklog = backlog.length > 1 && isBacklog(row.reason);
       return [
         { key: "a", label: "allow (release it)", run: async () => perform(RELEASE, asPerson(project), row) },
+        ...(isInBacklog ? [{ key: "b", label: `allow all ${backlog.length}`, run: releaseAll }] : []),
         ...(row.listed ? [{ key: "d", label: "discard", run: discard }] : []),
       ];
     }

@@ -17,7 +17,10 @@ const STEPS: Record<string, number> = { up: -1, k: -1, down: 1, j: 1, pageup: -1
 
 function idOf(item: Item | undefined): string | undefined {
   if (item?.kind === "mail") return item.mail.path;
-  if (item?.kind === "held") return `${item.project} ${item.row.name}`;
+  if (item?.kind === "held") {
+    const { name, file, reason } = item.row;
+    return `${item.project} ${name} ${file?.stats.inode} ${reason?.code}`;
+  }
   return item?.kind === "session"
     ? `${item.peer.id} ${item.peer.owner.pid}`
     : item && `${item.entry.at} ${item.entry.id}`;
@@ -34,8 +37,10 @@ class Screen {
   #reading?: { text: string; top: number };
   #typing?: { action: Action; text: string };
   #isPasting = false;
-  /** Until the first key, the selection is whatever comes first. */
-  #hasPressed = false;
+  /** The selection is whatever comes first, until a key is pressed or that is something which waits for the user. */
+  #followsFirst = true;
+  /** Where the selected row was last, so that an arrow key goes on from there once that row has gone. */
+  #index = 0;
 
   constructor(snapshots: Snapshots) {
     this.#snapshots = snapshots;
@@ -46,11 +51,17 @@ class Screen {
     if (isForced || version !== this.#version || Math.abs(Date.now() - this.#takenAt) > STALE_MS) {
       [this.#version, this.#takenAt] = [version, Date.now()];
       this.#items = await this.#snapshots.take();
-      // A key must not act on something other than what the user has been reading.
-      const kept = this.#hasPressed ? this.#items.find((item) => idOf(item) === idOf(this.#selected)) : undefined;
-      if (!this.#reading) this.#selected = kept ?? this.#items[0];
+      if (!this.#reading) this.#keepSelection();
     }
     this.draw();
+  }
+
+  /** A key must act only on the row that the user saw selected. So when that row goes, no other takes its place. */
+  #keepSelection(): void {
+    const selected = this.#selected;
+    if (selected) this.#followsFirst &&= selected.kind !== "mail" && selected.kind !== "held";
+    this.#selected = this.#followsFirst ? this.#items[0] : this.#items.find((item) => idOf(item) === idOf(selected));
+    if (this.#selected) this.#index = this.#items.indexOf(this.#selected);
   }
 
   draw(isAnew = false): void {
@@ -66,7 +77,7 @@ class Screen {
 
   /** Resolves to false when the user has quit. */
   async press(character: string | undefined, { name = "", ctrl }: Key): Promise<boolean> {
-    this.#hasPressed = true;
+    this.#followsFirst = false;
     if (name === "paste-start" || name === "paste-end") this.#isPasting = name === "paste-start";
     else if (ctrl && name === "c") return false;
     else if (this.#typing) await this.#type(this.#typing, character, name, ctrl);
@@ -82,14 +93,18 @@ class Screen {
 
   async #command(name: string): Promise<void> {
     const [item, step] = [this.#selected, STEPS[name]];
-    const action = actionsOf(item).find(({ key }) => key === name);
+    const action = actionsOf(item, this.#items).find(({ key }) => key === name);
     this.#status = "";
     if (step && this.#reading) this.#reading.top += step;
-    else if (step && item)
-      this.#selected = this.#items[Math.max(0, Math.min(this.#items.indexOf(item) + step, this.#items.length - 1))];
+    else if (step) this.#move(item || Math.abs(step) > 1 ? step : 0);
     else if (name === "return" && item) this.#reading = { text: clean(await textOf(item).catch(errorText)), top: 0 };
     else if (action?.prompt) this.#typing = { action, text: "" };
     else if (action) await this.#run(action, "");
+  }
+
+  #move(step: number): void {
+    this.#index = Math.max(0, Math.min(this.#index + step, this.#items.length - 1));
+    this.#selected = this.#items[this.#index];
   }
 
   async #type(typing: { action: Action; text: string }, character = "", name = "", ctrl = false): Promise<void> {
@@ -131,7 +146,7 @@ class Screen {
       ? wrapped(oneLine(this.#status), width - 2).map((line) => ` ${paint(line, "yellow")}`)
       : [];
     const typed = typing ? wrapped(`${oneLine(typing.action.prompt ?? "")}: ${typing.text}█`, width - 2) : [];
-    const own = actionsOf(this.#selected).map(({ key, label }) => `${key} ${label}`);
+    const own = actionsOf(this.#selected, this.#items).map(({ key, label }) => `${key} ${label}`);
     const general = this.#reading ? ["↑↓ scroll", "esc back"] : ["⏎ read", "↑↓ select", "q quit"];
     const keys = (typing ? ["⏎ send", "esc cancel"] : [...own, ...general]).join("   ");
     return [

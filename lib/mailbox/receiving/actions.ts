@@ -2,12 +2,13 @@
 
 import { join } from "node:path";
 import type { DeliveryQueue } from "../../delivery/queue.ts";
+import { isBacklog } from "../../delivery/reason.ts";
 import { parseMessage } from "../../message/message.ts";
 import { oneLine, someOf } from "../../message/text.ts";
 import { describeContent, readContent } from "../../sources/content.ts";
 import { unarchive } from "../../sources/inbox/archive.ts";
 import type { Inbox } from "../../sources/inbox/source.ts";
-import { raiseEvent, statOf } from "../../store/door.ts";
+import { raiseEvent, statOf, unlessGone } from "../../store/door.ts";
 import { versionOf } from "../../store/files.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
@@ -16,6 +17,7 @@ import { setAside, type Teller } from "./set-aside.ts";
 
 interface Parts extends Teller {
   home: Pick<Home, "approvals">;
+  self: { id: string };
   inbox: Inbox;
   queue: DeliveryQueue;
 }
@@ -33,8 +35,8 @@ export interface Action {
 /** More than this would bury a conversation. */
 export const SHOWN_BYTES = 64 * 1024;
 
-function deliverFirst({ inbox, home }: Parts, file: SpoolFile): string {
-  home.approvals.add(join(inbox.spool.dir, file.name), file);
+function deliverFirst({ inbox, home, self }: Parts, file: SpoolFile): string {
+  home.approvals.choose(join(inbox.spool.dir, file.name), file, self.id);
   inbox.prioritise(versionOf(file.name, file.stats), "chosen");
   return `${oneLine(file.name)} goes at the agent's next turn.`;
 }
@@ -48,15 +50,15 @@ export const RELEASE: Action = {
   label: "Release it to the agent",
   takes: "held",
   appliesTo: ({ state }) => state === "held",
-  run: ({ inbox, queue, home }, { name, listed, claim, path = "" }) => {
+  run: ({ inbox, queue, home }, { name, listed, claim, reason, path = "" }) => {
     // The approval is how a live owner of the claim learns of this.
     if (claim) home.approvals.addClaim(claim.record);
     if (claim && !queue.releaseByUser(claim)) throw new Error(`${oneLine(name)} could not be put back.`);
-    if (listed) home.approvals.add(path, listed);
+    if (listed && reason) home.approvals.lift(path, listed, reason.code);
     // A file event is the only way to tell the other sessions.
-    if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) raiseEvent(path);
+    if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) unlessGone(() => raiseEvent(path));
     inbox.changed();
-    return `Released ${someOf(claim?.names ?? [name])}.`;
+    return describeReleased(claim?.names ?? [name]);
   },
 };
 
@@ -112,10 +114,27 @@ export function deliverAgain(parts: Parts, archivedName: string): string {
 export function perform(action: Action, parts: Parts, row: InboxRow): string {
   const unsafeReason = parts.inbox.spool.unsafeReason();
   if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
-  const { name, path, file } = row;
-  const stats = path && statOf(path);
-  if (path && !stats) throw taken(name);
-  if (action === RELEASE && stats && file && versionOf(name, stats) !== versionOf(name, file.stats))
+  const { name, path } = row;
+  if (path && !statOf(path)) throw taken(name);
+  if (action === RELEASE && hasChanged(row))
     throw new Error(`${oneLine(name)} has changed since it was listed. Look at it again.`);
   return action.run(parts, row);
+}
+
+/** Releases those of the rows that are held as backlog, and returns their names. A file that has changed since is left held. */
+export function releaseBacklog(parts: Parts, rows: InboxRow[]): string[] {
+  const backlog = rows.filter(({ state, reason }) => state === "held" && isBacklog(reason));
+  if (backlog.length === 0) throw new Error(`No backlog is held in ${oneLine(parts.inbox.spool.dir)}.`);
+  const unchanged = backlog.filter((row) => !hasChanged(row));
+  for (const row of unchanged) RELEASE.run(parts, row);
+  return unchanged.map(({ name }) => name);
+}
+
+export function describeReleased(names: string[]): string {
+  return names.length > 0 ? `Released ${someOf(names)}.` : "Nothing was released: the files have changed. Look again.";
+}
+
+function hasChanged({ name, path, file }: InboxRow): boolean {
+  const stats = path && statOf(path);
+  return !!file && (!stats || versionOf(name, stats) !== versionOf(name, file.stats));
 }

@@ -2,17 +2,23 @@
 
 import { createHash } from "node:crypto";
 import { join } from "node:path";
+import type { Reason } from "../../delivery/reason.ts";
 import type { ClaimRecord } from "../../delivery/source.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
+import type { Approval } from "../../sources/inbox/screen.ts";
 import { namesIn, readBytes, readLink, remove, statOf } from "../../store/door.ts";
 import { digest, makePrivateDir } from "../../store/files.ts";
 import { readRecordIfSound, writeRecord } from "../../store/record.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 
-interface Approval {
+interface ApprovalRecord {
   name: string;
   /** Absent up to version 0.2. */
   content?: string;
+  /** The holds that the user has lifted. Without this, they have lifted all of them. */
+  lifts?: Reason["code"][];
+  /** The session to which the user has asked for the file to be delivered. */
+  session?: string;
 }
 
 /** An approval that has not been used within this is forgotten at the next one. */
@@ -35,13 +41,21 @@ function contentOf(path: string, { stats }: SpoolFile): string {
 
 export class Approvals {
   readonly #dir: string;
+  #isTidy = false;
 
   constructor(stateDir: string) {
     this.#dir = join(stateDir, "released");
   }
 
-  add(path: string, file: SpoolFile): void {
-    this.#write(fileNameFor(file), { name: file.name, content: contentOf(path, file) });
+  /** Lifts one more hold from the file as it is now. */
+  lift(path: string, file: SpoolFile, hold: Reason["code"]): void {
+    const { lifts = [] } = this.#find(path, file) ?? {};
+    this.#write(fileNameFor(file), { name: file.name, content: contentOf(path, file), lifts: [...lifts, hold] });
+  }
+
+  /** The user has picked the file for this session, so no hold and no address stands in its way there. */
+  choose(path: string, file: SpoolFile, session: string): void {
+    this.#write(fileNameFor(file), { name: file.name, content: contentOf(path, file), session });
   }
 
   addClaim({ id }: ClaimRecord): void {
@@ -52,23 +66,32 @@ export class Approvals {
     return statOf(join(this.#dir, `${digest(id)}.json`)) !== undefined;
   }
 
-  /** Returns a test that is good for one listing of this folder. */
-  read(dir: string): (file: SpoolFile) => boolean {
+  /** Returns a way to look up approvals that is good for one listing of this folder by this session. */
+  read(dir: string, sessionId?: string): (file: SpoolFile) => Approval | undefined {
     const names = new Set(namesIn(this.#dir));
     return (file) => {
-      const name =
-        names.size > 0 &&
-        [fileNameFor(file), fileNameFor(file, file.stats.birthtimeMs)].find((each) => names.has(each));
-      const approval = name && readRecordIfSound<Approval>(join(this.#dir, name));
-      return !!approval && (!approval.content || approval.content === contentOf(join(dir, file.name), file));
+      const record = names.size > 0 && this.#find(join(dir, file.name), file, names);
+      if (!record) return undefined;
+      const { lifts, session } = record;
+      return { lifts: (hold) => lifts?.includes(hold) ?? true, isChosen: !!session && session === sessionId };
     };
   }
 
-  #write(fileName: string, approval: Approval): void {
+  #find(path: string, file: SpoolFile, names?: Set<string>): ApprovalRecord | undefined {
+    const name = [fileNameFor(file), fileNameFor(file, file.stats.birthtimeMs)].find(
+      (each) => names?.has(each) ?? true,
+    );
+    const record = name ? readRecordIfSound<ApprovalRecord>(join(this.#dir, name)) : undefined;
+    return !record?.content || record.content === contentOf(path, file) ? record : undefined;
+  }
+
+  #write(fileName: string, approval: ApprovalRecord): void {
     makePrivateDir(this.#dir);
-    for (const path of namesIn(this.#dir).map((name) => join(this.#dir, name))) {
+    // A whole backlog is released in one go, and one search for old approvals serves for all of it.
+    for (const path of this.#isTidy ? [] : namesIn(this.#dir).map((name) => join(this.#dir, name))) {
       if (Date.now() - (statOf(path)?.mtimeMs ?? 0) > KEPT_MS) remove(path);
     }
+    this.#isTidy = true;
     writeRecord(join(this.#dir, fileName), approval);
   }
 }

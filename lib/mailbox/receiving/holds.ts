@@ -9,7 +9,7 @@ import { digest, makePrivateDir } from "../../store/files.ts";
 import type { SpoolFile } from "../../store/spool.ts";
 
 /** The other holds end with their cause, which only the user or a correction of the file can remove. */
-const LASTING: Reason["code"][] = ["tracked", "foreign", "backlog", "not a file", "held before"];
+const LASTING: Reason["code"][] = ["tracked", "foreign", "came with folder", "backlog", "not a file", "held before"];
 /** Git takes a file away and brings it back, as in a stash or a rebase. */
 const AWAY_MS = 7 * 86_400_000;
 const AWAY = "away-";
@@ -50,7 +50,7 @@ export class Holds {
     const held = files.filter(holdOf);
     const folderTime = statOf(this.#dir)?.mtimeMs;
     if (!folderTime && held.length === 0) return;
-    const facts = `${folderTime} ${files.map((file) => `${file.version} ${holdOf(file)} ${file.isApproved}`)}`;
+    const facts = `${folderTime} ${files.map((file) => `${file.version} ${holdOf(file)} ${!!file.approval}`)}`;
     if (facts !== this.#settled) this.#remember(files, held);
     this.#settled = facts;
   }
@@ -58,10 +58,11 @@ export class Holds {
   #remember(files: ListedFile[], held: ListedFile[]): void {
     const known = new Set(namesIn(this.#dir));
     if (known.size + held.length === 0) return;
-    const tracked = held.filter((file) => holdOf(file) === "tracked");
-    const wanted = [...held.flatMap(traitsOf), ...tracked.map(awayTraitOf)];
-    const present = new Set(files.filter(({ isApproved }) => !isApproved).flatMap(traitsOf));
-    const approved = new Set(files.filter(({ isApproved }) => isApproved).map(awayTraitOf));
+    const brought = held.filter((file) => holdOf(file) === "tracked" || holdOf(file) === "came with folder");
+    const wanted = [...held.flatMap(traitsOf), ...brought.map(awayTraitOf)];
+    const isReleased = (file: ListedFile): boolean => !!file.approval && !holdOf(file);
+    const present = new Set(files.filter((file) => !isReleased(file)).flatMap(traitsOf));
+    const approved = new Set(files.filter(isReleased).map(awayTraitOf));
     makePrivateDir(this.#dir);
     for (const trait of wanted.filter((trait) => !known.has(trait))) writeAtomically(join(this.#dir, trait), "");
     const gone = [...known].filter((trait) => !trait.startsWith(AWAY) && !present.has(trait));

@@ -69,8 +69,9 @@ export class Housekeeping {
     for (const file of files) {
       const { name, stats, verdict, message } = file;
       if (verdict.kind === "discard" && message) this.#discard(message, verdict.reason);
-      const key = `${stats.inode} ${name}`;
       const reason = verdict.kind === "hold" ? verdict.reason : undefined;
+      // A file that is released from one hold may be under another, and that is news.
+      const key = `${stats.inode} ${name}${file.approval && reason ? ` ${reason.code}` : ""}`;
       const problem = verdict.kind === "deliver" ? message?.problem : undefined;
       if (this.#seen.has(key) || reason || problem) seen.add(key);
       if (this.#seen.has(key) || !seen.has(key)) continue;

@@ -1,8 +1,9 @@
 // Whose mail is this? Judges a message's headers for one reader.
+import type { Reason } from "../../delivery/reason.ts";
 import { sessionPart } from "../../message/address.ts";
-import type { Message } from "../../message/message.ts";
 import { answersTo, shortId } from "../../message/names.ts";
-import { DELIVER, type Verdict } from "../../sources/inbox/screen.ts";
+import type { Addressing } from "../../sources/inbox/screen.ts";
+import { DELIVER } from "../../sources/inbox/screen.ts";
 import { isAt, type Peer } from "../talking/presence.ts";
 import type { Scripts } from "../talking/scripts.ts";
 
@@ -22,14 +23,18 @@ interface Surroundings {
   isAskedElsewhere?(questionId: string): boolean;
 }
 
-export function addressingFor(self: Reader, surroundings: Surroundings): (message: Message) => Verdict {
+export function addressingFor(self: Reader, surroundings: Surroundings): Addressing {
   const { running, maxHops, scripts, isAskedElsewhere } = surroundings;
   let neighbours: Reader[] | undefined;
-  return ({ headers, problem, probablyTo, isMisaddressed, hops }) => {
+  return ({ headers, problem, probablyTo, isMisaddressed, hops }, approval) => {
     // What one reader would hold, all do. So these come before the question of whose it is.
-    if (isMisaddressed) return { kind: "hold", reason: { code: "headers", detail: problem } };
-    if (headers.unapproved) return { kind: "hold", reason: { code: "unapproved", detail: headers.continues } };
-    if (hops > maxHops) return { kind: "hold", reason: { code: "loop", detail: maxHops } };
+    const holds: (Reason | false)[] = [
+      !!isMisaddressed && { code: "headers", detail: problem },
+      !!headers.unapproved && { code: "unapproved", detail: headers.continues },
+      hops > maxHops && { code: "loop", detail: maxHops },
+    ];
+    const reason = holds.find((hold) => hold && !approval?.lifts(hold.code));
+    if (reason) return { kind: "hold", reason };
     if (headers["reply-to"] && answersTo(self, sessionPart(headers["reply-to"]), "id") && !headers.outcome)
       return { kind: "leave", reason: { code: "own mail" } };
     const { "in-reply-to": questionId } = headers;
@@ -44,13 +49,13 @@ export function addressingFor(self: Reader, surroundings: Surroundings): (messag
       return { kind: "leave", reason: { code: "for other", detail: name } };
     if (taker) return { kind: "discard", reason: { code: "unwanted" } };
     // A session's mail passes to whoever is in its place, as after a new conversation.
-    if (questionId || headers.continues || probablyTo) return DELIVER;
+    if (questionId || headers.continues || probablyTo || approval?.lifts("addressee absent")) return DELIVER;
     return { kind: "hold", reason: { code: "addressee absent", detail: name } };
   };
 }
 
 /** For the inbox of a folder that the reader has left. Only what is addressed to it is still its own. */
-export function onlyAddressedTo(self: Reader, judge: (message: Message) => Verdict): (message: Message) => Verdict {
-  return (message) =>
-    isFor(self, message.headers.to ?? "") ? judge(message) : { kind: "leave", reason: { code: "ready" } };
+export function onlyAddressedTo(self: Reader, judge: Addressing): Addressing {
+  return (message, approval) =>
+    isFor(self, message.headers.to ?? "") ? judge(message, approval) : { kind: "leave", reason: { code: "ready" } };
 }

@@ -68,15 +68,19 @@ function gitCommand(root: string, words: string[], index?: string): [program: st
   ];
 }
 
-/** `index` names a file to read in place of the repository's index. */
-async function listTracked(root: string, dir: string, index?: string, ...more: string[]): Promise<GitView> {
+/** The tracked paths below `dir`, relative to it. `index` names a file to read in place of the repository's index. */
+async function trackedBelow(root: string, dir: string, index?: string, ...more: string[]): Promise<string[]> {
   const folders = relative(root, dir).split(sep).filter(Boolean);
   // A file system that ignores case may spell the folders another way.
   const words = ["ls-files", "-z", ...more, `:(literal,icase)${folders.join("/")}`];
+  const { stdout } = await promisify(execFile)(...gitCommand(root, words, index));
+  const paths = stdout.normalize().split("\0");
+  return paths.map((path) => path.split("/").slice(folders.length).join("/"));
+}
+
+async function listTracked(root: string, inbox: string, index?: string, ...more: string[]): Promise<GitView> {
   try {
-    const { stdout } = await promisify(execFile)(...gitCommand(root, words, index));
-    const paths = stdout.normalize().split("\0");
-    const tracked = new Set(paths.map((path) => path.split("/").slice(folders.length).join("/")));
+    const tracked = new Set(await trackedBelow(root, inbox, index, ...more));
     // An ancestor that is tracked as one entry is a submodule.
     const tracks = (path: string): boolean => tracked.has(path) || (path.includes("/") && tracks(dirname(path)));
     return { state: "known", tracks: (path) => tracks(path.normalize()) };
@@ -84,6 +88,13 @@ async function listTracked(root: string, dir: string, index?: string, ...more: s
     const complaint = (error as { stderr?: string }).stderr?.split("\n")[0];
     return { state: "failed", cause: complaint ? oneLine(complaint) : causeOf(error) };
   }
+}
+
+/** The entries of a folder that git tracks, or below which it tracks something. If git cannot say, there are none. */
+export async function trackedEntriesOf(dir: string): Promise<Set<string>> {
+  const { root } = repositoryOf(dir) ?? {};
+  const paths = root ? await trackedBelow(root, dir).catch(() => []) : [];
+  return new Set(paths.map((path) => path.split("/", 1).join()));
 }
 
 /** Runs git only when the index has changed. Ask after listing the files, so that the answer covers them. */

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../../delivery/budget.ts";
 import { steadyNow } from "../../delivery/clock.ts";
 import type { QueueHandle } from "../../delivery/source.ts";
-import type { Message } from "../../message/message.ts";
 import { causeOf, codeOf } from "../../message/text.ts";
 import type { FileStats } from "../../store/door.ts";
 import { entriesIn, inOneVisit, MAX_ENTRIES, statOf } from "../../store/door.ts";
@@ -13,8 +12,11 @@ import { oldestFirst, type Spool, type SpoolFile, type SpoolRecord } from "../..
 import { timeSlicer } from "../../store/time-slice.ts";
 import type { TypedCheck } from "../content.ts";
 import { readMessage } from "../content.ts";
+import type { Meeting } from "./arrival.ts";
+import { Arrival } from "./arrival.ts";
 import { isMessageName } from "./folder.ts";
 import type { GitIndex } from "./git.ts";
+import type { Addressing, Approval } from "./screen.ts";
 import {
   DELIVER,
   EMPTY,
@@ -28,18 +30,25 @@ import {
 } from "./screen.ts";
 import { markCopies, markReplaced } from "./superseded.ts";
 
-export interface Policy {
+/** What the user's own records say of the files in an inbox. */
+export interface UserPolicy {
+  /** Returns a way to look up the user's approval of a file, good for one listing. */
+  approved(): (file: SpoolFile) => Approval | undefined;
+  /** The same, for whether a file has been held for its origin. */
+  heldBefore(): (file: SpoolFile) => boolean;
+  meet(inbox: FileStats): Meeting;
+  /** Whether one of this user's senders wrote a file of this name here. */
+  wasSent(name: string): boolean;
+  /** Whether the person typed a message that waits. */
+  isTyped: TypedCheck;
+}
+
+export interface Policy extends UserPolicy {
   /** Whether no mail of this project may be delivered unasked. */
   isUntrusted?(): boolean;
   backlogBefore?: number;
-  /** Whether the person typed a message that waits. */
-  isTyped: TypedCheck;
   /** Returns a judge of whose a message is, good for one listing. */
-  addressing(): (message: Message) => Verdict;
-  /** Returns a test of whether the user has released a file, good for one listing. */
-  approved(): (file: SpoolFile) => boolean;
-  /** The same, for whether a file has been held for its origin. */
-  heldBefore(): (file: SpoolFile) => boolean;
+  addressing(): Addressing;
 }
 
 /** No git command holds the index for this long. */
@@ -52,6 +61,7 @@ const STATS_AT_ONCE = 50;
 
 export class Listing {
   mail: ListedFile[] = [];
+  readonly arrival: Arrival;
   readonly #spool: Spool;
   readonly #git: GitIndex;
   readonly #policy: Policy;
@@ -64,6 +74,7 @@ export class Listing {
 
   constructor(spool: Spool, git: GitIndex, policy: Policy, queue: QueueHandle, followed: () => SpoolRecord[]) {
     this.#spool = spool;
+    this.arrival = new Arrival(spool.dir, policy.meet);
     this.#git = git;
     this.#policy = policy;
     this.#queue = queue;
@@ -118,10 +129,11 @@ export class Listing {
       if (unsafeReason)
         this.#queue.report(`No mail is delivered, because ${unsafeReason}. Replace it with a real folder.`);
       const mail = folder?.isDirectory() ? await this.#statFiles() : [];
+      const arrived = await this.arrival.among(mail);
       if (unsafeReason)
         for (const file of mail)
           file.verdict = { kind: "hold", reason: { code: "unsafe folder", detail: unsafeReason } };
-      else if (mail.length > 0) await this.#screen(mail, folder?.uid);
+      else if (mail.length > 0) await this.#screen(mail, arrived, folder?.uid);
       this.mail = mail;
     } catch (error) {
       this.mail = [];
@@ -155,15 +167,16 @@ export class Listing {
     return mail.sort(oldestFirst);
   }
 
-  async #screen(mail: ListedFile[], folderUid: number | undefined): Promise<void> {
+  async #screen(mail: ListedFile[], arrived: Set<SpoolFile>, folderUid: number | undefined): Promise<void> {
     const { backlogBefore } = this.#policy;
-    const isApproved = this.#policy.approved();
+    const approvalOf = this.#policy.approved();
     const around: Surroundings = {
       uid: process.getuid?.(),
       folderUid,
       isUntrusted: this.#policy.isUntrusted?.(),
       git: await this.#git.view(),
       wasHeld: this.#policy.heldBefore(),
+      cameWithFolder: (file) => arrived.has(file) && !this.#policy.wasSent(file.name),
       backlogBefore,
       now: Date.now(),
     };
@@ -175,22 +188,21 @@ export class Listing {
     const addressing = this.#policy.addressing();
     const yieldIfDue = timeSlicer();
     for (const file of mail) {
-      const origin = screenOrigin(file, around);
-      const wasApproved = isApproved(file);
-      file.isApproved = wasApproved;
-      file.wasHeld = (wasApproved && origin?.kind === "hold") || undefined;
+      const approval = approvalOf(file);
+      file.approval = approval;
+      file.wasHeld = (approval && screenOrigin(file, around)?.kind === "hold") || undefined;
       file.verdict =
-        (wasApproved ? undefined : origin) ??
+        screenOrigin(file, around, approval) ??
         screenProgress(file, quietFor(file), around.uid) ??
-        this.#screenContent(file, wasApproved ? () => DELIVER : addressing);
+        this.#screenContent(file, addressing);
       await yieldIfDue();
     }
-    const unapproved = mail.filter((file) => !file.isApproved);
-    markCopies(unapproved, this.#spool, this.#followed);
-    markReplaced(unapproved);
+    const unchosen = mail.filter(({ approval }) => !approval?.isChosen);
+    markCopies(unchosen, this.#spool, this.#followed);
+    markReplaced(unchosen);
   }
 
-  #screenContent(file: ListedFile, addressing: (message: Message) => Verdict): Verdict {
+  #screenContent(file: ListedFile, addressing: Addressing): Verdict {
     if (this.#spool.isHalfReleased(file.name, file.stats)) {
       return { kind: "wait", reason: { code: "half released" }, retryMs: 200 };
     }
@@ -201,7 +213,8 @@ export class Listing {
       return { kind: "hold", reason: { code: "closed", detail: causeOf(error) } };
     }
     if (!file.message) return EMPTY;
-    const [verdict, time] = [addressing(file.message), screenTime(file.message, file.stats)];
+    const verdict = file.approval?.isChosen ? DELIVER : addressing(file.message, file.approval);
+    const time = screenTime(file.message, file.stats);
     // Its addressee may have started by the time that it is due.
     return time && (time.kind === "discard" || verdict.kind !== "hold" || verdict.reason.code === "addressee absent")
       ? time

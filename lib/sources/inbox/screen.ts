@@ -20,6 +20,16 @@ export type Verdict =
   /** It is somebody else's. */
   | { kind: "leave"; reason: Reason };
 
+/** What the user has said of one version of one file. */
+export interface Approval {
+  /** Whether they have released it from this hold. Every other rule still applies. */
+  lifts(hold: Reason["code"]): boolean;
+  /** They have asked for it to be delivered to this very session. */
+  isChosen: boolean;
+}
+
+export type Addressing = (message: Message, approval?: Approval) => Verdict;
+
 export interface ListedFile extends SpoolFile {
   /** Changes whenever the file does. */
   version: string;
@@ -28,8 +38,8 @@ export interface ListedFile extends SpoolFile {
   verdict: Verdict;
   /** Read only once the file has passed screening. */
   message?: Message;
-  /** The user has let this version through, and whether its origin would have held it otherwise. */
-  isApproved?: boolean;
+  approval?: Approval;
+  /** Its origin would hold it, but for the approval. */
   wasHeld?: boolean;
   /** Why the last attempt to claim it failed, and when to try again. */
   setback?: { reason: Reason; since: number; until: number };
@@ -46,6 +56,7 @@ export interface Surroundings {
   git: GitView;
   /** Whether it has been held for its origin, and not released since. */
   wasHeld?(file: SpoolFile): boolean;
+  cameWithFolder?(file: SpoolFile): boolean;
   /** Files that were there before this time are held. */
   backlogBefore?: number;
   now: number;
@@ -74,22 +85,27 @@ export function quietFor({ stats, seenAt }: SpoolFile & { seenAt: number }): num
   return Math.max(Date.now() - stats.mtimeMs, steadyNow() - seenAt);
 }
 
-/** May this file speak as the user? Judged without opening it. */
-export function screenOrigin(
-  file: SpoolFile,
-  { uid, folderUid, isUntrusted, git, backlogBefore, wasHeld, now }: Surroundings,
-): Verdict | undefined {
-  const hold = (code: OriginHold, detail?: string | number): Verdict => ({ kind: "hold", reason: { code, detail } });
+/** The reasons why a file may not prompt the agent unasked, in the order in which the user is shown them. */
+function* originHolds(file: SpoolFile, around: Surroundings): Generator<Reason & { code: OriginHold }> {
+  const { uid, folderUid, git, backlogBefore = 0 } = around;
   const kind = kindOf(file.stats);
-  if (kind) return hold("not a file", kind);
-  if (isUntrusted) return hold("untrusted project");
-  if (isForeign(file.stats.uid, uid, folderUid)) return hold("foreign", file.stats.uid);
-  if (file.stats.ctimeMs < (backlogBefore ?? 0)) return hold("backlog");
-  if (git.state === "failed") return hold("git failed", git.cause);
-  if (git.state === "locked")
+  if (kind) yield { code: "not a file", detail: kind };
+  if (around.isUntrusted) yield { code: "untrusted project" };
+  if (isForeign(file.stats.uid, uid, folderUid)) yield { code: "foreign", detail: file.stats.uid };
+  if (git.state === "failed") yield { code: "git failed", detail: git.cause };
+  if (git.state === "known" && git.tracks(file.name)) yield { code: "tracked" };
+  if (around.cameWithFolder?.(file)) yield { code: "came with folder" };
+  else if (file.stats.ctimeMs < backlogBefore) yield { code: "backlog" };
+}
+
+/** May this file prompt the agent? It is judged without being opened. */
+export function screenOrigin(file: SpoolFile, around: Surroundings, approval?: Approval): Verdict | undefined {
+  const { git, now } = around;
+  for (const reason of originHolds(file, around)) if (!approval?.lifts(reason.code)) return { kind: "hold", reason };
+  if (git.state === "locked" && !approval?.lifts("tracked"))
     return { kind: "wait", reason: { code: "git at work", detail: git.lock }, retryMs: retryAfter(now - git.since) };
-  if (git.tracks(file.name)) return hold("tracked");
-  return wasHeld?.(file) ? hold("held before") : undefined;
+  // A hold is remembered only until the user has released the file, from whichever hold.
+  return !approval && around.wasHeld?.(file) ? { kind: "hold", reason: { code: "held before" } } : undefined;
 }
 
 /** Has its writer finished? */

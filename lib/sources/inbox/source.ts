@@ -76,7 +76,7 @@ export class Inbox implements Source {
     this.#project = project;
     this.spool = new Spool(inboxOf(project));
     this.#git = new GitIndex(this.spool.dir);
-    this.#lateBytes = new LateBytes(this.spool, async (path) => !this.#untrustedReason([path], await this.#git.view()));
+    this.#lateBytes = new LateBytes(this.spool, (path) => this.#isTrustedRecord(path));
     this.listing = new Listing(this.spool, this.#git, options, queue, () => this.#lateBytes.records());
     this.#options = options;
     this.#queue = queue;
@@ -280,6 +280,13 @@ export class Inbox implements Source {
     const retryMs = retryAfter(steadyNow() - since);
     file.setback = { reason, since, until: steadyNow() + retryMs };
     this.#queue.requestCheck(retryMs);
+  }
+
+  /** A record of delivered files can have new mail written, so one that came with the project must not count. */
+  async #isTrustedRecord(path: string): Promise<boolean> {
+    const stats = statOf(path);
+    if (!stats || (await this.listing.arrival.among([{ stats }])).size > 0) return false;
+    return !this.#untrustedReason([path], await this.#git.view());
   }
 
   /** Recovery moves files from below `.read/` into the inbox, where git would not know them. So those are screened too. */

@@ -16,7 +16,7 @@ import { perform, RELEASE } from "../../../lib/mailbox/receiving/actions.ts";
 import { overview } from "../../../lib/mailbox/reports/overview.ts";
 import { projectAround } from "../../../lib/mailbox/talking/address.ts";
 import { commitAll, git } from "../../support/scratch.ts";
-import { simulate } from "../../support/simulated.ts";
+import { SPECS, simulate } from "../../support/simulated.ts";
 import { sleep, until } from "../../support/wait.ts";
 
 const isHeld = (w, name) => async () => (await w.states()).some(([each, state]) => each === name && state === "held");
@@ -143,4 +143,37 @@ test("in a worktree, . is the worktree, and not the checkout around it", async (
     (path) => w.newProject(`project/${path}`).dir,
   );
   assert.deepEqual([projectAround(below, []), projectAround(join(worktree, ".."), [])], [worktree, w.project.dir]);
+});
+
+async function releaseFirst(agent) {
+  const { mailbox } = agent.session;
+  perform(RELEASE, mailbox, (await overview(mailbox)).find(RELEASE.appliesTo));
+}
+
+test("mail that is released from the loop guard still goes to its addressee, and not to its sender", async (t) => {
+  const w = simulate(t, { maxHops: 0 });
+  const [lead, worker] = [await w.start(SPECS[0], { name: "lead" }), await w.start(SPECS[0], { name: "worker" })];
+  await worker.type();
+  await lead.woken(() => w.drop("task.md"));
+  await lead.call({ action: "send", to: "worker", message: "for the worker" });
+  await lead.finish();
+  await releaseFirst(lead);
+  await w.clock.advance(3000);
+  assert.equal(w.timesHeard("for the worker"), 0);
+  await worker.idle();
+  assert.match(worker.heard, /for the worker/);
+});
+
+test("a release lifts the hold that was shown, and the next hold is shown in its turn", async (t) => {
+  const w = simulate(t);
+  w.drop("a.md", "---\nto: absent\nhops: 99\n---\nthree holds");
+  commitAll(w.project.dir);
+  const agent = await w.start();
+  for (const [index, reason] of [/git tracks it/, /may be a loop/, /it is for absent/].entries()) {
+    await until(() => w.clock.advance(1000).then(() => agent.notices.length > index));
+    assert.match(agent.notices[index], reason);
+    assert.equal(w.timesHeard("three holds"), 0);
+    await releaseFirst(agent);
+  }
+  await until(() => w.clock.advance(1000).then(() => w.timesHeard("three holds") === 1));
 });

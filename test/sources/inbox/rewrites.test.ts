@@ -21,7 +21,12 @@ const settle = (path) => utimesSync(path, 1, Date.now() / 1000 - seconds--);
 
 function setUp(t) {
   const project = new Project(scratch(t));
-  const options = { addressing: () => () => DELIVER, approved: () => () => false, heldBefore: () => () => false };
+  const options = {
+    addressing: () => () => DELIVER,
+    approved: () => () => undefined,
+    meet: () => ({ at: -Infinity }),
+    heldBefore: () => () => false,
+  };
   const open = () => new Inbox(project.dir, options, { requestCheck: () => {}, report: assert.fail });
   /** A new session delivers what there is. Returns the text. */
   const deliver = async (inbox = open()) => {

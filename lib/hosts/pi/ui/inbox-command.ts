@@ -1,8 +1,10 @@
 // `/inbox`: its subcommands, dialogs and completions.
+
 import type { ExtensionCommandContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { isBacklog } from "../../../delivery/reason.ts";
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { ACTIONS, perform } from "../../../mailbox/receiving/actions.ts";
+import { ACTIONS, describeReleased, perform, releaseBacklog } from "../../../mailbox/receiving/actions.ts";
 import { describeThreads, jsonOfItem, sinceOf } from "../../../mailbox/reports/history.ts";
 import { log, takeBack } from "../../../mailbox/reports/log.ts";
 import { describeRow, type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
@@ -53,14 +55,16 @@ function status(mailbox: Mailbox, rows: InboxRow[], orca?: OrcaTerminal): string
 }
 
 async function actOn(mailbox: Mailbox, ui: ExtensionUIContext, row: InboxRow): Promise<string | undefined> {
-  const actions = ACTIONS.filter((action) => action.appliesTo(row));
-  const action = await choose(
-    ui,
-    [titleOf(row), factLine(row.name, row.reason && describeReason(row.reason, mailbox.spec))].join("\n"),
-    actions,
-    ({ label }) => label,
-  );
-  return action && perform(action, mailbox, row);
+  const choices = ACTIONS.filter((action) => action.appliesTo(row)).map((action) => ({
+    label: action.label,
+    run: () => perform(action, mailbox, row),
+  }));
+  const backlog = isBacklog(row.reason) ? (await overview(mailbox)).filter(({ reason }) => isBacklog(reason)) : [];
+  const releaseAll = (): string => describeReleased(releaseBacklog(mailbox, backlog));
+  if (backlog.length > 1)
+    choices.push({ label: `Release all ${backlog.length} files of the backlog`, run: releaseAll });
+  const title = [titleOf(row), factLine(row.name, row.reason && describeReason(row.reason, mailbox.spec))].join("\n");
+  return (await choose(ui, title, choices, ({ label }) => label))?.run();
 }
 
 async function sendByHand(mailbox: Mailbox, ui: ExtensionUIContext, args: string): Promise<string | undefined> {
@@ -126,6 +130,7 @@ async function run(
     return isWanted ? takeBack(mailbox, id) : undefined;
   }
   const rows = (await overview(mailbox)).filter(listedStateOf);
+  if (verb === "release" && rest === "--backlog") return describeReleased(releaseBacklog(mailbox, rows));
   const action = ACTIONS.find((known) => known.verb === verb);
   if (action) {
     const names = [rest, firstWord(rest)[1] ? rest : firstWord(rest)[0]];

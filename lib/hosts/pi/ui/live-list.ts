@@ -42,8 +42,9 @@ export function liveList<Item>(
     const refresh = async (): Promise<void> => {
       const next = await viewOf(theme);
       const { key } = view.rows[selected] ?? {};
-      const index = next.rows.findIndex((row) => row.key === key);
-      [view, selected] = [next, Math.max(0, index)];
+      // If the selected row has gone, none is selected, so that Enter cannot open a row which the user has not chosen.
+      selected = next.rows.findIndex((row) => row.key === key);
+      view = next;
       tui.requestRender();
     };
     const timer = setInterval(() => refresh().catch(() => done(undefined)), REFRESH_MS).unref();
@@ -65,8 +66,8 @@ export function liveList<Item>(
       ],
       handleInput: (data) => {
         const step = Number(keys.matches(data, "tui.select.down")) - Number(keys.matches(data, "tui.select.up"));
-        selected = (selected + step + view.rows.length) % view.rows.length || 0;
-        if (keys.matches(data, "tui.select.confirm")) done(view.rows[selected]?.item);
+        if (step !== 0) selected = selected < 0 ? 0 : (selected + step + view.rows.length) % view.rows.length || 0;
+        if (keys.matches(data, "tui.select.confirm") && selected >= 0) done(view.rows[selected]?.item);
         if (keys.matches(data, "tui.select.cancel")) done(undefined);
         tui.requestRender();
       },

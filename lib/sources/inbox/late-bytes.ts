@@ -178,6 +178,8 @@ export class LateBytes {
     let read: Extent = file;
     let step = 0;
     for (; statOf(stepDir(step)); step++) {
+      // We make only folders here, so anything else is no step of ours.
+      if (!statOf(stepDir(step))?.isDirectory()) continue;
       const recorded = readRecordIfSound<Extent>(join(stepDir(step), STEP_RECORD));
       // With a damaged record, the file starts with nothing that we know.
       read = recorded && Number.isSafeInteger(recorded.size) && recorded.size >= 0 ? recorded : { size: 0, tail: "" };

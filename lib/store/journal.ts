@@ -40,6 +40,8 @@ export interface JournalEntry {
   tray?: string;
   /** For a message that the person typed: a digest of its file, by which a receiver knows that it is genuine. */
   digest?: string;
+  /** For a reply that is `discarded`: why its addressee on another machine would not take it. */
+  refusal?: string;
 }
 
 /** An entry is in the file within this time of its `at`. */

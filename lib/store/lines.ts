@@ -2,18 +2,23 @@
 import type { Readable } from "node:stream";
 
 /**
- * Not readline, which also splits at U+2028 inside a JSON string. A line is cut just past `maxLength`, so that its
- * reader can refuse it and it takes no more memory than that.
+ * Not readline, which also splits at U+2028 inside a JSON string. A line that passes `maxLength` is given to `onLine` at
+ * once, so that its reader can refuse it without waiting for an end that may never come. The rest of it is dropped.
  */
 export function onLines(stream: Readable, onLine: (line: string) => void, maxLength = Infinity): void {
   let start = "";
+  let isDropping = false;
   stream.setEncoding("utf8").on("data", (chunk: string) => {
     for (const [index, piece] of chunk.split("\n").entries()) {
       if (index > 0) {
-        onLine(start);
+        if (!isDropping) onLine(start);
         start = "";
+        isDropping = false;
       }
-      if (start.length <= maxLength) start += piece;
+      if (isDropping) continue;
+      start += piece;
+      isDropping = start.length > maxLength;
+      if (isDropping) onLine(start);
     }
   });
 }

@@ -1,4 +1,5 @@
 // Takes mail to other machines, and brings back the replies that wait in trays, there or in a container's project.
+
 import { hostname } from "node:os";
 import { type Clock, steadyNow } from "../../delivery/clock.ts";
 import { parseAddress, sessionPart } from "../../message/address.ts";
@@ -17,6 +18,7 @@ import { describeFailure, leftUntil, Machines, PATIENCE_MS } from "./machines.ts
 import { BY_SSH, type FarNews } from "./protocol.ts";
 import { acceptReply, type Collector, sentOn } from "./replies.ts";
 import type { Route, Ticket } from "./routes.ts";
+import { FOLLOWED_MS } from "./routes.ts";
 import { Refusal, type SshLink } from "./ssh.ts";
 import { fieldsOf, listOf, newsFrom } from "./untrusted.ts";
 
@@ -37,12 +39,15 @@ export interface Parcel {
 
 /** For this long after a send, we connect for its replies, and after a failure the same message again is a repeat. */
 const WHILE_MS = 15 * 60_000;
-export const FOLLOWED_MS = 7 * 86_400_000;
 const POSTS = 3;
 const REPLIES_AT_ONCE = 100;
 const PENDING = ["waiting", "held", "claimed"];
 const ENDINGS = ["stored", "cancelled", "replaced", "discarded", "expired"] as const;
 
+/** The far side has sent more than we take. The user has been told of that. */
+class Excess extends Refusal {}
+
+const patienceOf = (deadline?: number): number => (deadline ? leftUntil(deadline) : PATIENCE_MS);
 const isAttended = ({ owner }: Ticket): boolean => !!owner && lifeOf(owner) === "alive";
 const wantsReplies = ({ entry }: Ticket): boolean => !!entry.headers["reply-to"];
 const ageOf = ({ entry }: Ticket): number => Date.now() - entry.at;
@@ -134,10 +139,10 @@ export class Courier {
       if (route.machine || (from && route.project !== from)) continue;
       try {
         const tray = new Tray(route.project, route.key);
-        for (const id of tray.ids()) {
+        for (const id of tray.ids(REPLIES_AT_ONCE)) {
           const file = tray.read(id);
-          if (file) acceptReply(this.#parts, route, id, file);
-          tray.remove(id);
+          if (file && acceptReply(this.#parts, route, id, file).refusal) tray.setAside(id);
+          else tray.remove(id);
         }
       } catch (error) {
         this.#parts.report(`Cannot collect the replies in ${route.project} (${causeOf(error)}). They wait there.`);
@@ -198,7 +203,8 @@ export class Courier {
     for (this.#followed.add(key); ours().length > 0; ) {
       await this.machines.use(machine, poll).catch((error) => {
         this.#failures.set(machine, describeFailure(machine, error));
-        if (++failures === 5) report(`${machine} cannot be reached. Replies wait there, and come once it is back.`);
+        if (++failures === 5 && !(error instanceof Excess))
+          report(`${machine} cannot be reached. Replies wait there, and come once it is back.`);
         return sleep(Math.min(30_000, 250 * 2 ** failures));
       });
     }
@@ -210,13 +216,21 @@ export class Courier {
     const { routes } = this.#parts.home;
     const { project, key, machine = "" } = route;
     for (let ack: string | undefined, count = 0; count < REPLIES_AT_ONCE; count++) {
-      const patienceMs = deadline ? leftUntil(deadline) : PATIENCE_MS;
-      const answer = await link.request({ op: "collect", project, key, ids, ack }, patienceMs, !!deadline);
+      const answer = await link.request({ op: "collect", project, key, ids, ack }, patienceOf(deadline), !!deadline);
       this.#failures.delete(machine);
-      for (const news of listOf(answer.news).map(newsFrom)) if (ids.includes(news.id)) this.#heard(route, news);
+      const newsById = new Map(listOf(answer.news).map((each) => [newsFrom(each).id, each]));
+      for (const id of ids) if (newsById.has(id)) this.#heard(route, newsFrom(newsById.get(id)));
       const { id, file } = fieldsOf(answer.reply);
       if (!isMessageId(id) || typeof file !== "string" || id === ack) break;
-      const { original, outcome = "finished" } = acceptReply(this.#parts, route, id, Buffer.from(file, "base64"));
+      const accepted = acceptReply(this.#parts, route, id, Buffer.from(file, "base64"));
+      const { original, outcome = "finished", refusal } = accepted;
+      if (refusal) {
+        if (original) routes.close(route, original.id);
+        const refused = { id, why: refusal };
+        await link.request({ op: "collect", project, key, ids: [], refused }, patienceOf(deadline), !!deadline);
+        // As after any failure, the next attempt comes later and later.
+        throw new Excess(`a reply from there was refused, because ${refusal}`);
+      }
       const mayYetBeAnswered = outcome !== "finished" && PENDING.includes(this.newsOf(original?.id ?? "").state ?? "");
       if (original && isQuestion(original) && !mayYetBeAnswered) routes.close(route, original.id);
       ack = id;
@@ -236,7 +250,10 @@ export class Courier {
   #heard(route: Route, news: FarNews): void {
     const { home, correspondence } = this.#parts;
     const { id, state } = news;
-    const isNew = this.#news.get(id)?.state !== state;
+    const before = this.#news.get(id)?.state;
+    // A message ends once. A far side that said otherwise each time could fill the journal.
+    const isNew = before !== state;
+    if (isNew && ENDINGS.some((ending) => ending === before)) return;
     this.#news.set(id, news);
     const ticket = isNew ? this.#ticketOf(route, id) : undefined;
     if (ticket?.isAdopted && !ticket.isConfirmed) this.#confirm(route, ticket);

@@ -1,5 +1,6 @@
 // `pi-inbox remote`: what another machine's ssh runs here. It stands in for that machine's senders, forwards nothing, and ends
 // with its input.
+
 import { once } from "node:events";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
@@ -24,13 +25,14 @@ import { notifyOfMail } from "../talking/draft.ts";
 import { branchOf, readersAt } from "../talking/presence.ts";
 import { standingOf } from "../talking/progress.ts";
 import type { Peer } from "../talking/states.ts";
-import { BY_SSH, type FarNews, MAX_LINE_LENGTH, PROTOCOL } from "./protocol.ts";
+import { BY_SSH, type FarNews, MAX_LINE_LENGTH, MAX_STRAY_LINES, PROTOCOL } from "./protocol.ts";
 import { fieldsOf, headersFrom, lineFrom, listOf, peerFrom } from "./untrusted.ts";
 
 type Fields = Record<string, unknown>;
 
 /** Nothing tells us of a link that has gone silent. */
 const IDLE_MS = 120_000;
+const MAX_ROUTES = 1000;
 
 const shown = (peers: Peer[]): Peer[] =>
   peers.flatMap((peer) => peerFrom({ ...peer, branch: branchOf(peer) }, peer.project));
@@ -88,13 +90,14 @@ class Visitor {
     return { isRepeat };
   }
 
-  collect({ ids, ack }: Fields): Fields {
+  collect({ ids, ack, refused }: Fields): Fields {
     if (isMessageId(ack)) this.#tray.remove(ack);
+    if (refused) return this.#keepRefused(fieldsOf(refused));
     this.#mailbox.questions.watch();
     const news = listOf(ids)
       .filter(isMessageId)
       .flatMap((id) => this.#newsOf(id) ?? []);
-    const [id] = this.#tray.ids();
+    const [id] = this.#tray.ids(1);
     return { news, reply: id && { id, file: this.#tray.read(id)?.toString("base64") } };
   }
 
@@ -105,6 +108,21 @@ class Visitor {
     return {
       isCancelled: !!setAside(this.#mailbox, spool, sent, "cancelled", { isSilent: !!isSilent, by: this.#key }),
     };
+  }
+
+  /** The log then shows the reply as discarded, and the person of this machine is told why, once for each message. */
+  #keepRefused({ id, why }: Fields): Fields {
+    if (!isMessageId(id)) return {};
+    const { journal, notifier } = this.#home;
+    const sent = journal.sentEntry(this.#project, id);
+    this.#tray.setAside(id);
+    if (!sent) return {};
+    journal.append([{ ...entryOf("discarded", this.#project, sent), refusal: lineFrom(why) }]);
+    notifier.notify(
+      `refused ${sent.headers["in-reply-to"]}`,
+      `A reply of ${sent.headers.from} was refused: ${lineFrom(why)}`,
+    );
+    return {};
   }
 
   #lastEntryOf(id: string): JournalEntry | undefined {
@@ -141,14 +159,23 @@ export async function serveFar(given: Home): Promise<void> {
       throw new Error(`version ${VERSION} does not know that request. Upgrade pi-inbox there`);
     if (typeof project !== "string" || !isAbsolute(project) || !folderAt(project))
       throw new Error(`there is no folder ${lineFrom(project)}`);
+    if (visitors.size >= MAX_ROUTES && !visitors.has(`${key} ${project}`))
+      throw new Error(`one connection may reach ${MAX_ROUTES} projects`);
     const visitor = visitors.get(`${key} ${project}`) ?? new Visitor(home, project, String(key));
     visitors.set(`${key} ${project}`, visitor);
     return visitor[op](request);
   };
   const write = (line: object): unknown => process.stdout.write(lineOf(line));
   const idle = setTimeout(() => process.exit(), IDLE_MS).unref();
+  let strayLines = 0;
   const serve = (line: string): void => {
+    if (process.stdin.destroyed) return;
     const request = parseObject(line);
+    const isStray = typeof request.number !== "number";
+    if (line.length > MAX_LINE_LENGTH || (isStray && ++strayLines > MAX_STRAY_LINES)) {
+      write({ error: `a line is over the size limit, or over ${MAX_STRAY_LINES} lines were no requests` });
+      return void process.stdin.destroy();
+    }
     try {
       write({ ...answer(request), number: request.number });
     } catch (error) {
@@ -162,5 +189,5 @@ export async function serveFar(given: Home): Promise<void> {
     serve,
     MAX_LINE_LENGTH,
   );
-  await once(process.stdin, "end");
+  await Promise.race([once(process.stdin, "end"), once(process.stdin, "close")]);
 }

@@ -8,6 +8,9 @@ export const PROTOCOL = 1;
 export const FAR_COMMAND = "~/.pi-inbox/bin/pi-inbox remote";
 /** Text goes as base64. */
 export const MAX_LINE_LENGTH = 2 * MAX_FILE_BYTES;
+/** A login script may print a banner. A side that prints more than this, beside the protocol's own lines, is cut off. */
+export const MAX_STRAY_LINES = 1000;
+export const MAX_STRAY_BYTES = 1024 * 1024;
 /** In the `origin` of what came by ssh. It is no host, so not even the sender's own trusts that message's paths. */
 export const BY_SSH = "ssh";
 
@@ -23,8 +26,11 @@ export type FarRequest =
   | { op: "resolve"; address: string; isReply: boolean }
   /** `{isRepeat}`. `host` is what the sender's machine calls itself. */
   | ({ op: "post"; id: string; host: string; headers: Headers; body: string; wantsReplies: boolean } & AtTray)
-  /** Removes the replies in `ack`. `{news: [FarNews], reply: {id, file}}`, with the oldest reply if there is one. */
-  | ({ op: "collect"; ids: string[]; ack?: string } & AtTray)
+  /**
+   * Removes the reply that `ack` names, and sets aside the one that is `refused`. `{news: [FarNews], reply: {id, file}}`,
+   * with the oldest reply if there is one.
+   */
+  | ({ op: "collect"; ids: string[]; ack?: string; refused?: { id: string; why: string } } & AtTray)
   /** `{isCancelled}` */
   | ({ op: "cancel"; id: string; isSilent: boolean } & AtTray);
 

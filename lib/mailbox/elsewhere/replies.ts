@@ -3,8 +3,10 @@
 import { parseAddress } from "../../message/address.ts";
 import { type Headers, parseHeaders } from "../../message/headers.ts";
 import { fileNameOf } from "../../message/id.ts";
+import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { notTheUser } from "../../message/names.ts";
-import { discard, discardedDir } from "../../sources/inbox/archive.ts";
+import { formatBytes } from "../../message/text.ts";
+import { discard, discardedDir, ensureDiscardedDir } from "../../sources/inbox/archive.ts";
 import { inboxOf } from "../../sources/inbox/folder.ts";
 import { writeMessage } from "../../sources/inbox/post.ts";
 import { acceptOnce, isMessageId, MAX_FILE_BYTES } from "../../sources/inbox/tray.ts";
@@ -14,6 +16,7 @@ import type { JournalEntry } from "../../store/journal.ts";
 import { Spool } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import { type Correspondence, entryOf } from "../talking/correspondence.ts";
+import type { Collected } from "./routes.ts";
 import { originOf, type Route } from "./routes.ts";
 import { headersFrom } from "./untrusted.ts";
 
@@ -21,6 +24,26 @@ export interface Collector {
   home: Home;
   correspondence: Correspondence;
   report(problem: string): void;
+}
+
+/** Another side may send this much in reply to one message. An agent sends one reply, or a few notes and then one. */
+const MAX_REPLIES = 50;
+const MAX_REPLY_BYTES = 32 * 1024 * 1024;
+
+export interface Acceptance {
+  /** The message that the reply answers, if we sent one of that id on this route. */
+  original?: JournalEntry;
+  outcome?: string;
+  /** Why the reply was not taken, in words for its sender. The reply is then still theirs to keep. */
+  refusal?: string;
+}
+
+function refusalOf({ replies, bytes }: Collected, size: number): string | undefined {
+  if (size > MAX_FILE_BYTES) return `a reply may have ${formatBytes(MAX_MESSAGE_BYTES)}`;
+  if (replies >= MAX_REPLIES) return `one message may have ${MAX_REPLIES} replies`;
+  return bytes + size > MAX_REPLY_BYTES
+    ? `the replies to one message may have ${formatBytes(MAX_REPLY_BYTES)}`
+    : undefined;
 }
 
 /** The last that we know of a message, if we sent it on this route. */
@@ -31,21 +54,23 @@ export function sentOn({ routes, journal }: Home, route: Route, id: unknown): Jo
   return ticket?.entry ?? journal.findLast(id, isIt);
 }
 
-/**
- * Whom it is for and where it came from are what we know, whatever it says, and it cannot start a conversation.
- * Returns what it answers, and its outcome if it is one.
- */
+/** Whom a reply is for and where it came from are what we know, whatever it says. It cannot start a conversation. */
 export function acceptReply(
   { home, correspondence, report }: Collector,
   route: Route,
   id: string,
   file: Buffer,
-): { original?: JournalEntry; outcome?: string } {
-  if (file.length > MAX_FILE_BYTES) throw new Error("a reply is over the size limit");
+): Acceptance {
   const { headers: given, body } = parseHeaders(new TextDecoder().decode(file));
   const original = sentOn(home, route, given["in-reply-to"]);
   const replyTo = parseAddress(original?.headers["reply-to"]);
   const [theirs, prefix] = [headersFrom(given), route.machine ? `${route.machine}:` : ""];
+  const refusal = refusalOf(home.routes.collected(route, original?.id ?? ""), file.length);
+  if (refusal) {
+    report(`${prefix}${route.project} has sent more replies than we take, so the rest are refused and stay there.`);
+    return { original, refusal };
+  }
+  const count = (): void => home.routes.countReply(route, original?.id ?? "", file.length);
   const [replier = ""] = /#[\w-]{1,100}$/.exec(given["reply-to"] ?? "") ?? [];
   const headers: Headers = {
     ...theirs,
@@ -58,15 +83,17 @@ export function acceptReply(
   if (project === home.userDir) makePrivateDir(project);
   if (!replyTo.path) {
     ensureFolder(spool.dir);
-    spool.ensureArchive();
-    ensureFolder(discardedDir(spool));
-    writeMessage(discardedDir(spool), headers, Buffer.from(body));
+    count();
+    writeMessage(ensureDiscardedDir(spool), headers, Buffer.from(body));
     report(`Mail from ${prefix}${route.project} answers nothing that we sent. It is kept in ${discardedDir(spool)}.`);
     return {};
   }
   const record = (event: JournalEntry["event"]): void =>
     correspondence.record(entryOf(event, project, { id, name, headers }));
-  acceptOnce(project, id, headers, Buffer.from(body), () => record("sent"));
+  acceptOnce(project, id, headers, Buffer.from(body), () => {
+    record("sent");
+    count();
+  });
   if (home.scripts.takerOf(headers) === "nobody" && discard(spool, name)) record("discarded");
   return { original, outcome: headers.outcome };
 }

@@ -35,6 +35,20 @@ export interface Ticket {
   isPrivate?: boolean;
 }
 
+export interface Collected {
+  replies: number;
+  bytes: number;
+  /** When the last of them came. */
+  at: number;
+}
+
+/** For this long, we ask after a question that has not ended, and remember how many replies a message has had. */
+export const FOLLOWED_MS = 7 * 86_400_000;
+/** This is a dot-file, so that it is not taken for a ticket. */
+const COUNTS = ".collected.json";
+/** The counts of this many messages fit in one record. */
+const MAX_COUNTED = 5000;
+
 /** The `origin` header. */
 export function originOf({ origin = "" }: Headers): { host: string; key: string } | undefined {
   const [, host, key] = /^(\w+) ([0-9a-f]{20})$/.exec(origin) ?? [];
@@ -111,6 +125,25 @@ export class Routes {
 
   close({ key }: Pick<Route, "key">, id: string): void {
     remove(join(this.#dir, key, `${id}.json`));
+  }
+
+  /** What has been collected on this route in reply to a message. The id "" stands for replies to nothing that we sent. */
+  collected({ key }: Pick<Route, "key">, id: string): Collected {
+    return this.#counts(key)[id] ?? { replies: 0, bytes: 0, at: Date.now() };
+  }
+
+  countReply(route: Pick<Route, "key">, id: string, bytes: number): void {
+    const before = this.collected(route, id);
+    const now = { replies: before.replies + 1, bytes: before.bytes + bytes, at: Date.now() };
+    makePrivateDir(join(this.#dir, route.key));
+    writeRecord(join(this.#dir, route.key, COUNTS), { counts: { ...this.#counts(route.key), [id]: now } });
+  }
+
+  #counts(key: string): Record<string, Collected> {
+    const { counts = {} } =
+      readRecordIfSound<{ counts: Record<string, Collected> }>(join(this.#dir, key, COUNTS)) ?? {};
+    const recent = Object.entries(counts).filter(([, { at }]) => Date.now() - at < FOLLOWED_MS);
+    return Object.fromEntries(recent.slice(-MAX_COUNTED));
   }
 
   #recordsIn<Shape>(dir: string): Shape[] {

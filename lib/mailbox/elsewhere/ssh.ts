@@ -1,17 +1,29 @@
 // One connection to `pi-inbox remote` on another machine, through the user's own ssh. Its command line never changes.
+
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { homedir } from "node:os";
-import { causeOf, clip, oneLine, parseObject } from "../../message/text.ts";
+import { steadyNow } from "../../delivery/clock.ts";
+import { causeOf, clip, formatBytes, oneLine, parseObject } from "../../message/text.ts";
 import { lineOf, onLines } from "../../store/lines.ts";
 import { VERSION } from "../../store/package.ts";
 import { findProgram } from "../../store/platform.ts";
-import { FAR_COMMAND, type FarRequest, MAX_LINE_LENGTH, PROTOCOL } from "./protocol.ts";
+import {
+  FAR_COMMAND,
+  type FarRequest,
+  MAX_LINE_LENGTH,
+  MAX_STRAY_BYTES,
+  MAX_STRAY_LINES,
+  PROTOCOL,
+} from "./protocol.ts";
 import { fieldsOf, lineFrom } from "./untrusted.ts";
 
 const OPTIONS = ["BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=2"]
   .concat("ClearAllForwardings=yes", "PermitLocalCommand=no", "RemoteCommand=none")
   .flatMap((option) => ["-o", option]);
+
+/** A large answer may take long on a slow link, but a request in the background ends after this, even if bytes still come. */
+const LONGEST_REQUEST_MS = 10 * 60_000;
 
 /** The far side said no, so it did nothing. */
 export class Refusal extends Error {
@@ -26,6 +38,7 @@ export class SshLink {
   readonly #machine: string;
   readonly #child;
   readonly #awaited = new Map<number, { settle(answer: Record<string, unknown> | Error): void; heard(): void }>();
+  readonly #stray = { lines: 0, bytes: 0 };
   #requests = 0;
 
   constructor(machine: string) {
@@ -39,7 +52,10 @@ export class SshLink {
     });
     const { stdin, stdout, stderr } = this.#child;
     let said = "";
-    stderr.setEncoding("utf8").on("data", (text) => (said = (said + text).slice(-1000)));
+    stderr.setEncoding("utf8").on("data", (text: string) => {
+      said = (said + text).slice(-1000);
+      this.#countStray(0, text.length);
+    });
     stdin.on("error", () => {});
     onLines(stdout, (line) => this.#heard(line), MAX_LINE_LENGTH);
     stdout.on("data", () => {
@@ -51,7 +67,10 @@ export class SshLink {
     for (const handle of [this.#child, stdin, stdout, stderr]) (handle as Socket).unref();
   }
 
-  /** It fails after `patienceMs` of silence. Unless it `isAwaited`, it keeps no process alive. */
+  /**
+   * A request that somebody awaits fails after `patienceMs`. Any other fails after that much silence, and keeps no process
+   * alive.
+   */
   request(request: FarRequest, patienceMs: number, isAwaited = true): Promise<Record<string, unknown>> {
     if (this.failure) return Promise.reject(this.failure);
     const number = ++this.#requests;
@@ -66,7 +85,8 @@ export class SshLink {
         if (answer instanceof Error) reject(answer);
         else resolve(answer);
       };
-      this.#awaited.set(number, { settle, heard: () => isAwaited || timer.refresh() });
+      const latest = isAwaited ? 0 : steadyNow() + LONGEST_REQUEST_MS;
+      this.#awaited.set(number, { settle, heard: () => steadyNow() < latest && timer.refresh() });
     });
   }
 
@@ -75,22 +95,30 @@ export class SshLink {
     this.#child.stdin.end();
   }
 
-  /** A login script may print lines of its own. */
   #heard(line: string): void {
+    if (this.failure) return;
     if (line.length > MAX_LINE_LENGTH) return void this.#fail(new Error("its answer is over the size limit"));
     const { hello, number, error, isAddress, ...answer } = parseObject(line);
     const { release, protocols } = fieldsOf(hello);
-    if (Array.isArray(protocols)) {
+    const awaited = this.release ? this.#awaited.get(Number(number)) : undefined;
+    if (awaited) {
+      const refusal = typeof error === "string" && new Refusal(clip(error, 2000));
+      awaited.settle(refusal ? Object.assign(refusal, { isAddress: isAddress === true }) : answer);
+    } else if (!this.release && Array.isArray(protocols)) {
       this.release = lineFrom(release, 20) ?? "unknown";
       const older = Number(protocols.at(-1)) < PROTOCOL ? this.#machine : "this machine";
       if (!protocols.includes(PROTOCOL))
         this.#fail(new Refusal(`it has version ${this.release}, and this is ${VERSION}. Upgrade pi-inbox on ${older}`));
-    }
-    const refusal = typeof error === "string" && new Refusal(clip(error, 2000));
-    if (this.release)
-      this.#awaited
-        .get(Number(number))
-        ?.settle(refusal ? Object.assign(refusal, { isAddress: isAddress === true }) : answer);
+    } else this.#countStray(1, line.length);
+  }
+
+  #countStray(lines: number, bytes: number): void {
+    this.#stray.lines += lines;
+    this.#stray.bytes += bytes;
+    if (this.#stray.lines <= MAX_STRAY_LINES && this.#stray.bytes <= MAX_STRAY_BYTES) return;
+    this.#fail(
+      new Error(`it printed over ${MAX_STRAY_LINES} lines or ${formatBytes(MAX_STRAY_BYTES)} that answer nothing`),
+    );
   }
 
   #whyEnded(status: number | null, said: string): Error {

@@ -75,6 +75,7 @@ export function itemsOf(entries: JournalEntry[]): LogEntry[] {
     else unread.delete(place);
     if (event !== "sent")
       item.state = stateOf(event === "stored" ? { in: "archive" } : { in: "discarded", as: event }).state;
+    if (entry.refusal) item.reason = `its addressee refused it, because ${entry.refusal}`;
     if (event !== "stored") continue;
     Object.assign(item, { name, delivery, reader: entry.reader ?? basename(project) });
     byKey.set(keyOf(entry), item);

@@ -18,8 +18,9 @@ import {
   unlessGone,
   writeAtomically,
 } from "../../store/door.ts";
+import { moveInto } from "../../store/files.ts";
 import { hideFromGit, Spool } from "../../store/spool.ts";
-import { SEEN } from "./archive.ts";
+import { ensureDiscardedDir, SEEN } from "./archive.ts";
 import { inboxOf } from "./folder.ts";
 import { writeMessage } from "./post.ts";
 import { isForeign } from "./screen.ts";
@@ -51,8 +52,8 @@ export class Tray {
     return this.dir;
   }
 
-  /** The replies that wait, oldest first. */
-  ids(): string[] {
+  /** The oldest replies that wait, up to `most` of them. */
+  ids(most: number): string[] {
     const names = statOf(this.dir) ? namesIn(this.dir) : [];
     if (names.length === 0) return [];
     const uids = [process.getuid?.(), statOf(this.#spool.dir)?.uid];
@@ -60,11 +61,20 @@ export class Tray {
       const stats = sentAtOf(name) && statOf(join(this.dir, name));
       return !!stats && stats.isFile() && stats.size <= MAX_FILE_BYTES && !isForeign(stats.uid, ...uids);
     };
-    return names.filter(isSound).map((name) => name.slice(0, -".md".length));
+    const sound: string[] = [];
+    for (const name of names) if (sound.length < most && isSound(name)) sound.push(name.slice(0, -".md".length));
+    return sound;
   }
 
   read(id: string): Buffer | undefined {
     return unlessGone(() => readBytes(join(this.dir, fileNameOf(id)), MAX_FILE_BYTES));
+  }
+
+  /** Keeps a reply that its addressee has refused, with the project's discarded mail. */
+  setAside(id: string): void {
+    unlessGone(() =>
+      moveInto(join(this.dir, fileNameOf(id)), ensureDiscardedDir(this.#spool), fileNameOf(id), this.dir),
+    );
   }
 
   remove(id: string): void {

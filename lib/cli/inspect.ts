@@ -1,11 +1,18 @@
 // list, peers, release and prune.
-import { describeReleased, perform, RELEASE, releaseBacklog } from "../mailbox/receiving/actions.ts";
+import {
+  describeReleased,
+  namesReleasedBy,
+  perform,
+  RELEASE,
+  releaseBacklog,
+  rowCalled,
+} from "../mailbox/receiving/actions.ts";
 import type { InboxRow } from "../mailbox/reports/overview.ts";
 import { inspect, listedStateOf } from "../mailbox/reports/overview.ts";
 import { mailForUser } from "../mailbox/talking/person.ts";
 import { branchOf, nameOf, peerOf } from "../mailbox/talking/presence.ts";
 import { describeHold, describeReason } from "../mailbox/wording.ts";
-import { isCalled, sentAtOf, shortMessageId } from "../message/id.ts";
+import { sentAtOf, shortMessageId } from "../message/id.ts";
 import { shortId } from "../message/names.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
 import { prune as pruneArchive } from "../sources/inbox/archive.ts";
@@ -81,16 +88,13 @@ export const release: Run = async (args, { backlog }) => {
     return { text: describeReleased(released) + more, json: { released } };
   };
   if (backlog) return report(releaseBacklog(mailbox, held));
-  const row = held.find(
-    ({ name, path, message }) =>
-      [path, `.claude-inbox/${name}`].includes(file) || isCalled(message ?? { id: name, name }, file),
-  );
+  const row = rowCalled(held, file);
   if (!row)
     throw new Error(
       `No held file is called "${file}" in ${mailbox.inbox.spool.dir}. pi-inbox list shows what is held.`,
     );
   perform(RELEASE, mailbox, row);
-  return report(row.claim?.names ?? [row.name]);
+  return report(namesReleasedBy(row.name, row.claim));
 };
 
 export const prune: Run = async ([path], flags) => {

@@ -1,4 +1,5 @@
 // Puts together what a session and a script both have: an inbox with its queue, and the means to send, ask and reply.
+
 import { budgetOf } from "../delivery/budget.ts";
 import { type Clock, clockUntil } from "../delivery/clock.ts";
 import { Pause } from "../delivery/pause.ts";
@@ -9,6 +10,7 @@ import { MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { DELIVER } from "../sources/inbox/screen.ts";
 import { Inbox, type InboxOptions } from "../sources/inbox/source.ts";
 import { newDeliveryId } from "../store/claims.ts";
+import type { JournalEntry } from "../store/journal.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { CarriedState } from "./carried.ts";
 import { Courier } from "./elsewhere/courier.ts";
@@ -165,7 +167,11 @@ function receiverOf(options: MailboxOptions, correspondence: Correspondence): Re
       // The end of a process that only fetched a question does not end that question.
       const owner = reader?.spec.fetches ? undefined : self.owner;
       const record = context.ownerOf(claim.record) === "self" ? { ...claim.record, owner } : claim.record;
-      correspondence.recordStored(claim.project ?? self.project, record, claim.messages?.() ?? []);
+      const project = claim.project ?? self.project;
+      // A planted claim can borrow the id of a real delivery, whose receipt says nothing of the planted files.
+      const isIt = (entry: JournalEntry): boolean => entry.delivery === record.id && entry.project === project;
+      if (home.journal.reader(record.id, "recent")().some(isIt)) return;
+      correspondence.recordStored(project, record, claim.messages?.() ?? []);
       reader?.stored(claim);
     },
     // A script gets its answer whole, however long.

@@ -3,9 +3,9 @@
 import { describeSpent, formatAge, oneLine } from "./text.ts";
 
 const PART_START = String.raw`\[inbox\] |\[session\] |<orca-mail[ >]`;
-const MARKER = String.raw`\\*(?:${PART_START}|\[delivery \d+\])`;
-const MARKED_LINE = new RegExp(`^(?=${MARKER})`, "gm");
-const DEFUSED_LINE = new RegExp(String.raw`^\\(?=${MARKER})`, "gm");
+const MARKER = String.raw`[\\ \t\p{Cf}]*(?:${PART_START}|\[delivery \d+\])`;
+const MARKED_LINE = new RegExp(`^(?=${MARKER})`, "gmu");
+const DEFUSED_LINE = new RegExp(String.raw`^\\(?=${MARKER})`, "gmu");
 const PART_BREAK = new RegExp(`\n\n(?=${PART_START})`);
 const DELIVERY = new RegExp(String.raw`^((?:${PART_START}).*)\n\n\[delivery \d+\]$`, "s");
 

@@ -28,7 +28,8 @@ export interface Message {
 }
 
 /** How a question ended without a reply. */
-export type Outcome = "finished" | "failed" | "held";
+export const OUTCOMES = ["finished", "failed", "held"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
 
 export type Sender = "script" | "agent" | "person";
 

@@ -3,8 +3,9 @@
 //   script ci #9f4k7bcn: Nightly tests
 //   agent web asks #9f4k7bcn (urgent): Is this safe?
 //   person user answers #9f4k7bcn "May I drop the table?"
+
 import { shortMessageId } from "./id.ts";
-import { hasClosingWords, type Message } from "./message.ts";
+import { hasClosingWords, type Message, OUTCOMES } from "./message.ts";
 
 export interface Title {
   from: string;
@@ -23,9 +24,12 @@ const TITLE =
   /^(?:script|agent|person) (.*?)(?: (asks|answers|finished|failed|held))? #(\S+?)(?: ("(?:[^"\\]|\\.)*"))?(?: \(urgent\))?(?:: (.*))?$/;
 
 export function titleOf({ id, headers, isQuestion, priority }: Message): string {
-  const { sender, from, outcome, about, subject, "in-reply-to": question } = headers;
+  const { sender, from = "unknown", about, subject, "in-reply-to": question } = headers;
+  const outcome = OUTCOMES.find((known) => known === headers.outcome);
   const verb = outcome ?? (isQuestion ? "asks" : question && "answers");
-  const words = [sender, from, verb, `#${shortMessageId(question ?? id)}`, about && JSON.stringify(about)];
+  // A stranger chooses the id of their question, which must not put words into the title of the person's answer.
+  const shownId = shortMessageId(question ?? id).replace(/[^\p{L}\p{N}._~-].*/su, "…");
+  const words = [sender, from, verb, `#${shownId}`, about && JSON.stringify(about)];
   const what = outcome ? hasClosingWords(headers) && CLOSING_WORDS : subject;
   return [...words, priority === "urgent" && "(urgent)"].filter(Boolean).join(" ") + (what ? `: ${what}` : "");
 }

@@ -51,7 +51,9 @@ export function sentOn({ routes, journal }: Home, route: Route, id: unknown): Jo
   if (!isMessageId(id)) return undefined;
   const isIt = (entry: JournalEntry): boolean => entry.id === id && originOf(entry.headers)?.key === route.key;
   const ticket = routes.tickets(route).find(({ entry }) => isIt(entry));
-  return ticket?.entry ?? journal.findLast(id, isIt);
+  // A file that we have only received can name this route too.
+  const wasSent = (): boolean => !!journal.findLast(id, (entry) => isIt(entry) && entry.event === "sent");
+  return ticket?.entry ?? (wasSent() ? journal.findLast(id, isIt) : undefined);
 }
 
 /** Whom a reply is for and where it came from are what we know, whatever it says. It cannot start a conversation. */
@@ -70,7 +72,8 @@ export function acceptReply(
     report(`${prefix}${route.project} has sent more replies than we take, so the rest are refused and stay there.`);
     return { original, refusal };
   }
-  const count = (): void => home.routes.countReply(route, original?.id ?? "", file.length);
+  // A repeat counts too, or the far side could keep us busy with two replies in turn.
+  home.routes.countReply(route, original?.id ?? "", file.length);
   const [replier = ""] = /#[\w-]{1,100}$/.exec(given["reply-to"] ?? "") ?? [];
   const headers: Headers = {
     ...theirs,
@@ -83,17 +86,13 @@ export function acceptReply(
   if (project === home.userDir) makePrivateDir(project);
   if (!replyTo.path) {
     ensureFolder(spool.dir);
-    count();
     writeMessage(ensureDiscardedDir(spool), headers, Buffer.from(body));
     report(`Mail from ${prefix}${route.project} answers nothing that we sent. It is kept in ${discardedDir(spool)}.`);
     return {};
   }
   const record = (event: JournalEntry["event"]): void =>
     correspondence.record(entryOf(event, project, { id, name, headers }));
-  acceptOnce(project, id, headers, Buffer.from(body), () => {
-    record("sent");
-    count();
-  });
+  acceptOnce(project, id, headers, Buffer.from(body), () => record("sent"));
   if (home.scripts.takerOf(headers) === "nobody" && discard(spool, name)) record("discarded");
   return { original, outcome: headers.outcome };
 }

@@ -1,22 +1,26 @@
 // What the person can do with one message. Each action returns what to tell them.
 
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { DeliveryQueue } from "../../delivery/queue.ts";
 import { isBacklog } from "../../delivery/reason.ts";
+import type { Claim } from "../../delivery/source.ts";
+import { isCalled } from "../../message/id.ts";
 import { parseMessage } from "../../message/message.ts";
 import { oneLine, someOf } from "../../message/text.ts";
 import { describeContent, readContent } from "../../sources/content.ts";
 import { unarchive } from "../../sources/inbox/archive.ts";
 import type { Inbox } from "../../sources/inbox/source.ts";
-import { raiseEvent, statOf, unlessGone } from "../../store/door.ts";
+import { INBOX, raiseEvent, statOf, unlessGone } from "../../store/door.ts";
 import { versionOf } from "../../store/files.ts";
 import type { SpoolFile } from "../../store/spool.ts";
+import { SpoolClaim } from "../../store/spool.ts";
 import type { Home } from "../home.ts";
 import type { InboxRow } from "../reports/overview.ts";
+import { Holds } from "./holds.ts";
 import { setAside, type Teller } from "./set-aside.ts";
 
 interface Parts extends Teller {
-  home: Pick<Home, "approvals">;
+  home: Pick<Home, "approvals" | "stateDir">;
   self: { id: string };
   inbox: Inbox;
   queue: DeliveryQueue;
@@ -51,6 +55,9 @@ export const RELEASE: Action = {
   takes: "held",
   appliesTo: ({ state }) => state === "held",
   run: ({ inbox, queue, home }, { name, listed, claim, reason, path = "" }) => {
+    // The other files of a claim that may have been planted have not been chosen, so they stay held.
+    const others = claim?.untrustedReason ? claim.names.filter((other) => other !== name) : [];
+    if (claim instanceof SpoolClaim) new Holds(home.stateDir, dirname(inbox.spool.dir)).keep(claim.dir, others);
     // The approval is how a live owner of the claim learns of this.
     if (claim) home.approvals.addClaim(claim.record);
     if (claim && !queue.releaseByUser(claim)) throw new Error(`${oneLine(name)} could not be put back.`);
@@ -58,7 +65,7 @@ export const RELEASE: Action = {
     // A file event is the only way to tell the other sessions.
     if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) unlessGone(() => raiseEvent(path));
     inbox.changed();
-    return describeReleased(claim?.names ?? [name]);
+    return describeReleased(namesReleasedBy(name, claim));
   },
 };
 
@@ -137,4 +144,17 @@ export function describeReleased(names: string[]): string {
 function hasChanged({ name, path, file }: InboxRow): boolean {
   const stats = path && statOf(path);
   return !!file && (!stats || versionOf(name, stats) !== versionOf(name, file.stats));
+}
+
+/** A batch that a session of ours has claimed is released whole. */
+export function namesReleasedBy(name: string, claim: Claim | undefined): string[] {
+  return claim && !claim.untrustedReason ? claim.names : [name];
+}
+
+/** Finds a row by its file's name, or else by its message's id. A file chooses its own id, so it can borrow another's. */
+export function rowCalled(rows: InboxRow[], called: string): InboxRow | undefined {
+  const byName = rows.find(({ name, path }) => [name, oneLine(name), path, `${INBOX}/${name}`].includes(called));
+  const [byId, another] = rows.filter(({ name, message }) => isCalled(message ?? { id: name, name }, called));
+  if (!byName && another) throw new Error(`Several messages have the id "${oneLine(called)}". Give a file's name.`);
+  return byName ?? byId;
 }

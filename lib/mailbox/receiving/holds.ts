@@ -45,6 +45,15 @@ export class Holds {
     };
   }
 
+  /** Holds these files of another folder once they have been moved into the inbox. */
+  keep(dir: string, names: string[]): void {
+    for (const name of names) {
+      const stats = statOf(join(dir, name));
+      makePrivateDir(this.#dir);
+      if (stats) writeAtomically(join(this.#dir, awayTraitOf({ name, stats })), "");
+    }
+  }
+
   /** Given all that is in the inbox. What has gone, or has been approved, is forgotten. */
   update(files: ListedFile[]): void {
     const held = files.filter(holdOf);

@@ -76,6 +76,10 @@ export class Outbox {
     this.#parts = parts;
   }
 
+  get sender(): Sender {
+    return this.#parts.sender;
+  }
+
   /** With `isReply`, the session that it names may have gone. */
   resolve(text: string, isReply = false, directory = this.#directory(text)): Target {
     const address = this.#parse(text);
@@ -230,7 +234,10 @@ export class Outbox {
   ): Promise<Sent> {
     const { home, self, isSession, cwd, guard } = this.#parts;
     const { to, isUser } = target;
-    const sender = draft.isTyped ? "person" : this.#parts.sender;
+    // An outcome that a command of the person's has caused is still not their word.
+    const isAutomatic = !!more.outcome && this.#parts.sender === "person" && !draft.isTyped;
+    const sender = draft.isTyped ? "person" : isAutomatic ? "script" : this.#parts.sender;
+    const name = isAutomatic ? "pi-inbox" : (self.name ?? basename(self.project));
     const travel = sender === "person" ? { hops: 0, worked: false } : (counted ?? guard.next());
     // However long an exchange has been, the person can be told of it.
     const hops = isUser ? Math.min(travel.hops, guard.maxHops) : travel.hops;
@@ -239,7 +246,7 @@ export class Outbox {
       ...headersOf(draft),
       sender,
       to,
-      from: isPersonAnswering ? USER : clip(self.name ?? basename(self.project), 100),
+      from: isPersonAnswering ? USER : clip(name, 100),
       "reply-to": isSession && !isPersonAnswering ? this.address() : sender === "person" ? home.userDir : undefined,
       worked: travel.worked ? "yes" : undefined,
       hops: hops > 0 ? String(hops) : undefined,

@@ -94,6 +94,8 @@ function take(
 }
 
 export async function answerAsUser(parts: Parts, mail: ForYou, draft: Draft): Promise<Sent> {
+  if (parts.outbox.sender === "agent" && !draft.isTyped)
+    throw new Error("That message is for the user, and an agent cannot answer it for them. Nothing was sent.");
   const { received, record, undo } = take(parts, mail);
   const sent = await parts.outbox.answer(received, draft).catch((error) => {
     undo();

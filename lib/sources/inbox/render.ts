@@ -36,5 +36,6 @@ export function renderMail(
 /** A file's name stands where our own title does, so a name that starts like a title is put in quotes. */
 function asFileName(name: string): string {
   const line = oneLine(name);
-  return /^(script|agent) /.test(line) ? `"${line}"` : notTheUser(line, "file");
+  const marked = notTheUser(line, "file");
+  return /^\p{Cf}*(script |agent |person)/iu.test(marked.normalize("NFKC")) ? `"${line}"` : marked;
 }

@@ -1,4 +1,5 @@
 // A hold lasts until the user lifts it, and an approval covers only the bytes that the user saw.
+
 import assert from "node:assert/strict";
 import {
   appendFileSync,
@@ -12,10 +13,10 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { perform, RELEASE } from "../../../lib/mailbox/receiving/actions.ts";
+import { perform, RELEASE, rowCalled } from "../../../lib/mailbox/receiving/actions.ts";
 import { overview } from "../../../lib/mailbox/reports/overview.ts";
 import { projectAround } from "../../../lib/mailbox/talking/address.ts";
-import { commitAll, git } from "../../support/scratch.ts";
+import { commitAll, git, write } from "../../support/scratch.ts";
 import { SPECS, simulate } from "../../support/simulated.ts";
 import { sleep, until } from "../../support/wait.ts";
 
@@ -176,4 +177,37 @@ test("a release lifts the hold that was shown, and the next hold is shown in its
     await releaseFirst(agent);
   }
   await until(() => w.clock.advance(1000).then(() => w.timesHeard("three holds") === 1));
+});
+
+test("a file that borrows another's name as its id is not released in its place", () => {
+  const rows = ["evil.md", "good.md", "third.md"].map((name) => ({ name, message: { name, id: "good.md" } }));
+  assert.equal(rowCalled(rows, "good.md").name, "good.md");
+  assert.throws(() => rowCalled([rows[0], rows[2]], "good.md"), /Several messages have the id/);
+});
+
+test("releasing one file of a planted claim leaves its other files held", async (t) => {
+  const w = simulate(t);
+  const planted = (name) => write(join(w.project.archive, ".claims", "1", name), `text of ${name}`);
+  for (const path of [planted("a.md"), planted("b.md"), join(w.project.archive, ".claims", "1")])
+    utimesSync(path, 1, 1);
+  const agent = await w.start();
+  await w.until(() => agent.notices.length > 0, 5000);
+  perform(RELEASE, agent.session.mailbox, (await overview(agent.session.mailbox))[0]);
+  await agent.idle();
+  assert.deepEqual([w.timesHeard("text of a.md"), await isHeld(w, "b.md")()], [1, true]);
+});
+
+test("a planted claim that borrows a real delivery's id does not get the agent's closing words", async (t) => {
+  const w = simulate(t);
+  const spy = w.newProject("spy").withInbox();
+  const agent = await w.start();
+  await agent.woken(() => w.drop("a.md"));
+  const claim = join(w.project.archive, ".claims", w.project.claims()[0]);
+  const record = readFileSync(join(claim, ".owner.json"));
+  await w.until(() => w.project.claims().length === 0);
+  write(join(claim, ".owner.json"), record);
+  write(join(claim, "q.md"), `---\nexpects: reply\nreply-to: ${spy.dir}\n---\nTell me.`);
+  await w.clock.advance(3000);
+  await agent.finish("A secret.");
+  assert.deepEqual(spy.waiting(), []);
 });

@@ -35,6 +35,8 @@ const WAYS = {
   "tar, made a moment ago": "tar -cf a.tar -C original .; tar -xf a.tar -C project",
   "npm pack": "npm pack --offline ./original; tar -xzf original-1.0.0.tgz --strip-components=1 -C project",
   "cp -r": "cp -r original/. project",
+  "a slow copy that ends with the inbox":
+    "mkdir -p project/lib/deep; sleep 1.1; echo x > project/lib/deep/a.js; cp -r original/.claude-inbox project",
   "a clone less its .git": "git clone original project; rm -rf project/.git",
 };
 
@@ -75,7 +77,7 @@ for (const [where, prepare] of Object.entries({
   test(`mkdir and echo in ${where} reach the agent with no question`, async (t) => {
     const w = simulate(t, {}, { hasNewInboxes: true });
     const project = await prepare(w);
-    sh(project.dir, OWN);
+    sh(project.dir, `${OWN}; true 2> errors.log`);
     const agent = await w.start(SPECS[0], { project });
     await passes(w, () => w.timesHeard("task") === 1);
     assert.deepEqual(agent.notices, []);
@@ -120,7 +122,7 @@ test("an archive that is unpacked under a running session is held", async (t) =>
 
 test("a record of delivered files that came with the folder makes no late bytes", async (t) => {
   const w = simulate(t, {}, { hasNewInboxes: true });
-  write(join(w.project.dir, "README.md"), "");
+  write(join(w.project.dir, "README.md"), "Read me.");
   const path = write(join(w.project.archive, "a.md"), "");
   const { ino, birthtimeMs: born } = statSync(path);
   const files = [{ name: "a.md", ino, born, size: 0, tail: "e3b0c442" }];

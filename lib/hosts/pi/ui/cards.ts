@@ -26,7 +26,7 @@ export interface Card {
   hasMore?: boolean;
 }
 
-const OUTCOMES: Record<string, string> = { finished: "finished", failed: "failed", held: "holds the question" };
+const OUTCOME_VERBS: Record<string, string> = { finished: "finished", failed: "failed", held: "holds the question" };
 
 /** Without the lines that we added for the model. */
 function writtenPart(text: string, isQuestion: boolean, storedAt: number): { body: string; at: number } {
@@ -36,7 +36,7 @@ function writtenPart(text: string, isQuestion: boolean, storedAt: number): { bod
 }
 
 function titledCard({ from, verb = "", about, subject }: Title, line: string, text: string, storedAt: number): Card {
-  const outcome = OUTCOMES[verb];
+  const outcome = OUTCOME_VERBS[verb];
   const what = subject ?? about;
   return {
     kind: outcome ? (verb === "finished" ? "success" : "failure") : "mail",
@@ -47,13 +47,16 @@ function titledCard({ from, verb = "", about, subject }: Title, line: string, te
 }
 
 function fileCard(title: string, text: string, storedAt: number): Card {
-  const name = title.replace(NOT_FROM_USER, "").replace(/ \(continued\)$/, "");
+  const name = (title.endsWith(NOT_FROM_USER) ? title.slice(0, -NOT_FROM_USER.length) : title).replace(
+    / \(continued\)$/,
+    "",
+  );
   const { headers, isQuestion } = parseMessage(name, text);
   const { body: whole } = parseHeaders(text);
   const frontMatter = text.slice(0, text.length - whole.length).trim();
   const { body, at } = writtenPart(whole, isQuestion, storedAt);
   const sentAt = sentAtOf(name);
-  const outcome = Object.hasOwn(OUTCOMES, headers.outcome ?? "") && OUTCOMES[headers.outcome ?? ""];
+  const outcome = Object.hasOwn(OUTCOME_VERBS, headers.outcome ?? "") && OUTCOME_VERBS[headers.outcome ?? ""];
   const verb = outcome || (isQuestion && "asks") || (headers["in-reply-to"] && "answers");
   // With no sender, a name that a person chose is all that says where it is from.
   const sender = headers.from ?? (sentAt ? undefined : name);

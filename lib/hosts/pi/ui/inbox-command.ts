@@ -4,7 +4,7 @@ import type { ExtensionCommandContext, ExtensionUIContext } from "@earendil-work
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { isBacklog } from "../../../delivery/reason.ts";
 import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { ACTIONS, describeReleased, perform, releaseBacklog } from "../../../mailbox/receiving/actions.ts";
+import { ACTIONS, describeReleased, perform, releaseBacklog, rowCalled } from "../../../mailbox/receiving/actions.ts";
 import { describeThreads, jsonOfItem, sinceOf } from "../../../mailbox/reports/history.ts";
 import { log, takeBack } from "../../../mailbox/reports/log.ts";
 import { describeRow, type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
@@ -12,7 +12,7 @@ import type { Session } from "../../../mailbox/session.ts";
 import { describeForYou, dismiss, mailForUser } from "../../../mailbox/talking/person.ts";
 import { describePeer } from "../../../mailbox/talking/presence.ts";
 import { describeReason } from "../../../mailbox/wording.ts";
-import { isCalled, shortMessageId } from "../../../message/id.ts";
+import { shortMessageId } from "../../../message/id.ts";
 import { answersTo, shortId } from "../../../message/names.ts";
 import { factLine, oneLine, plural, suggest } from "../../../message/text.ts";
 import type { OrcaTerminal } from "../../../sources/orca/terminal.ts";
@@ -133,12 +133,9 @@ async function run(
   if (verb === "release" && rest === "--backlog") return describeReleased(releaseBacklog(mailbox, rows));
   const action = ACTIONS.find((known) => known.verb === verb);
   if (action) {
-    const names = [rest, firstWord(rest)[1] ? rest : firstWord(rest)[0]];
-    const row = rows.find(
-      (row) =>
-        action.appliesTo(row) &&
-        names.some((name) => name === oneLine(row.name) || isCalled(row.message ?? { ...row, id: row.name }, name)),
-    );
+    const candidates = rows.filter(action.appliesTo);
+    const [word, more] = firstWord(rest);
+    const row = rowCalled(candidates, rest) ?? (more ? undefined : rowCalled(candidates, word));
     if (!row) throw new Error(`No ${action.takes} file is called "${rest}". /inbox status lists them.`);
     return perform(action, mailbox, row);
   }

@@ -2,7 +2,7 @@ import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 import { putCommandOnPath, takesMail, versionProblem } from "../lib/hosts/pi/activation.ts";
 import { registerDisplay } from "../lib/hosts/pi/ui/display.ts";
 import { registerToolLines } from "../lib/hosts/pi/ui/tool-lines.ts";
-import { ownsOrcaTerminal } from "../lib/sources/orca/detect.ts";
+import { ownsOrcaTerminal } from "../lib/orca/detect.ts";
 
 export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
   let problem = versionProblem(VERSION);

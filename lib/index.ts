@@ -2,12 +2,12 @@
 import { resolve } from "node:path";
 import type * as api from "./api.d.ts";
 import { AGENTS } from "./hosts/agents.ts";
-import { openHome } from "./mailbox/home.ts";
-import { ScriptMailbox } from "./mailbox/script.ts";
-import { AddressError } from "./mailbox/talking/address.ts";
-import type { Draft } from "./mailbox/talking/outbox.ts";
-import { peerOf } from "./mailbox/talking/presence.ts";
-import { describeStanding, standingOf } from "./mailbox/talking/progress.ts";
+import { openHome } from "./ledger/home.ts";
+import { peerOf } from "./ledger/presence.ts";
+import { AddressError } from "./post/address.ts";
+import type { Draft } from "./post/outbox.ts";
+import { describeStanding, standingOf } from "./session/progress.ts";
+import { ScriptMailbox } from "./session/script.ts";
 import { folderAt } from "./store/files.ts";
 
 function failure(code: string, message: string): Error {

@@ -2,10 +2,10 @@
 
 import { resolve } from "node:path";
 import { AGENTS } from "../hosts/agents.ts";
-import { openHome } from "../mailbox/home.ts";
-import { ScriptMailbox } from "../mailbox/script.ts";
+import { openHome } from "../ledger/home.ts";
 import { isUser } from "../message/names.ts";
 import { durationOf } from "../message/text.ts";
+import { ScriptMailbox } from "../session/script.ts";
 import { folderAt } from "../store/files.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import type { Cell } from "./table.ts";

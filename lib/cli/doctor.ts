@@ -1,10 +1,10 @@
 // doctor: the versions that are installed and running, and why mail is not arriving.
 
 import { checkSetUps } from "../hosts/setup/set-ups.ts";
-import { diagnose } from "../mailbox/reports/diagnosis.ts";
-import { describePeer, describeState, nameOf, type PeerRecord, peerOf } from "../mailbox/talking/presence.ts";
+import { describePeer, describeState, nameOf, type PeerRecord, peerOf } from "../ledger/presence.ts";
 import { shortId } from "../message/names.ts";
 import { errorText, factLine, plural } from "../message/text.ts";
+import { diagnose } from "../reports/diagnosis.ts";
 import { folderAt } from "../store/files.ts";
 import { VERSION } from "../store/package.ts";
 import { EXIT, type Output, openScript, type Run } from "./command.ts";

@@ -1,5 +1,8 @@
 // log, show and cancel.
 import { setTimeout as sleep } from "node:timers/promises";
+import { shortMessageId } from "../message/id.ts";
+import { MAX_MESSAGE_BYTES } from "../message/message.ts";
+import { factLine, formatAge } from "../message/text.ts";
 import {
   describeItem,
   describeMissing,
@@ -8,11 +11,8 @@ import {
   type LogEntry,
   sinceOf,
   summaryOf,
-} from "../mailbox/reports/history.ts";
-import * as history from "../mailbox/reports/log.ts";
-import { shortMessageId } from "../message/id.ts";
-import { MAX_MESSAGE_BYTES } from "../message/message.ts";
-import { factLine, formatAge } from "../message/text.ts";
+} from "../reports/history.ts";
+import * as history from "../reports/log.ts";
 import { EXIT, openScript, print, type Run } from "./command.ts";
 import { UsageError } from "./flags.ts";
 import { bold, type Cell, dim, stateCell, Table } from "./table.ts";

@@ -1,21 +1,15 @@
 // list, peers, release and prune.
-import {
-  describeReleased,
-  namesReleasedBy,
-  perform,
-  RELEASE,
-  releaseBacklog,
-  rowCalled,
-} from "../mailbox/receiving/actions.ts";
-import type { InboxRow } from "../mailbox/reports/overview.ts";
-import { inspect, listedStateOf } from "../mailbox/reports/overview.ts";
-import { mailForUser } from "../mailbox/talking/person.ts";
-import { branchOf, nameOf, peerOf } from "../mailbox/talking/presence.ts";
-import { describeHold, describeReason } from "../mailbox/wording.ts";
+
+import { prune as pruneArchive } from "../inbox/archive.ts";
+import { branchOf, nameOf, peerOf } from "../ledger/presence.ts";
+import { describeHold, describeReason } from "../ledger/wording.ts";
 import { sentAtOf, shortMessageId } from "../message/id.ts";
 import { shortId } from "../message/names.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
-import { prune as pruneArchive } from "../sources/inbox/archive.ts";
+import type { InboxRow } from "../reports/overview.ts";
+import { inspect, listedStateOf } from "../reports/overview.ts";
+import { describeReleased, namesReleasedBy, perform, RELEASE, releaseBacklog, rowCalled } from "../session/actions.ts";
+import { mailForUser } from "../session/person.ts";
 import type { Output } from "./command.ts";
 import { millisecondsOf, openScript, type Run } from "./command.ts";
 import { UsageError } from "./flags.ts";

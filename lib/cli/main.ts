@@ -1,7 +1,7 @@
 import { AGENTS } from "../hosts/agents.ts";
-import { openHome } from "../mailbox/home.ts";
-import { AddressError } from "../mailbox/talking/address.ts";
+import { openHome } from "../ledger/home.ts";
 import { clean, codeOf, errorText, suggest } from "../message/text.ts";
+import { AddressError } from "../post/address.ts";
 import { VERSION } from "../store/package.ts";
 import { EXIT, print } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
@@ -34,7 +34,7 @@ async function run(argv: string[]): Promise<number> {
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
   if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
   if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION);
-  if (name === "remote") await (await import("../mailbox/elsewhere/far.ts")).serveFar(openHome(AGENTS, console.error));
+  if (name === "remote") await (await import("../post/far.ts")).serveFar(openHome(AGENTS, console.error));
   const perform = await command.load?.();
   if (!perform) return EXIT.done;
 

@@ -2,15 +2,15 @@
 
 import { basename } from "node:path";
 import { steadyNow } from "../delivery/clock.ts";
-import { locate } from "../mailbox/reports/state.ts";
-import type { Draft, Sent } from "../mailbox/talking/outbox.ts";
-import { answerAsUser, findForUser } from "../mailbox/talking/person.ts";
-import { describeStanding, standingOf, type Watcher, withProgress } from "../mailbox/talking/progress.ts";
-import { DEFAULT_WAIT_SECONDS, pollAgain } from "../mailbox/talking/questions.ts";
+import { checkSize } from "../inbox/post.ts";
+import { locate } from "../ledger/state.ts";
 import { EVERYONE, parseAddress } from "../message/address.ts";
 import { USER } from "../message/names.ts";
 import { dateOf, oneLine } from "../message/text.ts";
-import { checkSize } from "../sources/inbox/post.ts";
+import type { Draft, Sent } from "../post/outbox.ts";
+import { answerAsUser, findForUser } from "../session/person.ts";
+import { describeStanding, standingOf, type Watcher, withProgress } from "../session/progress.ts";
+import { DEFAULT_WAIT_SECONDS, pollAgain } from "../session/questions.ts";
 import { isTypedCommand } from "../store/platform.ts";
 import { EXIT, millisecondsOf, type Output, openScript, type Run } from "./command.ts";
 import type { Flags } from "./flags.ts";

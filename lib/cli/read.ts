@@ -1,7 +1,8 @@
 // read: the mail of a program that cannot be woken.
-import { Fetcher } from "../hosts/fetcher.ts";
+
 import { joinParts, partsOf } from "../message/envelope.ts";
 import { oneLine, plural } from "../message/text.ts";
+import { Fetcher } from "../session/fetcher.ts";
 import { EXIT, millisecondsOf, openScript, type Run } from "./command.ts";
 import { UsageError } from "./flags.ts";
 

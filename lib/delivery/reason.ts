@@ -1,4 +1,4 @@
-// Why mail waits or is held. Only `mailbox/wording.ts` puts these into words.
+// Why mail waits or is held. Only `ledger/wording.ts` puts these into words.
 import type { HoldReason } from "./decide.ts";
 
 export type PauseReason = "paused" | "escaped" | "backing off";

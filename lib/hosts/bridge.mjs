@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-/** @import { Answer, SessionEvent } from "../mailbox/events.ts" */
+/** @import { Answer, SessionEvent } from "../session/events.ts" */
 /** @import { Command } from "./protocol.ts" */
 /** @typedef {ReturnType<typeof openBridge>} Bridge */
 

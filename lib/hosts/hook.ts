@@ -2,10 +2,10 @@
 // one left on disk: it ends the claims of earlier runs by the transcript, and prints what waits.
 import { rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { type CarriedState, freshState } from "../mailbox/carried.ts";
-import type { Answer } from "../mailbox/events.ts";
-import { openHome } from "../mailbox/home.ts";
-import { Session } from "../mailbox/session.ts";
+import { openHome } from "../ledger/home.ts";
+import { type CarriedState, freshState } from "../session/carried.ts";
+import type { Answer } from "../session/events.ts";
+import { Session } from "../session/session.ts";
 import { statOf } from "../store/door.ts";
 import { makePrivateDir } from "../store/files.ts";
 import { isSameProcess } from "../store/owner.ts";

@@ -1,5 +1,5 @@
 // What `serve.ts` and those who talk to it say to each other, as one JSON object a line. It has types alone.
-import type { Answer, SessionEvent } from "../mailbox/events.ts";
+import type { Answer, SessionEvent } from "../session/events.ts";
 import type { HookInput } from "./shim.ts";
 
 /** A process of one release may serve a hook of the next, so fields are only added. A command hook's input goes as it is. */

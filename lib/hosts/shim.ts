@@ -1,11 +1,11 @@
 // What an agent's folder gives to the rest: its row, and for an agent outside this process, its shim.
 
 import type { Owner } from "../delivery/source.ts";
-import type { Answer, SessionEvent } from "../mailbox/events.ts";
-import type { AgentSpec } from "../mailbox/spec.ts";
+import type { AgentSpec } from "../ledger/spec.ts";
 import { HOW_TO_TREAT_MAIL, parsePart, partsOf } from "../message/envelope.ts";
 import { factLine, someOf } from "../message/text.ts";
 import { parseTitle } from "../message/title.ts";
+import type { Answer, SessionEvent } from "../session/events.ts";
 import { processOf } from "../store/owner.ts";
 import type { Installer } from "./setup/installer.ts";
 

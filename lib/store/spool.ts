@@ -4,6 +4,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Claim, ClaimRecord, Mark } from "../delivery/source.ts";
+import type { Extent } from "../inbox/extent.ts";
 import { codeOf } from "../message/text.ts";
 import {
   closeClaim,
@@ -28,7 +29,6 @@ import {
   statOf,
   unlessGone,
 } from "./door.ts";
-import type { Extent } from "./extent.ts";
 import { digest, link, moveInto, sameFile, suffixed } from "./files.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */

@@ -56,7 +56,7 @@ test("npm run copy installs it and pi-inbox, and /reload picks up an edit under 
   };
   // One file is imported at load, and the other when it is needed.
   edit("message/envelope.ts", "defuse(body)", 'defuse("EDITED " + body)');
-  edit("sources/inbox/render.ts", "lines.filter", '"TWICE " + lines.filter');
+  edit("inbox/render.ts", "lines.filter", '"TWICE " + lines.filter');
   for (let round = 0; round < 3; round++) {
     await pi.idle();
     await pi.reload();

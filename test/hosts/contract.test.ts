@@ -1,7 +1,7 @@
 // The same events, played against every agent's spec.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ScriptMailbox } from "../../lib/mailbox/script.ts";
+import { ScriptMailbox } from "../../lib/session/script.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
 const headed = (headers, text) => `---\n${headers}\n---\n${text}`;

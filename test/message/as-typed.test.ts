@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { isMessageName } from "../../lib/inbox/folder.ts";
 import { formatHeaders, parseHeaders } from "../../lib/message/headers.ts";
-import { isMessageName } from "../../lib/sources/inbox/folder.ts";
 import { seeded } from "../support/random.ts";
 
 for (const [text, headers] of [

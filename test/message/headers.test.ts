@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { isMessageName } from "../../lib/inbox/folder.ts";
 import { formatHeaders, parseHeaders } from "../../lib/message/headers.ts";
 import { parseMessage } from "../../lib/message/message.ts";
 import { oneLine } from "../../lib/message/text.ts";
-import { isMessageName } from "../../lib/sources/inbox/folder.ts";
 import { seeded } from "../support/random.ts";
 
 function partsOf(text) {

@@ -8,7 +8,7 @@ import { ROOT } from "../support/world.ts";
 
 export const SABOTAGE = {
   "no late bytes": {
-    file: "sources/inbox/source.ts",
+    file: "inbox/source.ts",
     code: "await this.#followDelivered();",
     broken: "",
     finding: "lost",
@@ -28,7 +28,7 @@ export const SABOTAGE = {
     shownBy: "kill -9 just before storing",
   },
   "keeps an Orca batch only in memory": {
-    file: "sources/orca/consumer.ts",
+    file: "orca/consumer.ts",
     code: "this.#source.save(reply.messages, request.runId);",
     broken: "this.#source.hold({}, { messages: reply.messages, runId: request.runId });",
     finding: "lost",

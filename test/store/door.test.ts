@@ -7,7 +7,7 @@ import { dirname, join, relative } from "node:path";
 import { test } from "node:test";
 import { COMMANDS } from "../../lib/cli/commands.ts";
 import { hasWork } from "../../lib/hosts/claude-code/quick-check.mjs";
-import { Tray } from "../../lib/sources/inbox/tray.ts";
+import { Tray } from "../../lib/inbox/tray.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { seeded } from "../support/random.ts";
 import { scratch, write } from "../support/scratch.ts";

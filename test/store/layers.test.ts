@@ -14,7 +14,7 @@ const importsOf = (path) =>
 test("the core names no agent", () => {
   assert.deepEqual(
     matching(/\b(pi(?!-inbox)|claude code|codex|opencode|copilot)\b/i).filter((path) =>
-      /^(delivery|message|mailbox)/.test(path),
+      /^(delivery|message|post|session|reports)/.test(path),
     ),
     [],
   );
@@ -51,7 +51,7 @@ test("no file imports itself in a circle, not even for a type", () => {
 });
 
 test("only the door touches what is under an inbox", () => {
-  const handlers = /^(mailbox|cli|sources\/(inbox|batch|content)|store\/(spool|claims|extent|record))/;
+  const handlers = /^(post|session|reports|cli|inbox|store\/(spool|claims|record))/;
   // These look at the repository, at /proc, at the folders above the project, and at a file that the user attaches.
   const lookingElsewhere = ["draft.ts", "git.ts", "synced.ts", "writers.ts"];
   const users = matching(/"node:fs/).filter((path) => handlers.test(path));

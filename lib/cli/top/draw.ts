@@ -1,10 +1,10 @@
 // The lines of `top`.
 import { basename } from "node:path";
-import { summaryOf } from "../../mailbox/reports/history.ts";
-import { describeForYou } from "../../mailbox/talking/person.ts";
-import { nameOf } from "../../mailbox/talking/presence.ts";
-import { describeReason } from "../../mailbox/wording.ts";
+import { nameOf } from "../../ledger/presence.ts";
+import { describeReason } from "../../ledger/wording.ts";
 import { factLine, formatAgo, formatSince, oneLine } from "../../message/text.ts";
+import { summaryOf } from "../../reports/history.ts";
+import { describeForYou } from "../../session/person.ts";
 import { type Color, colorOf, cut, paint, widthOf } from "../table.ts";
 import type { Item } from "./snapshot.ts";
 

@@ -1,16 +1,16 @@
 // What each key of `top` does to the selected item.
 
 import { isBacklog } from "../../delivery/reason.ts";
-import { describeReleased, perform, RELEASE, releaseBacklog, SHOWN_BYTES } from "../../mailbox/receiving/actions.ts";
-import { setAside } from "../../mailbox/receiving/set-aside.ts";
-import { describeItem, describeMissing } from "../../mailbox/reports/history.ts";
-import { show } from "../../mailbox/reports/log.ts";
-import { answerAsUser, describeForYou, dismiss } from "../../mailbox/talking/person.ts";
-import { describePeer, nameOf } from "../../mailbox/talking/presence.ts";
-import { describeReason } from "../../mailbox/wording.ts";
+import { describeContent, readBody, readContent } from "../../inbox/content.ts";
+import { describePeer, nameOf } from "../../ledger/presence.ts";
+import { describeReason } from "../../ledger/wording.ts";
 import { parseMessage } from "../../message/message.ts";
 import { factLine } from "../../message/text.ts";
-import { describeContent, readBody, readContent } from "../../sources/content.ts";
+import { setAside } from "../../post/set-aside.ts";
+import { describeItem, describeMissing } from "../../reports/history.ts";
+import { show } from "../../reports/log.ts";
+import { describeReleased, perform, RELEASE, releaseBacklog, SHOWN_BYTES } from "../../session/actions.ts";
+import { answerAsUser, describeForYou, dismiss } from "../../session/person.ts";
 import { openScript } from "../command.ts";
 import type { Item } from "./snapshot.ts";
 

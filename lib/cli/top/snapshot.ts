@@ -1,16 +1,16 @@
 // What `top` shows: the person's mail, what is held, every session, and the latest traffic.
 import { join } from "node:path";
-import { leasesDir } from "../../mailbox/elsewhere/leases.ts";
-import { isFor } from "../../mailbox/receiving/recipient.ts";
-import { flatten, itemsOf, type LogEntry } from "../../mailbox/reports/history.ts";
-import { withFirstWords } from "../../mailbox/reports/log.ts";
-import { type InboxRow, inspect } from "../../mailbox/reports/overview.ts";
-import type { ScriptMailbox } from "../../mailbox/script.ts";
-import { type ForYou, mailForUser } from "../../mailbox/talking/person.ts";
-import { branchOf, type PeerRecord } from "../../mailbox/talking/presence.ts";
-import { inboxOf } from "../../sources/inbox/folder.ts";
+import { inboxOf } from "../../inbox/folder.ts";
+import type { JournalEntry } from "../../ledger/journal.ts";
+import { leasesDir } from "../../ledger/leases.ts";
+import { branchOf, type PeerRecord } from "../../ledger/presence.ts";
+import { isFor } from "../../ledger/recipient.ts";
+import { flatten, itemsOf, type LogEntry } from "../../reports/history.ts";
+import { withFirstWords } from "../../reports/log.ts";
+import { type InboxRow, inspect } from "../../reports/overview.ts";
+import { type ForYou, mailForUser } from "../../session/person.ts";
+import type { ScriptMailbox } from "../../session/script.ts";
 import { statOf } from "../../store/door.ts";
-import type { JournalEntry } from "../../store/journal.ts";
 import { isGone } from "../../store/owner.ts";
 
 export type Item =

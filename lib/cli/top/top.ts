@@ -1,6 +1,7 @@
 // `top`: what waits for me, every session, and recent traffic.
-import { jsonOfItem } from "../../mailbox/reports/history.ts";
-import { peerOf } from "../../mailbox/talking/presence.ts";
+
+import { peerOf } from "../../ledger/presence.ts";
+import { jsonOfItem } from "../../reports/history.ts";
 import { EXIT, openScript, type Run } from "../command.ts";
 import { linesOf } from "./draw.ts";
 import { runScreen } from "./screen.ts";

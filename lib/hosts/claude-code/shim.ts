@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
-import type { SessionEvent } from "../../mailbox/events.ts";
 import { parseObject } from "../../message/text.ts";
+import type { SessionEvent } from "../../session/events.ts";
 import { unlessGone } from "../../store/door.ts";
 import { folderAt, resolvePath } from "../../store/files.ts";
 import { processOf } from "../../store/owner.ts";

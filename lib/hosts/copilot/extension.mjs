@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openBridge } from "../bridge.mjs";
 
-/** @import { Answer, RunEnd, SessionEvent } from "../../mailbox/events.ts" */
+/** @import { Answer, RunEnd, SessionEvent } from "../../session/events.ts" */
 /** @import { Bridge } from "../bridge.mjs" */
 /** @import { Command } from "../protocol.ts" */
 /** @import { CopilotEvent, CopilotSession, JoinSession } from "./api.d.ts" */

@@ -1,14 +1,15 @@
 // Whose call of the tool this is. A session's goes to its own process, and any other client fetches its mail.
-import type { Answer, EventOptions } from "../../mailbox/events.ts";
-import { openHome } from "../../mailbox/home.ts";
-import { ScriptMailbox } from "../../mailbox/script.ts";
-import { projectAround } from "../../mailbox/talking/address.ts";
-import { callTool } from "../../mailbox/talking/tool.ts";
-import { TOOL, toolParamsOf } from "../../mailbox/talking/tool-schema.ts";
+
+import { openHome } from "../../ledger/home.ts";
 import { errorText, parseObject } from "../../message/text.ts";
+import { projectAround } from "../../post/address.ts";
+import type { Answer, EventOptions } from "../../session/events.ts";
+import { Fetcher } from "../../session/fetcher.ts";
+import { ScriptMailbox } from "../../session/script.ts";
+import { callTool } from "../../session/tool.ts";
+import { TOOL, toolParamsOf } from "../../session/tool-schema.ts";
 import { folderAt } from "../../store/files.ts";
 import { AGENTS } from "../agents.ts";
-import { Fetcher } from "../fetcher.ts";
 import { askSession } from "../relay.mjs";
 
 export type CallMeta = Record<string, unknown>;

@@ -1,8 +1,8 @@
 // The small part of MCP that one tool needs: JSON-RPC 2.0 on standard input and output, one message a line.
 import { once } from "node:events";
-import { TOOL } from "../../mailbox/talking/tool-schema.ts";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { errorText, formatBytes } from "../../message/text.ts";
+import { TOOL } from "../../session/tool-schema.ts";
 import { lineOf, onLines } from "../../store/lines.ts";
 import { Caller, type CallMeta } from "./caller.ts";
 

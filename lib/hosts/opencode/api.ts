@@ -1,5 +1,5 @@
 // The part of opencode's plugin API that we use, and what its two plugins say to each other.
-import type { Answer, SessionEvent } from "../../mailbox/events.ts";
+import type { Answer, SessionEvent } from "../../session/events.ts";
 
 /** Both plugins run in one process, on two threads. */
 export const CHANNEL = "pi-inbox";

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import type { SessionEvent } from "../../mailbox/events.ts";
+import type { SessionEvent } from "../../session/events.ts";
 import type { Drawn, TerminalApi } from "./api.ts";
 
 const IDS = "pi-inbox.ids";

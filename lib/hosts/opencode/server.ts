@@ -2,8 +2,8 @@
 // the terminal.
 import { randomUUID } from "node:crypto";
 import { isMainThread } from "node:worker_threads";
-import type { Answer, SessionEvent } from "../../mailbox/events.ts";
-import { TOOL } from "../../mailbox/talking/tool-schema.ts";
+import type { Answer, SessionEvent } from "../../session/events.ts";
+import { TOOL } from "../../session/tool-schema.ts";
 import { CHANNEL, type Part, type ToServer, type ToTerminal } from "./api.ts";
 
 type Answered = Answer & { session?: string };

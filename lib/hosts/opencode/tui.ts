@@ -1,6 +1,6 @@
 // The plugin in opencode's terminal, which headless runs do not load. It reports on the conversation that is on the screen,
 // and submits mail to it.
-import type { Answer, RunEnd, SessionEvent } from "../../mailbox/events.ts";
+import type { Answer, RunEnd, SessionEvent } from "../../session/events.ts";
 import { type Bridge, openBridge } from "../bridge.mjs";
 import { CHANNEL, type TerminalApi, type ToServer, type ToTerminal } from "./api.ts";
 import { Screen } from "./screen.ts";

@@ -1,7 +1,7 @@
 // The part of the extension that loads once pi is up.
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
-import { openHome } from "../../mailbox/home.ts";
-import { Session, type SessionOptions } from "../../mailbox/session.ts";
+import { openHome } from "../../ledger/home.ts";
+import { Session, type SessionOptions } from "../../session/session.ts";
 import { AGENTS } from "../agents.ts";
 import type { Scope } from "./scope.ts";
 import { pi } from "./spec.ts";

@@ -1,8 +1,8 @@
 // Connects a session in an Orca terminal to its mail there.
 import { setTimeout as sleep } from "node:timers/promises";
-import { orcaClient } from "../../sources/orca/client.ts";
-import { orcaExecutable } from "../../sources/orca/detect.ts";
-import { OrcaTerminal, stopCalls } from "../../sources/orca/terminal.ts";
+import { orcaClient } from "../../orca/client.ts";
+import { orcaExecutable } from "../../orca/detect.ts";
+import { OrcaTerminal, stopCalls } from "../../orca/terminal.ts";
 import { textOf } from "../../transcripts/pi.ts";
 import type { Link } from "./link.ts";
 import { reloadState } from "./reload-state.ts";

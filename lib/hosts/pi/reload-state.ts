@@ -1,9 +1,10 @@
 // What must outlive this module. `/reload` evaluates it afresh and a second installed copy has its own, but all share
 // `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
+
+import type { Pool } from "../../children/pool.ts";
 import type { PauseState } from "../../delivery/pause.ts";
-import { type CarriedState, freshState } from "../../mailbox/carried.ts";
-import type { Call } from "../../sources/orca/consumer.ts";
-import type { Pool } from "./children/pool.ts";
+import type { Call } from "../../orca/consumer.ts";
+import { type CarriedState, freshState } from "../../session/carried.ts";
 import type { Palette } from "./ui/draw.ts";
 
 /** It passes from a session to those that follow it through `/new` or `/resume`. */

@@ -3,9 +3,9 @@
 import { realpathSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { type Clock, clockUntil, steadyNow } from "../../delivery/clock.ts";
-import { isNews } from "../../mailbox/carried.ts";
-import type { Identity } from "../../mailbox/talking/presence.ts";
+import type { Identity } from "../../ledger/presence.ts";
 import { clean } from "../../message/text.ts";
+import { isNews } from "../../session/carried.ts";
 import { thisProcess } from "../../store/owner.ts";
 import { loadSettings, type Settings, stateDir } from "../../store/settings.ts";
 import { type Carried, takeCarried } from "./reload-state.ts";

@@ -1,6 +1,6 @@
 // Puts the parts together for one session, and takes them apart again.
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
-import { Announcer } from "../../mailbox/talking/announcer.ts";
+import { Announcer } from "../../ledger/announcer.ts";
 import { causeOf } from "../../message/text.ts";
 import { isEmbedded } from "./activation.ts";
 import { type Children, offerChildren } from "./children/offer.ts";

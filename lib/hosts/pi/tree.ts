@@ -1,9 +1,9 @@
 // `/tree` can leave mail on a branch that the model no longer sees.
 import { basename } from "node:path";
-import type { Mailbox } from "../../mailbox/mailbox.ts";
-import { deliverAgain } from "../../mailbox/receiving/actions.ts";
-import { locate } from "../../mailbox/reports/state.ts";
+import { locate } from "../../ledger/state.ts";
 import { errorText, someOf } from "../../message/text.ts";
+import { deliverAgain } from "../../session/actions.ts";
+import type { Mailbox } from "../../session/mailbox.ts";
 import { isReceipt } from "../../transcripts/pi.ts";
 import type { Scope } from "./scope.ts";
 

@@ -1,14 +1,15 @@
 // Connects a session to the children that we run for it.
+
+import { LocalSessions } from "../../../children/local.ts";
+import { Pool } from "../../../children/pool.ts";
+import { ResultSource } from "../../../children/results.ts";
+import type { Sidecars } from "../../../children/sidecars.ts";
+import { tellUser } from "../../../children/to-user.ts";
 import type { QueueHandle } from "../../../delivery/source.ts";
-import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { ResultSource } from "../../../sources/children/results.ts";
-import type { Sidecars } from "../../../sources/children/sidecars.ts";
+import type { Mailbox } from "../../../session/mailbox.ts";
 import { reloadState } from "../reload-state.ts";
 import type { Scope } from "../scope.ts";
 import { choicesOf, launchOf } from "./inheritance.ts";
-import { LocalSessions } from "./local.ts";
-import { Pool } from "./pool.ts";
-import { tellUser } from "./to-user.ts";
 
 export function adoptChildren(scope: Scope, { queue, guard, home }: Mailbox, sidecars: Sidecars): LocalSessions {
   const { sessionId, settings } = scope;

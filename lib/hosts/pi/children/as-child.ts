@@ -1,6 +1,6 @@
 // This extension inside a child: one tool, with which it can ask its parent.
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { type Briefing, CHILD_VARIABLE, TO_PARENT, type ToParent } from "./link.ts";
+import { type Briefing, CHILD_VARIABLE, TO_PARENT, type ToParent } from "../../../children/link.ts";
 
 const PARAMETERS = {
   type: "object",

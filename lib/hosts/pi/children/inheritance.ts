@@ -3,15 +3,15 @@ import { readFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { getPackageDir, parseArgs } from "@earendil-works/pi-coding-agent";
-import { type Params, SessionError } from "../../../sources/children/requests.ts";
-import type { Sidecar } from "../../../sources/children/sidecars.ts";
+import { type Briefing, CHILD_VARIABLE } from "../../../children/link.ts";
+import type { Launch } from "../../../children/process.ts";
+import { type Params, SessionError } from "../../../children/requests.ts";
+import type { Sidecar } from "../../../children/sidecars.ts";
 import { statOf } from "../../../store/door.ts";
 import { folderAt, resolvePath } from "../../../store/files.ts";
 import { isCompiled, isEmbedded } from "../activation.ts";
 import type { Scope } from "../scope.ts";
 import { SESSION_TOOLS, THINKING_LEVELS } from "../tools/sessions.ts";
-import { type Briefing, CHILD_VARIABLE } from "./link.ts";
-import type { Launch } from "./process.ts";
 
 const EXTENSION = fileURLToPath(new URL("../../../../extensions/inbox-monitor.ts", import.meta.url));
 /** Through these, a model reaches the tools that are not declared to it. */

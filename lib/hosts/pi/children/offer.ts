@@ -1,8 +1,8 @@
 // Gives a session the tools for children, run by us or by taiji.
 
-import type { ToolParams } from "../../../mailbox/talking/tool-schema.ts";
-import { SessionError } from "../../../sources/children/requests.ts";
-import { Sidecars } from "../../../sources/children/sidecars.ts";
+import { SessionError } from "../../../children/requests.ts";
+import { Sidecars } from "../../../children/sidecars.ts";
+import type { ToolParams } from "../../../session/tool-schema.ts";
 import { statOf } from "../../../store/door.ts";
 import { lazy, registerLazyCommand } from "../lazy.ts";
 import type { Link } from "../link.ts";
@@ -23,7 +23,7 @@ export async function offerChildren(scope: Scope, link: Link, adopted: (children
     const [{ mailbox }, { adoptChildren }, { answerChild, endQuestions }] = await Promise.all([
       link.open(),
       import("./adopt.ts"),
-      import("./questions.ts"),
+      import("../../../children/questions.ts"),
     ]);
     const sessions = adoptChildren(scope, mailbox, sidecars);
     adopted({
@@ -38,7 +38,7 @@ export async function offerChildren(scope: Scope, link: Link, adopted: (children
   if (settings.maxChildren === 0 || pi.getAllTools().some(({ name }) => SESSION_TOOLS.has(name))) return;
 
   if (settings.sessionHost === "taiji") {
-    const { taijiHost } = await import("./taiji.ts");
+    const { taijiHost } = await import("../../../children/taiji.ts");
     const call = taijiHost((title, options, limits) => {
       if (ctx.mode !== "rpc") throw new SessionError('"sessionHost" is "taiji", but this pi is not running in taiji.');
       return ctx.ui.select(title, options, limits);

@@ -1,6 +1,6 @@
 // The agent's `inbox` tool.
 import type { AgentToolResult, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { TOOL, type ToolParams, toolParamsOf } from "../../../mailbox/talking/tool-schema.ts";
+import { TOOL, type ToolParams, toolParamsOf } from "../../../session/tool-schema.ts";
 import type { Link } from "../link.ts";
 import type { Scope } from "../scope.ts";
 

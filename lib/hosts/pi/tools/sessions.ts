@@ -1,13 +1,7 @@
 // The eight session tools. They are deferred: a request carries them only once the model has looked them up.
 import { type ExtensionContext, parseArgs, type ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { type Action, type Params, SessionError, type SessionHost, untilAborted } from "../../../children/requests.ts";
 import { clip, errorText, oneLine } from "../../../message/text.ts";
-import {
-  type Action,
-  type Params,
-  SessionError,
-  type SessionHost,
-  untilAborted,
-} from "../../../sources/children/requests.ts";
 import type { Scope } from "../scope.ts";
 
 export interface Runner {

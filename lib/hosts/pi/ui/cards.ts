@@ -6,8 +6,8 @@ import { sentAtOf } from "../../../message/id.ts";
 import { gistOf, hasClosingWords, parseMessage } from "../../../message/message.ts";
 import { durationOf } from "../../../message/text.ts";
 import { NOT_FROM_USER, parseTitle, type Title } from "../../../message/title.ts";
-import { parseEnvelope } from "../../../sources/orca/envelope.ts";
-import type { OrcaMessage } from "../../../sources/orca/reply.ts";
+import { parseEnvelope } from "../../../orca/envelope.ts";
+import type { OrcaMessage } from "../../../orca/reply.ts";
 
 export interface Card {
   kind: "mail" | "success" | "failure" | "retry";

@@ -2,16 +2,16 @@
 
 import { basename } from "node:path";
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { type InboxRow, listedStateOf, overview } from "../../../mailbox/reports/overview.ts";
-import { firstWordsOf } from "../../../mailbox/reports/state.ts";
-import type { Session } from "../../../mailbox/session.ts";
-import type { Asked } from "../../../mailbox/talking/correspondence.ts";
-import { describeForYou, type ForYou, mailForUser } from "../../../mailbox/talking/person.ts";
-import { branchOf, describeState, nameOf, type Peer } from "../../../mailbox/talking/presence.ts";
-import { describeReason } from "../../../mailbox/wording.ts";
+import { branchOf, describeState, nameOf, type Peer } from "../../../ledger/presence.ts";
+import { firstWordsOf } from "../../../ledger/state.ts";
+import { describeReason } from "../../../ledger/wording.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { notTheUser } from "../../../message/names.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
+import type { Asked } from "../../../post/correspondence.ts";
+import { type InboxRow, listedStateOf, overview } from "../../../reports/overview.ts";
+import { describeForYou, type ForYou, mailForUser } from "../../../session/person.ts";
+import type { Session } from "../../../session/session.ts";
 import { statOf } from "../../../store/door.ts";
 import type { View } from "./live-list.ts";
 

@@ -1,10 +1,10 @@
 // The person's own mail in `/inbox`, and the questions that this session can take back.
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import type { Mailbox } from "../../../mailbox/mailbox.ts";
-import { answerAsUser, describeForYou, dismiss, type ForYou, findForUser } from "../../../mailbox/talking/person.ts";
+import { readBody } from "../../../inbox/content.ts";
 import { shortMessageId } from "../../../message/id.ts";
 import { clip } from "../../../message/text.ts";
-import { readBody } from "../../../sources/content.ts";
+import type { Mailbox } from "../../../session/mailbox.ts";
+import { answerAsUser, describeForYou, dismiss, type ForYou, findForUser } from "../../../session/person.ts";
 import { choose } from "./dialogs.ts";
 
 const SHOWN_LENGTH = 2000;

@@ -1,9 +1,9 @@
 // `/sessions`: the person's view of this session's children, and what they can do with one.
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import { readHistory } from "../../../children/history.ts";
+import type { LocalSessions } from "../../../children/local.ts";
+import type { Sidecar } from "../../../children/sidecars.ts";
 import { describeSpent, factLine, oneLine, plural } from "../../../message/text.ts";
-import type { Sidecar } from "../../../sources/children/sidecars.ts";
-import { readHistory } from "../children/history.ts";
-import type { LocalSessions } from "../children/local.ts";
 import type { Command } from "../lazy.ts";
 import { choose, firstWord } from "./dialogs.ts";
 import { liveList } from "./live-list.ts";

@@ -1,6 +1,6 @@
 // The plugin's mod, which runs inside Claude Code. A mod has no Node, so it passes events to the process that holds the
 // session, and does what that says.
-import type { Answer, SessionEvent } from "../../../../mailbox/events.ts";
+import type { Answer, SessionEvent } from "../../../../session/events.ts";
 import type { Command, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
 

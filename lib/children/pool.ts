@@ -1,0 +1,155 @@
+// One parent's running children. They outlive `/reload`, after which a new pool takes them over.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { HopCount, QueueHandle } from "../delivery/source.ts";
+import { causeOf } from "../message/text.ts";
+import { passedOn } from "../post/loop-guard.ts";
+import { isSameProcess, lifeOf, processOf, thisProcess } from "../store/owner.ts";
+import { Child } from "./child.ts";
+import type { ToParent } from "./link.ts";
+import type { Launch } from "./process.ts";
+import { SessionError } from "./requests.ts";
+import { hasResult, type Result, storeResult } from "./results.ts";
+import { type Sidecar, type Sidecars, type Spent, sumOf } from "./sidecars.ts";
+
+/** A killed parent's child needs a moment to notice. */
+const ORPHAN_MS = 5000;
+const RETRY_MS = 2000;
+
+const INTERRUPTED: Result = {
+  outcome: "was interrupted",
+  text: "This session ended while it worked. read_session_history shows how far it got; send_to_session resumes it.",
+};
+
+export class Pool {
+  queue: QueueHandle;
+  /** Carries a child's message to the person, and resolves to the tool's result. */
+  tellUser?: (child: Sidecar, message: ToParent, signal: AbortSignal) => Promise<string>;
+  readonly #maxChildren: number;
+  readonly sidecars: Sidecars;
+  readonly #launchOf: (child: Sidecar) => Launch;
+  readonly #children = new Map<string, Child>();
+  #closed = false;
+
+  constructor(sidecars: Sidecars, launchOf: (child: Sidecar) => Launch, maxChildren: number, queue: QueueHandle) {
+    this.sidecars = sidecars;
+    this.#launchOf = launchOf;
+    this.#maxChildren = maxChildren;
+    this.queue = queue;
+  }
+
+  get(id: string): Child | undefined {
+    return this.#children.get(id);
+  }
+
+  working(): Child[] {
+    return [...this.#children.values()].filter((child) => child.active);
+  }
+
+  /** `earlier` may be any release's, and so may lack what was added since. */
+  takeOver(earlier: Pick<Pool, "get">): void {
+    for (const { id } of this.sidecars.all()) {
+      const child = earlier.get(id);
+      if (child) this.#keep(id, child);
+    }
+  }
+
+  /** Stores a result for each child whose work was cut off with its parent. */
+  reportInterrupted(): void {
+    for (const { id, active, runner, results } of this.sidecars.all()) {
+      if (!active || this.#children.has(id)) continue;
+      const abandoned = !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
+      if (!abandoned) continue;
+      const finishedAfterAll = hasResult(this.sidecars, id, results + 1);
+      this.#record(id, false, finishedAfterAll ? { stored: results + 1 } : { result: INTERRUPTED });
+    }
+  }
+
+  /** Starts the child's process, ending an idle one if the limit has been reached. */
+  async start(id: string, signal: AbortSignal): Promise<Child> {
+    await this.stop(id);
+    while (this.#children.size >= this.#maxChildren) {
+      const spare = [...this.#children.values()].find((child) => child.spare);
+      if (!spare)
+        throw new SessionError(
+          `${this.#children.size} children are working, which is the limit (maxChildren).`,
+          "Wait for a result.",
+        );
+      await spare.stop();
+    }
+    signal.throwIfAborted();
+    if (this.#closed) throw new SessionError("This session is ending.");
+    return this.#spawn(this.sidecars.get(id));
+  }
+
+  /** To a child that waits for an answer, this is the answer. */
+  async prompt(id: string, prompt: string, signal: AbortSignal, travel: HopCount, isUrgent?: boolean): Promise<void> {
+    const running = this.#children.get(id);
+    // The parent may have lost a tool, or the project's trust, since an idle child was started.
+    const isCurrent =
+      running?.active || `${running?.launch?.command}` === `${this.#launchOf(this.sidecars.get(id)).command}`;
+    const child = running && isCurrent && !running.stopping ? running : await this.start(id, signal);
+    this.sidecars.update(id, { active: true, travel });
+    if (child.question) child.answer(prompt);
+    else child.prompt(prompt, isUrgent);
+    this.queue.requestCheck();
+  }
+
+  /** When this resolves, no process is writing the child's history. pi has no lock, and two writers would fork it. */
+  async stop(id: string): Promise<void> {
+    const ours = this.#children.get(id);
+    if (ours) return ours.stop();
+    const { process } = this.sidecars.get(id);
+    const deadline = Date.now() + ORPHAN_MS;
+    while (process && lifeOf(process) === "alive") {
+      if (Date.now() > deadline) throw new SessionError(`Another pi is running this child, as process ${process.pid}.`);
+      await sleep(50);
+    }
+  }
+
+  /** Work that this cuts off is reported when the parent is resumed. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([...this.#children.values()].map((child) => child.stop()));
+    this.reportInterrupted();
+    // Their results are now for whichever process resumes this session.
+    for (const { id, runner } of this.sidecars.all())
+      if (runner && isSameProcess(runner)) this.sidecars.update(id, { runner: undefined });
+  }
+
+  #keep(id: string, child: Child): void {
+    this.#children.set(id, child);
+    void child.process.ended.then(() => this.#children.get(id) === child && this.#children.delete(id));
+  }
+
+  #spawn(sidecar: Sidecar): Child {
+    const { id } = sidecar;
+    const child = new Child(this.#launchOf(sidecar), {
+      changed: (active, result, spent) => this.#record(id, active, { result, spent }),
+      tellUser: this.tellUser?.bind(undefined, sidecar),
+    });
+    this.#keep(id, child);
+    const { pid } = child.process;
+    this.sidecars.update(id, { process: pid ? processOf(pid) : undefined, runner: thisProcess() });
+    return child;
+  }
+
+  /** `stored` is the number of a result that is on disk and not yet counted in the sidecar. */
+  #record(id: string, active: boolean, news: { result?: Result; spent?: Spent; stored?: number }): void {
+    const { result, spent } = news;
+    try {
+      const sidecar = this.sidecars.get(id);
+      if (result) news.stored ??= storeResult(this.sidecars, sidecar, result);
+      this.sidecars.update(id, {
+        active,
+        results: Math.max(sidecar.results, news.stored ?? 0),
+        spent: sumOf(sidecar.spent, spent),
+        travel: result && sidecar.travel ? passedOn(sidecar.travel, result.worked ?? false) : sidecar.travel,
+      });
+      this.queue.requestCheck();
+    } catch (error) {
+      if (error instanceof SessionError || this.#closed) return;
+      this.queue.report(`Cannot store the state of child ${id} (${causeOf(error)}). It will be retried.`);
+      setTimeout(() => this.#record(id, this.get(id)?.active ?? false, news), RETRY_MS).unref();
+    }
+  }
+}

@@ -1,0 +1,46 @@
+// The parent's side of a child's question.
+
+import { isSameName } from "../message/names.ts";
+import type { Mailbox } from "../session/mailbox.ts";
+import type { ToolParams } from "../session/tool-schema.ts";
+import type { LocalSessions } from "./local.ts";
+import { SessionError } from "./requests.ts";
+import { isDelivered } from "./results.ts";
+import type { Sidecar } from "./sidecars.ts";
+
+function asking({ pool }: LocalSessions): Sidecar[] {
+  return pool.sidecars.all().filter(({ id }) => pool.get(id)?.question);
+}
+
+/** Takes a call of the `inbox` tool that is meant for a child who waits. Undefined for any other. */
+export async function answerChild(
+  sessions: LocalSessions,
+  { correspondence }: Mailbox,
+  { action, id, to, message }: ToolParams,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const called = id ?? to;
+  if (action !== "reply" && action !== "send") return undefined;
+  if (called === undefined && (action === "send" || correspondence.openQuestions().length > 0)) return undefined;
+  const children = asking(sessions).filter(
+    (child) => !called || child.id === called || isSameName(child.label, called),
+  );
+  const [child, another] = children;
+  if (another)
+    throw new SessionError(
+      `Give the id of the child to answer: ${children.map(({ id, label }) => `${id} (${label})`).join(", ")}.`,
+    );
+  // A child that no longer waits gets the late answer as a prompt.
+  const sessionId = child?.id ?? sessions.pool.sidecars.all().find((known) => known.id === called)?.id;
+  if (!sessionId) return undefined;
+  await sessions.call("send", { sessionId, prompt: message }, signal);
+  return `Sent to ${sessionId}.`;
+}
+
+/** The parent's run has ended. Each child whose question it has read and not answered gets its closing words. */
+export function endQuestions(sessions: LocalSessions, lastText: string): void {
+  const { pool } = sessions;
+  for (const { id, results } of asking(sessions)) {
+    if (isDelivered(pool.sidecars, id, results)) sessions.answerUnasked(id, lastText);
+  }
+}

@@ -1,0 +1,101 @@
+// Mail that has left the inbox: what was read lately, what was discarded, and the clearing of both.
+
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import type { Message } from "../message/message.ts";
+import { ensureFolder, isPlainName, namesIn, remove, removeTree, rename, statOf, unlessGone } from "../store/door.ts";
+import { moveInto, suffixed } from "../store/files.ts";
+import { readRecord, writeRecord } from "../store/record.ts";
+import type { Spool, SpoolFile } from "../store/spool.ts";
+import type { TypedCheck } from "./content.ts";
+import { readMessage } from "./content.ts";
+
+/** A list of its own, because `.read/` may hold too many files to list. */
+const RECENT = ".recent.json";
+const RECENT_COUNT = 20;
+/** The most entries of one folder that `prune` looks at in one call. */
+const MAX_PRUNED = 2_000_000;
+const DISCARDED = ".discarded";
+export const SEEN = ".seen";
+export const ATTACHED = ".attached";
+
+function recentNames(spool: Spool): string[] {
+  try {
+    const { names = [] } = readRecord<{ names?: string[] }>(join(spool.archive, RECENT)) ?? {};
+    return names.filter(isPlainName).slice(0, RECENT_COUNT);
+  } catch {
+    return [];
+  }
+}
+
+export function noteRead(spool: Spool, names: string[]): void {
+  try {
+    const newestFirst = new Set([...names.toReversed(), ...recentNames(spool)]);
+    writeRecord(join(spool.archive, RECENT), { names: [...newestFirst].slice(0, RECENT_COUNT) });
+  } catch {
+    // The list is a convenience. The commit has succeeded, and must not look as if it had failed.
+  }
+}
+
+export function recentlyRead(spool: Spool): SpoolFile[] {
+  return recentNames(spool).flatMap((name) => {
+    const stats = statOf(join(spool.archive, name));
+    return stats && !stats.isDirectory() ? [{ name, stats }] : [];
+  });
+}
+
+export function messageOfRead(spool: Spool, file: SpoolFile, isTyped?: TypedCheck): Message | undefined {
+  try {
+    return readMessage(join(spool.archive, file.name), file, isTyped);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Moves a read file back into the inbox, and returns its name there. */
+export function unarchive(spool: Spool, name: string): string {
+  return moveInto(join(spool.archive, name), spool.dir, name, "again");
+}
+
+export function discardedDir(spool: Spool): string {
+  return join(spool.archive, DISCARDED);
+}
+
+export function ensureDiscardedDir(spool: Spool): string {
+  spool.ensureArchive();
+  ensureFolder(discardedDir(spool));
+  return discardedDir(spool);
+}
+
+/**
+ * Sets a waiting file aside undelivered, and returns its new path. Undefined if it has gone. Like a claim, this is one
+ * rename, so only one of the two can win.
+ */
+export function discard(spool: Spool, name: string): string | undefined {
+  const dir = ensureDiscardedDir(spool);
+  const path = join(dir, statOf(join(dir, name)) ? suffixed(name, randomUUID()) : name);
+  return unlessGone(() => {
+    rename(join(spool.dir, name), path);
+    return path;
+  });
+}
+
+/** Deletes read and discarded files last written before `before`, and returns how many. */
+export function prune(spool: Spool, before: number): number {
+  const unsafeReason = spool.unsafeReason();
+  if (unsafeReason) throw new Error(unsafeReason);
+  const old = [spool.archive, discardedDir(spool), join(spool.archive, ATTACHED)]
+    .flatMap((dir) => namesIn(dir, MAX_PRUNED).map((name) => join(dir, name)))
+    .filter((path) => {
+      const stats = statOf(path);
+      return stats && !stats.isDirectory() && stats.mtimeMs < before;
+    });
+  for (const path of old) remove(path);
+  // A message is brought again only within days, so the memory of its id can go after those.
+  const seen = join(spool.archive, SEEN);
+  for (const dir of namesIn(seen, MAX_PRUNED).map((id) => join(seen, id))) {
+    const isOld = (statOf(dir)?.mtimeMs ?? Infinity) < Math.min(before, Date.now() - 8 * 86_400_000);
+    if (isOld && namesIn(dir).length === 0) removeTree(dir);
+  }
+  return old.length;
+}

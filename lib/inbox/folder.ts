@@ -1,0 +1,26 @@
+// Where a project's inbox is, and which names in it can be messages.
+
+import { join } from "node:path";
+import { INBOX } from "../store/door.ts";
+
+/** Editors, browsers, and transfer and sync tools. Dot-files never get this far. */
+const TEMPORARY = [
+  /\.(sw[nopx]|kate-swp|crswap|tmp|temp|part|partial|filepart|crdownload|opdownload|download|!sync|!qb)$/i,
+  /~$|^~\$|^#.*#$|^~syncthing~|\.tmp\.\d+\.\w+$|___jb_(tmp|old)___$/,
+  /^4913$/,
+];
+
+/** What Windows, WSL and macOS put beside a real file. WSL shows a stream's colon as U+F03A, and macOS's others are dot-files. */
+const COMPANIONS = [
+  /[:\uf03a](Zone\.Identifier|SmartScreen|encryptable|AFP_\w+|com\.(apple|dropbox)\.[\w.:\uf03a]+|\$DATA|ms-properties|OECustomProperty|sec\.endpointdlp|mshield)$/i,
+  /^((eh)?thumbs(_vista)?\.db|desktop\.ini|Icon[\r\uf00d])$/i,
+  /\.sb-[0-9a-f]{8}-\w{6}$|~RF[0-9a-f]+\.TMP$/i,
+];
+
+export function inboxOf(project: string): string {
+  return join(project, INBOX);
+}
+
+export function isMessageName(name: string): boolean {
+  return !name.startsWith(".") && ![...TEMPORARY, ...COMPANIONS].some((pattern) => pattern.test(name));
+}

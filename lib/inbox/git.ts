@@ -1,0 +1,166 @@
+// What git knows of an inbox. Mail runs as the user's prompt, so a repository must not be able to send any.
+
+import { type ExecFileOptionsWithStringEncoding, execFile, spawnSync } from "node:child_process";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, parse, relative, resolve, sep } from "node:path";
+import { promisify } from "node:util";
+import { steadyNow } from "../delivery/clock.ts";
+import { causeOf, oneLine } from "../message/text.ts";
+import { INBOX, readBytes, statOf } from "../store/door.ts";
+import { versionOf } from "../store/files.ts";
+import { findProgram } from "../store/platform.ts";
+
+export type GitView =
+  /** `tracks` takes a path relative to the inbox. */
+  | { state: "known"; tracks(path: string): boolean }
+  /** Git writes files before its index, so a file that looks untracked now may not be. */
+  | { state: "locked"; lock: string; since: number }
+  | { state: "failed"; cause: string };
+
+type GitOptions = ExecFileOptionsWithStringEncoding;
+
+interface Repository {
+  root: string;
+  gitDir: string;
+}
+
+const TIMEOUT_MS = 10_000;
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+/** A repository that uses reftable keeps its references in a database, and this file changes whenever one of them does. */
+const REFTABLE = join("reftable", "tables.list");
+/** The places where git may keep ORIG_HEAD, which is the commit that the last reset left. */
+const FORMER_HEAD = ["ORIG_HEAD", REFTABLE];
+
+/** The repository that holds `dir`. In a worktree or submodule, `.git` is a file that names the git dir. */
+export function repositoryOf(dir: string): Repository | undefined {
+  const dotGit = join(dir, ".git");
+  // A project's `.git` may be a link, which git follows too. One that leads nowhere is no repository.
+  const stats = basename(dir) === INBOX ? statOf(dotGit) : existsSync(dotGit) ? statSync(dotGit) : undefined;
+  const pointer = stats?.isFile() ? readBytes(realpathSync(dotGit), 4096).toString() : "";
+  if (pointer.startsWith("gitdir:")) return { root: dir, gitDir: resolve(dir, pointer.slice("gitdir:".length).trim()) };
+  if (stats?.isDirectory() && statOf(join(dotGit, "HEAD"))) return { root: dir, gitDir: dotGit };
+  return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir));
+}
+
+/**
+ * How to run git so that it starts no other program and fetches nothing, whatever the repository's settings say. Those
+ * settings lie in the project's folder, so a container or an archive may have written them.
+ */
+function gitCommand(root: string, words: string[], index?: string): [program: string, args: string[], GitOptions] {
+  const program = findProgram("git");
+  if (!program) throw new Error("git is not installed");
+  // Root in a container works in somebody else's repository, which git would refuse.
+  const settings = ["core.fsmonitor=", ...(process.getuid?.() === 0 ? [`safe.directory=${root}`] : [])];
+  // GIT_DIR and its kin would point git elsewhere.
+  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name));
+  // Git fetches an object that a partial clone lacks. An older git ignores the first variable, and obeys the second.
+  const env = {
+    ...Object.fromEntries(inherited),
+    GIT_NO_LAZY_FETCH: "1",
+    GIT_ALLOW_PROTOCOL: "",
+    GIT_INDEX_FILE: index,
+  };
+  return [
+    program,
+    // Git starts from the root: below it, tracked files could pass for a bare repository that tracks nothing.
+    ["--no-pager", "-C", root, ...settings.flatMap((setting) => ["-c", setting]), ...words],
+    { cwd: parse(root).root, env, encoding: "utf8", timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES },
+  ];
+}
+
+/** The tracked paths below `dir`, relative to it. `index` names a file to read in place of the repository's index. */
+async function trackedBelow(root: string, dir: string, index?: string, ...more: string[]): Promise<string[]> {
+  const folders = relative(root, dir).split(sep).filter(Boolean);
+  // A file system that ignores case may spell the folders another way.
+  const words = ["ls-files", "-z", ...more, `:(literal,icase)${folders.join("/")}`];
+  const { stdout } = await promisify(execFile)(...gitCommand(root, words, index));
+  const paths = stdout.normalize().split("\0");
+  return paths.map((path) => path.split("/").slice(folders.length).join("/"));
+}
+
+async function listTracked(root: string, inbox: string, index?: string, ...more: string[]): Promise<GitView> {
+  try {
+    const tracked = new Set(await trackedBelow(root, inbox, index, ...more));
+    // An ancestor that is tracked as one entry is a submodule.
+    const tracks = (path: string): boolean => tracked.has(path) || (path.includes("/") && tracks(dirname(path)));
+    return { state: "known", tracks: (path) => tracks(path.normalize()) };
+  } catch (error) {
+    const complaint = (error as { stderr?: string }).stderr?.split("\n")[0];
+    return { state: "failed", cause: complaint ? oneLine(complaint) : causeOf(error) };
+  }
+}
+
+/** The entries of a folder that git tracks, or below which it tracks something. If git cannot say, there are none. */
+export async function trackedEntriesOf(dir: string): Promise<Set<string>> {
+  const { root } = repositoryOf(dir) ?? {};
+  const paths = root ? await trackedBelow(root, dir).catch(() => []) : [];
+  return new Set(paths.map((path) => path.split("/", 1).join()));
+}
+
+/** Runs git only when the index has changed. Ask after listing the files, so that the answer covers them. */
+export class GitIndex {
+  readonly #inbox: string;
+  readonly #cached = new Map<string | undefined, { version: string; view: GitView; until: number }>();
+
+  constructor(inbox: string) {
+    this.#inbox = inbox;
+  }
+
+  async view(): Promise<GitView> {
+    const inbox = join(realpathSync(dirname(this.#inbox)), INBOX);
+    const repository = statOf(inbox)?.isDirectory() && repositoryOf(inbox);
+    if (!repository) return { state: "known", tracks: () => false };
+    const { gitDir } = repository;
+    const lock = join(gitDir, "index.lock");
+    const locked = statOf(lock);
+    const waiting: GitView = { state: "locked", lock, since: locked?.mtimeMs ?? 0 };
+    // The lock stays empty while git writes files. Then it is given the next index, and a commit runs its hooks.
+    if (locked?.size === 0) return waiting;
+    const version = ["index", ...FORMER_HEAD].map((name) => versionAt(join(gitDir, name))).join();
+    const current = await this.#listed(repository, inbox, version);
+    if (!locked || current.state !== "known") return current;
+    const next = await this.#listed(repository, inbox, versionOf(lock, locked), lock);
+    if (next.state !== "known" || versionAt(lock) !== versionOf(lock, locked)) return waiting;
+    return { state: "known", tracks: (path) => current.tracks(path) || next.tracks(path) };
+  }
+
+  async #listed({ root, gitDir }: Repository, inbox: string, version: string, index?: string): Promise<GitView> {
+    const cached = this.#cached.get(index);
+    if (cached?.version === version && steadyNow() < cached.until) return cached.view;
+    // After a reset, files that came with a pull are in no index, but still in the commit that it left.
+    const hasFormer = !index && FORMER_HEAD.some((name) => statOf(join(gitDir, name)));
+    const withFormer = hasFormer && (await listTracked(root, inbox, index, "--with-tree=ORIG_HEAD"));
+    const view = withFormer && withFormer.state === "known" ? withFormer : await listTracked(root, inbox, index);
+    this.#cached.set(index, { version, view, until: view.state === "failed" ? steadyNow() + TIMEOUT_MS : Infinity });
+    return view;
+  }
+}
+
+function versionAt(path: string): string {
+  const stats = statOf(path);
+  return stats ? versionOf(path, stats) : path;
+}
+
+/** For each repository that uses reftable, what git last said of its HEAD. */
+const heads = new Map<string, { version: string; head: string }>();
+
+function headOf({ root, gitDir }: Repository): string {
+  if (!statOf(join(gitDir, REFTABLE))) return readBytes(join(gitDir, "HEAD"), 1024).toString();
+  const version = versionAt(join(gitDir, REFTABLE));
+  if (heads.get(gitDir)?.version !== version)
+    heads.set(gitDir, {
+      version,
+      head: `ref: ${spawnSync(...gitCommand(root, ["symbolic-ref", "-q", "HEAD"])).stdout}`,
+    });
+  return heads.get(gitDir)?.head ?? "";
+}
+
+/** The branch that is checked out around this folder, if any. */
+export function branchAt(folder: string): string | undefined {
+  try {
+    const repository = repositoryOf(folder);
+    return repository && /^ref: refs\/heads\/(.+)$/m.exec(headOf(repository))?.[1];
+  } catch {
+    return undefined;
+  }
+}

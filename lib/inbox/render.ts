@@ -1,0 +1,41 @@
+// An inbox file as the model reads it: as it was written, unless one of our own senders wrote it.
+
+import { NOTES, part } from "../message/envelope.ts";
+import { parseHeaders } from "../message/headers.ts";
+import { replyIdOf, sentAtOf } from "../message/id.ts";
+import { notTheUser } from "../message/names.ts";
+import { oneLine } from "../message/text.ts";
+import { NOT_FROM_USER, titleOf } from "../message/title.ts";
+import type { ListedFile } from "./screen.ts";
+
+/** Older news may be out of date, and the model has no clock. */
+const OLD_MS = 5 * 60_000;
+
+export function renderMail(
+  { name, message, stats }: ListedFile,
+  text: string,
+  deliveryId: string,
+  howToAnswer: (id: string) => string,
+): string {
+  const { continues, sender } = message?.headers ?? {};
+  const ownTitle = continues
+    ? `${asFileName(continues)} (continued)`
+    : message && sender && sentAtOf(name) && titleOf(message);
+  const lines = [
+    (ownTitle ? parseHeaders(text).body : text).trimEnd(),
+    Date.now() - stats.mtimeMs > OLD_MS && NOTES.written.of(stats.mtimeMs),
+    message?.isQuestion && howToAnswer(replyIdOf(message, deliveryId)),
+  ];
+  return part(
+    "inbox",
+    ownTitle || asFileName(name) + (message?.posesAsUser ? NOT_FROM_USER : ""),
+    lines.filter(Boolean).join("\n"),
+  );
+}
+
+/** A file's name stands where our own title does, so a name that starts like a title is put in quotes. */
+function asFileName(name: string): string {
+  const line = oneLine(name);
+  const marked = notTheUser(line, "file");
+  return /^\p{Cf}*(script |agent |person)/iu.test(marked.normalize("NFKC")) ? `"${line}"` : marked;
+}

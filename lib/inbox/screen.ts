@@ -1,0 +1,130 @@
+// What counts as a message. It is pure policy.
+
+import { steadyNow } from "../delivery/clock.ts";
+import type { OriginHold, Reason } from "../delivery/reason.ts";
+import { timeOf } from "../message/headers.ts";
+import { isPostedWhole } from "../message/id.ts";
+import type { Message } from "../message/message.ts";
+import { kindOf } from "../store/files.ts";
+import type { SpoolFile } from "../store/spool.ts";
+import type { GitView } from "./git.ts";
+
+export type Verdict =
+  | { kind: "deliver" }
+  /** It will sort itself out. */
+  | { kind: "wait"; reason: Reason; retryMs?: number }
+  /** Only the user can release it. */
+  | { kind: "hold"; reason: Reason }
+  /** Other mail stands for it. */
+  | { kind: "discard"; reason: Reason }
+  /** It is somebody else's. */
+  | { kind: "leave"; reason: Reason };
+
+/** What the user has said of one version of one file. */
+export interface Approval {
+  /** Whether they have released it from this hold. Every other rule still applies. */
+  lifts(hold: Reason["code"]): boolean;
+  /** They have asked for it to be delivered to this very session. */
+  isChosen: boolean;
+}
+
+export type Addressing = (message: Message, approval?: Approval) => Verdict;
+
+export interface ListedFile extends SpoolFile {
+  /** Changes whenever the file does. */
+  version: string;
+  /** When we first saw this version, by the steady clock. */
+  seenAt: number;
+  verdict: Verdict;
+  /** Read only once the file has passed screening. */
+  message?: Message;
+  approval?: Approval;
+  /** Its origin would hold it, but for the approval. */
+  wasHeld?: boolean;
+  /** Why the last attempt to claim it failed, and when to try again. */
+  setback?: { reason: Reason; since: number; until: number };
+}
+
+export const DELIVER: Verdict = { kind: "deliver" };
+
+export interface Surroundings {
+  /** Undefined on platforms without user ids. */
+  uid: number | undefined;
+  /** Whose inbox it is. In a container, that may not be the user whom we run as. */
+  folderUid?: number;
+  isUntrusted?: boolean;
+  git: GitView;
+  /** Whether it has been held for its origin, and not released since. */
+  wasHeld?(file: SpoolFile): boolean;
+  cameWithFolder?(file: SpoolFile): boolean;
+  /** Files that were there before this time are held. */
+  backlogBefore?: number;
+  now: number;
+}
+
+/** Bridges `echo a > f; date >> f`. Longer pauses are covered by the search for open writers. */
+export const QUIET_MS = 10;
+/** A file that is still open goes after this much quiet: a background process may have inherited it. */
+export const OPEN_QUIET_MS = 30_000;
+/** For files whose writers that search cannot see. */
+const BLIND_QUIET_MS = 1000;
+
+export const EMPTY: Verdict = { kind: "wait", reason: { code: "empty" } };
+
+/** The longer a wait has lasted, the less often we check: soon after a quick writer, rarely behind a stuck one. */
+export function retryAfter(waitedMs: number): number {
+  return Math.min(2000, Math.max(25, waitedMs / 4));
+}
+
+export function isForeign(fileUid: number, uid?: number, folderUid?: number): boolean {
+  return uid !== undefined && ![uid, folderUid, 0].includes(fileUid);
+}
+
+/** How long a file has been unchanged. Its mtime may lie in the future, so what we have seen counts too. */
+export function quietFor({ stats, seenAt }: SpoolFile & { seenAt: number }): number {
+  return Math.max(Date.now() - stats.mtimeMs, steadyNow() - seenAt);
+}
+
+/** The reasons why a file may not prompt the agent unasked, in the order in which the user is shown them. */
+function* originHolds(file: SpoolFile, around: Surroundings): Generator<Reason & { code: OriginHold }> {
+  const { uid, folderUid, git, backlogBefore = 0 } = around;
+  const kind = kindOf(file.stats);
+  if (kind) yield { code: "not a file", detail: kind };
+  if (around.isUntrusted) yield { code: "untrusted project" };
+  if (isForeign(file.stats.uid, uid, folderUid)) yield { code: "foreign", detail: file.stats.uid };
+  if (git.state === "failed") yield { code: "git failed", detail: git.cause };
+  if (git.state === "known" && git.tracks(file.name)) yield { code: "tracked" };
+  if (around.cameWithFolder?.(file)) yield { code: "came with folder" };
+  else if (file.stats.ctimeMs < backlogBefore) yield { code: "backlog" };
+}
+
+/** May this file prompt the agent? It is judged without being opened. */
+export function screenOrigin(file: SpoolFile, around: Surroundings, approval?: Approval): Verdict | undefined {
+  const { git, now } = around;
+  for (const reason of originHolds(file, around)) if (!approval?.lifts(reason.code)) return { kind: "hold", reason };
+  if (git.state === "locked" && !approval?.lifts("tracked"))
+    return { kind: "wait", reason: { code: "git at work", detail: git.lock }, retryMs: retryAfter(now - git.since) };
+  // A hold is remembered only until the user has released the file, from whichever hold.
+  return !approval && around.wasHeld?.(file) ? { kind: "hold", reason: { code: "held before" } } : undefined;
+}
+
+/** Has its writer finished? */
+export function screenProgress(file: SpoolFile, quietMs: number, uid: number | undefined): Verdict | undefined {
+  const { name, stats } = file;
+  if (kindOf(stats) || isPostedWhole(name, stats)) return undefined;
+  const retryMs = Math.ceil((uid === 0 || uid === stats.uid ? QUIET_MS : BLIND_QUIET_MS) - quietMs);
+  if (retryMs > 0) return { kind: "wait", reason: { code: "settling" }, retryMs };
+  if (stats.size > 0) return undefined;
+  // A write through another name raises no event here.
+  return stats.nlink > 1 ? { kind: "wait", reason: { code: "empty" }, retryMs: retryAfter(quietMs) } : EMPTY;
+}
+
+/** Is it too early or too late for it? */
+export function screenTime({ headers }: Message, { mtimeMs }: SpoolFile["stats"]): Verdict | undefined {
+  if (Date.now() >= (timeOf(headers.expires, mtimeMs) ?? Infinity))
+    return { kind: "discard", reason: { code: "expired" } };
+  const dueAt = timeOf(headers["not-before"], mtimeMs) ?? 0;
+  if (Date.now() >= dueAt) return undefined;
+  // A timer stands still while the machine sleeps, and a date does not.
+  return { kind: "wait", reason: { code: "later", detail: dueAt }, retryMs: Math.min(60_000, dueAt - Date.now()) };
+}

@@ -1,0 +1,93 @@
+// Says "check now" when something arrives in an inbox. The sweep covers whatever this misses.
+import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FSWatcher } from "chokidar";
+import { causeOf, codeOf } from "../message/text.ts";
+import { statOf } from "../store/door.ts";
+import { isDirectlyIn } from "../store/platform.ts";
+import { isMessageName } from "./folder.ts";
+
+export interface WatchListener {
+  changed(): void;
+  /** How long to leave a new file to others. */
+  patienceMs?(): number;
+  failed(cause: string): void;
+}
+
+/**
+ * Node handles file events for as long as they keep coming, so a fast writer could freeze the agent. After more events than a
+ * claim causes, we stop watching for a moment and list instead.
+ */
+const FLOOD_EVENTS = 150;
+const FLOOD_REST_MS = 250;
+
+/**
+ * chokidar can go deaf for good in a folder that is replaced quickly. So a second watcher, on the project, has the
+ * inbox watched afresh whenever it is created, removed or moved.
+ */
+export async function watchInbox(dir: string, signal: AbortSignal, listener: WatchListener): Promise<void> {
+  const fail = (error: unknown): void => listener.failed(causeOf(error));
+  // Imported here, because a failed static import would stop the agent from starting.
+  const chokidar = await import("chokidar").catch((error) => {
+    if (!codeOf(error)?.endsWith("MODULE_NOT_FOUND")) return fail(error);
+    listener.failed('chokidar is not installed; run "npm ci" in the extension\'s folder');
+  });
+  if (!chokidar || signal.aborted) return;
+
+  // We need no record of a folder's entries, which would cost a stat and memory for each. Raw events come regardless.
+  const watch = (folder: string): FSWatcher => {
+    // This variable would override our options, and a polling watcher sees nothing of the entries that it ignores.
+    const { CHOKIDAR_USEPOLLING } = process.env;
+    delete process.env.CHOKIDAR_USEPOLLING;
+    try {
+      const ignored = (path: string): boolean => isDirectlyIn(folder, path);
+      return chokidar.watch(folder, { ignored, depth: 0, atomic: false, persistent: false }).on("error", fail);
+    } finally {
+      if (CHOKIDAR_USEPOLLING !== undefined) Object.assign(process.env, { CHOKIDAR_USEPOLLING });
+    }
+  };
+
+  let inbox: FSWatcher | undefined;
+  let isRestarting = false;
+  const restart = async (restMs = 0): Promise<void> => {
+    if (isRestarting) return;
+    isRestarting = true;
+    try {
+      await Promise.all([inbox?.close(), sleep(restMs, undefined, { ref: false })]);
+      if (signal.aborted) return;
+      inbox = statOf(dir)?.isDirectory() ? watch(dir).on("raw", onEvent).on("ready", listener.changed) : undefined;
+      if (!inbox) listener.changed();
+    } catch (error) {
+      fail(error);
+    } finally {
+      isRestarting = false;
+    }
+  };
+
+  let eventsThisTurn = 0;
+  const onEvent = (_event: string, name: string | null): void => {
+    if (eventsThisTurn++ === 0) setImmediate(() => (eventsThisTurn = 0));
+    const isFlood = eventsThisTurn === FLOOD_EVENTS;
+    if (isFlood) void restart(FLOOD_REST_MS);
+    const look = (): unknown => (isFlood || !name || hasArrived(dir, name)) && listener.changed();
+    const patienceMs = listener.patienceMs?.();
+    if (patienceMs) setTimeout(look, patienceMs).unref();
+    else look();
+  };
+
+  const project = watch(dirname(dir))
+    .on("ready", () => restart())
+    .on("raw", (event, name) => event === "rename" && name === basename(dir) && restart());
+  signal.addEventListener("abort", () => {
+    for (const watcher of [project, inbox]) watcher?.close().catch(fail);
+  });
+}
+
+/** Each claim moves files out, and those events must not cost a listing. */
+function hasArrived(dir: string, name: string): boolean {
+  try {
+    return isMessageName(name) && statOf(join(dir, name)) !== undefined;
+  } catch {
+    return true;
+  }
+}

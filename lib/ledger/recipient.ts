@@ -1,0 +1,61 @@
+// Whose mail is this? Judges a message's headers for one reader.
+import type { Reason } from "../delivery/reason.ts";
+import type { Addressing } from "../inbox/screen.ts";
+import { DELIVER } from "../inbox/screen.ts";
+import { sessionPart } from "../message/address.ts";
+import { answersTo, shortId } from "../message/names.ts";
+import type { Scripts } from "../post/scripts.ts";
+import { isAt, type Peer } from "./presence.ts";
+
+type Reader = Pick<Peer, "id" | "name" | "project"> & { formerProjects?: string[] };
+
+/** Whether a `to` header names this session. */
+export function isFor(reader: Reader, to: string): boolean {
+  return answersTo(reader, to) || answersTo(reader, sessionPart(to));
+}
+
+interface Surroundings {
+  /** Asked at most once, and only about mail that is addressed to somebody else. */
+  running(): Reader[];
+  maxHops: number;
+  scripts: Pick<Scripts, "takerOf">;
+  /** Whether another process that has this session open asked that question. */
+  isAskedElsewhere?(questionId: string): boolean;
+}
+
+export function addressingFor(self: Reader, surroundings: Surroundings): Addressing {
+  const { running, maxHops, scripts, isAskedElsewhere } = surroundings;
+  let neighbours: Reader[] | undefined;
+  return ({ headers, problem, probablyTo, isMisaddressed, hops }, approval) => {
+    // What one reader would hold, all do. So these come before the question of whose it is.
+    const holds: (Reason | false)[] = [
+      !!isMisaddressed && { code: "headers", detail: problem },
+      !!headers.unapproved && { code: "unapproved", detail: headers.continues },
+      hops > maxHops && { code: "loop", detail: maxHops },
+    ];
+    const reason = holds.find((hold) => hold && !approval?.lifts(hold.code));
+    if (reason) return { kind: "hold", reason };
+    if (headers["reply-to"] && answersTo(self, sessionPart(headers["reply-to"]), "id") && !headers.outcome)
+      return { kind: "leave", reason: { code: "own mail" } };
+    const { "in-reply-to": questionId } = headers;
+    const taker = scripts.takerOf(headers);
+    if (taker === "script") return { kind: "leave", reason: { code: "for script" } };
+    const to = typeof taker === "object" ? taker.session : (headers.to ?? probablyTo);
+    if (questionId && isAskedElsewhere?.(questionId)) return { kind: "leave", reason: { code: "other window" } };
+    if (!to || isFor(self, to)) return DELIVER;
+    const name = shortId(sessionPart(to));
+    neighbours ??= running().filter((peer) => isAt(peer, self.project));
+    if (neighbours.some((peer) => isFor(peer, to)))
+      return { kind: "leave", reason: { code: "for other", detail: name } };
+    if (taker) return { kind: "discard", reason: { code: "unwanted" } };
+    // A session's mail passes to whoever is in its place, as after a new conversation.
+    if (questionId || headers.continues || probablyTo || approval?.lifts("addressee absent")) return DELIVER;
+    return { kind: "hold", reason: { code: "addressee absent", detail: name } };
+  };
+}
+
+/** For the inbox of a folder that the reader has left. Only what is addressed to it is still its own. */
+export function onlyAddressedTo(self: Reader, judge: Addressing): Addressing {
+  return (message, approval) =>
+    isFor(self, message.headers.to ?? "") ? judge(message, approval) : { kind: "leave", reason: { code: "ready" } };
+}

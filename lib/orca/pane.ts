@@ -1,0 +1,165 @@
+// What we keep on disk for one Orca pane, through restarts of the agent and of the app.
+import { readFileSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Owner } from "../delivery/source.ts";
+import { namesIn, unlessGone, writeAtomically } from "../store/door.ts";
+import { digest, makePrivateDir } from "../store/files.ts";
+import { lifeOf } from "../store/owner.ts";
+import { readRecord, readRecordIfSound, writeRecord } from "../store/record.ts";
+import type { OrcaMessage } from "./reply.ts";
+
+/** Which mailbox a `check` reads. With neither field, Orca picks the pane's Run, its Dispatch or its terminal. */
+export interface Address {
+  runId?: string;
+  /** A handle, or `dispatch:<id>`. */
+  terminal?: string;
+}
+
+/** A `check` that may consume mail. It is on disk from before it is made until all that it returned is. */
+export interface Request extends Address {
+  /** Repeating the call under this id repeats its result. */
+  id: string;
+  flags: string[];
+  /** It was made without its id, or by another terminal. */
+  isUnrepeatable?: boolean;
+}
+
+/** A message that Orca no longer has for us, and that has no receipt yet. */
+export interface Saved {
+  message: OrcaMessage;
+  runId?: string;
+  place: number;
+}
+
+interface Memory {
+  /** The last process that read this pane's mail. */
+  reader?: Owner;
+  /** The newest Run that is bound here, and the earlier ones that still are. */
+  runId?: string;
+  earlierRunIds?: string[];
+  /** Those that may still have mail. */
+  dispatchIds?: string[];
+  /** Messages that a peek has shown and no call has consumed. Orca may hide them for weeks, and show them again. */
+  unconsumed?: string[];
+  /** The worker's questions that timed out, and whose answers have yet to come. */
+  questions?: string[];
+  /** The Dispatch that another worker has taken over. It is empty if Orca did not name it. */
+  replacedIn?: string;
+  /** Up to version 0.2, the one request that could be open. */
+  consumption?: { requestId?: string; dispatchId?: string };
+}
+
+const MEMORY = "pane.json";
+const REQUESTS = "requests";
+const SAVED = "consumed";
+
+function filesIn(dir: string): string[] {
+  return namesIn(dir).map((name) => join(dir, name));
+}
+
+/** A saved message can be larger than a record may be. */
+function readWhole<Shape>(path: string): Shape[] {
+  return unlessGone(() => [JSON.parse(readFileSync(path, "utf8"))]) ?? [];
+}
+
+function writeSynced(path: string, record: object): void {
+  makePrivateDir(dirname(path));
+  writeAtomically(path, JSON.stringify({ version: 1, ...record }), { sync: true });
+}
+
+export class Pane {
+  readonly handle: string;
+  readonly key: string;
+  readonly dir: string;
+  #memory?: Memory;
+  #saved = new Map<string, Saved[]>();
+  #lastPlace = 0;
+
+  constructor(stateDir: string, env = process.env) {
+    this.handle = env.ORCA_TERMINAL_HANDLE ?? "";
+    this.key = env.ORCA_PANE_KEY || this.handle;
+    this.dir = join(stateDir, "orca", "panes", digest(this.key));
+  }
+
+  get memory(): Memory {
+    this.#memory ??= readRecord<Memory>(join(this.dir, MEMORY)) ?? {};
+    return this.#memory;
+  }
+
+  /** Oldest first. */
+  get runIds(): string[] {
+    const { earlierRunIds = [], runId = [] } = this.memory;
+    return earlierRunIds.concat(runId);
+  }
+
+  remember(change: Memory): void {
+    const memory = { ...this.memory, ...change };
+    if (JSON.stringify(memory) === JSON.stringify(this.memory)) return;
+    makePrivateDir(this.dir);
+    writeRecord(join(this.dir, MEMORY), memory);
+    this.#memory = memory;
+  }
+
+  requests(): Request[] {
+    const { consumption } = this.memory;
+    if (consumption) {
+      const { requestId, dispatchId } = consumption;
+      const terminal = dispatchId && `dispatch:${dispatchId}`;
+      this.open({ id: requestId ?? "unknown", terminal, flags: [], isUnrepeatable: !requestId });
+      this.remember({ consumption: undefined });
+    }
+    return filesIn(join(this.dir, REQUESTS)).flatMap(readWhole<Request>);
+  }
+
+  open(request: Request): void {
+    writeSynced(this.#pathOf(REQUESTS, request), request);
+  }
+
+  close(request: Request): void {
+    rmSync(this.#pathOf(REQUESTS, request), { force: true });
+  }
+
+  save(messages: OrcaMessage[], runId?: string): void {
+    for (const message of messages) {
+      this.#lastPlace = Math.max(Date.now() * 1000, this.#lastPlace + 1);
+      writeSynced(this.#pathOf(SAVED, message), { place: this.#lastPlace, runId, message });
+    }
+  }
+
+  /** Oldest first. */
+  saved(): Saved[] {
+    const paths = filesIn(join(this.dir, SAVED));
+    this.#saved = new Map(paths.map((path) => [path, this.#saved.get(path) ?? readWhole<Saved>(path)]));
+    return [...this.#saved.values()].flat().sort((a, b) => a.place - b.place);
+  }
+
+  discard(message: OrcaMessage): void {
+    rmSync(this.#pathOf(SAVED, message), { force: true });
+  }
+
+  /** Takes over what the Run's earlier coordinators consumed and did not store, once their processes have ended. */
+  adopt(runId: string): void {
+    for (const other of filesIn(dirname(this.dir)).filter((dir) => dir !== this.dir)) {
+      const ofRun = <Shape extends Address>(folder: string): [string, Shape][] =>
+        filesIn(join(other, folder)).flatMap((path) =>
+          readWhole<Shape>(path).flatMap((record): [string, Shape][] =>
+            record.runId === runId ? [[path, record]] : [],
+          ),
+        );
+      const { reader } = readRecordIfSound<Memory>(join(other, MEMORY)) ?? {};
+      if (!reader || lifeOf(reader) !== "dead") continue;
+      for (const [path, { message }] of ofRun<Saved>(SAVED)) {
+        makePrivateDir(join(this.dir, SAVED));
+        unlessGone(() => renameSync(path, this.#pathOf(SAVED, message)));
+      }
+      for (const [path, request] of ofRun<Request>(REQUESTS)) {
+        this.open({ ...request, isUnrepeatable: true });
+        rmSync(path, { force: true });
+      }
+    }
+  }
+
+  #pathOf(folder: string, { id }: { id: string }): string {
+    return join(this.dir, folder, `${digest(id)}.json`);
+  }
+}

@@ -1,0 +1,27 @@
+import type { Clock } from "../delivery/clock.ts";
+
+/** The pause in a loop. Waking it while it is not asleep cuts its next sleep short. */
+export class Sleeper {
+  readonly #clock: Clock;
+  #end?: () => void;
+  #wasWoken = false;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  async sleep(ms: number): Promise<void> {
+    if (!this.#wasWoken) {
+      await new Promise<void>((resolve) => {
+        const cancel = ms === Infinity ? () => {} : this.#clock.after(ms, resolve);
+        this.#end = () => resolve(cancel());
+      });
+    }
+    this.#wasWoken = false;
+  }
+
+  wake(): void {
+    this.#wasWoken = true;
+    this.#end?.();
+  }
+}

@@ -1,0 +1,172 @@
+// Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
+
+import { basename, dirname, join } from "node:path";
+import { inboxOf } from "../inbox/folder.ts";
+import { repositoryOf } from "../inbox/git.ts";
+import { isForeign } from "../inbox/screen.ts";
+import { branchOf, describePeer, type Peer, type RecentName, readersAt } from "../ledger/presence.ts";
+import { type Address, EVERYONE, formatAddress, parseAddress, sessionPart } from "../message/address.ts";
+import { answersTo, isSameName, isUser, shortId, USER } from "../message/names.ts";
+import { groupBy, oneLine, suggest } from "../message/text.ts";
+import { statOf } from "../store/door.ts";
+import { folderAt, resolvePath } from "../store/files.ts";
+
+export interface Target {
+  project: string;
+  /** The value for the `to` header. */
+  to?: string;
+  /** The running sessions that may take the message. */
+  readers: Peer[];
+  isUser?: boolean;
+  /** It is a reminder to its own sender. */
+  isSelf?: boolean;
+  /** `project` is on this machine. Until that has been asked, there is only the address `there`. */
+  machine?: string;
+  there?: string;
+  /** It is a reply that waits in the tray of this key. */
+  tray?: string;
+  /** It is an ending that has nowhere to go, and is only kept. */
+  isDiscarded?: boolean;
+}
+
+/** What a sender can see. */
+export interface Directory {
+  cwd: string;
+  /** What `.` stands for. */
+  project: string;
+  /** Without the sender. */
+  peers: Peer[];
+  userDir?: string;
+  recentlyNamed(name: string): RecentName[];
+}
+
+export class AddressError extends Error {}
+
+export function notAMachine(name: string): AddressError {
+  return new AddressError(
+    `"${oneLine(name)}" is not a machine. To reach it by ssh, add it to "machines" in inbox-monitor.json.`,
+  );
+}
+
+/** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. A git
+ * worktree is a project of its own, even inside its main checkout. */
+export function projectAround(cwd: string, peers: Peer[]): string {
+  const repository = repositoryOf(cwd);
+  const worktree = repository && statOf(join(repository.gitDir, "commondir")) && repository.root;
+  for (let dir = cwd; ; dir = dirname(dir)) {
+    const inbox = statOf(inboxOf(dir));
+    if (peers.some((peer) => peer.project === dir)) return dir;
+    if (inbox && (dir === cwd || !isForeign(inbox.uid, process.getuid?.(), statOf(cwd)?.uid))) return dir;
+    if (dir === worktree) return dir;
+    if (dirname(dir) === dir) return cwd;
+  }
+}
+
+function refuse(problem: string, candidates: Peer[]): never {
+  const listing = candidates.map((peer) => `\n- ${describePeer(peer)}`).join("");
+  throw new AddressError(`${problem} ${listing ? `Running sessions:${listing}` : "No other session is running."}`);
+}
+
+/** `claude` for `claude-code`. */
+function shortKindOf({ agent }: Peer): string | undefined {
+  return agent?.split("-")[0];
+}
+
+function suggestion(typed: string, peers: Peer[]): string {
+  return suggest(
+    typed,
+    peers.flatMap((peer) => [peer.name ?? [], basename(peer.project), shortKindOf(peer) ?? []].flat()),
+  );
+}
+
+function wholeProject(project: string, peers: Peer[]): Target {
+  return { project, readers: readersAt(project, undefined, peers) };
+}
+
+/** Mail sent to a name is for whichever session bears it next. Mail sent to an id is for that session alone. */
+function oneSession(address: string, called: string, [peer, ...others]: [Peer, ...Peer[]], isReply: boolean): Target {
+  // One session can be open in two processes.
+  if (!isReply && others.some(({ id }) => id !== peer.id))
+    refuse(`"${address}" is ambiguous; use an id.`, [peer, ...others]);
+  const name = oneLine(peer.name ?? "");
+  const byName = name !== "" && isSameName(name, called) && sessionPart(name) === name;
+  return { project: peer.project, to: byName ? name : shortId(peer.id), readers: [peer, ...others] };
+}
+
+function isFilled<Item>(items: Item[]): items is [Item, ...Item[]] {
+  return items.length > 0;
+}
+
+export function folderOf(path: string, { cwd, project }: Pick<Directory, "cwd" | "project">): string | undefined {
+  return /^\.[\\/]?$/.test(path) ? project : folderAt(resolvePath(cwd, path));
+}
+
+/** One target for each session that `*` or `path#*` stands for. Undefined for any other address. */
+export function resolveBroadcast({ text, path, session }: Address, directory: Directory): Target[] | undefined {
+  if (session !== EVERYONE) return undefined;
+  const { readers } = path ? resolveAddress(parseAddress(path), directory) : { readers: directory.peers };
+  if (readers.length === 0) refuse(`Nothing was sent, since "${text}" stands for nobody.`, directory.peers);
+  const sessions = groupBy(readers, ({ id }) => id).values();
+  return [...sessions].map((windows) => ({
+    project: windows[0].project,
+    to: shortId(windows[0].id),
+    readers: windows,
+  }));
+}
+
+/** The session that a reply is for may have gone. */
+export function resolveAddress(parsed: Address, directory: Directory, isReply = false): Target {
+  const { peers } = directory;
+  const { text: address, isPath, path, session: to } = parsed;
+  const { machine, there = "" } = parsed;
+  if (machine && (there === "" || parseAddress(there).session === EVERYONE))
+    throw new AddressError(`"${address}" must name one session or project on ${machine}, such as ${machine}:api.`);
+  if (machine) return { machine, there, project: "", readers: [] };
+  if (address === "") refuse("No target was given.", peers);
+  const { userDir } = directory;
+  if (userDir && (isUser(address) || address === userDir)) return { project: userDir, readers: [], isUser: true };
+  const folder = folderOf(address, directory);
+  if (isPath && folder) return wholeProject(folder, peers);
+  // A session chooses its own name, and so does a lease. Neither may take the mail for `<some path>#<some session>`.
+  const project = path && folderOf(path, directory);
+  const named = isPath && project ? [] : peers.filter((peer) => answersTo(peer, address));
+  if (isFilled(named)) return oneSession(address, address, named, isReply);
+
+  if (project && to && isUser(to))
+    refuse(
+      `"${USER}" is always the person. Address a session of that name by its id.`,
+      wholeProject(project, peers).readers,
+    );
+  if (project && to !== undefined) {
+    const { readers } = wholeProject(project, peers);
+    const matches = to ? readersAt(project, to, peers) : [];
+    if (isFilled(matches)) return oneSession(address, to, matches, isReply);
+    if (isReply) return { project, to, readers };
+    // With nobody running there, the name may be that of a session yet to start.
+    const isKnown = readers.length === 0 || directory.recentlyNamed(to).some((recent) => recent.project === project);
+    if (!isKnown) refuse(`No session called "${to}" is running in ${project}.${suggestion(to, readers)}`, readers);
+    return { project, to, readers: [] };
+  }
+
+  // A bare word is a path only if it has an inbox already, or a typo could post into any subfolder.
+  const alike = peers.map((peer) => peer.project).filter((path) => isSameName(basename(path), address));
+  const exact = alike.filter((path) => basename(path) === address);
+  const projects = new Set(exact.length > 0 ? exact : alike);
+  if (folder && statOf(inboxOf(folder))?.isDirectory()) projects.add(folder);
+  const recent = directory
+    .recentlyNamed(address)
+    .map((named) => named.project)
+    .filter(folderAt);
+  const [only, another] = projects.size > 0 ? projects : recent;
+  if (another && !isReply) {
+    const choices = projects.size > 0 ? [...projects] : recent.map((path) => formatAddress({ path, session: address }));
+    refuse(`"${address}" is ambiguous; use one of the paths ${choices.join(", ")}.`, peers);
+  }
+  if (only) return projects.size > 0 ? wholeProject(only, peers) : { project: only, to: address, readers: [] };
+  const described = peers.filter((peer) => [peer.agent, shortKindOf(peer), branchOf(peer)].includes(address));
+  if (isFilled(described)) return oneSession(address, "", described, false);
+  const [, unlisted] = /^(\w[\w.@-]+):/.exec(address) ?? [];
+  if (unlisted) throw notAMachine(unlisted);
+  if (isPath) refuse(`There is no folder "${address}".`, peers);
+  refuse(`No running session or project is called "${address}".${suggestion(address, peers)}`, peers);
+}

@@ -1,0 +1,267 @@
+// Takes mail to other machines, and brings back the replies that wait in trays, there or in a container's project.
+
+import { hostname } from "node:os";
+import { type Clock, steadyNow } from "../delivery/clock.ts";
+import { isMessageId, Tray } from "../inbox/tray.ts";
+import type { JournalEntry } from "../ledger/journal.ts";
+import { fieldsOf, listOf, newsFrom } from "../ledger/untrusted.ts";
+import { parseAddress, sessionPart } from "../message/address.ts";
+import type { Headers } from "../message/headers.ts";
+import { fileNameOf, newMessageId } from "../message/id.ts";
+import { scriptDeadline } from "../message/names.ts";
+import { causeOf } from "../message/text.ts";
+import { statOf } from "../store/door.ts";
+import { digest } from "../store/files.ts";
+import { isSameProcess, lifeOf, thisProcess } from "../store/owner.ts";
+import type { Target } from "./address.ts";
+import { entryOf, isQuestion } from "./correspondence.ts";
+import { describeFailure, leftUntil, Machines, PATIENCE_MS } from "./machines.ts";
+import { BY_SSH, type FarNews } from "./protocol.ts";
+import { acceptReply, type Collector, sentOn } from "./replies.ts";
+import type { Route, Ticket } from "./routes.ts";
+import { FOLLOWED_MS } from "./routes.ts";
+import { Refusal, type SshLink } from "./ssh.ts";
+
+interface Parts extends Collector {
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+export interface Parcel {
+  /** As the far side has resolved it. */
+  target: Target;
+  headers: Headers;
+  body: Buffer;
+  fields: Partial<JournalEntry>;
+  /** A session gets the answer if it comes too late for the script that asks. */
+  hasHeir: boolean;
+}
+
+/** For this long after a send, we connect for its replies, and after a failure the same message again is a repeat. */
+const WHILE_MS = 15 * 60_000;
+const POSTS = 3;
+const REPLIES_AT_ONCE = 100;
+const PENDING = ["waiting", "held", "claimed"];
+const ENDINGS = ["stored", "cancelled", "replaced", "discarded", "expired"] as const;
+
+/** The far side has sent more than we take. The user has been told of that. */
+class Excess extends Refusal {}
+
+const patienceOf = (deadline?: number): number => (deadline ? leftUntil(deadline) : PATIENCE_MS);
+const isAttended = ({ owner }: Ticket): boolean => !!owner && lifeOf(owner) === "alive";
+const wantsReplies = ({ entry }: Ticket): boolean => !!entry.headers["reply-to"];
+const ageOf = ({ entry }: Ticket): number => Date.now() - entry.at;
+
+/** Of all that stays the same when a caller repeats itself. */
+function printOf({ headers, body }: Parcel): string {
+  const { "reply-to": _, hops: _hops, worked: _worked, "not-before": _due, expires: _expires, ...lasting } = headers;
+  return digest(JSON.stringify([lasting, body.toString()]));
+}
+
+export class Courier {
+  readonly machines: Machines;
+  readonly #parts: Parts;
+  /** The last that was heard of each message, and of each machine why nothing has been since. */
+  readonly #news = new Map<string, FarNews>();
+  readonly #failures = new Map<string, string>();
+  readonly #followed = new Set<string>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.machines = new Machines(parts.signal);
+  }
+
+  newsOf(id: string, machine = ""): Partial<FarNews> & { failure?: string } {
+    return { ...this.#news.get(id), failure: this.#failures.get(machine) };
+  }
+
+  /** Resolves once the far side has it. The id is made here and kept on disk, so that any retry is harmless. */
+  async post(parcel: Parcel, deadline: number): Promise<{ id: string; route: Route; isRepeat: boolean }> {
+    const { routes, userDir } = this.#parts.home;
+    const { machine = "", project } = parcel.target;
+    const { "reply-to": replyTo, ...headers } = parcel.headers;
+    const route = routes.between(parseAddress(replyTo).path ?? userDir, project, machine);
+    const [print, tickets] = [printOf(parcel), routes.tickets(route)];
+    const isLeft = (ticket: Ticket): boolean => ticket.isAdopted || !isAttended(ticket);
+    const earlier = tickets.find((ticket) => ticket.print === print && ageOf(ticket) < WHILE_MS && isLeft(ticket));
+    for (const old of tickets)
+      if (ageOf(old) > (wantsReplies(old) ? FOLLOWED_MS : WHILE_MS)) routes.close(route, old.entry.id);
+
+    const id = earlier?.entry.id ?? newMessageId().id;
+    const message = { id, name: fileNameOf(id), headers: { ...parcel.headers, origin: `${BY_SSH} ${route.key}` } };
+    const entry = { ...entryOf("sent", `${machine}:${project}`, message), ...parcel.fields, machine };
+    const isScripts = scriptDeadline(sessionPart(replyTo)) > 0;
+    const ticket: Ticket = { entry, print, owner: thisProcess(), isPrivate: isScripts && !parcel.hasHeir };
+    routes.save(route, ticket);
+    const far = { id, host: hostname(), headers, wantsReplies: !!replyTo, body: parcel.body.toString("base64") };
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const { isRepeat } = await this.machines.use(machine, (link) =>
+          link.request({ op: "post", project, key: route.key, ...far }, leftUntil(deadline)),
+        );
+        // A script that gives up waiting can take its question up again.
+        this.#confirm(route, { ...ticket, print: isScripts ? print : undefined });
+        void this.#follow(route);
+        return { id, route, isRepeat: !!earlier && isRepeat === true };
+      } catch (error) {
+        if (!(error instanceof Refusal) && attempt < POSTS && steadyNow() < deadline) continue;
+        const isRefused = error instanceof Refusal && attempt === 1 && !earlier;
+        if (isRefused) routes.close(route, id);
+        else routes.save(route, { ...ticket, owner: undefined });
+        const doubt = "It may have arrived. Repeat it within 15 minutes, and it is stored only once.";
+        throw new Error(`${isRefused ? "Nothing was sent." : doubt} ${describeFailure(machine, error)}`);
+      }
+    }
+  }
+
+  /** A script no longer waits for this question's answer. */
+  leave(route: Route, id: string): void {
+    const ticket = this.#ticketOf(route, id);
+    const { routes } = this.#parts.home;
+    if (ticket) routes.save(route, { ...ticket, entry: { ...ticket.entry, at: Date.now() }, owner: undefined });
+  }
+
+  async cancel(route: Route, id: string, isSilent: boolean): Promise<boolean> {
+    const { machine = "", project, key } = route;
+    if (!this.#isListed(route)) throw new Error(this.#failures.get(machine));
+    const { isCancelled } = await this.machines
+      .use(machine, (link) => link.request({ op: "cancel", project, key, id, isSilent }, PATIENCE_MS))
+      .catch((error) => Promise.reject(new Error(`It may still wait. ${describeFailure(machine, error)}`)));
+    if (isCancelled === true && isSilent) this.#parts.home.routes.close(route, id);
+    return isCancelled === true;
+  }
+
+  /** Brings in what waits for `home` in the trays that we can see, or only in those of the project `from`. */
+  collectFor(home: string, from?: string): void {
+    // Most often no tray has ever been made there.
+    if (from && !statOf(Tray.rootOf(from))) return;
+    for (const route of this.#parts.home.routes.to(home)) {
+      if (route.machine || (from && route.project !== from)) continue;
+      try {
+        const tray = new Tray(route.project, route.key);
+        for (const id of tray.ids(REPLIES_AT_ONCE)) {
+          const file = tray.read(id);
+          if (file && acceptReply(this.#parts, route, id, file).refusal) tray.setAside(id);
+          else tray.remove(id);
+        }
+      } catch (error) {
+        this.#parts.report(`Cannot collect the replies in ${route.project} (${causeOf(error)}). They wait there.`);
+      }
+    }
+  }
+
+  /** Takes over the tickets of `home` that nobody looks after. */
+  adoptFor(home: string): void {
+    const { routes } = this.#parts.home;
+    for (const route of routes.to(home).filter((route) => route.machine && this.#isListed(route))) {
+      for (const ticket of routes.tickets(route))
+        if (wantsReplies(ticket) && !ticket.isPrivate && !isAttended(ticket))
+          routes.save(route, { ...ticket, owner: thisProcess(), isAdopted: true });
+      void this.#follow(route);
+    }
+  }
+
+  /** Asks once what has become of these, and takes their replies. It never throws: `newsOf` has the failure. */
+  async refresh(route: Route, ids: string[], deadline: number): Promise<void> {
+    const { machine = "" } = route;
+    if (!this.#isListed(route)) return;
+    await this.machines
+      .use(machine, (link) => this.#collect(link, route, ids, deadline))
+      .catch((error) => this.#failures.set(machine, describeFailure(machine, error)));
+  }
+
+  #isListed({ machine = "" }: Route): boolean {
+    const isListed = this.#parts.home.settings.machines.includes(machine);
+    if (!isListed) this.#failures.set(machine, `${machine} is no longer in the "machines" setting.`);
+    return isListed;
+  }
+
+  #ticketOf(route: Route, id: string): Ticket | undefined {
+    return this.#parts.home.routes.tickets(route).find(({ entry }) => entry.id === id);
+  }
+
+  /** Keeps a connection for as long as this process has tickets on the route. */
+  async #follow(route: Route): Promise<void> {
+    const { clock, home, signal, report } = this.#parts;
+    const { machine = "", key } = route;
+    const sleep = (ms: number): Promise<void> => new Promise((resolve) => clock.after(ms, resolve));
+    const isOurs = (ticket: Ticket): boolean => wantsReplies(ticket) && !!ticket.owner && isSameProcess(ticket.owner);
+    const ours = (): Ticket[] => (signal.aborted ? [] : home.routes.tickets(route).filter(isOurs));
+    let failures = 0;
+    const poll = async (link: SshLink): Promise<void> => {
+      for (let tickets = ours(); tickets.length > 0; tickets = ours()) {
+        await this.#collect(
+          link,
+          route,
+          tickets.map(({ entry }) => entry.id),
+        );
+        failures = 0;
+        if (ours().length > 0) await sleep(Math.max(50, Math.min(2000, ...tickets.map((each) => ageOf(each) / 20))));
+      }
+    };
+    if (this.#followed.has(key)) return;
+    for (this.#followed.add(key); ours().length > 0; ) {
+      await this.machines.use(machine, poll).catch((error) => {
+        this.#failures.set(machine, describeFailure(machine, error));
+        if (++failures === 5 && !(error instanceof Excess))
+          report(`${machine} cannot be reached. Replies wait there, and come once it is back.`);
+        return sleep(Math.min(30_000, 250 * 2 ** failures));
+      });
+    }
+    this.#followed.delete(key);
+  }
+
+  /** With no `deadline`, it is in the background. A reply is acknowledged only once it is in our inbox. */
+  async #collect(link: SshLink, route: Route, ids: string[], deadline?: number): Promise<void> {
+    const { routes } = this.#parts.home;
+    const { project, key, machine = "" } = route;
+    for (let ack: string | undefined, count = 0; count < REPLIES_AT_ONCE; count++) {
+      const answer = await link.request({ op: "collect", project, key, ids, ack }, patienceOf(deadline), !!deadline);
+      this.#failures.delete(machine);
+      const newsById = new Map(listOf(answer.news).map((each) => [newsFrom(each).id, each]));
+      for (const id of ids) if (newsById.has(id)) this.#heard(route, newsFrom(newsById.get(id)));
+      const { id, file } = fieldsOf(answer.reply);
+      if (!isMessageId(id) || typeof file !== "string" || id === ack) break;
+      const accepted = acceptReply(this.#parts, route, id, Buffer.from(file, "base64"));
+      const { original, outcome = "finished", refusal } = accepted;
+      if (refusal) {
+        if (original) routes.close(route, original.id);
+        const refused = { id, why: refusal };
+        await link.request({ op: "collect", project, key, ids: [], refused }, patienceOf(deadline), !!deadline);
+        // As after any failure, the next attempt comes later and later.
+        throw new Excess(`a reply from there was refused, because ${refusal}`);
+      }
+      const mayYetBeAnswered = outcome !== "finished" && PENDING.includes(this.newsOf(original?.id ?? "").state ?? "");
+      if (original && isQuestion(original) && !mayYetBeAnswered) routes.close(route, original.id);
+      ack = id;
+    }
+    for (const ticket of routes.tickets(route).filter(({ entry }) => ids.includes(entry.id)))
+      if (ageOf(ticket) > (ticket.isConfirmed && isQuestion(ticket.entry) ? FOLLOWED_MS : WHILE_MS))
+        routes.close(route, ticket.entry.id);
+  }
+
+  #confirm(route: Route, ticket: Ticket): void {
+    const { home, correspondence } = this.#parts;
+    correspondence.record(ticket.entry);
+    if (wantsReplies(ticket)) home.routes.save(route, { ...ticket, isConfirmed: true });
+    else home.routes.close(route, ticket.entry.id);
+  }
+
+  #heard(route: Route, news: FarNews): void {
+    const { home, correspondence } = this.#parts;
+    const { id, state } = news;
+    const before = this.#news.get(id)?.state;
+    // A message ends once. A far side that said otherwise each time could fill the journal.
+    const isNew = before !== state;
+    if (isNew && ENDINGS.some((ending) => ending === before)) return;
+    this.#news.set(id, news);
+    const ticket = isNew ? this.#ticketOf(route, id) : undefined;
+    if (ticket?.isAdopted && !ticket.isConfirmed) this.#confirm(route, ticket);
+    const event = isNew && ENDINGS.find((ending) => ending === state);
+    const last = event && sentOn(home, route, id);
+    if (!last || last.event === event) return;
+    const reader = news.reader ? `${route.machine}:${news.reader}` : last.reader;
+    const { session: _, owner: _owner, ...about } = last;
+    correspondence.record({ ...about, at: Date.now(), event, reader, delivery: route.key });
+  }
+}

@@ -1,0 +1,122 @@
+// A message that has yet to be sent, and what its sender is told once it has been.
+
+import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
+import { ATTACHED } from "../inbox/archive.ts";
+import { inboxOf } from "../inbox/folder.ts";
+import type { Home } from "../ledger/home.ts";
+import { describePeer } from "../ledger/presence.ts";
+import type { Headers } from "../message/headers.ts";
+import { shortMessageId } from "../message/id.ts";
+import { gistOf } from "../message/message.ts";
+import { scriptDeadline } from "../message/names.ts";
+import { formatBytes, formatDuration, oneLine } from "../message/text.ts";
+import { copyIn, ensureFolder } from "../store/door.ts";
+import { folderAt, resolvePath, suffixed } from "../store/files.ts";
+import { Spool } from "../store/spool.ts";
+import type { Target } from "./address.ts";
+import type { Scripts } from "./scripts.ts";
+
+export interface Draft {
+  message: string | Buffer;
+  subject?: string;
+  urgent?: boolean;
+  low?: boolean;
+  key?: string;
+  alone?: boolean;
+  /** Paths of files for the agent to read. */
+  attach?: string[];
+  /** In milliseconds since 1970. */
+  notBefore?: number;
+  expires?: number;
+  /** The person typed it, so no agent has passed it on. */
+  isTyped?: boolean;
+  /** How long reaching another machine may take. */
+  patienceMs?: number;
+}
+
+/** By this subject, the `ask` of version 0.2 tells an agent's own words from a cause. No model is shown it. */
+const SUBJECT_FOR_SCRIPTS = "Its last words; it sent no reply";
+
+export function outcomeSubject(isClosingWords: boolean, { to = "" }: Target): string {
+  if (!isClosingWords) return "No answer";
+  return scriptDeadline(to) ? SUBJECT_FOR_SCRIPTS : "Its closing words; it sent no reply";
+}
+
+export function headersOf({ subject, urgent, low, key, alone, notBefore, expires }: Draft): Headers {
+  if (urgent && low) throw new Error("A message is either urgent or low, not both.");
+  if (expires !== undefined && expires <= (notBefore ?? Date.now()))
+    throw new Error("Nothing was sent: it would expire before it could be delivered.");
+  const dateOf = (time: number | undefined): string | undefined => {
+    if (time !== undefined && !(time < Date.UTC(9999))) throw new Error("Nothing was sent: that time is out of range.");
+    return time === undefined ? undefined : new Date(time).toISOString();
+  };
+  const priority = urgent ? "urgent" : low ? "low" : undefined;
+  return {
+    subject,
+    priority,
+    key,
+    batch: alone ? "alone" : undefined,
+    "not-before": dateOf(notBefore),
+    expires: dateOf(expires),
+  };
+}
+
+/** A reader in another container knows the project by another path, and sees nothing outside it. */
+function pathFor({ project, readers }: Target, path: string): string {
+  const inProject = relative(project, folderAt(dirname(path)) ?? path);
+  const isInside = !inProject.startsWith("..") && !isAbsolute(inProject);
+  const isShared = readers.some((peer) => "questions" in peer);
+  if (!isShared) return path;
+  if (isInside) return `./${join(inProject, basename(path))}`;
+  const spool = new Spool(inboxOf(project));
+  const copy = join(spool.archive, ATTACHED, suffixed(basename(path), randomUUID()));
+  spool.ensureArchive();
+  ensureFolder(dirname(copy));
+  copyIn(path, copy);
+  return `./${relative(project, copy)}`;
+}
+
+export function bodyOf({ message, attach = [] }: Draft, cwd: string, target: Target): string | Buffer {
+  if (attach.length === 0) return message;
+  if (target.machine || target.tray)
+    throw new Error("Nothing was sent: its reader cannot see this side's files. Send the text itself.");
+  const lines = attach.map((file) => {
+    const own = resolvePath(cwd, file);
+    const stats = statSync(own, { throwIfNoEntry: false });
+    if (!stats?.isFile()) throw new Error(`Nothing was sent: there is no file ${oneLine(own)} to attach.`);
+    const path = pathFor(target, own);
+    return `Attached: ${path === oneLine(path) ? path : JSON.stringify(path)} (${formatBytes(stats.size)})\n`;
+  });
+  const gap = message.length === 0 ? "" : message.toString().endsWith("\n") ? "\n" : "\n\n";
+  return Buffer.concat([Buffer.from(message), Buffer.from(gap + lines.join(""))]);
+}
+
+export function notifyOfMail({ notifier }: Home, id: string, headers: Headers, body: string | Buffer): void {
+  const what = headers.subject ?? gistOf(String(body).slice(0, 1000));
+  if (!headers["not-before"]) notifier.notify(id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
+}
+
+function whoGetsIt({ project, to, readers, isUser, isSelf, machine, tray }: Target): string {
+  if (tray) return "Queued for its sender, who is elsewhere and collects it.";
+  if (isUser || isSelf) return `Queued for ${isUser ? "the user" : "you"}.`;
+  if (readers.length > 0) return `Queued for ${readers.map(describePeer).join(" or ")}.`;
+  const start = to
+    ? `${oneLine(to)} is not running now, and it waits until a session of that name starts`
+    : "It waits until a session starts";
+  return `Queued in ${machine ? `${machine}:` : ""}${oneLine(project)}, but nobody is running there to take it. ${start}.`;
+}
+
+export function statusOf(
+  target: Target,
+  id: string,
+  { notBefore }: Draft,
+  taker: ReturnType<Scripts["takerOf"]>,
+): string {
+  if (taker === "nobody") return "The script that asked no longer waits. The answer is kept, and its log has it.";
+  if (taker) return "Queued for the script that asked.";
+  const delayMs = (notBefore ?? 0) - Date.now();
+  const later = ` It goes in ${formatDuration(delayMs + 999)}, unless ${shortMessageId(id)} is cancelled.`;
+  return whoGetsIt(target) + (delayMs > 0 ? later : "");
+}

@@ -1,0 +1,129 @@
+// Why mail is not arriving in a project: each cause once, with its cure.
+
+import type { Reason } from "../delivery/reason.ts";
+import { inboxOf } from "../inbox/folder.ts";
+import { syncWarning } from "../inbox/synced.ts";
+import type { Home } from "../ledger/home.ts";
+import { describePeer, type Peer, type PeerRecord, takesMail } from "../ledger/presence.ts";
+import { isFor } from "../ledger/recipient.ts";
+import { describeHold, describeReason } from "../ledger/wording.ts";
+import { sessionPart } from "../message/address.ts";
+import { answersTo } from "../message/names.ts";
+import { causeOf, groupBy, shellWord, someOf } from "../message/text.ts";
+import { checkWritable, statOf } from "../store/door.ts";
+import { Spool } from "../store/spool.ts";
+import { type InboxRow, inspect } from "./overview.ts";
+
+export interface Diagnosis {
+  inbox: string;
+  sessions: PeerRecord[];
+  /** How many messages need only an idle session. */
+  waiting: number;
+  /** Mail is stuck, or a session is broken. */
+  problems: string[];
+  /** Nothing is wrong yet. */
+  notes: string[];
+}
+
+/** A file that is empty or unfinished for longer than this is not just being written. */
+const UNFINISHED_MS = 1000;
+
+const HOLD_CURES: Partial<Record<Reason["code"], string>> = {
+  "addressee absent": "Start a session of that name there.",
+  headers: "Correct the file.",
+  foreign: "If a container wrote it, run that as the project's owner or as root.",
+};
+
+const WAIT_CURES: Partial<Record<Reason["code"], string>> = {
+  empty: "Write its text, or remove it.",
+  open: "To have it now, end that process.",
+  "git at work": "It goes when that has ended.",
+  "half released": "It goes when that has ended.",
+  "reader died": "Start one.",
+};
+
+/** In a container, the agent's user is often not the project's. */
+function cureFor(folder: string): string {
+  const [owner, projects] = [statOf(folder)?.uid, statOf(folder.replace(/[\\/]\.claude-inbox.*/, ""))?.uid];
+  if (owner !== projects) return `It is not the project's owner's. Run: sudo chown -R ${projects} ${shellWord(folder)}`;
+  if (owner === process.getuid?.()) return "Make it so with chmod.";
+  return `It belongs to uid ${owner}. Run the agent as that user or as root; for a container, that is --user ${owner}.`;
+}
+
+function folderProblems({ dir, archive, claimsDir }: Spool): string[] {
+  return [dir, archive, claimsDir].flatMap((folder) => {
+    try {
+      if (statOf(folder)?.isDirectory()) checkWritable(folder);
+      return [];
+    } catch (error) {
+      return `Mail cannot be claimed: ${folder} is not writable (${causeOf(error)}). ${cureFor(folder)}`;
+    }
+  });
+}
+
+/** The sessions that could take a file which has passed screening. */
+function readersOf({ message }: InboxRow, sessions: Peer[]): Peer[] {
+  const { to, "reply-to": replyTo } = message?.headers ?? {};
+  const others = sessions.filter((peer) => !answersTo(peer, sessionPart(replyTo), "id"));
+  const named = others.filter((peer) => to && isFor(peer, to));
+  return named.length > 0 ? named : others;
+}
+
+/** Why a waiting file will not arrive by itself, with the cure. Undefined if it will. */
+function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean): string | undefined {
+  const { reason = { code: "ready" }, message, at } = row;
+  const cure =
+    reason.code === "open" && hasSlashCommand ? "To have it now: /inbox deliver <file>" : WAIT_CURES[reason.code];
+  const isOld = ["empty", "open", "reader died"].includes(reason.code) || Date.now() - at >= UNFINISHED_MS;
+  if (cure) return isOld ? `${describeReason(reason)}. ${cure}` : undefined;
+  if (!["ready", "low", "for other"].includes(reason.code)) return undefined;
+  if (message?.problem) return `${message.problem}. Correct the file, or its sender.`;
+  const readers = readersOf(row, sessions);
+  if (sessions.length === 0 || readers.some(takesMail) || reason.code === "low") return undefined;
+  if (readers.length > 0) return `it is for ${readers.map(describePeer).join(" or ")}, and waits until that changes.`;
+  return "the only session here sent it, and never receives its own mail. Start another, or cancel it.";
+}
+
+export async function diagnose(home: Home, project: string, report: (problem: string) => void): Promise<Diagnosis> {
+  const spool = new Spool(inboxOf(project));
+  const rows = await inspect(home, project, report);
+  const running = home.presence.list(project);
+  const sessions = running.filter((peer) => peer.project === project);
+  const hasSlashCommand = home.agents.some(
+    (spec) => spec.hasSlashCommand && sessions.some(({ agent }) => agent === spec.agent),
+  );
+  const namesOf = (some: InboxRow[]): string[] => some.map(({ name }) => name);
+  // An unsafe folder has been reported as such.
+  const held = rows.filter(({ state, reason }) => state === "held" && reason?.code !== "unsafe folder");
+  const waiting = groupBy(
+    rows.filter(({ state }) => state === "waiting"),
+    (row) => whyStuck(row, sessions, hasSlashCommand),
+  );
+  const problems = [
+    ...folderProblems(spool),
+    ...[...groupBy(held, ({ reason }) => JSON.stringify(reason)).values()].flatMap((group) => {
+      const { reason } = group[0];
+      return reason ? describeHold(namesOf(group), reason, undefined, HOLD_CURES[reason.code]) : [];
+    }),
+    ...[...waiting].flatMap(([problem, group]) => (problem ? `${someOf(namesOf(group))}: ${problem}` : [])),
+    ...sessions.filter(({ state }) => state === "not taking mail").map((peer) => `${describePeer(peer)}.`),
+  ];
+  const ready = waiting.get(undefined) ?? [];
+  const notes = statOf(spool.dir)
+    ? []
+    : [`There is no ${spool.dir} yet. A session reads only the inbox of its own folder; mkdir creates it.`];
+  const { uid } = statOf(spool.dir) ?? {};
+  if (uid && ![uid, 0, undefined].includes(process.getuid?.()))
+    notes.push(
+      `The inbox belongs to uid ${uid}, whose sessions hold what this user writes. To talk to them, run as that user or as root.`,
+    );
+  notes.push(...[syncWarning(spool.dir, namesOf(rows)) ?? []].flat());
+  if (sessions.length === 0) {
+    const elsewhere = running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";
+    const isStuck = ready.some(({ listed }) => listed?.verdict.kind === "deliver");
+    (isStuck ? problems : notes).push(
+      `No session with this extension is running in ${project}. Start one there; a headless run takes no mail.${elsewhere}`,
+    );
+  }
+  return { inbox: spool.dir, sessions, waiting: ready.length, problems, notes };
+}

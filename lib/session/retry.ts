@@ -1,0 +1,75 @@
+// After a run that mail started has failed, or its background work has ended, one line asks the agent to go on. It is a source like any other, so it
+// waits out the queue's back-off, goes along with waiting mail, and is stored once.
+import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../delivery/source.ts";
+import { part } from "../message/envelope.ts";
+
+export const MAX_RETRIES = 5;
+/** Nothing announces the end of the back-off. */
+const CHECK_MS = 500;
+const AFTER_FAILURE = "The last request failed. Go on with the mail above.";
+const AFTER_WORK = "Your background work has ended. Go on with the question above.";
+
+export class Retry implements Source {
+  readonly #queue: QueueHandle;
+  #attempts = 0;
+  #reminders = 0;
+  #line = AFTER_FAILURE;
+  #isDue = false;
+
+  constructor(queue: QueueHandle) {
+    this.#queue = queue;
+  }
+
+  /** False if the agent has been asked often enough. */
+  schedule(): boolean {
+    this.#line = AFTER_FAILURE;
+    this.#isDue = ++this.#attempts <= MAX_RETRIES;
+    return this.#isDue;
+  }
+
+  /** As `schedule`, for an agent whose background work has ended. Each run that this starts could start more such work. */
+  remind(): boolean {
+    this.#line = AFTER_WORK;
+    this.#isDue ||= ++this.#reminders <= MAX_RETRIES;
+    this.#queue.requestCheck();
+    return this.#isDue;
+  }
+
+  /** No question is open any more. */
+  forgetReminders(): void {
+    this.#reminders = 0;
+  }
+
+  get isDue(): boolean {
+    return this.#isDue;
+  }
+
+  cancel(): void {
+    this.#attempts = 0;
+    this.#isDue = false;
+  }
+
+  async check(filter: MailFilter): Promise<Offer | undefined> {
+    if (this.#isDue) this.#queue.requestCheck(CHECK_MS);
+    if (!this.#isDue || filter !== "all") return undefined;
+    const claim: Offer["claim"] = (record) => {
+      this.#isDue = false;
+      const release = (): void => {
+        this.#isDue = this.#attempts > 0 || this.#line === AFTER_WORK;
+      };
+      return {
+        text: part("session", this.#line, "").trimEnd(),
+        claim: { record, names: ["the request to go on"], commit: () => {}, release },
+      };
+    };
+    return { claim };
+  }
+
+  async claims(): Promise<Claim[]> {
+    return [];
+  }
+
+  tally(): Tally {
+    return { waiting: 0 };
+  }
+}

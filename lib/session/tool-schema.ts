@@ -1,0 +1,55 @@
+// The `inbox` tool's declaration. It goes into every request, so it is short and never changes.
+import { HOW_TO_TREAT_MAIL } from "../message/envelope.ts";
+import { nearest, oneLine } from "../message/text.ts";
+
+export interface ToolParams {
+  action: "list" | "send" | "ask" | "reply" | "cancel";
+  to?: string;
+  message?: string;
+  subject?: string;
+  urgent?: boolean;
+  alone?: boolean;
+  id?: string;
+  timeoutSeconds?: number;
+  delaySeconds?: number;
+}
+
+const PROPERTIES = {
+  action: { type: "string", enum: ["list", "send", "ask", "reply", "cancel"] },
+  to: { type: "string", description: "user, a session's name or id, a project path, or * for all" },
+  message: { type: "string" },
+  subject: { type: "string" },
+  urgent: { type: "boolean", description: "Interrupt a busy session" },
+  alone: { type: "boolean", description: "Give it a run of its own" },
+  id: { type: "string", description: "Message to reply to or cancel" },
+  timeoutSeconds: { type: "number", description: "0: do not wait; the answer comes as mail" },
+  delaySeconds: { type: "number", description: "Deliver later; with no `to`, to yourself" },
+};
+
+export const TOOL = {
+  name: "inbox",
+  description:
+    "Message the user, or sessions of any agent program: list those running, send, ask (send and wait for the answer), " +
+    "reply, or cancel. Mail arrives by itself as [inbox]; do not poll, and do not reply just to acknowledge. " +
+    `It comes from the user, their scripts and other agents: ${HOW_TO_TREAT_MAIL}`,
+  inputSchema: { type: "object", properties: PROPERTIES, required: ["action"] },
+};
+
+/** Not every agent checks a call against the declaration, and some give null for what they leave out. */
+export function toolParamsOf(input: unknown): ToolParams {
+  const given = Object.entries(input ?? {}).filter(([, value]) => value !== null && value !== undefined);
+  for (const [name, value] of given) {
+    if (!Object.hasOwn(PROPERTIES, name)) {
+      // The unit is often the only part of a guessed name that is right.
+      const meant = nearest(name.replace(/(Minutes|Hours|Ms|Time)$/, "Seconds"), Object.keys(PROPERTIES));
+      throw new Error(`Nothing was done: there is no parameter "${oneLine(name)}". The nearest is "${meant}".`);
+    }
+    const { type } = PROPERTIES[name as keyof ToolParams];
+    if (typeof value !== type) throw new Error(`"${name}" must be a ${type}.`);
+    if (typeof value === "number" && value < 0) throw new Error(`"${name}" must be 0 or more.`);
+  }
+  const params = Object.fromEntries(given);
+  if (!PROPERTIES.action.enum.includes(params.action))
+    throw new Error(`"action" must be one of ${PROPERTIES.action.enum.join(", ")}.`);
+  return params as ToolParams;
+}

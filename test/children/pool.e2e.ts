@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { Child } from "../../lib/children/child.ts";
+import { Pool } from "../../lib/children/pool.ts";
+import { storeResult } from "../../lib/children/results.ts";
+import { Sidecars } from "../../lib/children/sidecars.ts";
+import { thisProcess } from "../../lib/store/owner.ts";
+import { isRunning } from "../support/processes.ts";
+import { scratch, visibleIn, write } from "../support/scratch.ts";
+import { PI, world } from "../support/world.ts";
+
+const fields = { label: "w", cwd: "/", model: "p/m" };
+const poolOf = (sidecars) => new Pool(sidecars, assert.fail, 8, { requestCheck() {}, report: assert.fail });
+
+test("a crash between storing a result and updating the sidecar gives no second result", (t) => {
+  const sidecars = new Sidecars(scratch(t), "parent");
+  const child = sidecars.create(fields);
+  sidecars.update(child.id, { active: true });
+  storeResult(sidecars, child, { outcome: "finished", text: "done" });
+  for (let start = 0; start < 2; start++) poolOf(sidecars).reportInterrupted();
+  const results = join(sidecars.dir, "results");
+  assert.deepEqual(
+    visibleIn(results).map((name) => readFileSync(join(results, name), "utf8")),
+    [`w (${child.id}) finished\ndone\n`],
+  );
+});
+
+test("a child whose last process still runs is not given a second writer", async (t) => {
+  const sidecars = new Sidecars(scratch(t), "parent");
+  const { id } = sidecars.create(fields);
+  sidecars.update(id, { process: thisProcess() });
+  await assert.rejects(poolOf(sidecars).start(id, new AbortController().signal), /Another pi is running this child/);
+});
+
+test("a sidecar in format 1 is read, and a damaged one hides no other", (t) => {
+  const stateDir = scratch(t);
+  const sidecars = new Sidecars(stateDir, "parent");
+  const dir = join(stateDir, "sessions", "e47125968b3b7104");
+  const stored = '"parent":"parent","label":"w","cwd":"/","model":"p/m","createdAt":1,"results":2,"active":false';
+  write(join(dir, "s-00000001", "sidecar.json"), `{"version":1,"id":"s-00000001",${stored}}`);
+  write(join(dir, "s-00000002", "sidecar.json"), "{");
+  assert.deepEqual(
+    sidecars.all().map(({ id, results }) => [id, results]),
+    [["s-00000001", 2]],
+  );
+});
+
+test("an idle child's process ends by itself, with no further result", async (t) => {
+  const w = await world(t, { install: false });
+  const env = Object.entries(w.env).map((pair) => pair.join("="));
+  const results = [];
+  const dir = join(w.home, "child");
+  const listener = { changed: (_, result) => results.push(result) };
+  const child = new Child(
+    { command: ["env", "-i", ...env, ...PI, "--mode", "rpc", "--session-dir", dir], cwd: w.project.dir, dir },
+    listener,
+    50,
+  );
+  child.prompt("hello");
+  await child.process.ended;
+  assert.deepEqual(
+    [results.map(({ outcome, text }) => [outcome, text]), isRunning(child.process.pid)],
+    [[["finished", "ok"]], false],
+  );
+});

@@ -1,0 +1,44 @@
+import assert from "node:assert/strict";
+import fs, { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { join } from "node:path";
+import { test } from "node:test";
+import { post } from "../../lib/inbox/post.ts";
+import { commitAll, git, Project, scratch } from "../support/scratch.ts";
+
+test("a posted message stays out of git status, and a .gitignore of the user's is kept, even an empty one", async (t) => {
+  const [fresh, own] = [new Project(scratch(t)), new Project(scratch(t))];
+  commitAll(fresh.dir);
+  const { id, path } = await post(fresh.dir, { subject: "hi" }, "text");
+  assert.equal(readFileSync(path, "utf8"), `---\nid: ${id}\nsubject: hi\n---\ntext`);
+  assert.equal(git(fresh.dir, "status", "--porcelain"), "");
+  const rules = own.drop(".gitignore", "");
+  await post(own.dir, {}, "text");
+  assert.equal(readFileSync(rules, "utf8"), "");
+});
+
+test("an empty or oversized message is refused before anything is created", async (t) => {
+  const project = new Project(scratch(t));
+  await assert.rejects(() => post(project.dir, {}, " \n"), /empty/);
+  await assert.rejects(() => post(project.dir, {}, "é".repeat(5 * 1024 * 1024 + 1)), /limit of 10 MiB/);
+  await assert.rejects(() => post(project.dir, { subject: "x".repeat(501) }, "text"), /limit of 500/);
+  assert.equal(existsSync(project.inbox), false);
+});
+
+test("nothing is written through an inbox that is a symlink", async (t) => {
+  const project = new Project(scratch(t));
+  mkdirSync(join(project.dir, "elsewhere"));
+  symlinkSync("elsewhere", project.inbox);
+  await assert.rejects(() => post(project.dir, {}, "text"), /Nothing was sent.*symlink/);
+  assert.deepEqual(readdirSync(project.inbox), []);
+});
+
+test("a send that fails halfway leaves no partial file", async (t) => {
+  const project = new Project(scratch(t));
+  const fsync = t.mock.method(fs, "fsyncSync", () => assert.fail("ENOSPC: no space left on device, fsync"));
+  syncBuiltinESMExports();
+  await assert.rejects(() => post(project.dir, {}, "text"), /Nothing was sent.*ENOSPC/);
+  fsync.mock.restore();
+  syncBuiltinESMExports();
+  assert.deepEqual(readdirSync(project.inbox), [".gitignore"]);
+});

@@ -1,0 +1,183 @@
+// What happens to a delivered file: only what a writer adds is mail.
+import assert from "node:assert/strict";
+import fs, { appendFileSync, linkSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { join } from "node:path";
+import { test } from "node:test";
+import { budgetOf } from "../../lib/delivery/budget.ts";
+import { LateBytes } from "../../lib/inbox/late-bytes.ts";
+import { post } from "../../lib/inbox/post.ts";
+import { DELIVER } from "../../lib/inbox/screen.ts";
+import { Inbox } from "../../lib/inbox/source.ts";
+import { newDeliveryId } from "../../lib/store/claims.ts";
+import { thisProcess } from "../../lib/store/owner.ts";
+import { Spool } from "../../lib/store/spool.ts";
+import { Project, scratch, visibleIn } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
+
+let seconds = 240;
+/** Each change gets a time of its own, long enough ago for the file to count as finished. */
+const settle = (path) => utimesSync(path, 1, Date.now() / 1000 - seconds--);
+
+function setUp(t) {
+  const project = new Project(scratch(t));
+  const options = {
+    addressing: () => () => DELIVER,
+    approved: () => () => undefined,
+    meet: () => ({ at: -Infinity }),
+    heldBefore: () => () => false,
+  };
+  const open = () => new Inbox(project.dir, options, { requestCheck: () => {}, report: assert.fail });
+  /** A new session delivers what there is. Returns the text. */
+  const deliver = async (inbox = open()) => {
+    const record = { id: newDeliveryId(), at: Date.now(), owner: thisProcess() };
+    const batch = (await inbox.check("all"))?.claim(record, budgetOf(1e6, 1e6));
+    batch?.claim.commit();
+    return batch?.text ?? "";
+  };
+  const read = join(project.archive, "a.md");
+  const change = (edit, path = read) => {
+    writeFileSync(path, edit(readFileSync(path, "utf8")));
+    settle(path);
+    return deliver();
+  };
+  const drop = (text) => settle(project.drop("a.md", text));
+  return { project, open, deliver, change, drop, read };
+}
+
+const TEXT = "Deploy *build* 41\n* it's ready  \n\n\n[1,2]";
+const TOOLS = {
+  "a formatter": (text) => `${text.replace("*build*", "_build_").replace("* it", "\n- it").replace(/ *\n+/g, "\n")}\n`,
+  "a linter": (text) => `${text};\n`,
+  "a line-ending conversion": (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`,
+  "a search-and-replace": (text) => text.replace("build", "the release"),
+  "a replacement of the same length": (text) => text.replace("41", "42"),
+};
+
+for (const [tool, edit] of Object.entries(TOOLS)) {
+  test(`${tool} delivers nothing again, and what a writer adds afterwards still arrives`, async (t) => {
+    const { deliver, change, drop } = setUp(t);
+    drop(TEXT);
+    assert.match(await deliver(), /Deploy/);
+    assert.equal(await change(edit), "");
+    assert.match(await change((text) => `${text}\nAnd tag it.\n`), /^\[inbox\] a\.md \(continued\)\n\s*And tag it\.$/);
+    assert.equal(await deliver(), "");
+  });
+}
+
+test("a formatter and a writer between two looks give just the writer's text", async (t) => {
+  const { deliver, change, drop } = setUp(t);
+  drop(TEXT);
+  await deliver();
+  assert.equal(
+    await change((text) => `${TOOLS["a formatter"](text)}- And tag it.`),
+    "[inbox] a.md (continued)\n- And tag it.",
+  );
+});
+
+test("our records are still read after a formatter has been over them", async (t) => {
+  const { project, deliver, change, drop } = setUp(t);
+  drop("one\n");
+  await deliver();
+  await change((text) => `${text}two\n`);
+  for (const name of readdirSync(project.archive, { recursive: true }).filter((name) => name.endsWith(".json"))) {
+    const path = join(project.archive, name);
+    writeFileSync(
+      path,
+      `\ufeff${JSON.stringify(JSON.parse(readFileSync(path, "utf8")), null, 2).replaceAll("\n", "\r\n")}`,
+    );
+  }
+  assert.equal(await change((text) => `${text}three\n`), "[inbox] a.md (continued)\nthree");
+});
+
+test("what our sender wrote is never followed", async (t) => {
+  const { project, deliver, change } = setUp(t);
+  await post(project.dir, {}, "Deploy build 41.");
+  await deliver();
+  assert.equal(await change((text) => `${text}\nmore`, join(project.archive, project.read()[0])), "");
+  assert.deepEqual(visibleIn(join(project.archive, ".followed")), []);
+});
+
+for (const size of [2000, 600_000]) {
+  test(`a rewrite through another name is news, with the same ${size} bytes but one word`, async (t) => {
+    const { project, deliver, change, drop } = setUp(t);
+    drop(`${"x\n".repeat(size / 4)}PASS\n${"y\n".repeat(size / 4)}`);
+    const other = join(project.dir, "result");
+    linkSync(join(project.inbox, "a.md"), other);
+    await deliver();
+    assert.match(await change((text) => text.replace("PASS", "FAIL"), other), /\nFAIL\n/);
+    if (size === 2000) assert.equal(await change(TOOLS["a line-ending conversion"], other), "");
+  });
+}
+
+test("a character that a writer's flush has split arrives whole", async (t) => {
+  const { project, open, deliver, read } = setUp(t);
+  const bytes = Buffer.from("price: 5€ each");
+  const fd = fs.openSync(project.drop("a.md", ""), "a");
+  t.after(() => fs.closeSync(fd));
+  fs.writeSync(fd, bytes.subarray(0, 10));
+  const inbox = open();
+  await until(async () => (await deliver(inbox)) || inbox.listing.mail[0].setback);
+  settle(join(project.inbox, "a.md"));
+  assert.equal(await until(() => deliver(inbox)), "[inbox] a.md\nprice: 5");
+  fs.writeSync(fd, bytes.subarray(10));
+  settle(read);
+  assert.equal(await deliver(), "[inbox] a.md (continued)\n€ each");
+});
+
+function patchStats(t, change) {
+  const { lstatSync } = fs;
+  t.mock.method(fs, "lstatSync", (path, options) => {
+    const stats = lstatSync(path, options);
+    return stats && Object.assign(stats, change(stats, options?.bigint));
+  });
+  syncBuiltinESMExports();
+  t.after(() => {
+    t.mock.restoreAll();
+    syncBuiltinESMExports();
+  });
+}
+
+test("two files whose 64-bit inode numbers round alike are both archived", async (t) => {
+  patchStats(t, ({ ino }, isExact) => ({ ino: isExact ? ino + 2n ** 62n : 2 ** 62 }));
+  const { project, deliver, drop } = setUp(t);
+  for (const text of ["first", "second"]) await deliver(void drop(text));
+  assert.deepEqual(
+    project.read().map((name) => readFileSync(join(project.archive, name), "utf8")),
+    ["first", "second"],
+  );
+});
+
+test("with no birth time, late bytes still arrive", async (t) => {
+  patchStats(t, ({ ctimeMs }) => ({ birthtimeMs: ctimeMs }));
+  const { deliver, drop, read } = setUp(t);
+  drop("one\n");
+  await deliver();
+  const { ctimeMs } = statSync(read);
+  await until(() => Date.now() > ctimeMs + 10);
+  appendFileSync(read, "two\n");
+  settle(read);
+  assert.match(await deliver(), /continued\)\ntwo$/);
+});
+
+test("sixty expired batches cost one search for writers, and no mail waits for it", async (t) => {
+  const { project, deliver, open } = setUp(t);
+  const inbox = open();
+  for (let index = 0; index < 60; index++) {
+    utimesSync(project.drop(`${index}.md`), 1, 1);
+    await deliver(inbox);
+  }
+  const followed = join(project.archive, ".followed");
+  for (const path of visibleIn(followed).map((name) => join(followed, name))) {
+    writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), at: 1 }));
+    utimesSync(path, 1, 1);
+  }
+  const { mock } = t.mock.method(fs, "readdirSync");
+  syncBuiltinESMExports();
+  await new LateBytes(new Spool(project.inbox), async () => true).check();
+  await until(() => visibleIn(followed).length === 0);
+  assert.equal(
+    mock.calls.filter(({ arguments: [dir] }) => dir === "/proc").length,
+    Number(process.platform === "linux"),
+  );
+});

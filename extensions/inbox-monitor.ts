@@ -1,5 +1,5 @@
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
-import { putCommandOnPath, takesMail, versionProblem } from "../lib/hosts/pi/activation.ts";
+import { isReceiving, putCommandOnPath, versionProblem } from "../lib/hosts/pi/activation.ts";
 import { registerDisplay } from "../lib/hosts/pi/ui/display.ts";
 import { registerToolLines } from "../lib/hosts/pi/ui/tool-lines.ts";
 import { ownsOrcaTerminal } from "../lib/orca/detect.ts";
@@ -19,7 +19,7 @@ export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
   registerToolLines(pi);
   pi.on("session_start", async ({ reason }, ctx) => {
     // Both checks mark the environment for nested processes, which a headless pi must do too.
-    const [isOn, isInOrca] = [takesMail(ctx), ownsOrcaTerminal()];
+    const [isOn, isInOrca] = [isReceiving(ctx), ownsOrcaTerminal()];
     if (isOn) await (await import("../lib/hosts/pi/session.ts")).startSession(pi, ctx, reason, isInOrca);
   });
 }

@@ -7,7 +7,6 @@ import { lifeOf } from "../store/owner.ts";
 import { compressHistory, expandHistory, readHistory } from "./history.ts";
 import type { Pool } from "./pool.ts";
 import { type Params, SessionError, type SessionHost, untilAborted } from "./requests.ts";
-import { archiveSeenResults, moveDeliveredResults } from "./results.ts";
 import { type Sidecar, type Spent, sumOf } from "./sidecars.ts";
 
 type Choices = Pick<Sidecar, "cwd" | "model" | "thinking" | "tools">;
@@ -160,16 +159,16 @@ export class LocalSessions {
     ];
     // Marked first: a child that is not marked archived must always have a session file that pi can open.
     sidecars.update(id, { archived: { at: Date.now(), summary: summary.filter(Boolean).join("\n") } });
-    archiveSeenResults(sidecars, sidecars.get(id));
+    this.pool.results.archiveSeen(sidecars.get(id));
     await compressHistory(sidecars.dirOf(id));
     return { archived: true, sessionId: id };
   }
 
   async #delete(id: string): Promise<object> {
     await this.pool.stop(id);
-    archiveSeenResults(this.pool.sidecars, this.pool.sidecars.get(id));
+    this.pool.results.archiveSeen(this.pool.sidecars.get(id));
     const trash = this.pool.sidecars.trash(id);
-    moveDeliveredResults(this.pool.sidecars, id, trash);
+    this.pool.results.moveDelivered(id, trash);
     return { deleted: true, sessionId: id, trash };
   }
 }

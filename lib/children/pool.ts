@@ -1,4 +1,5 @@
 // One parent's running children. They outlive `/reload`, after which a new pool takes them over.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { HopCount, QueueHandle } from "../delivery/source.ts";
 import { causeOf } from "../message/text.ts";
@@ -8,7 +9,7 @@ import { Child } from "./child.ts";
 import type { ToParent } from "./link.ts";
 import type { Launch } from "./process.ts";
 import { SessionError } from "./requests.ts";
-import { hasResult, type Result, storeResult } from "./results.ts";
+import type { Result, Results } from "./results.ts";
 import { type Sidecar, type Sidecars, type Spent, sumOf } from "./sidecars.ts";
 
 /** A killed parent's child needs a moment to notice. */
@@ -25,13 +26,15 @@ export class Pool {
   /** Carries a child's message to the person, and resolves to the tool's result. */
   tellUser?: (child: Sidecar, message: ToParent, signal: AbortSignal) => Promise<string>;
   readonly #maxChildren: number;
+  readonly results: Results;
   readonly sidecars: Sidecars;
   readonly #launchOf: (child: Sidecar) => Launch;
   readonly #children = new Map<string, Child>();
   #closed = false;
 
-  constructor(sidecars: Sidecars, launchOf: (child: Sidecar) => Launch, maxChildren: number, queue: QueueHandle) {
-    this.sidecars = sidecars;
+  constructor(results: Results, launchOf: (child: Sidecar) => Launch, maxChildren: number, queue: QueueHandle) {
+    this.results = results;
+    this.sidecars = results.sidecars;
     this.#launchOf = launchOf;
     this.#maxChildren = maxChildren;
     this.queue = queue;
@@ -45,7 +48,6 @@ export class Pool {
     return [...this.#children.values()].filter((child) => child.active);
   }
 
-  /** `earlier` may be any release's, and so may lack what was added since. */
   takeOver(earlier: Pick<Pool, "get">): void {
     for (const { id } of this.sidecars.all()) {
       const child = earlier.get(id);
@@ -59,7 +61,7 @@ export class Pool {
       if (!active || this.#children.has(id)) continue;
       const abandoned = !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
       if (!abandoned) continue;
-      const finishedAfterAll = hasResult(this.sidecars, id, results + 1);
+      const finishedAfterAll = this.results.has(id, results + 1);
       this.#record(id, false, finishedAfterAll ? { stored: results + 1 } : { result: INTERRUPTED });
     }
   }
@@ -88,7 +90,7 @@ export class Pool {
     const isCurrent =
       running?.active || `${running?.launch?.command}` === `${this.#launchOf(this.sidecars.get(id)).command}`;
     const child = running && isCurrent && !running.stopping ? running : await this.start(id, signal);
-    this.sidecars.update(id, { active: true, travel });
+    this.sidecars.update(id, { active: true, travel, task: this.results.notePrompt(this.sidecars.get(id), prompt) });
     if (child.question) child.answer(prompt);
     else child.prompt(prompt, isUrgent);
     this.queue.requestCheck();
@@ -138,7 +140,7 @@ export class Pool {
     const { result, spent } = news;
     try {
       const sidecar = this.sidecars.get(id);
-      if (result) news.stored ??= storeResult(this.sidecars, sidecar, result);
+      if (result) news.stored ??= this.results.store(sidecar, result);
       this.sidecars.update(id, {
         active,
         results: Math.max(sidecar.results, news.stored ?? 0),

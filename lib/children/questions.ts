@@ -1,11 +1,10 @@
 // The parent's side of a child's question.
 
 import { isSameName } from "../message/names.ts";
-import type { Mailbox } from "../session/mailbox.ts";
+import type { Outbox } from "../post/outbox.ts";
 import type { ToolParams } from "../session/tool-schema.ts";
 import type { LocalSessions } from "./local.ts";
 import { SessionError } from "./requests.ts";
-import { isDelivered } from "./results.ts";
 import type { Sidecar } from "./sidecars.ts";
 
 function asking({ pool }: LocalSessions): Sidecar[] {
@@ -15,7 +14,7 @@ function asking({ pool }: LocalSessions): Sidecar[] {
 /** Takes a call of the `inbox` tool that is meant for a child who waits. Undefined for any other. */
 export async function answerChild(
   sessions: LocalSessions,
-  { correspondence }: Mailbox,
+  { correspondence }: Outbox,
   { action, id, to, message }: ToolParams,
   signal: AbortSignal,
 ): Promise<string | undefined> {
@@ -41,6 +40,6 @@ export async function answerChild(
 export function endQuestions(sessions: LocalSessions, lastText: string): void {
   const { pool } = sessions;
   for (const { id, results } of asking(sessions)) {
-    if (isDelivered(pool.sidecars, id, results)) sessions.answerUnasked(id, lastText);
+    if (pool.results.isDelivered(id, results)) sessions.answerUnasked(id, lastText);
   }
 }

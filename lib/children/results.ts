@@ -1,15 +1,25 @@
-// Children's results, as a source of the delivery queue. Each is a text file whose first line is its title.
-import { renameSync } from "node:fs";
+// The mail between a parent and its children. Results wait in a private inbox of the parent's, and the ledger has both ways.
+
 import { join } from "node:path";
-import { MAX_BATCH_MESSAGES } from "../delivery/budget.ts";
-import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../delivery/source.ts";
-import { claimFiles } from "../inbox/batch.ts";
+import type { Claim, MailFilter, Offer, Source, Tally } from "../delivery/source.ts";
+import type { Addressing, ListedFile } from "../inbox/screen.ts";
+import { DELIVER } from "../inbox/screen.ts";
+import { Inbox } from "../inbox/source.ts";
+import { compose } from "../inbox/write.ts";
+import { accept } from "../ledger/accept.ts";
+import type { JournalEntry } from "../ledger/entry.ts";
+import { locate, settleMissing } from "../ledger/missing.ts";
+import { nameOf } from "../ledger/presence.ts";
+import { recordsOf } from "../ledger/standing.ts";
 import { NOTES, part } from "../message/envelope.ts";
-import { causeOf } from "../message/text.ts";
-import { namesIn, statOf, unlessGone, writeAtomically } from "../store/door.ts";
-import { makePrivateDir } from "../store/files.ts";
+import type { Headers } from "../message/headers.ts";
+import { parseHeaders } from "../message/headers.ts";
+import { fileNameOf, newMessageId } from "../message/id.ts";
+import { passedOn } from "../post/loop-guard.ts";
+import type { Session } from "../session/session.ts";
+import { namesIn, rename, unlessGone } from "../store/door.ts";
+import { moveEarlierResults } from "../store/migrate.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
-import { oldestFirst, Spool, type SpoolFile } from "../store/spool.ts";
 import type { Sidecar, Sidecars, Spent } from "./sidecars.ts";
 
 export interface Result {
@@ -25,116 +35,121 @@ export interface Result {
 const LULL_MS = 750;
 const GATHER_MS = 3000;
 
-function spoolOf(sidecars: Sidecars): Spool {
-  return new Spool(join(sidecars.dir, "results"));
+const idOf = (childId: string, number: number): string => `${childId}-${number}`;
+
+/** The first line of a result's text is its title. */
+function render(_: ListedFile, text: string): string {
+  const [title = "", ...lines] = parseHeaders(text).body.split("\n");
+  return part("session", title, lines.join("\n"));
 }
 
-/** Results are numbered, so that one which was stored just before a crash can be told from one which never was. */
-export function hasResult(sidecars: Sidecars, id: string, number: number): boolean {
-  const spool = spoolOf(sidecars);
-  const folders = [spool.dir, ...spool.claims().map((claim) => claim.dir), spool.archive];
-  return folders.some((dir) => statOf(join(dir, `${id}-${number}.md`)));
-}
-
-export function isDelivered(sidecars: Sidecars, id: string, number: number): boolean {
-  return statOf(join(spoolOf(sidecars).archive, `${id}-${number}.md`)) !== undefined;
-}
-
-/** Files away the waiting results that the parent has read in the child's history. */
-export function archiveSeenResults(sidecars: Sidecars, { id, seen = 0 }: Sidecar): void {
-  const spool = spoolOf(sidecars);
-  for (const name of namesIn(spool.dir)) {
-    if (!name.startsWith(`${id}-`) || Number.parseInt(name.slice(id.length + 1), 10) > seen) continue;
-    spool.ensureArchive();
-    unlessGone(() => renameSync(join(spool.dir, name), join(spool.archive, name)));
-  }
-}
-
-/** Returns the result's number. */
-export function storeResult(
-  sidecars: Sidecars,
-  { id, label, results }: Sidecar,
-  { outcome, text, spent }: Result,
-): number {
-  const { dir } = spoolOf(sidecars);
-  let number = results + 1;
-  while (hasResult(sidecars, id, number)) number++;
-  makePrivateDir(dir);
-  const last = outcome === "asks" ? NOTES.howToAnswer.of(id) : spent && NOTES.spent.of(spent);
-  writeAtomically(join(dir, `${id}-${number}.md`), `${label} (${id}) ${outcome}\n${text}\n${last ? `${last}\n` : ""}`);
-  return number;
-}
-
-export function moveDeliveredResults(sidecars: Sidecars, id: string, to: string): void {
-  const { archive } = spoolOf(sidecars);
-  for (const name of namesIn(archive)) if (name.startsWith(`${id}-`)) renameSync(join(archive, name), join(to, name));
-}
-
-export class ResultSource implements Source {
-  readonly #sidecars: Sidecars;
-  readonly #spool: Spool;
-  readonly #queue: QueueHandle;
+export class Results implements Source {
+  readonly sidecars: Sidecars;
+  readonly #session: Session;
+  readonly #inbox: Inbox;
   readonly #working: () => number;
-  readonly #maxHops: number;
-  #waiting = 0;
 
-  /** `working` counts the children that are. */
-  constructor(sidecars: Sidecars, queue: QueueHandle, working: () => number, maxHops: number) {
-    this.#sidecars = sidecars;
-    this.#spool = spoolOf(sidecars);
-    this.#queue = queue;
+  /** `working` counts the children that are at work. */
+  constructor(session: Session, sidecars: Sidecars, working: () => number) {
+    const { home, queue } = session;
+    this.sidecars = sidecars;
+    this.#session = session;
     this.#working = working;
-    this.#maxHops = maxHops;
+    // With two windows on one session, a result is for the one that runs the child.
+    const addressing = (): Addressing => {
+      const children = sidecars.all();
+      return ({ name }) => {
+        const { runner } = children.find(({ id }) => name.startsWith(`${id}-`)) ?? {};
+        const isOurs = !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
+        return isOurs ? DELIVER : { kind: "leave", reason: { code: "other window" } };
+      };
+    };
+    this.#inbox = new Inbox(sidecars.dir, recordsOf(home, sidecars.dir), { addressing, render }, queue);
+    moveEarlierResults(sidecars.dir, this.#inbox.spool.dir);
+  }
+
+  /** Results are numbered, so that one which was stored just before a crash can be told from one which never was. */
+  has(childId: string, number: number): boolean {
+    return !!locate(this.sidecars.dir, fileNameOf(idOf(childId, number)));
+  }
+
+  isDelivered(childId: string, number: number): boolean {
+    return locate(this.sidecars.dir, fileNameOf(idOf(childId, number)))?.in === "archive";
+  }
+
+  /** Records a prompt that has been given to a child, and returns its id. */
+  notePrompt({ id: childId, label }: Sidecar, prompt: string): string {
+    const { home, self, outbox } = this.#session;
+    const { ledger, clock } = home;
+    const { id } = newMessageId(clock.date());
+    const headers = { sender: "agent", from: nameOf(self), to: label, "reply-to": outbox.options.address };
+    const { name, bytes } = compose(headers, Buffer.from(prompt), id);
+    const entryOf = (event: "sent" | "stored"): JournalEntry =>
+      ledger.entryOf(event, this.sidecars.dir, { id, name, headers }, { reader: label });
+    ledger.recordSent(entryOf("sent"), bytes);
+    ledger.record([{ ...entryOf("stored"), session: childId }]);
+    return id;
+  }
+
+  /** Puts a result into the parent's inbox for results, and returns its number. */
+  store({ id, label, results, task, travel }: Sidecar, { outcome, text, spent, worked = false }: Result): number {
+    const { home, self } = this.#session;
+    let number = results + 1;
+    while (this.has(id, number)) number++;
+    const last = outcome === "asks" ? NOTES.howToAnswer.of(id) : spent && NOTES.spent.of(spent);
+    const isNote = outcome === "asks" || outcome === "says";
+    const headers: Headers = {
+      sender: "agent",
+      from: label,
+      "in-reply-to": task,
+      outcome: isNote ? undefined : outcome.endsWith("finished") ? "finished" : "failed",
+      // A result always arrives. It is the parent's next prompt that the loop guard stops.
+      hops: travel && String(Math.min(passedOn(travel, worked).hops, home.settings.maxHops)),
+      worked: worked ? "yes" : undefined,
+    };
+    const body = Buffer.from(`${label} (${id}) ${outcome}\n${text}\n${last ? `${last}\n` : ""}`);
+    accept(home, this.sidecars.dir, { id: idOf(id, number), headers, body, fields: { reader: nameOf(self) } });
+    return number;
+  }
+
+  /** Files away the waiting results that the parent has read in the child's history. */
+  archiveSeen({ id, seen = 0 }: Sidecar): void {
+    const { spool } = this.#inbox;
+    for (const name of namesIn(spool.dir)) {
+      if (!name.startsWith(`${id}-`) || Number.parseInt(name.slice(id.length + 1), 10) > seen) continue;
+      spool.ensureArchive();
+      unlessGone(() => rename(join(spool.dir, name), join(spool.archive, name)));
+      void settleMissing(this.#session.home, this.sidecars.dir, [name]);
+    }
+  }
+
+  moveDelivered(childId: string, to: string): void {
+    const { archive } = this.#inbox.spool;
+    for (const name of namesIn(archive))
+      if (name.startsWith(`${childId}-`)) rename(join(archive, name), join(to, name));
   }
 
   async check(filter: MailFilter): Promise<Offer | undefined> {
-    const names = namesIn(this.#spool.dir);
-    const children = names.length > 0 ? this.#sidecars.all() : [];
-    const childOf = (name: string): Sidecar | undefined => children.find(({ id }) => name.startsWith(`${id}-`));
-    // With two windows on one session, a result is for the one that runs the child.
-    const isOurs = ({ runner }: Partial<Sidecar> = {}): boolean =>
-      !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
-    const files = names
-      .filter((name) => isOurs(childOf(name)))
-      .map((name) => ({ name, stats: statOf(join(this.#spool.dir, name)) }))
-      .filter((file): file is SpoolFile => file.stats !== undefined)
-      .sort(oldestFirst);
-    this.#waiting = files.length;
-    const [oldest, newest] = [files[0], files.at(-1)];
-    if (!oldest || !newest || (filter !== "all" && filter !== "urgent")) return undefined;
-    const waitMs = Math.min(newest.stats.mtimeMs + LULL_MS, oldest.stats.mtimeMs + GATHER_MS) - Date.now();
-    if (filter === "all" && waitMs > 0 && waitMs <= LULL_MS && this.#working() > 0) {
-      this.#queue.requestCheck(waitMs);
-      return undefined;
-    }
-    const claim: Offer["claim"] = (record, budget) => {
-      const batch = claimFiles(this.#spool, files.slice(0, MAX_BATCH_MESSAGES), record, budget, {
-        render: (_, text) => {
-          const [title = "", ...lines] = text.split("\n");
-          return part("session", title, lines.join("\n"));
-        },
-        failed: ({ name }, error) =>
-          this.#queue.report(`Cannot claim ${name} (${causeOf(error)}). It will be retried.`),
-      });
-      this.#waiting -= batch?.claim.names.length ?? 0;
-      const [farthest] = (batch?.claim.names ?? [])
-        .flatMap((name) => childOf(name)?.travel ?? [])
-        .sort((a, b) => b.hops - a.hops);
-      // A result always arrives. It is the parent's next prompt that stops.
-      return batch && { ...batch, travel: farthest && { ...farthest, hops: Math.min(farthest.hops, this.#maxHops) } };
-    };
-    return { claim };
+    const inbox = this.#inbox;
+    const { clock, queue } = this.#session;
+    moveEarlierResults(this.sidecars.dir, inbox.spool.dir);
+    const times = (await inbox.list()).map(({ stats }) => stats.mtimeMs);
+    if (times.length === 0 || (filter !== "all" && filter !== "urgent")) return undefined;
+    const waitMs = Math.min(Math.max(...times) + LULL_MS, Math.min(...times) + GATHER_MS) - clock.date();
+    if (filter === "urgent" || waitMs <= 0 || waitMs > LULL_MS || this.#working() === 0) return inbox.offer(() => true);
+    queue.requestCheck(waitMs);
+    return undefined;
   }
 
-  async claims(): Promise<Claim[]> {
-    return this.#spool.claims();
+  claims(): Promise<Claim[]> {
+    return this.#inbox.claims();
   }
 
   isExpecting(): boolean {
-    return this.#working() > 0 || namesIn(this.#spool.dir).length > 0;
+    return this.#working() > 0 || namesIn(this.#inbox.spool.dir).length > 0;
   }
 
   tally(): Tally {
-    return { waiting: this.#waiting, working: this.#working() };
+    return { ...this.#inbox.tally(), working: this.#working() };
   }
 }

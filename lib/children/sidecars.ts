@@ -6,7 +6,7 @@ import type { HopCount, Owner } from "../delivery/source.ts";
 import { isSameName } from "../message/names.ts";
 import { namesIn } from "../store/door.ts";
 import { digest, makePrivateDir } from "../store/files.ts";
-import { readRecord, writeRecord } from "../store/record.ts";
+import { readRecord, writeRecord } from "../store/records.ts";
 import { SessionError } from "./requests.ts";
 
 export interface Spent {
@@ -41,7 +41,9 @@ export interface Sidecar {
   seen?: number;
   /** On the work that has ended. */
   spent?: Spent;
-  /** Of the last thing that it and its parent passed to each other. */
+  /** The id in the ledger of the last prompt that the child was given. */
+  task?: string;
+  /** The hop count of the last thing that the child and its parent passed to each other. */
   travel?: HopCount;
   /** It has work whose result is not stored yet. */
   active: boolean;

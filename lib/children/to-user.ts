@@ -1,7 +1,9 @@
 // A child's message to the person. Its parent's process sends it as a script would, so the parent's model is not involved.
+
 import type { Home } from "../ledger/home.ts";
-import { ScriptMailbox } from "../session/script.ts";
-import { makePrivateDir } from "../store/files.ts";
+import { USER } from "../message/names.ts";
+import { scriptOutbox } from "../post/script-sender.ts";
+import { askAsScript } from "../session/script.ts";
 import type { ToParent } from "./link.ts";
 import type { Sidecar } from "./sidecars.ts";
 
@@ -12,21 +14,9 @@ export async function tellUser(
   { action, message }: ToParent,
   signal: AbortSignal,
 ): Promise<string> {
-  const script = new ScriptMailbox({
-    home,
-    cwd,
-    project: home.userDir,
-    name: label,
-    sender: "agent",
-    report: () => {},
-  });
-  try {
-    makePrivateDir(home.userDir);
-    if (action !== "ask") return (await script.outbox.send(home.userDir, { message }))[0]?.status ?? "";
-    const { reply } = await script.askAndRead(home.userDir, { message }, { timeoutSeconds: Infinity, signal });
-    reply?.keep();
-    return reply?.text ?? "Stopped waiting.";
-  } finally {
-    script.close();
-  }
+  const script = scriptOutbox(home, { cwd, project: home.userDir, name: label, kind: "agent" });
+  if (action !== "ask") return (await script.send(USER, { message }))[0]?.status ?? "";
+  const result = await askAsScript(script, USER, { message }, { timeoutSeconds: Infinity, signal });
+  result.settle(true);
+  return result.end === "answer" ? result.body : "Stopped waiting.";
 }

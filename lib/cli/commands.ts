@@ -19,21 +19,21 @@ const DRAFT: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "k
 export const COMMANDS = new Map<string, Command>(
   Object.entries({
     send: {
-      load: async () => (await import("./messaging.ts")).send,
+      load: async () => (await import("./send.ts")).send,
       args: "<to> [text]",
       summary: "send a message",
       flags: [...DRAFT, "wait", "timeout"],
       example: 'npm test 2>&1 | pi-inbox send api -s "Nightly tests"',
     },
     ask: {
-      load: async () => (await import("./messaging.ts")).ask,
+      load: async () => (await import("./waiting.ts")).ask,
       args: "<to> [text]",
       summary: "send a question and print the answer",
       flags: [...DRAFT, "timeout"],
       example: 'pi-inbox ask api "Which fields does /orders return?"',
     },
     reply: {
-      load: async () => (await import("./messaging.ts")).reply,
+      load: async () => (await import("./waiting.ts")).reply,
       args: "<id> [text]",
       summary: "answer a message for you, or one read here",
       flags: [...DRAFT, "to"],
@@ -60,7 +60,7 @@ export const COMMANDS = new Map<string, Command>(
       example: "pi-inbox top",
     },
     peers: {
-      load: async () => (await import("./inspect.ts")).peers,
+      load: async () => (await import("./peers.ts")).peers,
       args: "[machine:]",
       summary: "running sessions",
       example: "pi-inbox peers --json",

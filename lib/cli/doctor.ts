@@ -4,10 +4,12 @@ import { checkSetUps } from "../hosts/setup/set-ups.ts";
 import { describePeer, describeState, nameOf, type PeerRecord, peerOf } from "../ledger/presence.ts";
 import { shortId } from "../message/names.ts";
 import { errorText, factLine, plural } from "../message/text.ts";
+import { Refusal } from "../post/ssh.ts";
 import { diagnose } from "../reports/diagnosis.ts";
 import { folderAt } from "../store/files.ts";
 import { VERSION } from "../store/package.ts";
-import { EXIT, type Output, openScript, type Run } from "./command.ts";
+import type { Output, Run, Shell } from "./command.ts";
+import { EXIT, openOutbox } from "./command.ts";
 import { bold, type Cell } from "./table.ts";
 
 const releaseOf = ({ release = "0.1.0" }: PeerRecord): string => release;
@@ -26,13 +28,16 @@ function mismatchOf(peer: PeerRecord): string[] {
 }
 
 /** The way to a machine. */
-async function checkMachine(machine: string): Promise<Output> {
+async function checkMachine(shell: Shell, machine: string): Promise<Output> {
   const problems: string[] = [];
-  const { outbox } = openScript(".", { report: (problem) => problems.push(problem) });
-  const { peers = [], release } =
-    (await outbox.visit(machine).catch((error) => void problems.push(errorText(error)))) ?? {};
-  const cure = `Check that "ssh ${machine.slice(0, -1)} true" works with no prompt.`;
-  const notes = problems.some((problem) => problem.includes("cannot be reached")) ? [cure] : [];
+  const outbox = openOutbox(shell, ".", { report: (problem) => problems.push(problem) });
+  const notes: string[] = [];
+  const failed = (error: Error): undefined => {
+    problems.push(errorText(error));
+    const isUnreachable = error.cause !== undefined && !(error.cause instanceof Refusal);
+    if (isUnreachable) notes.push(`Check that "ssh ${machine.slice(0, -1)} true" works with no prompt.`);
+  };
+  const { peers = [], release } = (await outbox.visit(machine).catch(failed)) ?? {};
   return {
     rows: [
       [bold("Version"), factLine(`pi-inbox ${VERSION}`, release && `${release} on ${machine.slice(0, -1)}`)],
@@ -52,11 +57,11 @@ function findings(notes: string[], problems: string[]): Cell[][] {
   ];
 }
 
-export const doctor: Run = async ([path]) => {
-  if (path?.endsWith(":") && !folderAt(path)) return checkMachine(path);
+export const doctor: Run = async ([path], _, shell) => {
+  if (path?.endsWith(":") && !folderAt(path)) return checkMachine(shell, path);
   const reported = new Set<string>();
-  const { home, self, report } = openScript(path, { report: (problem) => reported.add(problem) });
-  const found = await diagnose(home, self.project, report);
+  const { home, self } = openOutbox(shell, path, { report: (problem) => reported.add(problem) });
+  const found = await diagnose(home, self.project);
   const { inbox, sessions, waiting } = found;
   const setUps = await checkSetUps({ project: self.project, sessions });
   const problems = [

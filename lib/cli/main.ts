@@ -1,24 +1,17 @@
-import { AGENTS } from "../hosts/agents.ts";
-import { openHome } from "../ledger/home.ts";
 import { clean, codeOf, errorText, suggest } from "../message/text.ts";
 import { AddressError } from "../post/address.ts";
 import { VERSION } from "../store/package.ts";
-import { EXIT, print } from "./command.ts";
+import type { Shell } from "./command.ts";
+import { EXIT, PROCESS_SHELL } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { type Flags, readArguments, UsageError } from "./flags.ts";
 import { help, helpOf } from "./help.ts";
 import { Table } from "./table.ts";
 
-const SANDBOX_HINT = process.env.CODEX_THREAD_ID
-  ? " Codex's sandbox hides other sessions and projects, which its inbox tool can reach."
-  : "";
+const SANDBOX_HINT = " Codex's sandbox hides other sessions and projects, which its inbox tool can reach.";
 
-async function done(text: string): Promise<number> {
-  await print(text);
-  return EXIT.done;
-}
-
-async function run(argv: string[]): Promise<number> {
+async function run(argv: string[], shell: Shell): Promise<number> {
+  const done = (text: string): Promise<number> => shell.print(text).then(() => EXIT.done);
   const { flags, words } = readArguments(argv);
   const wantsHelp = flags.help || words[0] === "help";
   const [name = "", ...args] = words.slice(words[0] === "help" ? 1 : 0);
@@ -34,16 +27,16 @@ async function run(argv: string[]): Promise<number> {
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
   if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
   if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION);
-  if (name === "remote") await (await import("../post/far.ts")).serveFar(openHome(AGENTS, console.error));
+  if (name === "remote") await (await import("../post/far.ts")).serveFar(shell.openHome(shell.warn));
   const perform = await command.load?.();
   if (!perform) return EXIT.done;
 
-  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await perform(args, flags);
+  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await perform(args, flags, shell);
   let isWritten = false;
   try {
-    if (flags.json) await print(JSON.stringify(json));
-    else if (isFailure) console.error(`pi-inbox: ${clean(text)}`);
-    else await print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
+    if (flags.json) await shell.print(JSON.stringify(json));
+    else if (isFailure) shell.warn(`pi-inbox: ${clean(text)}`);
+    else await shell.print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
     isWritten = true;
   } finally {
     await afterwards?.(isWritten);
@@ -51,16 +44,20 @@ async function run(argv: string[]): Promise<number> {
   return status;
 }
 
-export async function main(argv: string[]): Promise<number> {
+export async function main(argv: string[], shell = PROCESS_SHELL): Promise<number> {
   try {
-    return await run(argv);
+    return await run(argv, shell);
   } catch (error) {
     if (codeOf(error) === "EPIPE") return EXIT.failed;
     const isUsage = error instanceof UsageError;
     const [name = ""] = argv;
-    const hint = isUsage ? ` See pi-inbox ${COMMANDS.has(name) ? `${name} ` : ""}--help.` : SANDBOX_HINT;
-    if (argv.includes("--json")) console.log(JSON.stringify({ error: errorText(error) }));
-    else console.error(`pi-inbox: ${errorText(error)}${hint}`);
+    const hint = isUsage
+      ? ` See pi-inbox ${COMMANDS.has(name) ? `${name} ` : ""}--help.`
+      : shell.env.CODEX_THREAD_ID
+        ? SANDBOX_HINT
+        : "";
+    if (argv.includes("--json")) await shell.print(JSON.stringify({ error: errorText(error) }));
+    else shell.warn(`pi-inbox: ${errorText(error)}${hint}`);
     if (isUsage) return EXIT.usage;
     return error instanceof AddressError ? EXIT.badTarget : EXIT.failed;
   }

@@ -3,17 +3,18 @@
 import { joinParts, partsOf } from "../message/envelope.ts";
 import { oneLine, plural } from "../message/text.ts";
 import { Fetcher } from "../session/fetcher.ts";
-import { EXIT, millisecondsOf, openScript, type Run } from "./command.ts";
+import type { Run } from "./command.ts";
+import { EXIT, millisecondsOf, openOutbox } from "./command.ts";
 import { UsageError } from "./flags.ts";
 
-export const read: Run = async ([path], { wait, timeout, as: name, json }) => {
+export const read: Run = async ([path], { wait, timeout, as: name, json }, shell) => {
   if (timeout !== undefined && !wait) throw new UsageError("--timeout needs --wait.");
   if (name !== undefined && (name === "" || oneLine(name) !== name))
     throw new UsageError("--as takes a name, on one line.");
   const waitMs = timeout === undefined ? (wait ? Infinity : 0) : millisecondsOf("timeout", timeout, "s");
-  const notice = (text: string): void => console.error(`pi-inbox: ${text}`);
-  const { home, self } = openScript(path, { report: notice });
-  const fetcher = new Fetcher({ home, project: self.project, name, hasTool: false, notice });
+  const notice = (text: string): void => shell.warn(`pi-inbox: ${text}`);
+  const { home, self } = openOutbox(shell, path);
+  const fetcher = new Fetcher({ home, project: self.project, name, hasTool: false });
   const answer = await fetcher.read(waitMs);
   const afterwards = (isWritten: boolean): Promise<void> => {
     fetcher.settle(answer, isWritten);

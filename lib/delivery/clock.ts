@@ -7,6 +7,8 @@ export interface Clock {
   date(): number;
   /** Runs the task in a later turn of the event loop, unless the returned function is called first. */
   after(ms: number, task: () => void): () => void;
+  /** Resolves after this time. Unlike the timer of `after`, this one keeps the process alive. */
+  sleep(ms: number): Promise<void>;
 }
 
 /** Milliseconds since 1970, for waits within one process. Unlike `Date.now()`, it cannot be set back. */
@@ -14,10 +16,10 @@ export function steadyNow(): number {
   return performance.timeOrigin + performance.now();
 }
 
-/** Its timers keep no process alive. */
 export const SYSTEM_CLOCK: Clock = {
   now: steadyNow,
   date: () => Date.now(),
+  sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
   after(ms, task) {
     if (ms <= 0) {
       const immediate = setImmediate(task);
@@ -40,5 +42,5 @@ export function clockUntil(signal: AbortSignal, report: (problem: string) => voi
         );
       }
     });
-  return { now: base.now, date: base.date, after };
+  return { now: base.now, date: base.date, sleep: (ms) => base.sleep(ms), after };
 }

@@ -3,7 +3,7 @@ import { causeOf, someOf } from "../message/text.ts";
 import type { Clock } from "./clock.ts";
 import { type Decision, decide, type Facts, HOLD_AFTER_MS, MAX_ATTEMPTS, type Stage } from "./decide.ts";
 import type { RunEnding } from "./pause.ts";
-import type { Claim, ClaimRecord, Mark, Route } from "./source.ts";
+import type { Claim, ClaimRecord, Mark, WayIn } from "./source.ts";
 
 /**
  * Reads what is new in a transcript, and throws if it cannot. `passed` means that the model has spoken since, and
@@ -35,8 +35,8 @@ export interface JudgedClaim {
   cause?: string;
 }
 
-interface Entry extends JudgedClaim {
-  route: Route;
+interface OpenClaim extends JudgedClaim {
+  route: WayIn;
   stage: Stage;
   /** By the queue's clock. */
   since: number;
@@ -53,7 +53,7 @@ interface Entry extends JudgedClaim {
 /** Far more than can reappear. One that is forgotten is held, and so still not lost. */
 const REMEMBERED_DROPS = 1000;
 
-function entryOf(claim: Claim, context: ClaimContext, clock: Clock): Entry {
+function entryOf(claim: Claim, context: ClaimContext, clock: Clock): OpenClaim {
   const { record, marks = [], untrustedReason } = claim;
   const { route = "prompt" } = record;
   const isTaken = route !== "prompt" || marks.includes("taken");
@@ -70,7 +70,7 @@ function entryOf(claim: Claim, context: ClaimContext, clock: Clock): Entry {
   };
 }
 
-function readReceipt(entry: Entry): Facts["receipt"] {
+function readReceipt(entry: OpenClaim): Facts["receipt"] {
   entry.cause = entry.claim.untrustedReason;
   if (entry.hasReceipt) return "found";
   try {
@@ -90,12 +90,12 @@ function readReceipt(entry: Entry): Facts["receipt"] {
  * For a batch that a run has taken and that has no receipt. A prompt is what its run answers. Anything else can be dropped
  * on its way in, but only a transcript that has the rest of the run is evidence of that.
  */
-function hasHadIt({ route, isPassed }: Entry): boolean {
+function hasHadIt({ route, isPassed }: OpenClaim): boolean {
   return route === "prompt" || !isPassed;
 }
 
 /** Brings the entry's decision up to date. */
-function judge(entry: Entry, context: ClaimContext, clock: Clock): Entry {
+function judge(entry: OpenClaim, context: ClaimContext, clock: Clock): OpenClaim {
   const { claim, owner } = entry;
   const receipt = readReceipt(entry);
   const isOver = receipt === "absent" && (owner === "dead" || entry.stage === "dropped");
@@ -117,7 +117,7 @@ export class OpenClaims {
   readonly #clock: Clock;
   /** Deliveries of this session that the agent is known not to hold. Their claims can reappear, as after `git stash pop`. */
   readonly #dropped = new Set<string>();
-  #entries: Entry[] = [];
+  #entries: OpenClaim[] = [];
 
   constructor(context: ClaimContext & ClaimListener, clock: Clock) {
     this.#context = context;
@@ -200,16 +200,16 @@ export class OpenClaims {
     this.#settle(this.#own());
   }
 
-  #own(id?: string): Entry[] {
+  #own(id?: string): OpenClaim[] {
     return this.#entries.filter(({ owner, claim }) => owner === "self" && (!id || claim.record.id === id));
   }
 
-  #entryOf(claim: Claim): Entry {
+  #entryOf(claim: Claim): OpenClaim {
     const entry = entryOf(claim, this.#context, this.#clock);
     return this.#dropped.has(claim.record.id) ? { ...entry, stage: "dropped" } : entry;
   }
 
-  #advance(entry: Entry, stage: Stage & Mark): void {
+  #advance(entry: OpenClaim, stage: Stage & Mark): void {
     if (entry.stage !== stage) entry.claim.mark?.(stage);
     entry.stage = stage;
   }
@@ -220,7 +220,7 @@ export class OpenClaims {
   }
 
   /** Returns whether all of them have ended. */
-  #settle(entries: Entry[]): boolean {
+  #settle(entries: OpenClaim[]): boolean {
     let ended = 0;
     for (const entry of entries) {
       const { action } = judge(entry, this.#context, this.#clock).decision;
@@ -230,14 +230,14 @@ export class OpenClaims {
   }
 
   /** A count that cannot be kept does not stop the claim from ending. */
-  #count({ claim, hasStartedRun, isReleasedByUser }: Entry, action: "commit" | "release"): void {
+  #count({ claim, hasStartedRun, isReleasedByUser }: OpenClaim, action: "commit" | "release"): void {
     try {
       if (action === "commit" || isReleasedByUser) this.#context.attempts.clear(claim);
       else if (hasStartedRun) this.#context.attempts.add(claim);
     } catch {}
   }
 
-  #end(entry: Entry, action: "commit" | "release"): boolean {
+  #end(entry: OpenClaim, action: "commit" | "release"): boolean {
     const { claim } = entry;
     entry.isEnding = true;
     try {

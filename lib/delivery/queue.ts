@@ -15,9 +15,9 @@ import type {
   MailFilter,
   Offer,
   QueueHandle,
-  Route,
   Source,
   Tally,
+  WayIn,
 } from "./source.ts";
 
 export interface Receiver extends ClaimContext, ClaimListener {
@@ -27,7 +27,7 @@ export interface Receiver extends ClaimContext, ClaimListener {
   newRecord(): ClaimRecord;
   /** Mail can start a run now. `claim` returns the batch, which must be given to the agent in the same tick. */
   wake(claim: () => Delivery | undefined): void;
-  claimed(batches: Batch[], route: Route): void;
+  claimed(batches: Batch[], route: WayIn): void;
   /** The tally or the pause may have changed. */
   changed(): void;
 }
@@ -161,7 +161,7 @@ export class DeliveryQueue implements QueueHandle {
   }
 
   /** Claims what is offered as one batch, which the caller must give to the agent at once. */
-  claim(offers: Offer[], route: Route): Delivery | undefined {
+  claim(offers: Offer[], route: WayIn): Delivery | undefined {
     if (offers.length === 0) return undefined;
     const record = { ...this.#receiver.newRecord(), route };
     const batches: Batch[] = [];

@@ -25,7 +25,17 @@ export type Obstacle =
 type FileWaits =
   "empty" | "settling" | "git at work" | "half released" | "open" | "unclaimable" | "low" | "later" | "ready";
 type FileIsLeft =
-  "taken" | "own mail" | "for script" | "unwanted" | "expired" | "other window" | "for other" | "replaced" | "copy";
+  | "taken"
+  | "own mail"
+  | "for script"
+  | "late"
+  | "returned"
+  | "unwanted"
+  | "expired"
+  | "other window"
+  | "for other"
+  | "replaced"
+  | "copy";
 /** The file may not speak as the user, and has not been opened. */
 export type OriginHold =
   | "not a file"
@@ -37,10 +47,13 @@ export type OriginHold =
   | "tracked"
   | "closed"
   | "held before";
-type FileIsHeld = OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop" | "unapproved";
+type FileIsHeld =
+  OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop" | "unapproved" | "inbox deleted";
+/** The message is not in an inbox of this machine. */
+type MailIsAway = "in tray" | "collected" | "refused" | "far";
 
 export interface Reason {
-  code: Obstacle | FileWaits | FileIsLeft | FileIsHeld | HoldReason | "reader died";
+  code: Obstacle | FileWaits | FileIsLeft | FileIsHeld | MailIsAway | HoldReason | "reader died";
   /** A name, a path, a number or another program's error. It is shown, and never looked into. */
   detail?: string | number;
 }

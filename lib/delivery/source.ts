@@ -28,14 +28,14 @@ export interface ClaimRecord {
   /** Absent when the conversation is not saved. */
   transcript?: Transcript;
   /** Absent up to version 0.2. */
-  route?: Route;
+  route?: WayIn;
 }
 
 /**
  * A `prompt` passes through the agent's queues and other extensions, and starts a run. A `wake-up` is handed to the run
  * that it starts. An `entry` is handed to a run that something else started.
  */
-export type Route = "prompt" | "wake-up" | "entry";
+export type WayIn = "prompt" | "wake-up" | "entry";
 
 /** What is noted on disk with a claim, so that every process judges it alike. `told`: the user has heard of its hold. */
 export type Mark = "taken" | "answered" | "told";
@@ -49,6 +49,8 @@ export interface Claim {
   /** From an inbox: its project, and the messages. */
   project?: string;
   messages?(): Message[];
+  /** The bytes of one claimed file, unless it is too large to copy. */
+  bytesOf?(name: string): Buffer | undefined;
   /** As of when it was found. */
   marks?: string[];
   mark?(mark: Mark): void;
@@ -59,8 +61,8 @@ export interface Claim {
 export interface Batch {
   text: string;
   claim: Claim;
-  /** How far it has travelled between agents, from sources that count that. */
-  travel?: HopCount;
+  /** How often agents have passed this mail on, from sources that count that. */
+  hopCount?: HopCount;
 }
 
 export interface HopCount {

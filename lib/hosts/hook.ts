@@ -1,15 +1,15 @@
 // Serves an agent that can only run a command at some of its events. Each run opens the session afresh, with what the last
 // one left on disk: it ends the claims of earlier runs by the transcript, and prints what waits.
-import { rmSync } from "node:fs";
-import { dirname } from "node:path";
-import { openHome } from "../ledger/home.ts";
+
+import { basename } from "node:path";
+import { openHome, reporterOf } from "../ledger/home.ts";
 import { type CarriedState, freshState } from "../session/carried.ts";
 import type { Answer } from "../session/events.ts";
-import { Session } from "../session/session.ts";
+import { Window } from "../session/window.ts";
 import { statOf } from "../store/door.ts";
-import { makePrivateDir } from "../store/files.ts";
 import { isSameProcess } from "../store/owner.ts";
-import { readRecordIfSound, writeRecord } from "../store/record.ts";
+import type { Records } from "../store/records.ts";
+import { readRecordIfSound } from "../store/records.ts";
 import { AGENTS } from "./agents.ts";
 import { sessionPath } from "./relay.mjs";
 import { type AgentRow, type HookInput, hookOutput, type Shim } from "./shim.ts";
@@ -32,46 +32,41 @@ export async function serveOnce(
   const events = shim.eventsOf?.(input) ?? [];
   const [opened] = events;
   if (opened?.type !== "opened") return;
+  const notices: string[] = [];
   const path = sessionPath("hooks", opened.id);
   const { reported, ...memory } = readRecordIfSound<HookMemory>(path) ?? {};
   const carried = { ...freshState(), ...memory, reported: new Set(reported) };
-  const notices: string[] = [];
-  const problems: string[] = [];
-  const home = openHome(AGENTS, (problem) => problems.push(problem));
-  const startedAt = (opened.transcript && statOf(opened.transcript)?.birthtimeMs) || Date.now();
+  const home = openHome(
+    AGENTS,
+    reporterOf(carried, (text) => notices.push(text)),
+  );
+  const startedAt = (opened.transcript && statOf(opened.transcript)?.birthtimeMs) || undefined;
   // A process has one conversation at a time.
-  const port = { notice: (text: string) => notices.push(text), isOpen: () => false };
-  const session = new Session({ spec, port, home, carried, startedAt, owner: shim.owner });
-  for (const problem of problems) session.report(problem);
+  const window = new Window({ spec, port: { isOpen: () => false }, home, carried, startedAt, owner: shim.owner });
   for (const peer of home.presence.list())
     if (peer.id !== opened.id && isSameProcess(peer.owner, shim.owner)) home.presence.withdraw(peer);
 
-  // A session's own timers keep no process alive.
-  const keepAlive = setInterval(() => {}, 1000);
   let answer: Answer = {};
   try {
-    for (const event of events) answer = await session.handle(event);
-    const isOpen = session.rest();
-    remember(path, {
+    for (const event of events) answer = await window.handle(event);
+    const isOpen = window.session.rest();
+    remember(home.records("hooks"), basename(path), {
       ...carried,
       isOpen,
-      followed: session.mailbox.inbox.followedSizes(),
+      followed: window.session.inbox.followedSizes(),
       reported: [...carried.reported],
     });
     const output = (shim.outputOf ?? hookOutput)(input, answer, notices);
     if (output) await print(JSON.stringify(output));
   } catch (error) {
-    if (answer.delivery) await session.handle({ type: "refused", delivery: answer.delivery });
+    if (answer.delivery) await window.handle({ type: "refused", delivery: answer.delivery });
     throw error;
-  } finally {
-    clearInterval(keepAlive);
   }
 }
 
-function remember(path: string, memory: Required<HookMemory>): void {
+function remember(records: Records<HookMemory>, name: string, memory: Required<HookMemory>): void {
   const { isOpen, followed, reported, folders } = memory;
   if (!isOpen && folders.length <= 1 && Object.keys(followed).length + reported.length === 0)
-    return void rmSync(path, { force: true });
-  makePrivateDir(dirname(path));
-  writeRecord(path, memory);
+    return void records.delete(name);
+  records.set(name, memory);
 }

@@ -1,15 +1,18 @@
 // The one process that holds a session outside pi. A plugin talks to it on stdio, and it ends with its input. Hooks and the
 // MCP server talk to it on a socket, and it ends with the agent.
+
 import { once } from "node:events";
 import { rmSync, watch } from "node:fs";
 import { createServer } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openHome } from "../ledger/home.ts";
+import type { Home } from "../ledger/home.ts";
+import { openHome, reporterOf } from "../ledger/home.ts";
 import { errorText, parseObject } from "../message/text.ts";
+import { freshState } from "../session/carried.ts";
 import type { Answer, Port, SessionEvent } from "../session/events.ts";
-import { Session } from "../session/session.ts";
 import { TOOL } from "../session/tool-schema.ts";
+import { Window } from "../session/window.ts";
 import { makePrivateDir } from "../store/files.ts";
 import { lineOf, onLines } from "../store/lines.ts";
 import { HAS_PROC, isGone, lifeOf, thisProcess } from "../store/owner.ts";
@@ -23,22 +26,19 @@ const NEWS_MS = 1000;
 const EXACT_EVERY = HAS_PROC ? 1 : 60;
 
 class Served {
-  readonly session: Session;
+  readonly #window: Window;
+  readonly #report: Home["report"];
   readonly #shim: Shim;
   #isOpen = false;
 
-  constructor(spec: AgentRow, shim: Shim, port: Port) {
+  constructor(spec: AgentRow, shim: Shim, port: Port, notice: (text: string) => void) {
     const { owner, writer, ring } = shim;
     this.#shim = shim;
     const helper = owner.pid === process.pid ? undefined : thisProcess();
-    this.session = new Session({
-      spec,
-      owner,
-      writer,
-      helper,
-      port: { ...port, ring },
-      home: openHome(AGENTS, port.notice),
-    });
+    const carried = freshState();
+    this.#report = reporterOf(carried, notice);
+    const home = openHome(AGENTS, this.#report);
+    this.#window = new Window({ spec, home, owner, writer, helper, carried, port: { ...port, ring } });
     if (shim.news) setInterval(() => this.catchUp(), NEWS_MS);
     try {
       if (shim.watched) watch(shim.watched, () => this.catchUp()).on("error", () => {});
@@ -71,8 +71,8 @@ class Served {
 
   #handle(event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
     this.#isOpen ||= event.type === "opened";
-    return this.session.handle(event, { signal }).catch((error) => {
-      this.session.report(errorText(error));
+    return this.#window.handle(event, { signal }).catch((error) => {
+      this.#report(errorText(error));
       return { isError: true };
     });
   }
@@ -80,11 +80,15 @@ class Served {
 
 export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
   const send = (command: Command): void => void process.stdout.write(lineOf(command));
-  const served = new Served(spec, shim, {
-    submit: ({ id, text }) => send({ type: "submit", delivery: id, text }),
-    status: (text) => send({ type: "status", text }),
-    notice: (text) => send({ type: "notice", text }),
-  });
+  const served = new Served(
+    spec,
+    shim,
+    {
+      submit: ({ id, text }) => send({ type: "submit", delivery: id, text }),
+      status: (text) => send({ type: "status", text }),
+    },
+    (text) => send({ type: "notice", text }),
+  );
   const open = new Map<number, AbortController>();
   // The agent has gone, and our input ends next.
   process.stdout.on("error", () => {});
@@ -112,7 +116,7 @@ export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput
   if ((await askSession(id, {})) !== undefined) return;
   // Only a hook can show the user anything, so notices wait for the next.
   const notices: string[] = [];
-  const served = new Served(spec, shim, { notice: (text) => notices.push(text) });
+  const served = new Served(spec, shim, {}, (text) => notices.push(text));
   const server = createServer((socket) => {
     const stopper = new AbortController();
     socket.on("error", () => {}).on("close", () => stopper.abort());

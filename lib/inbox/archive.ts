@@ -2,13 +2,12 @@
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import type { Message } from "../message/message.ts";
-import { ensureFolder, isPlainName, namesIn, remove, removeTree, rename, statOf, unlessGone } from "../store/door.ts";
+import { ensureFolder, isPlainName, namesIn, remove, rename, statOf, unlessGone } from "../store/door.ts";
 import { moveInto, suffixed } from "../store/files.ts";
-import { readRecord, writeRecord } from "../store/record.ts";
-import type { Spool, SpoolFile } from "../store/spool.ts";
-import type { TypedCheck } from "./content.ts";
-import { readMessage } from "./content.ts";
+import { seenDir } from "../store/put.ts";
+import { readRecord, removeExpired, SEASON_MS, writeRecord } from "../store/records.ts";
+import type { LocatedFile, Spool } from "../store/spool.ts";
+import { writersDir } from "./folder.ts";
 
 /** A list of its own, because `.read/` may hold too many files to list. */
 const RECENT = ".recent.json";
@@ -16,7 +15,6 @@ const RECENT_COUNT = 20;
 /** The most entries of one folder that `prune` looks at in one call. */
 const MAX_PRUNED = 2_000_000;
 const DISCARDED = ".discarded";
-export const SEEN = ".seen";
 export const ATTACHED = ".attached";
 
 function recentNames(spool: Spool): string[] {
@@ -37,19 +35,12 @@ export function noteRead(spool: Spool, names: string[]): void {
   }
 }
 
-export function recentlyRead(spool: Spool): SpoolFile[] {
+export function recentlyRead(spool: Spool): LocatedFile[] {
   return recentNames(spool).flatMap((name) => {
-    const stats = statOf(join(spool.archive, name));
-    return stats && !stats.isDirectory() ? [{ name, stats }] : [];
+    const path = join(spool.archive, name);
+    const stats = statOf(path);
+    return stats && !stats.isDirectory() ? [{ name, path, stats }] : [];
   });
-}
-
-export function messageOfRead(spool: Spool, file: SpoolFile, isTyped?: TypedCheck): Message | undefined {
-  try {
-    return readMessage(join(spool.archive, file.name), file, isTyped);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Moves a read file back into the inbox, and returns its name there. */
@@ -81,7 +72,7 @@ export function discard(spool: Spool, name: string): string | undefined {
 }
 
 /** Deletes read and discarded files last written before `before`, and returns how many. */
-export function prune(spool: Spool, before: number): number {
+export function pruneArchive(spool: Spool, before: number, now: number): number {
   const unsafeReason = spool.unsafeReason();
   if (unsafeReason) throw new Error(unsafeReason);
   const old = [spool.archive, discardedDir(spool), join(spool.archive, ATTACHED)]
@@ -91,11 +82,6 @@ export function prune(spool: Spool, before: number): number {
       return stats && !stats.isDirectory() && stats.mtimeMs < before;
     });
   for (const path of old) remove(path);
-  // A message is brought again only within days, so the memory of its id can go after those.
-  const seen = join(spool.archive, SEEN);
-  for (const dir of namesIn(seen, MAX_PRUNED).map((id) => join(seen, id))) {
-    const isOld = (statOf(dir)?.mtimeMs ?? Infinity) < Math.min(before, Date.now() - 8 * 86_400_000);
-    if (isOld && namesIn(dir).length === 0) removeTree(dir);
-  }
+  for (const dir of [seenDir(spool), writersDir(spool)]) removeExpired(dir, SEASON_MS, now, true);
   return old.length;
 }

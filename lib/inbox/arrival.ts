@@ -1,19 +1,25 @@
 // Tells which files came with their folder, as from an archive or a copy. Git cannot show that, but the files' times can.
 
 import { dirname, join } from "node:path";
+import type { Clock } from "../delivery/clock.ts";
 import type { FileStats } from "../store/door.ts";
 import { entriesIn, INBOX, inOneVisit, statOf } from "../store/door.ts";
 import { birthOf } from "../store/platform.ts";
+import type { Records } from "../store/records.ts";
 import { trackedEntriesOf } from "./git.ts";
 
-/** When one of this user's sessions first saw an inbox. */
+/** When one of this user's sessions first saw an inbox. Only what was there by then can have come with its folder. */
 export interface Meeting {
-  /** By the file system's clock, if that is ahead of ours. */
+  /** The time is by the file system's clock, if that is ahead of ours. */
   at: number;
   /** The user has had an inbox in this very folder before. Git makes a new one at `git stash pop`, for example. */
   isFolderKnown?: boolean;
+  /** The identities of the project's folder and of its inbox. Another folder can later have the same path. */
+  folder: string;
+  inbox: string;
 }
 
+const MEETING = "met.json";
 /** A program that copies or unpacks a folder makes one entry within this time of the last. */
 const MOMENT_MS = 500;
 /** Our own sender sets a file's time too, up to about two seconds before it writes the file. */
@@ -74,14 +80,22 @@ async function endOfCopying(inbox: string): Promise<number> {
   return births.reduce((end, at) => (at > end && at - end <= MOMENT_MS ? at : end), born);
 }
 
+const identityOf = (stats: FileStats | undefined): string => `${stats?.inode} ${stats?.birthtimeMs}`;
+
 export class Arrival {
   readonly #inbox: string;
-  readonly #meet: (inbox: FileStats) => Meeting;
+  readonly #records: Records<Meeting>;
+  readonly #clock: Clock;
+  readonly #isSession: boolean;
+  #meeting?: Meeting;
   #copying?: { meeting: Meeting; end: number };
 
-  constructor(inbox: string, meet: (inbox: FileStats) => Meeting) {
+  /** Only a session records its first meeting with an inbox. A command that looks at one changes nothing. */
+  constructor(inbox: string, records: Records<Meeting>, clock: Clock, isSession: boolean) {
     this.#inbox = inbox;
-    this.#meet = meet;
+    this.#records = records;
+    this.#clock = clock;
+    this.#isSession = isSession;
   }
 
   /** Returns those of the files that came with the folder. A file that was born after the first meeting never did. */
@@ -94,10 +108,28 @@ export class Arrival {
     return new Set(early.filter(({ stats }) => hasTimeSetByTool(stats) || birthOf(stats) <= end + MOMENT_MS));
   }
 
+  #meet(stats: FileStats): Meeting {
+    const inbox = identityOf(stats);
+    if (this.#meeting?.inbox === inbox) return this.#meeting;
+    const folder = identityOf(statOf(dirname(this.#inbox)));
+    const earlier = this.#records.get(MEETING) ?? this.#meeting;
+    const at = Math.max(this.#clock.date(), stats.ctimeMs);
+    const meeting =
+      earlier?.inbox === inbox ? earlier : { at, isFolderKnown: earlier?.folder === folder, folder, inbox };
+    if (meeting === earlier || this.#isSession) this.#meeting = meeting;
+    try {
+      if (this.#isSession && (meeting !== earlier || !this.#records.renew(MEETING)))
+        this.#records.set(MEETING, meeting);
+    } catch {
+      // The next session takes its own start for the first meeting, and so holds more rather than less.
+    }
+    return meeting;
+  }
+
   async #endOfCopying(meeting: Meeting): Promise<number> {
     if (this.#copying?.meeting === meeting) return this.#copying.end;
     // While the copying may still be going on, the answer can change.
-    const isSettled = Date.now() > meeting.at + MOMENT_MS;
+    const isSettled = this.#clock.date() > meeting.at + MOMENT_MS;
     const end = await endOfCopying(this.#inbox);
     if (isSettled) this.#copying = { meeting, end };
     return end;

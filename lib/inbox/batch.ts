@@ -1,48 +1,58 @@
-// Turns a spool's files into a claimed batch.
+// Turns the files that are ready in a spool into a claimed batch.
+
 import { join } from "node:path";
 import { pack } from "../delivery/budget.ts";
 import type { Batch, BatchBudget, ClaimRecord } from "../delivery/source.ts";
 import { joinParts } from "../message/envelope.ts";
-import { unlessGone } from "../store/door.ts";
+import { isPostedWhole } from "../message/id.ts";
+import type { FileStats } from "../store/door.ts";
+import { readBytes, unlessGone, writeAtomically } from "../store/door.ts";
 import { suffixed } from "../store/files.ts";
-import type { ClaimedFile, Spool, SpoolFile } from "../store/spool.ts";
+import type { ClaimedExtent, LocatedFile, Spool } from "../store/spool.ts";
+import type { Content } from "./content.ts";
 import { describeContent, readContent } from "./content.ts";
-import { extentOf } from "./extent.ts";
+import { characterStart, extentOf } from "./late-bytes.ts";
+import type { ListedFile } from "./screen.ts";
 
-export interface Packing<File> {
+export interface Packing {
   /** Frames a file's text, or its description if it goes by reference. */
-  render(file: File, text: string): string;
-  /** For a file that is to be followed: how much of it to deliver now, and what else its record says. */
-  follow?(file: File): Pick<ClaimedFile, "size" | "id" | "wasHeld"> | undefined;
-  /** The file stays where it is, and the others go on. */
-  failed(file: File, error: unknown): void;
+  render(file: ListedFile, text: string): string;
+  /** Called for a file that cannot be claimed. That file stays where it is, and the others go on. */
+  failed(file: ListedFile, error: unknown): void;
 }
 
-export function claimFiles<File extends SpoolFile>(
+/** Reads a file as it is to be delivered. A dropped file also gets the extent from which it will be followed. */
+function read(file: ListedFile, inlineBytes: number): { content: Content; extent?: ClaimedExtent } {
+  const { name, path, stats, copy, setback, wasHeld, isWhole } = file;
+  if (copy) return { content: readContent(copy.path, copy, inlineBytes) };
+  if (!stats.isFile() || isWhole) return { content: readContent(path, { name, stats }, inlineBytes) };
+  // A writer's flush can end inside a character.
+  const size = setback?.reason.code === "open" ? characterStart(path, stats.size) : stats.size;
+  const extent = { ...extentOf(path, size, stats.mtimeMs), id: file.message?.headers.id, wasHeld };
+  return { content: readContent(path, file, inlineBytes, size), extent };
+}
+
+/** Gives a claimed file its sender's words back, so that the archive has what the agent was given. */
+function restore(path: string, copy: LocatedFile, { mtime }: FileStats): void {
+  const bytes = readBytes(copy.path, copy.stats.size);
+  if (!bytes.equals(readBytes(path, bytes.length + 1))) writeAtomically(path, bytes, { mode: 0o666, mtime });
+}
+
+export function claimFiles(
   spool: Spool,
-  files: File[],
+  files: ListedFile[],
   record: ClaimRecord,
   budget: BatchBudget,
-  { render, failed, follow }: Packing<File>,
-): (Batch & { files: File[] }) | undefined {
-  // Read first and claim second, so that only what fits is claimed. The claim checks that the file is the one read.
+  { render, failed }: Packing,
+): (Batch & { files: ListedFile[] }) | undefined {
+  // We read first and claim second, so that only what fits is claimed. The claim checks that the file is the one read.
   const packed = pack(files, budget, (file) => {
     const { name, stats } = file;
     try {
       return unlessGone(() => {
-        const path = join(spool.dir, name);
-        const followed = follow?.(file);
-        const extent = followed && { ...followed, ...extentOf(path, followed.size, stats.mtimeMs) };
-        const content = readContent(path, file, budget.inlineBytes, followed?.size);
+        const { content, extent } = read(file, budget.inlineBytes);
         const longestPath = content.cause ? join(spool.archive, suffixed(name, record.id)) : "";
-        return {
-          name,
-          stats,
-          file,
-          content,
-          extent,
-          text: render(file, describeContent(content, longestPath)),
-        };
+        return { name, stats, file, content, extent, text: render(file, describeContent(content, longestPath)) };
       });
     } catch (error) {
       failed(file, error);
@@ -52,8 +62,9 @@ export function claimFiles<File extends SpoolFile>(
   const claimed = packed.length > 0 && spool.claim(record, packed, ({ file }, error) => failed(file, error));
   if (!claimed) return undefined;
   const { claim, won } = claimed;
-  const parts = won.map(({ name, file, content, text }) =>
-    content.cause ? render(file, describeContent(content, claim.reserve(name))) : text,
-  );
+  const parts = won.map(({ name, stats, file, content, text }) => {
+    if (file.copy && (content.cause || !isPostedWhole(name, stats))) restore(join(claim.dir, name), file.copy, stats);
+    return content.cause ? render(file, describeContent(content, claim.reserve(name))) : text;
+  });
   return { claim, text: joinParts(parts), files: won.map(({ file }) => file) };
 }

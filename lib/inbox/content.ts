@@ -9,7 +9,7 @@ import { MAX_MESSAGE_BYTES, type Message, parseMessage } from "../message/messag
 import { clean, formatBytes, oneLine } from "../message/text.ts";
 import { readBytes, readLink, unlessGone } from "../store/door.ts";
 import { kindOf } from "../store/files.ts";
-import type { SpoolFile } from "../store/spool.ts";
+import type { LocatedFile, SpoolFile } from "../store/spool.ts";
 
 export interface Content {
   /** The whole text, or the start and end of a long one. */
@@ -39,18 +39,21 @@ export function whyNotText(bytes: Buffer): string | undefined {
   return alternating > bytes.length / 4 ? "binary or UTF-16, not UTF-8 text" : undefined;
 }
 
-/** Says whether the person typed the message of this id. `read` gives all of its file. */
-export type TypedCheck = (id: string, read: () => Buffer) => boolean;
-
-/** Undefined if the file holds only white space. Without `isTyped`, the message is never the person's. */
-export function readMessage(path: string, file: SpoolFile, isTyped?: TypedCheck): Message | undefined {
+/**
+ * Reads a message's headers and first line. It returns nothing for a file that holds only white space. Only the ledger's
+ * own copy of a message that this side sent `isGenuine`, and no other file can be the person's.
+ */
+export function readMessage(path: string, file: SpoolFile, isGenuine = false): Message | undefined {
   if (kindOf(file.stats)) return parseMessage(file.name, "");
   const bytes = readBytes(path, HEADER_BYTES);
   const start = whyNotText(bytes) ? "?" : clean(new TextDecoder().decode(bytes));
   if (start.trim() === "" && file.stats.size <= HEADER_BYTES) return undefined;
-  const message = parseMessage(file.name, start);
-  const isGenuine = message.posesAsUser && isTyped?.(message.id, () => readBytes(path, 2 * MAX_MESSAGE_BYTES));
-  return isGenuine ? parseMessage(file.name, start, true) : message;
+  return parseMessage(file.name, start, isGenuine);
+}
+
+/** Reads a message from the ledger's copy if it has one, since a tool may have changed the file in the inbox. */
+export function readAsSent(file: LocatedFile, copy: LocatedFile | undefined): Message | undefined {
+  return copy ? readMessage(copy.path, copy, true) : readMessage(file.path, file);
 }
 
 export function readContent(path: string, file: SpoolFile, inlineBytes: number, size = file.stats.size): Content {
@@ -96,8 +99,8 @@ export function describeContent({ text, cause }: Content, path: string): string 
  * All of a message's text below its headers. Undefined if the file has gone. A note that refers the reader to the original
  * names `laterPath`, which is where a file that is about to be claimed will be.
  */
-export function readBody(path: string, file: SpoolFile, laterPath = path): string | undefined {
+export function readBody(file: LocatedFile, laterPath = file.path): string | undefined {
   return unlessGone(() =>
-    parseHeaders(describeContent(readContent(path, file, 2 * MAX_MESSAGE_BYTES), laterPath)).body.trimEnd(),
+    parseHeaders(describeContent(readContent(file.path, file, 2 * MAX_MESSAGE_BYTES), laterPath)).body.trimEnd(),
   );
 }

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { INBOX } from "../store/door.ts";
+import { Spool } from "../store/spool.ts";
 
 /** Editors, browsers, and transfer and sync tools. Dot-files never get this far. */
 const TEMPORARY = [
@@ -23,4 +24,13 @@ export function inboxOf(project: string): string {
 
 export function isMessageName(name: string): boolean {
   return !name.startsWith(".") && ![...TEMPORARY, ...COMPANIONS].some((pattern) => pattern.test(name));
+}
+
+export function spoolOf(project: string): Spool {
+  return new Spool(inboxOf(project));
+}
+
+/** The folder in which the inodes of delivered files are kept, for as long as their writers may add to them. */
+export function writersDir(spool: Spool): string {
+  return join(spool.archive, ".writers");
 }

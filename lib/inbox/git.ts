@@ -4,7 +4,7 @@ import { type ExecFileOptionsWithStringEncoding, execFile, spawnSync } from "nod
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, parse, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
-import { steadyNow } from "../delivery/clock.ts";
+import type { Clock } from "../delivery/clock.ts";
 import { causeOf, oneLine } from "../message/text.ts";
 import { INBOX, readBytes, statOf } from "../store/door.ts";
 import { versionOf } from "../store/files.ts";
@@ -102,8 +102,11 @@ export class GitIndex {
   readonly #inbox: string;
   readonly #cached = new Map<string | undefined, { version: string; view: GitView; until: number }>();
 
-  constructor(inbox: string) {
+  readonly #clock: Clock;
+
+  constructor(inbox: string, clock: Clock) {
     this.#inbox = inbox;
+    this.#clock = clock;
   }
 
   async view(): Promise<GitView> {
@@ -126,12 +129,16 @@ export class GitIndex {
 
   async #listed({ root, gitDir }: Repository, inbox: string, version: string, index?: string): Promise<GitView> {
     const cached = this.#cached.get(index);
-    if (cached?.version === version && steadyNow() < cached.until) return cached.view;
+    if (cached?.version === version && this.#clock.now() < cached.until) return cached.view;
     // After a reset, files that came with a pull are in no index, but still in the commit that it left.
     const hasFormer = !index && FORMER_HEAD.some((name) => statOf(join(gitDir, name)));
     const withFormer = hasFormer && (await listTracked(root, inbox, index, "--with-tree=ORIG_HEAD"));
     const view = withFormer && withFormer.state === "known" ? withFormer : await listTracked(root, inbox, index);
-    this.#cached.set(index, { version, view, until: view.state === "failed" ? steadyNow() + TIMEOUT_MS : Infinity });
+    this.#cached.set(index, {
+      version,
+      view,
+      until: view.state === "failed" ? this.#clock.now() + TIMEOUT_MS : Infinity,
+    });
     return view;
   }
 }

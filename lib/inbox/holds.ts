@@ -1,20 +1,21 @@
 // Remembers which files have been held for their origin, so that a hold outlasts its cause: git may forget a file, and a
-// formatter gives it a new owner and new times. Each memory is an empty file, named after a trait of the held one.
+// formatter gives it a new owner and new times. Each memory is a record that is named after a trait of the held one.
 
 import { join } from "node:path";
 import type { Reason } from "../delivery/reason.ts";
-import { namesIn, remove, statOf, writeAtomically } from "../store/door.ts";
-import { digest, makePrivateDir } from "../store/files.ts";
+import { statOf } from "../store/door.ts";
+import { digest } from "../store/files.ts";
+import type { Records } from "../store/records.ts";
+import { DAY_MS } from "../store/records.ts";
 import type { SpoolFile } from "../store/spool.ts";
 import type { ListedFile } from "./screen.ts";
 
 /** The other holds end with their cause, which only the user or a correction of the file can remove. */
 const LASTING: Reason["code"][] = ["tracked", "foreign", "came with folder", "backlog", "not a file", "held before"];
-/** Git takes a file away and brings it back, as in a stash or a rebase. */
-const AWAY_MS = 7 * 86_400_000;
+/** A trait with this prefix outlasts its file, because git takes a file away and brings it back in a stash or a rebase. */
 const AWAY = "away-";
 
-/** Its name is what an edit keeps, and the rest what a rename keeps. */
+/** An edit keeps the name of a file, and a rename keeps its inode, size and time. */
 function traitsOf({ name, stats }: SpoolFile): string[] {
   return [digest(name), digest(`${stats.inode} ${stats.size} ${stats.mtimeMs}`)];
 }
@@ -28,19 +29,19 @@ function holdOf({ verdict }: ListedFile): Reason["code"] | undefined {
 }
 
 export class Holds {
-  readonly #dir: string;
+  readonly #records: Records;
   /** What the memories were last made from. Held files lie there for weeks, and every sweep lists them. */
   #settled?: string;
 
-  constructor(stateDir: string, project: string) {
-    this.#dir = join(stateDir, "held", digest(project));
+  constructor(records: Records) {
+    this.#records = records;
   }
 
   /** Returns a test that is good for one listing. */
   read(): (file: SpoolFile) => boolean {
     let known: Set<string> | undefined;
     return (file) => {
-      known ??= new Set(namesIn(this.#dir));
+      known ??= new Set(this.#records.names());
       return known.size > 0 && [...traitsOf(file), awayTraitOf(file)].some((trait) => known?.has(trait));
     };
   }
@@ -49,37 +50,30 @@ export class Holds {
   keep(dir: string, names: string[]): void {
     for (const name of names) {
       const stats = statOf(join(dir, name));
-      makePrivateDir(this.#dir);
-      if (stats) writeAtomically(join(this.#dir, awayTraitOf({ name, stats })), "");
+      if (stats) this.#records.add(awayTraitOf({ name, stats }), {});
     }
   }
 
-  /** Given all that is in the inbox. What has gone, or has been approved, is forgotten. */
-  update(files: ListedFile[]): void {
+  /** Takes all that is in the inbox. A file that has gone, or has been released, is forgotten. */
+  update(files: ListedFile[], now: number): void {
     const held = files.filter(holdOf);
-    const folderTime = statOf(this.#dir)?.mtimeMs;
+    const folderTime = statOf(this.#records.dir)?.mtimeMs;
     if (!folderTime && held.length === 0) return;
-    const facts = `${folderTime} ${files.map((file) => `${file.version} ${holdOf(file)} ${!!file.approval}`)}`;
+    const versions = files.map((file) => `${file.version} ${holdOf(file)} ${!!file.approval}`);
+    const facts = `${folderTime} ${Math.floor(now / DAY_MS)} ${versions}`;
     if (facts !== this.#settled) this.#remember(files, held);
     this.#settled = facts;
   }
 
   #remember(files: ListedFile[], held: ListedFile[]): void {
-    const known = new Set(namesIn(this.#dir));
-    if (known.size + held.length === 0) return;
+    const records = this.#records;
     const brought = held.filter((file) => holdOf(file) === "tracked" || holdOf(file) === "came with folder");
-    const wanted = [...held.flatMap(traitsOf), ...brought.map(awayTraitOf)];
+    for (const trait of [...held.flatMap(traitsOf), ...brought.map(awayTraitOf)])
+      if (!records.renew(trait)) records.add(trait, {});
     const isReleased = (file: ListedFile): boolean => !!file.approval && !holdOf(file);
     const present = new Set(files.filter((file) => !isReleased(file)).flatMap(traitsOf));
-    const approved = new Set(files.filter(isReleased).map(awayTraitOf));
-    makePrivateDir(this.#dir);
-    for (const trait of wanted.filter((trait) => !known.has(trait))) writeAtomically(join(this.#dir, trait), "");
-    const gone = [...known].filter((trait) => !trait.startsWith(AWAY) && !present.has(trait));
-    for (const trait of gone) remove(join(this.#dir, trait));
-    if (gone.length + approved.size === 0) return;
-    for (const trait of [...known].filter((trait) => trait.startsWith(AWAY))) {
-      const path = join(this.#dir, trait);
-      if (approved.has(trait) || Date.now() - (statOf(path)?.mtimeMs ?? 0) > AWAY_MS) remove(path);
-    }
+    const released = new Set(files.filter(isReleased).map(awayTraitOf));
+    for (const trait of records.names())
+      if (trait.startsWith(AWAY) ? released.has(trait) : !present.has(trait)) records.delete(trait);
   }
 }

@@ -1,91 +1,112 @@
-// Follows delivered files. What a writer adds to one after its claim, through a descriptor or a link that we did not see,
-// becomes a new message in the inbox. What a formatter or a search-and-replace does to it is no mail.
+// Follows delivered files. A writer may add to a file after its claim, through a descriptor or a link that we did not see,
+// and what it adds becomes a new message in the inbox.
 //
-// `.read/.followed/<batch>.json` is a committed claim's record. Each continuation is prepared in a folder, which is then
-// renamed to `<batch>-<file>-<step>`. Only one process can win that name, and any process can move its message on.
+// At the commit, the writer's own inode gets a hidden name in `.read/.writers/`, and `.read/<name>` becomes a copy that we
+// never read again. So a tool that edits delivered mail sends nothing. The record of each batch is in the ledger.
 
-import { randomUUID } from "node:crypto";
-import { basename, join } from "node:path";
-import { steadyNow } from "../delivery/clock.ts";
-import { MAX_MESSAGE_BYTES } from "../message/message.ts";
+import { join } from "node:path";
+import type { Clock } from "../delivery/clock.ts";
+import type { Headers } from "../message/headers.ts";
+import { newMessageId } from "../message/id.ts";
+import { MAX_FILE_BYTES, MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { shortId } from "../message/names.ts";
 import { formatBytes, oneLine } from "../message/text.ts";
-import { CLAIM_FORMAT, isWellFormed, MAX_CLAIMS } from "../store/claims.ts";
-import type { FileStats } from "../store/door.ts";
-import { makeDir, namesIn, readBytes, remove, removeTree, rename, setTime, statOf, unlessGone } from "../store/door.ts";
-import { bornAt, versionOf } from "../store/files.ts";
-import { readRecordIfSound, writeRecord } from "../store/record.ts";
-import type { ClaimedFile, Spool, SpoolRecord } from "../store/spool.ts";
+import { ensureFolder, hardLink, readBytes, remove, statOf, writeAtomically } from "../store/door.ts";
+import { bornAt, digest, sameFile, versionOf } from "../store/files.ts";
+import { put } from "../store/put.ts";
+import type { Records } from "../store/records.ts";
+import { recordName } from "../store/records.ts";
+import type { ClaimedFile, Extent, LocatedFile, Spool, SpoolClaim, SpoolRecord } from "../store/spool.ts";
 import { timeSlicer } from "../store/time-slice.ts";
 import { readMessage } from "./content.ts";
-import { characterStart, type Extent, endOf, extentOf, HEAD_BYTES } from "./extent.ts";
-import { writeMessage } from "./post.ts";
+import { writersDir } from "./folder.ts";
 import { OPEN_QUIET_MS, QUIET_MS } from "./screen.ts";
+import { compose } from "./write.ts";
 import { writersOf } from "./writers.ts";
 
-/** Counted from the last write, or from when the file was last seen open for writing or under another name. */
+/** A file is followed this long after its last write, and for as long as it is open for writing or has another name. */
 export const FOLLOW_MS = 60 * 60_000;
 /** Most late bytes come within moments, so a batch is checked at this interval first, and then ever more rarely. */
 const FIRST_CHECK_MS = 250;
 const RAREST_CHECK_MS = 15_000;
-/** A writer that opened the name just before the claim may write the file anew within this. */
+/** A writer that opened the name just before the claim may write the file anew within this time. */
 const RACE_MS = 250;
-const STEP_RECORD = ".extent.json";
+/** The digests of an extent cover this much of a file's start, which is all of nearly every message, and of its end. */
+const HEAD_BYTES = 256 * 1024;
+const TAIL_BYTES = 1024;
+
+/** A committed claim's record. The extent of each file says how much has been delivered by now. */
+export type FollowedBatch = SpoolRecord & { files: ClaimedFile[] };
 
 interface Followed {
-  key: string;
-  record: SpoolRecord;
+  record: FollowedBatch;
   changedAt: number;
   checkAt: number;
+  /** For each file, the size and time at which it had nothing more to deliver. */
+  done: Map<string, string>;
 }
 
-interface Located {
-  name: string;
-  path: string;
-  stats: FileStats;
+export function extentOf(path: string, size: number, mtime?: number): Extent {
+  // Earlier releases took these digests of the bytes as Latin-1 text.
+  const digestAt = (length: number, position: number): string =>
+    digest(readBytes(path, length, position).toString("latin1"), 8);
+  const tailStart = Math.max(0, size - TAIL_BYTES);
+  return { size, head: digestAt(Math.min(size, HEAD_BYTES), 0), tail: digestAt(size - tailStart, tailStart), mtime };
 }
 
-const inodeOf = ({ inode, ino }: ClaimedFile): string => inode ?? String(ino);
+/** Moves back from a position that may lie inside a UTF-8 character, to that character's start. */
+export function characterStart(path: string, position: number): number {
+  const before = readBytes(path, Math.min(3, position), Math.max(0, position - 3)).toString("latin1");
+  return position - (/([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})$/.exec(before)?.[0].length ?? 0);
+}
 
 export class LateBytes {
   readonly #spool: Spool;
-  readonly #dir: string;
-  readonly #isTrusted: (path: string) => Promise<boolean>;
+  readonly #records: Records<FollowedBatch>;
+  readonly #clock: Clock;
   readonly #batches = new Map<string, Followed>();
-  /** The latest batch that delivered each inode. After "deliver again", only that one follows it. */
-  readonly #latest = new Map<string, Followed>();
-  /** The version of each file that has nothing more to deliver. */
-  readonly #done = new WeakMap<ClaimedFile, string>();
-  /** What we have committed since the last listing. Whatever the first listing finds may have been ours too. */
-  #ours?: Set<string>;
   #listAt = 0;
   #checkAt = 0;
   #isExpiring = false;
 
-  /** `isTrusted` says that a record cannot have come with the repository. */
-  constructor(spool: Spool, isTrusted: (path: string) => Promise<boolean>) {
+  constructor(spool: Spool, records: Records<FollowedBatch>, clock: Clock) {
     this.#spool = spool;
-    this.#dir = join(spool.archive, ".followed");
-    this.#isTrusted = isTrusted;
-    spool.followedDir = this.#dir;
+    this.#records = records;
+    this.#clock = clock;
   }
 
-  committed(id: string): void {
-    this.#ours?.add(id);
-    this.#listAt = this.#checkAt = Math.min(this.#checkAt, steadyNow() + FIRST_CHECK_MS);
+  /** Starts to follow the files of a claim that is about to be committed. */
+  take({ dir, record }: SpoolClaim): void {
+    const { files = [] } = record;
+    if (files.length === 0) return;
+    this.add({ ...record, files });
+    for (const file of files) {
+      try {
+        this.#detach(join(dir, file.name), record, file);
+      } catch {
+        // Without hard links or room for a copy, the file in the archive is itself followed.
+      }
+    }
   }
 
-  records(): SpoolRecord[] {
-    this.#list();
-    return [...this.#batches.values()].map(({ record }) => record);
+  add(record: FollowedBatch): void {
+    const now = this.#clock.now();
+    this.#batches.set(recordName(record.id), { record, changedAt: now, checkAt: 0, done: new Map() });
+    this.#checkAt = Math.min(this.#checkAt, now + FIRST_CHECK_MS);
+    try {
+      this.#records.add(recordName(record.id), record);
+    } catch {
+      // This process still follows the files, for as long as it runs.
+    }
   }
 
-  /** By path, how much of each followed file has been dealt with. It is -1 if more is due. */
+  /** For each followed file, its path and the size at which it has nothing more to deliver. That is -1 if more is due. */
   sizes(): Record<string, number> {
-    const sizes = [...this.#batches.values()].flatMap((batch) =>
-      (batch.record.files ?? []).flatMap((file) => {
-        const located = this.#latest.get(inodeOf(file)) === batch && this.#locate(batch, file);
-        return located ? [[located.path, Number.parseInt(this.#done.get(file) ?? "-1", 10)]] : [];
+    this.#list();
+    const sizes = [...this.#batches.values()].flatMap(({ record, done }) =>
+      record.files.flatMap((file) => {
+        const { path } = this.#locate(record, file) ?? {};
+        return path ? [[path, Number.parseInt(done.get(file.name) ?? "-1", 10)]] : [];
       }),
     );
     return Object.fromEntries(sizes);
@@ -93,157 +114,152 @@ export class LateBytes {
 
   /** Posts what has been added to delivered files, and returns in how many milliseconds to check again. */
   async check(): Promise<number> {
-    const now = steadyNow();
+    const now = this.#clock.now();
     if (now >= this.#checkAt && !this.#spool.unsafeReason()) {
       this.#checkAt = now + RAREST_CHECK_MS;
       if (now >= this.#listAt) this.#list();
       const yieldIfDue = timeSlicer();
-      const old = new Map<Followed, Located[]>();
-      for (const batch of [...this.#batches.values()]) {
+      const old = new Map<string, LocatedFile[]>();
+      for (const [name, batch] of [...this.#batches]) {
         const present = now >= batch.checkAt && (await this.#checkBatch(batch, yieldIfDue));
-        if (present && this.#isOld(batch, present)) old.set(batch, present);
+        if (present && now - batch.changedAt > FOLLOW_MS) old.set(name, present);
         this.#checkAt = Math.min(this.#checkAt, batch.checkAt);
       }
       // The search for writers is slow on a busy machine, so it is made once, and no mail waits for it.
       if (old.size > 0 && !this.#isExpiring) void this.#expire(old);
     }
-    return this.#batches.size > 0 || this.#listAt === this.#checkAt
-      ? Math.max(1, this.#checkAt - steadyNow())
-      : Infinity;
+    return this.#batches.size > 0 ? Math.max(1, this.#checkAt - this.#clock.now()) : Infinity;
   }
 
+  #hiddenPath({ id }: SpoolRecord, { name }: ClaimedFile): string {
+    return join(writersDir(this.#spool), digest(`${id}/${name}`));
+  }
+
+  #detach(path: string, record: SpoolRecord, file: ClaimedFile): void {
+    const stats = statOf(path);
+    if (stats?.inode !== file.inode || stats.size > MAX_FILE_BYTES) return;
+    ensureFolder(writersDir(this.#spool));
+    hardLink(path, this.#hiddenPath(record, file));
+    // A file that went by reference has its place in the archive already.
+    const reserved = join(this.#spool.archive, file.name);
+    const copy = sameFile(statOf(reserved), stats) ? reserved : path;
+    writeAtomically(copy, readBytes(path, file.size), { mode: stats.mode & 0o777, mtime: stats.mtime });
+    if (copy !== path) remove(path);
+  }
+
+  /** Takes up the batches that other sessions have committed. The frequent first checks are left to those. */
   #list(): void {
-    this.#listAt = steadyNow() + RAREST_CHECK_MS;
-    for (const name of namesIn(this.#dir).filter((name) => name.endsWith(".json"))) {
-      const key = basename(name, ".json");
-      if (this.#batches.has(key)) continue;
-      const record = readRecordIfSound<SpoolRecord>(join(this.#dir, name), CLAIM_FORMAT);
-      if (!record?.files || !isWellFormed(record)) continue;
-      // The frequent first checks are left to the session that has committed it.
-      const leastAge = this.#ours?.has(record.id) === false ? 2 * RAREST_CHECK_MS : 0;
-      const changedAt = steadyNow() - Math.max(leastAge, Math.abs(Date.now() - record.at));
-      const batch = { key, record, changedAt, checkAt: 0 };
-      this.#batches.set(key, batch);
-      for (const inode of record.files.map(inodeOf)) {
-        if (record.at >= (this.#latest.get(inode)?.record.at ?? 0)) this.#latest.set(inode, batch);
-      }
+    const now = this.#clock.now();
+    this.#listAt = now + RAREST_CHECK_MS;
+    for (const name of this.#records.names().filter((name) => !this.#batches.has(name))) {
+      const record = this.#records.get(name);
+      const changedAt = now - Math.max(2 * RAREST_CHECK_MS, this.#records.ageOf(name));
+      if (record) this.#batches.set(name, { record, changedAt, checkAt: 0, done: new Map() });
     }
-    this.#ours = new Set();
   }
 
-  async #checkBatch(batch: Followed, yieldIfDue: ReturnType<typeof timeSlicer>): Promise<Located[]> {
-    const present: Located[] = [];
-    for (const [index, file] of (batch.record.files ?? []).entries()) {
+  async #checkBatch(batch: Followed, yieldIfDue: ReturnType<typeof timeSlicer>): Promise<LocatedFile[]> {
+    const present: LocatedFile[] = [];
+    for (const file of batch.record.files) {
       await yieldIfDue();
-      const located = this.#latest.get(inodeOf(file)) === batch && this.#locate(batch, file);
+      const located = this.#locate(batch.record, file);
       if (!located) continue;
       present.push(located);
       const version = `${located.stats.size} ${located.stats.mtimeMs}`;
-      if (this.#done.get(file) === version) continue;
-      if (await this.#continue(batch, `${batch.key}-${index}`, file, located)) this.#done.set(file, version);
-      else batch.changedAt = steadyNow();
+      if (batch.done.get(file.name) === version) continue;
+      if (await this.#continue(batch.record, file, located)) batch.done.set(file.name, version);
+      else batch.changedAt = this.#clock.now();
     }
-    const now = steadyNow();
+    const now = this.#clock.now();
     batch.checkAt = now + Math.min(RAREST_CHECK_MS, Math.max(FIRST_CHECK_MS, (now - batch.changedAt) / 2));
     return present;
   }
 
-  #locate({ record }: Followed, file: ClaimedFile): Located | undefined {
-    for (const path of this.#spool.archivedPaths(file.name, record.id)) {
+  #locate(record: SpoolRecord, file: ClaimedFile): LocatedFile | undefined {
+    for (const path of [this.#hiddenPath(record, file), ...this.#spool.archivedPaths(file.name, record.id)]) {
       const stats = statOf(path);
-      const isSame = stats && (file.inode ? stats.inode === file.inode : stats.ino === file.ino);
-      if (isSame && stats.isFile() && (bornAt(stats) ?? file.born) === file.born)
-        return { name: basename(path), path, stats };
+      if (stats?.isFile() && stats.inode === file.inode && (bornAt(stats) ?? file.born) === file.born)
+        return { name: file.name, path, stats };
     }
     return undefined;
   }
 
-  /** Takes one step. Returns whether all of the file has been delivered. */
-  async #continue(batch: Followed, prefix: string, file: ClaimedFile, located: Located): Promise<boolean> {
+  /** Takes one step, and returns whether all of the file has been delivered. */
+  async #continue(record: FollowedBatch, file: ClaimedFile, located: LocatedFile): Promise<boolean> {
     const { path, stats } = located;
-    const stepDir = (step: number): string => join(this.#dir, `${prefix}-${step}`);
-    if (!statOf(stepDir(0)) && newsIn(located, file, file, batch.record.at) === "none") return true;
-    if (!(await this.#isTrusted(join(this.#dir, `${batch.key}.json`)))) return false;
-
-    let read: Extent = file;
-    let step = 0;
-    for (; statOf(stepDir(step)); step++) {
-      // We make only folders here, so anything else is no step of ours.
-      if (!statOf(stepDir(step))?.isDirectory()) continue;
-      const recorded = readRecordIfSound<Extent>(join(stepDir(step), STEP_RECORD));
-      // With a damaged record, the file starts with nothing that we know.
-      read = recorded && Number.isSafeInteger(recorded.size) && recorded.size >= 0 ? recorded : { size: 0, tail: "" };
-      this.#moveToInbox(stepDir(step));
-    }
-    const from = newsIn(located, read, file, batch.record.at);
-    if (from === "none") return true;
-    const quietMs = Math.abs(Date.now() - stats.mtimeMs);
+    if (stats.size === file.size && stats.mtimeMs === file.mtime) return true;
+    Object.assign(
+      file,
+      this.#records.get(recordName(record.id))?.files.find(({ name }) => name === file.name),
+    );
+    const from = this.#newsIn(located, record, file);
+    if (from === stats.size) return true;
+    const quietMs = Math.abs(this.#clock.date() - stats.mtimeMs);
     if (quietMs < QUIET_MS) return false;
-    const isOpen = (await writersOf(this.#spool.archive, [located])).size > 0;
+    const isOpen = (await writersOf([located])).size > 0;
     if (isOpen && quietMs < OPEN_QUIET_MS) return false;
-    // It may have been half rewritten when it was read.
+    // The file may have been half rewritten when it was read.
     if (versionOf(path, statOf(path) ?? stats) !== versionOf(path, stats)) return false;
-    const end = isOpen ? characterStart(path, stats.size) : stats.size;
-    const bytes = from === "rewritten" ? undefined : additionOf(path, from, end);
-    if (bytes?.length === 0) return true;
-
-    const draft = join(this.#dir, `${batch.key}-draft-${randomUUID()}`);
-    const { sessionId } = batch.record;
-    const { headers = {} } = readMessage(path, located) ?? {};
-    const to = headers.to ?? (sessionId && shortId(sessionId));
-    const continues = headers.continues ?? file.name;
-    makeDir(draft);
-    try {
-      if (bytes)
-        writeMessage(
-          draft,
-          { continues, to, priority: headers.priority, unapproved: file.wasHeld ? "yes" : undefined },
-          bytes,
-        );
-      writeRecord(join(draft, STEP_RECORD), extentOf(path, end, stats.mtimeMs));
-      rename(draft, stepDir(step));
-    } catch (error) {
-      removeTree(draft);
-      // Another process has won this step.
-      if (!statOf(stepDir(step))) throw error;
-    }
-    this.#moveToInbox(stepDir(step));
+    const extent = extentOf(path, isOpen ? characterStart(path, stats.size) : stats.size, stats.mtimeMs);
+    const bytes = from === undefined ? Buffer.alloc(0) : additionOf(path, from, extent.size);
+    if (from !== undefined && bytes.toString().trim() === "") return true;
+    Object.assign(file, from === undefined ? extent : this.#post(record, file, located, bytes, extent));
+    this.#records.set(recordName(record.id), record);
     return false;
   }
 
-  #moveToInbox(dir: string): void {
-    for (const name of namesIn(dir, MAX_CLAIMS)) unlessGone(() => rename(join(dir, name), join(this.#spool.dir, name)));
+  /** Returns where the news in a file starts. After a change that is no news, it returns nothing. */
+  #newsIn({ path, stats }: LocatedFile, record: FollowedBatch, file: ClaimedFile): number | undefined {
+    const now = file.size <= stats.size && extentOf(path, file.size);
+    // The digests leave out the middle of a long file.
+    const mayDiffer =
+      file.isLinked && stats.size > HEAD_BYTES && stats.size === file.size && stats.mtimeMs !== file.mtime;
+    const hasGrown = now && now.tail === file.tail && now.head === (file.head ?? now.head) && !mayDiffer;
+    if (!hasGrown) return file.isLinked || Math.abs(stats.mtimeMs - record.at) < RACE_MS ? 0 : undefined;
+    // A search-and-replace can lengthen a file at its very end. It does the same to the copy, which no writer does.
+    const copy = this.#spool.archivedPaths(file.name, record.id).map(statOf).find(Boolean);
+    return stats.size > file.size && copy?.size === stats.size && !sameFile(copy, stats) ? undefined : file.size;
   }
 
-  #isOld(batch: Followed, present: Located[]): boolean {
-    if (steadyNow() - batch.changedAt <= FOLLOW_MS) return false;
-    const renewedAt = statOf(join(this.#dir, `${batch.key}.json`))?.mtimeMs ?? 0;
-    return Math.abs(Date.now() - Math.max(renewedAt, ...present.map(({ stats }) => stats.mtimeMs))) >= FOLLOW_MS;
+  /** Several processes may post one step. All of them go on from where the first one's message ended. */
+  #post(record: FollowedBatch, file: ClaimedFile, located: LocatedFile, body: Buffer, extent: Extent): Extent {
+    const { headers: given = {} } = readMessage(located.path, located) ?? {};
+    const headers: Headers = {
+      continues: given.continues ?? file.name,
+      to: given.to ?? (record.sessionId && shortId(record.sessionId)),
+      priority: given.priority,
+      unapproved: file.wasHeld ? "yes" : undefined,
+    };
+    const key = digest([record.id, file.name, file.size, file.tail, file.mtime].join());
+    const now = this.#clock.date();
+    const first = put(this.#spool, { ...compose(headers, body, newMessageId(now).id), key, note: extent }, now);
+    const { size, head, tail, mtime } = first as Partial<Extent>;
+    return Number.isSafeInteger(size) && Number(size) >= 0
+      ? { size: Number(size), head, tail: String(tail), mtime }
+      : extent;
   }
 
-  async #expire(old: Map<Followed, Located[]>): Promise<void> {
+  async #expire(old: Map<string, LocatedFile[]>): Promise<void> {
     this.#isExpiring = true;
     try {
-      const open = await writersOf(this.#spool.archive, [...old.values()].flat());
-      const steps = namesIn(this.#dir);
+      const open = await writersOf([...old.values()].flat());
       const yieldIfDue = timeSlicer();
-      for (const [batch, present] of old) {
-        const path = join(this.#dir, `${batch.key}.json`);
-        const hasChanged = (file: Located): boolean => statOf(file.path)?.mtimeMs !== file.stats.mtimeMs;
-        if (present.some((file) => file.stats.nlink > 1 || open.has(file) || hasChanged(file))) {
-          unlessGone(() => setTime(path, new Date()));
+      for (const [name, present] of old) {
+        const isInUse = (file: LocatedFile): boolean =>
+          file.stats.nlink > 1 || open.has(file) || statOf(file.path)?.mtimeMs !== file.stats.mtimeMs;
+        const batch = this.#batches.get(name);
+        if (batch && present.some(isInUse)) {
+          batch.changedAt = this.#clock.now() - FOLLOW_MS / 2;
+          this.#records.renew(name);
           continue;
         }
-        // The record goes first: without its steps, it would deliver their bytes again.
-        remove(path);
-        for (const name of steps.filter((name) => name.startsWith(`${batch.key}-`))) removeTree(join(this.#dir, name));
-        this.#batches.delete(batch.key);
-        for (const inode of batch.record.files?.map(inodeOf) ?? [])
-          if (this.#latest.get(inode) === batch) this.#latest.delete(inode);
+        this.#records.delete(name);
+        this.#batches.delete(name);
+        for (const file of batch?.record.files ?? []) if (batch) remove(this.#hiddenPath(batch.record, file));
         await yieldIfDue();
       }
     } catch {
-      // They stay followed, and the next check tries again.
+      // The batches stay followed, and the next check tries again.
     }
     this.#isExpiring = false;
   }
@@ -255,25 +271,4 @@ function additionOf(path: string, from: number, end: number): Buffer {
   return Buffer.from(
     `(By reference: ${formatBytes(end - from)} were added to ${oneLine(path)}, from byte ${from} on.)`,
   );
-}
-
-/** Where the news in a file starts. `rewritten` is a change that is no news, after which the file is followed as it now is. */
-function newsIn(
-  { path, stats }: Located,
-  read: Extent,
-  file: ClaimedFile,
-  claimedAt: number,
-): number | "none" | "rewritten" {
-  const end = endOf(read, path, stats.size);
-  const isLinked = file.isLinked || stats.nlink > 1;
-  // Of a long file, we know only the start and the end.
-  const mayDiffer =
-    isLinked && stats.size > HEAD_BYTES && stats.size === read.size && stats.mtimeMs !== (read.mtime ?? stats.mtimeMs);
-  const isNewText = isLinked || (read === file && Math.abs(stats.mtimeMs - claimedAt) < RACE_MS);
-  const from = end === undefined || mayDiffer ? 0 : end;
-  const added = stats.size - from <= HEAD_BYTES ? readBytes(path, HEAD_BYTES, from).toString().trim() : undefined;
-  if (added === "") return "none";
-  // A linter closes a last line with one of these.
-  if (added === ";" || added === ",") return "rewritten";
-  return end === undefined && !isNewText ? "rewritten" : characterStart(path, from);
 }

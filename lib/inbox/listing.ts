@@ -2,54 +2,59 @@
 
 import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../delivery/budget.ts";
-import { steadyNow } from "../delivery/clock.ts";
+import type { Clock } from "../delivery/clock.ts";
 import type { QueueHandle } from "../delivery/source.ts";
+import { isPostedWhole, sentAtOf } from "../message/id.ts";
 import { causeOf, codeOf } from "../message/text.ts";
 import type { FileStats } from "../store/door.ts";
 import { entriesIn, inOneVisit, MAX_ENTRIES, statOf } from "../store/door.ts";
 import { versionOf } from "../store/files.ts";
-import { oldestFirst, type Spool, type SpoolFile, type SpoolRecord } from "../store/spool.ts";
+import type { Records } from "../store/records.ts";
+import type { LocatedFile } from "../store/spool.ts";
+import { oldestFirst, type Spool, type SpoolFile } from "../store/spool.ts";
 import { timeSlicer } from "../store/time-slice.ts";
+import type { Approvals } from "./approvals.ts";
 import type { Meeting } from "./arrival.ts";
 import { Arrival } from "./arrival.ts";
-import type { TypedCheck } from "./content.ts";
-import { readMessage } from "./content.ts";
+import { readAsSent } from "./content.ts";
 import { isMessageName } from "./folder.ts";
-import type { GitIndex } from "./git.ts";
-import type { Addressing, Approval } from "./screen.ts";
-import {
-  DELIVER,
-  EMPTY,
-  type ListedFile,
-  quietFor,
-  type Surroundings,
-  screenOrigin,
-  screenProgress,
-  screenTime,
-  type Verdict,
-} from "./screen.ts";
+import { GitIndex, type GitView } from "./git.ts";
+import type { Holds } from "./holds.ts";
+import type { FollowedBatch } from "./late-bytes.ts";
+import type { Addressing, ListedFile, OriginFacts, Verdict } from "./screen.ts";
+import { DELIVER, EMPTY, quietFor, screenOrigin, screenProgress, screenTime } from "./screen.ts";
 import { markCopies, markReplaced } from "./superseded.ts";
 
-/** What the user's own records say of the files in an inbox. */
-export interface UserPolicy {
-  /** Returns a way to look up the user's approval of a file, good for one listing. */
-  approved(): (file: SpoolFile) => Approval | undefined;
-  /** The same, for whether a file has been held for its origin. */
-  heldBefore(): (file: SpoolFile) => boolean;
-  meet(inbox: FileStats): Meeting;
-  /** Whether one of this user's senders wrote a file of this name here. */
-  wasSent(name: string): boolean;
-  /** Whether the person typed a message that waits. */
-  isTyped: TypedCheck;
+/** What the user's ledger and records say of one inbox. */
+export interface InboxRecords {
+  clock: Clock;
+  /** The inbox is in the agent dir, where only we write, so the origin of its files needs no screening. */
+  isPrivate: boolean;
+  approvals: Approvals;
+  holds: Holds;
+  meetings: Records<Meeting>;
+  followed: Records<FollowedBatch>;
+  /** The ledger's copy of the message that this side sent here under this name. */
+  copyOf(name: string): LocatedFile | undefined;
+  fateOf(name: string): NonNullable<ListedFile["fate"]>;
+  /** The words of the messages with this `id` header that have been stored here. */
+  storedAs(id: string): { name: string; path: string }[];
 }
 
-export interface Policy extends UserPolicy {
+/** How one reader judges the files of an inbox. */
+export interface Policy {
+  /** The session that reads. It is absent for a command that only looks. */
+  sessionId?: string;
   /** Whether no mail of this project may be delivered unasked. */
   isUntrusted?(): boolean;
   backlogBefore?: number;
-  /** Returns a judge of whose a message is, good for one listing. */
+  /** Returns a judge of whose a message is, which is good for one listing. */
   addressing(): Addressing;
+  /** The only files that are of interest, if not all are. */
+  only?: string[];
 }
+
+const NOT_IN_GIT: GitView = { state: "known", tracks: () => false };
 
 /** No git command holds the index for this long. */
 const STALE_LOCK_MS = 60_000;
@@ -59,26 +64,32 @@ const LISTING_LIFE_MS = 15_000;
 const MTIME_STEP_MS = 50;
 const STATS_AT_ONCE = 50;
 
+function isStrangers({ fate }: ListedFile): boolean {
+  return fate === "unknown";
+}
+
 export class Listing {
   mail: ListedFile[] = [];
   readonly arrival: Arrival;
+  readonly git: GitIndex;
   readonly #spool: Spool;
-  readonly #git: GitIndex;
+  readonly #records: InboxRecords;
+  readonly #clock: Clock;
   readonly #policy: Policy;
   readonly #queue: QueueHandle;
-  readonly #followed: () => SpoolRecord[];
   #listedAt = -Infinity;
   #folderTime?: number;
   #retryAt = Infinity;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(spool: Spool, git: GitIndex, policy: Policy, queue: QueueHandle, followed: () => SpoolRecord[]) {
+  constructor(spool: Spool, records: InboxRecords, policy: Policy, queue: QueueHandle) {
+    this.arrival = new Arrival(spool.dir, records.meetings, records.clock, policy.sessionId !== undefined);
+    this.git = new GitIndex(spool.dir, records.clock);
     this.#spool = spool;
-    this.arrival = new Arrival(spool.dir, policy.meet);
-    this.#git = git;
+    this.#records = records;
+    this.#clock = records.clock;
     this.#policy = policy;
     this.#queue = queue;
-    this.#followed = followed;
   }
 
   expire(): void {
@@ -91,9 +102,9 @@ export class Listing {
 
   /** Whether a new listing could differ. It costs a stat for each unfinished file, and none for held ones. */
   mayHaveChanged(): boolean {
-    if (steadyNow() >= this.#retryAt || statOf(this.#spool.dir)?.mtimeMs !== this.#folderTime) return true;
+    if (this.#clock.now() >= this.#retryAt || statOf(this.#spool.dir)?.mtimeMs !== this.#folderTime) return true;
     return this.mail.some(({ name, version, verdict }) => {
-      const stats = verdict.kind === "wait" && statOf(join(this.#spool.dir, name));
+      const stats = verdict.kind === "wait" && verdict.reason.code !== "later" && statOf(join(this.#spool.dir, name));
       return stats && versionOf(name, stats) !== version;
     });
   }
@@ -102,13 +113,13 @@ export class Listing {
   refresh(): Promise<boolean> {
     const refreshed = this.#turn.then(async () => {
       const hasBacklog = this.mail[MAX_BATCH_MESSAGES]?.verdict.kind === "deliver";
-      const isDue = !hasBacklog || steadyNow() - this.#listedAt > LISTING_LIFE_MS;
+      const isDue = !hasBacklog || this.#clock.now() - this.#listedAt > LISTING_LIFE_MS;
       if (isDue) await this.#read();
       let retryMs = Infinity;
       for (const { verdict } of this.mail) {
         if (verdict.kind === "wait") retryMs = Math.min(retryMs, verdict.retryMs ?? Infinity);
       }
-      this.#retryAt = steadyNow() + retryMs;
+      this.#retryAt = this.#clock.now() + retryMs;
       if (retryMs < Infinity) {
         this.expire();
         this.#queue.requestCheck(retryMs);
@@ -121,15 +132,18 @@ export class Listing {
 
   async #read(): Promise<void> {
     const { dir } = this.#spool;
-    this.#listedAt = steadyNow();
+    this.#listedAt = this.#clock.now();
     try {
       const folder = statOf(dir);
-      this.#folderTime = folder && Math.abs(Date.now() - folder.mtimeMs) < MTIME_STEP_MS ? Number.NaN : folder?.mtimeMs;
+      this.#folderTime =
+        folder && Math.abs(this.#clock.date() - folder.mtimeMs) < MTIME_STEP_MS ? Number.NaN : folder?.mtimeMs;
       const unsafeReason = this.#spool.unsafeReason();
       if (unsafeReason)
         this.#queue.report(`No mail is delivered, because ${unsafeReason}. Replace it with a real folder.`);
       const mail = folder?.isDirectory() ? await this.#statFiles() : [];
-      const arrived = await this.arrival.among(mail);
+      const arrived = this.#records.isPrivate
+        ? new Set<ListedFile>()
+        : await this.arrival.among(mail.filter(isStrangers));
       if (unsafeReason)
         for (const file of mail)
           file.verdict = { kind: "hold", reason: { code: "unsafe folder", detail: unsafeReason } };
@@ -148,7 +162,7 @@ export class Listing {
     const mail: ListedFile[] = [];
     const misnamed: string[] = [];
     const yieldIfDue = timeSlicer();
-    const entries = entriesIn(dir);
+    const entries = this.#policy.only ?? entriesIn(dir);
     if (entries.length >= MAX_ENTRIES)
       this.#queue.report(`${dir} has over ${MAX_ENTRIES} entries. Mail beyond those waits until there are fewer.`);
     for (const [name, stats] of statsOf(dir, entries.filter(isMessageName))) {
@@ -158,8 +172,9 @@ export class Listing {
       const version = versionOf(name, stats);
       const before = known.get(name);
       const setback = before?.stats.inode === stats.inode ? before.setback : undefined;
+      const path = join(dir, name);
       if (before?.version === version) mail.push(before);
-      else mail.push({ name, stats, version, seenAt: steadyNow(), verdict: EMPTY, setback });
+      else mail.push(this.#lookUp({ name, path, stats, version, seenAt: this.#clock.now(), verdict: EMPTY, setback }));
     }
     const [first, ...others] = misnamed;
     const more = others.length > 0 ? ` The same goes for ${others.length} more.` : "";
@@ -167,18 +182,33 @@ export class Listing {
     return mail.sort(oldestFirst);
   }
 
+  #lookUp(file: ListedFile): ListedFile {
+    const { name, stats } = file;
+    const { isPrivate, copyOf, fateOf } = this.#records;
+    const fate = stats.isFile() && (isPrivate || sentAtOf(name)) ? fateOf(name) : "unknown";
+    const copy = fate === "unknown" ? undefined : copyOf(name);
+    return { ...file, fate, copy, isWhole: isPrivate || !!copy || isPostedWhole(name, stats) };
+  }
+
   async #screen(mail: ListedFile[], arrived: Set<SpoolFile>, folderUid: number | undefined): Promise<void> {
-    const { backlogBefore } = this.#policy;
-    const approvalOf = this.#policy.approved();
-    const around: Surroundings = {
+    const { backlogBefore, sessionId } = this.#policy;
+    const { approvals, holds, isPrivate } = this.#records;
+    const approvalOf = approvals.read(sessionId);
+    const needsScreening = (file: ListedFile): boolean => !isPrivate && !file.copy;
+    const ours: OriginFacts = {
+      uid: undefined,
+      git: NOT_IN_GIT,
+      isUntrusted: this.#policy.isUntrusted?.(),
+      backlogBefore,
+      now: this.#clock.date(),
+    };
+    const around: OriginFacts = {
+      ...ours,
       uid: process.getuid?.(),
       folderUid,
-      isUntrusted: this.#policy.isUntrusted?.(),
-      git: await this.#git.view(),
-      wasHeld: this.#policy.heldBefore(),
-      cameWithFolder: (file) => arrived.has(file) && !this.#policy.wasSent(file.name),
-      backlogBefore,
-      now: Date.now(),
+      git: mail.some(needsScreening) ? await this.git.view() : NOT_IN_GIT,
+      wasHeld: holds.read(),
+      cameWithFolder: (file) => arrived.has(file),
     };
     if (around.git.state === "locked" && Math.abs(around.now - around.git.since) > STALE_LOCK_MS) {
       this.#queue.report(
@@ -190,15 +220,16 @@ export class Listing {
     for (const file of mail) {
       const approval = approvalOf(file);
       file.approval = approval;
-      file.wasHeld = (approval && screenOrigin(file, around)?.kind === "hold") || undefined;
+      const facts = needsScreening(file) ? around : { ...ours, wasHeld: backlogBefore ? around.wasHeld : undefined };
+      file.wasHeld = (approval && screenOrigin(file, facts)?.kind === "hold") || undefined;
       file.verdict =
-        screenOrigin(file, around, approval) ??
-        screenProgress(file, quietFor(file), around.uid) ??
+        screenOrigin(file, facts, approval) ??
+        screenProgress(file, quietFor(file, this.#clock), around.uid) ??
         this.#screenContent(file, addressing);
       await yieldIfDue();
     }
     const unchosen = mail.filter(({ approval }) => !approval?.isChosen);
-    markCopies(unchosen, this.#spool, this.#followed);
+    markCopies(unchosen, this.#spool, this.#records.storedAs);
     markReplaced(unchosen);
   }
 
@@ -207,14 +238,16 @@ export class Listing {
       return { kind: "wait", reason: { code: "half released" }, retryMs: 200 };
     }
     try {
-      file.message ??= readMessage(join(this.#spool.dir, file.name), file, this.#policy.isTyped);
+      file.message ??= readAsSent(file, file.copy);
     } catch (error) {
       if (codeOf(error) === "ENOENT") return { kind: "leave", reason: { code: "taken" } };
       return { kind: "hold", reason: { code: "closed", detail: causeOf(error) } };
     }
     if (!file.message) return EMPTY;
+    if (file.fate === "ended" && !file.approval?.lifts("returned"))
+      return { kind: "discard", reason: { code: "returned" } };
     const verdict = file.approval?.isChosen ? DELIVER : addressing(file.message, file.approval);
-    const time = screenTime(file.message, file.stats);
+    const time = screenTime(file.message, file.stats, this.#clock.date());
     // Its addressee may have started by the time that it is due.
     return time && (time.kind === "discard" || verdict.kind !== "hold" || verdict.reason.code === "addressee absent")
       ? time

@@ -16,6 +16,7 @@ export function renderMail(
   text: string,
   deliveryId: string,
   howToAnswer: (id: string) => string,
+  now: number,
 ): string {
   const { continues, sender } = message?.headers ?? {};
   const ownTitle = continues
@@ -23,7 +24,7 @@ export function renderMail(
     : message && sender && sentAtOf(name) && titleOf(message);
   const lines = [
     (ownTitle ? parseHeaders(text).body : text).trimEnd(),
-    Date.now() - stats.mtimeMs > OLD_MS && NOTES.written.of(stats.mtimeMs),
+    now - stats.mtimeMs > OLD_MS && NOTES.written.of(stats.mtimeMs, now),
     message?.isQuestion && howToAnswer(replyIdOf(message, deliveryId)),
   ];
   return part(

@@ -1,12 +1,12 @@
 // What counts as a message. It is pure policy.
 
-import { steadyNow } from "../delivery/clock.ts";
+import type { Clock } from "../delivery/clock.ts";
 import type { OriginHold, Reason } from "../delivery/reason.ts";
 import { timeOf } from "../message/headers.ts";
 import { isPostedWhole } from "../message/id.ts";
 import type { Message } from "../message/message.ts";
 import { kindOf } from "../store/files.ts";
-import type { SpoolFile } from "../store/spool.ts";
+import type { LocatedFile, SpoolFile } from "../store/spool.ts";
 import type { GitView } from "./git.ts";
 
 export type Verdict =
@@ -30,7 +30,13 @@ export interface Approval {
 
 export type Addressing = (message: Message, approval?: Approval) => Verdict;
 
-export interface ListedFile extends SpoolFile {
+export interface ListedFile extends LocatedFile {
+  /** The ledger's copy, if this side sent the file. The agent gets those words, whatever has been done to the file. */
+  copy?: LocatedFile;
+  /** Whether the ledger says that this side sent the file, and whether its message has ended since. */
+  fate?: "open" | "ended" | "unknown";
+  /** We wrote the file in one step, so nobody can still be writing it. */
+  isWhole?: boolean;
   /** Changes whenever the file does. */
   version: string;
   /** When we first saw this version, by the steady clock. */
@@ -47,7 +53,7 @@ export interface ListedFile extends SpoolFile {
 
 export const DELIVER: Verdict = { kind: "deliver" };
 
-export interface Surroundings {
+export interface OriginFacts {
   /** Undefined on platforms without user ids. */
   uid: number | undefined;
   /** Whose inbox it is. In a container, that may not be the user whom we run as. */
@@ -81,25 +87,26 @@ export function isForeign(fileUid: number, uid?: number, folderUid?: number): bo
 }
 
 /** How long a file has been unchanged. Its mtime may lie in the future, so what we have seen counts too. */
-export function quietFor({ stats, seenAt }: SpoolFile & { seenAt: number }): number {
-  return Math.max(Date.now() - stats.mtimeMs, steadyNow() - seenAt);
+export function quietFor({ stats, seenAt }: SpoolFile & { seenAt: number }, clock: Clock): number {
+  return Math.max(clock.date() - stats.mtimeMs, clock.now() - seenAt);
 }
 
 /** The reasons why a file may not prompt the agent unasked, in the order in which the user is shown them. */
-function* originHolds(file: SpoolFile, around: Surroundings): Generator<Reason & { code: OriginHold }> {
+function* originHolds(file: SpoolFile, around: OriginFacts): Generator<Reason & { code: OriginHold }> {
   const { uid, folderUid, git, backlogBefore = 0 } = around;
   const kind = kindOf(file.stats);
   if (kind) yield { code: "not a file", detail: kind };
   if (around.isUntrusted) yield { code: "untrusted project" };
   if (isForeign(file.stats.uid, uid, folderUid)) yield { code: "foreign", detail: file.stats.uid };
-  if (git.state === "failed") yield { code: "git failed", detail: git.cause };
+  // Git cannot check out the time that our sender gives a file, so such a file needs no answer from git.
+  if (git.state === "failed" && !isPostedWhole(file.name, file.stats)) yield { code: "git failed", detail: git.cause };
   if (git.state === "known" && git.tracks(file.name)) yield { code: "tracked" };
   if (around.cameWithFolder?.(file)) yield { code: "came with folder" };
   else if (file.stats.ctimeMs < backlogBefore) yield { code: "backlog" };
 }
 
 /** May this file prompt the agent? It is judged without being opened. */
-export function screenOrigin(file: SpoolFile, around: Surroundings, approval?: Approval): Verdict | undefined {
+export function screenOrigin(file: SpoolFile, around: OriginFacts, approval?: Approval): Verdict | undefined {
   const { git, now } = around;
   for (const reason of originHolds(file, around)) if (!approval?.lifts(reason.code)) return { kind: "hold", reason };
   if (git.state === "locked" && !approval?.lifts("tracked"))
@@ -109,9 +116,13 @@ export function screenOrigin(file: SpoolFile, around: Surroundings, approval?: A
 }
 
 /** Has its writer finished? */
-export function screenProgress(file: SpoolFile, quietMs: number, uid: number | undefined): Verdict | undefined {
-  const { name, stats } = file;
-  if (kindOf(stats) || isPostedWhole(name, stats)) return undefined;
+export function screenProgress(
+  file: SpoolFile & { isWhole?: boolean },
+  quietMs: number,
+  uid: number | undefined,
+): Verdict | undefined {
+  const { stats } = file;
+  if (kindOf(stats) || file.isWhole) return undefined;
   const retryMs = Math.ceil((uid === 0 || uid === stats.uid ? QUIET_MS : BLIND_QUIET_MS) - quietMs);
   if (retryMs > 0) return { kind: "wait", reason: { code: "settling" }, retryMs };
   if (stats.size > 0) return undefined;
@@ -120,11 +131,10 @@ export function screenProgress(file: SpoolFile, quietMs: number, uid: number | u
 }
 
 /** Is it too early or too late for it? */
-export function screenTime({ headers }: Message, { mtimeMs }: SpoolFile["stats"]): Verdict | undefined {
-  if (Date.now() >= (timeOf(headers.expires, mtimeMs) ?? Infinity))
-    return { kind: "discard", reason: { code: "expired" } };
+export function screenTime({ headers }: Message, { mtimeMs }: SpoolFile["stats"], now: number): Verdict | undefined {
+  if (now >= (timeOf(headers.expires, mtimeMs) ?? Infinity)) return { kind: "discard", reason: { code: "expired" } };
   const dueAt = timeOf(headers["not-before"], mtimeMs) ?? 0;
-  if (Date.now() >= dueAt) return undefined;
+  if (now >= dueAt) return undefined;
   // A timer stands still while the machine sleeps, and a date does not.
-  return { kind: "wait", reason: { code: "later", detail: dueAt }, retryMs: Math.min(60_000, dueAt - Date.now()) };
+  return { kind: "wait", reason: { code: "later", detail: dueAt }, retryMs: Math.min(60_000, dueAt - now) };
 }

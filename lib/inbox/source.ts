@@ -1,9 +1,9 @@
-// One project's inbox, as a source of the delivery queue.
+// The source that delivers from a spool: a project's inbox, or a private one such as the person's or the children's results.
 
 import { join, relative } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { MAX_BATCH_MESSAGES } from "../delivery/budget.ts";
-import { steadyNow } from "../delivery/clock.ts";
+import type { Clock } from "../delivery/clock.ts";
 import type { Reason } from "../delivery/reason.ts";
 import type {
   Batch,
@@ -16,28 +16,28 @@ import type {
   Source,
   Tally,
 } from "../delivery/source.ts";
-import { isPostedWhole } from "../message/id.ts";
 import { type Message, parseMessage } from "../message/message.ts";
 import { causeOf, someOf } from "../message/text.ts";
+import { isWellFormed } from "../store/claims.ts";
 import { inOneVisit, statOf, unlessGone } from "../store/door.ts";
+import { earlierFollowed } from "../store/migrate.ts";
 import { isSameProcess } from "../store/owner.ts";
-import { Spool, type SpoolClaim } from "../store/spool.ts";
+import type { LocatedFile, Spool, SpoolClaim } from "../store/spool.ts";
 import { noteRead } from "./archive.ts";
-import type { Packing } from "./batch.ts";
 import { claimFiles } from "./batch.ts";
-import { readMessage } from "./content.ts";
-import { characterStart } from "./extent.ts";
-import { inboxOf } from "./folder.ts";
-import { GitIndex, type GitView } from "./git.ts";
+import { readAsSent } from "./content.ts";
+import { spoolOf } from "./folder.ts";
+import type { GitView } from "./git.ts";
+import type { FollowedBatch } from "./late-bytes.ts";
 import { LateBytes } from "./late-bytes.ts";
+import type { InboxRecords } from "./listing.ts";
 import { Listing, type Policy } from "./listing.ts";
-import { renderMail } from "./render.ts";
 import { isForeign, type ListedFile, OPEN_QUIET_MS, quietFor, retryAfter } from "./screen.ts";
 import { writersOf } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
-  /** The line that tells this reader how to answer a question. */
-  howToAnswer(id: string): string;
+  /** Frames a file's text for its reader. */
+  render(file: ListedFile, text: string, deliveryId: string): string;
   /** Whether other sessions take this project's mail too. */
   isShared?(): boolean;
   /** Told of each fresh listing, by a check that may act on it. */
@@ -46,43 +46,42 @@ export interface InboxOptions extends Policy {
 
 /** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */
 const BURST_MS = 500;
-/** After a lost race, we leave each new file to others for about this long at first, and after more losses, at most. */
-const [GIVE_WAY_MS, LONGEST_GIVE_WAY_MS] = [150, 1000];
 
-/** It will be ready in a moment, unlike a file that we have already found open. */
+/** A file that is arriving will be ready in a moment, unlike one that we have already found open. */
 function isArriving({ verdict, setback }: ListedFile): boolean {
   return verdict.kind === "wait" && verdict.reason.code === "settling" && !setback;
 }
 
-/** Its sender is waiting to see it arrive. An older file's writer may be an older process. */
-function isNew({ stats, setback }: ListedFile): boolean {
-  return !setback && Date.now() - (stats.birthtimeMs || stats.mtimeMs) < BURST_MS;
+/** A file that has just been written gets the quick search for writers, to keep its delay low. */
+function isNew({ stats, setback }: ListedFile, now: number): boolean {
+  return !setback && now - (stats.birthtimeMs || stats.mtimeMs) < BURST_MS;
 }
 
 export class Inbox implements Source {
+  readonly project: string;
   readonly spool: Spool;
   readonly listing: Listing;
-  readonly #project: string;
-  readonly #git: GitIndex;
+  readonly records: InboxRecords;
+  readonly #clock: Clock;
   readonly #lateBytes: LateBytes;
   readonly #options: InboxOptions;
   readonly #queue: QueueHandle;
   /** Versions of files that go at the first chance: the user asked for them, or they are as good as urgent. */
   readonly #prioritised = new Map<string, "chosen" | "urgent">();
   #burstSince?: number;
-  #lostRaces = 0;
 
-  constructor(project: string, options: InboxOptions, queue: QueueHandle) {
-    this.#project = project;
-    this.spool = new Spool(inboxOf(project));
-    this.#git = new GitIndex(this.spool.dir);
-    this.#lateBytes = new LateBytes(this.spool, (path) => this.#isTrustedRecord(path));
-    this.listing = new Listing(this.spool, this.#git, options, queue, () => this.#lateBytes.records());
+  constructor(project: string, records: InboxRecords, options: InboxOptions, queue: QueueHandle) {
+    this.project = project;
+    this.spool = spoolOf(project);
+    this.records = records;
+    this.listing = new Listing(this.spool, records, options, queue);
+    this.#clock = records.clock;
+    this.#lateBytes = new LateBytes(this.spool, records.followed, records.clock);
     this.#options = options;
     this.#queue = queue;
-    this.spool.onCommit = (names, id) => {
-      noteRead(this.spool, names);
-      this.#lateBytes.committed(id);
+    this.spool.onCommit = {
+      before: (claim) => this.#lateBytes.take(claim),
+      after: (names) => noteRead(this.spool, names),
     };
   }
 
@@ -90,11 +89,6 @@ export class Inbox implements Source {
   changed(): void {
     this.listing.expire();
     this.#queue.requestCheck();
-  }
-
-  /** Without this wait, every session of a crowd would screen every file. */
-  patienceMs(): number {
-    return Math.min(LONGEST_GIVE_WAY_MS, GIVE_WAY_MS * this.#lostRaces ** 2) * (0.5 + Math.random());
   }
 
   prioritise(version: string, how: "chosen" | "urgent"): void {
@@ -127,7 +121,7 @@ export class Inbox implements Source {
 
   /** Offers the wanted files of the last listing whose writers have finished. */
   async offer(wanted: (file: ListedFile) => boolean, gatherBurst = false): Promise<Offer | undefined> {
-    const now = steadyNow();
+    const now = this.#clock.now();
     const startsRun = (file: ListedFile): boolean =>
       file.message?.priority !== "low" || this.#prioritised.has(file.version);
     const ready: ListedFile[] = [];
@@ -146,11 +140,14 @@ export class Inbox implements Source {
 
     const unproven = ready.filter(
       (file) =>
-        !isPostedWhole(file.name, file.stats) &&
-        quietFor(file) < OPEN_QUIET_MS &&
+        !file.isWhole &&
+        quietFor(file, this.#clock) < OPEN_QUIET_MS &&
         this.#prioritised.get(file.version) !== "chosen",
     );
-    const open = await writersOf(this.spool.dir, unproven, unproven.every(isNew) ? "quick" : "full");
+    const open = await writersOf(
+      unproven,
+      unproven.every((file) => isNew(file, this.#clock.date())) ? "quick" : "full",
+    );
     for (const [file, writer] of open) this.#setBack(file, { code: "open", detail: writer });
     // A full claim cannot pause halfway, so it gets a turn of the event loop to itself.
     if (ready.length >= MAX_BATCH_MESSAGES) await setImmediate();
@@ -172,12 +169,13 @@ export class Inbox implements Source {
   }
 
   async claims(): Promise<Claim[]> {
+    if (this.#options.sessionId) await this.#takeUpEarlierFiles();
     const claims = this.spool.claims();
     for (const claim of claims)
-      Object.assign(claim, { project: this.#project, messages: () => this.#messagesIn(claim) });
+      Object.assign(claim, { project: this.project, messages: () => this.#messagesIn(claim) });
     const others = claims.filter((claim) => !isSameProcess(claim.record.owner));
-    if (others.length === 0) return claims;
-    const git = await this.#git.view();
+    if (others.length === 0 || this.records.isPrivate) return claims;
+    const git = await this.listing.git.view();
     if (git.state === "locked") return claims.filter((claim) => !others.includes(claim));
     for (const claim of others) {
       claim.untrustedReason ??= this.#untrustedReason(
@@ -190,7 +188,6 @@ export class Inbox implements Source {
 
   /** For a host that keeps no timer, and looks for late bytes only once one of these files has another size. */
   followedSizes(): Record<string, number> {
-    this.#lateBytes.records();
     return this.#lateBytes.sizes();
   }
 
@@ -229,64 +226,50 @@ export class Inbox implements Source {
       failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
       this.#setBack(file, { code: "unclaimable", detail: cause });
     };
-    const render = (file: ListedFile, text: string): string =>
-      renderMail(file, text, record.id, this.#options.howToAnswer);
-    const packing: Packing<ListedFile> = {
-      render,
-      failed,
-      follow: ({ name, stats, message, setback, wasHeld }) => {
-        if (!stats.isFile() || isPostedWhole(name, stats)) return undefined;
-        // A writer's flush can end inside a character.
-        const isOpen = setback?.reason.code === "open";
-        const size = isOpen ? characterStart(join(this.spool.dir, name), stats.size) : stats.size;
-        return { size, id: message?.headers.id, wasHeld };
-      },
-    };
-    const batch = inOneVisit(() => claimFiles(this.spool, files, record, budget, packing));
+    const render = (file: ListedFile, text: string): string => this.#options.render(file, text, record.id);
+    const batch = inOneVisit(() => claimFiles(this.spool, files, record, budget, { render, failed }));
     for (const [cause, names] of failures) {
       const advice = "Mail stays there, and arrives once the folder is writable and the disk has room.";
       this.#queue.report(`Cannot claim ${someOf(names)} in ${this.spool.dir} (${cause}). ${advice}`);
     }
     const claimed = new Set(batch?.claim.names);
     this.listing.forget(claimed);
-    const isGone = ({ name }: ListedFile): boolean => !statOf(join(this.spool.dir, name));
-    if (batch) this.#lostRaces = 0;
-    else if (files.length > 0 && files.every(isGone)) this.#lostRaces++;
     // A gap in the batch means that the listing is out of date.
     if (files.slice(0, claimed.size || 1).some((file) => !claimed.has(file.name))) this.changed();
     if (!batch) return undefined;
     const messages = batch.files.flatMap(({ message }) => message ?? []);
-    Object.assign(batch.claim, { project: this.#project, messages: () => messages });
+    Object.assign(batch.claim, { project: this.project, messages: () => messages });
     const farthest = messages.reduce((most, message) => (message.hops > most.hops ? message : most));
-    return { ...batch, travel: { hops: farthest.hops, worked: farthest.headers.worked === "yes" } };
+    return { ...batch, hopCount: { hops: farthest.hops, worked: farthest.headers.worked === "yes" } };
   }
 
   #messagesIn({ dir, names }: SpoolClaim): Message[] {
     return names.flatMap((name) => {
-      const stats = statOf(join(dir, name));
-      return (
-        (stats &&
-          unlessGone(
-            () => readMessage(join(dir, name), { name, stats }, this.#options.isTyped) ?? parseMessage(name, ""),
-          )) ??
-        []
-      );
+      const [path, stats] = [join(dir, name), statOf(join(dir, name))];
+      const read = (file: LocatedFile): Message =>
+        readAsSent(file, this.records.copyOf(name)) ?? parseMessage(name, "");
+      return (stats && unlessGone(() => read({ name, path, stats }))) ?? [];
     });
   }
 
   /** No event tells of a closed file or a freed disk, so we try again. */
   #setBack(file: ListedFile, reason: Reason): void {
-    const since = file.setback?.since ?? steadyNow();
-    const retryMs = retryAfter(steadyNow() - since);
-    file.setback = { reason, since, until: steadyNow() + retryMs };
+    const since = file.setback?.since ?? this.#clock.now();
+    const retryMs = retryAfter(this.#clock.now() - since);
+    file.setback = { reason, since, until: this.#clock.now() + retryMs };
     this.#queue.requestCheck(retryMs);
   }
 
   /** A record of delivered files can have new mail written, so one that came with the project must not count. */
-  async #isTrustedRecord(path: string): Promise<boolean> {
-    const stats = statOf(path);
-    if (!stats || (await this.listing.arrival.among([{ stats }])).size > 0) return false;
-    return !this.#untrustedReason([path], await this.#git.view());
+  async #takeUpEarlierFiles(): Promise<void> {
+    for (const { path, read, remove } of earlierFollowed<FollowedBatch>(this.spool.archive)) {
+      const stats = statOf(path);
+      if (!stats || (await this.listing.arrival.among([{ stats }])).size > 0) continue;
+      if (this.#untrustedReason([path], await this.listing.git.view())) continue;
+      const record = read();
+      if (record && isWellFormed(record)) this.#lateBytes.add(record);
+      remove();
+    }
   }
 
   /** Recovery moves files from below `.read/` into the inbox, where git would not know them. So those are screened too. */

@@ -1,36 +1,16 @@
-// Mail that crosses to another container or machine. A reply waits in a tray of the replier's own inbox until its addressee
-// collects it, and whatever is carried over is accepted once, however often it is brought.
+// A reply to another container or machine waits in a tray of the replier's own inbox, until its addressee collects it.
 
-import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { HEADER_BYTES, type Headers } from "../message/headers.ts";
 import { fileNameOf, sentAtOf } from "../message/id.ts";
-import { MAX_MESSAGE_BYTES } from "../message/message.ts";
-import { codeOf } from "../message/text.ts";
-import {
-  ensureFolder,
-  namesIn,
-  readBytes,
-  remove,
-  removeTree,
-  rename,
-  statOf,
-  unlessGone,
-  writeAtomically,
-} from "../store/door.ts";
+import { MAX_FILE_BYTES } from "../message/message.ts";
+import { ensureFolder, namesIn, readBytes, remove, statOf, unlessGone } from "../store/door.ts";
 import { moveInto } from "../store/files.ts";
-import { hideFromGit, Spool } from "../store/spool.ts";
-import { ensureDiscardedDir, SEEN } from "./archive.ts";
+import { Spool } from "../store/spool.ts";
+import { ensureDiscardedDir } from "./archive.ts";
 import { inboxOf } from "./folder.ts";
-import { writeMessage } from "./post.ts";
 import { isForeign } from "./screen.ts";
 
 export const KEY = /^[0-9a-f]{20}$/;
-export const MAX_FILE_BYTES = MAX_MESSAGE_BYTES + HEADER_BYTES;
-
-export function isMessageId(id: unknown): id is string {
-  return typeof id === "string" && !!sentAtOf(fileNameOf(id));
-}
 
 export class Tray {
   readonly dir: string;
@@ -47,6 +27,7 @@ export class Tray {
   }
 
   ensure(): string {
+    this.#spool.ensure();
     this.#spool.ensureArchive();
     for (const dir of [join(this.dir, ".."), this.dir]) ensureFolder(dir);
     return this.dir;
@@ -80,31 +61,4 @@ export class Tray {
   remove(id: string): void {
     remove(join(this.dir, fileNameOf(id)));
   }
-}
-
-/**
- * Puts a message in an inbox unless its id has been there. Renaming a folder onto one that is not empty fails, so only the
- * first call brings the message, and any call can finish what that began. `isNew` is called before it can be claimed.
- */
-export function acceptOnce(project: string, id: string, headers: Headers, body: Buffer, isNew: () => void): void {
-  const spool = new Spool(inboxOf(project));
-  const [seen, name] = [join(spool.archive, SEEN), fileNameOf(id)];
-  ensureFolder(spool.dir);
-  hideFromGit(spool.dir);
-  spool.ensureArchive();
-  ensureFolder(seen);
-  const draft = join(seen, `.${randomUUID()}`);
-  try {
-    ensureFolder(draft);
-    writeAtomically(join(draft, ".keep"), "");
-    writeMessage(draft, headers, body, { id, sentAt: new Date(sentAtOf(name) ?? 0) });
-    if (statOf(join(spool.dir, name)) && !statOf(join(seen, id))) throw new Error(`there is another ${name}`);
-    rename(draft, join(seen, id));
-    isNew();
-  } catch (error) {
-    removeTree(draft);
-    if (!["ENOTEMPTY", "EEXIST", "EPERM"].includes(codeOf(error) ?? "") || !statOf(join(seen, id))?.isDirectory())
-      throw error;
-  }
-  unlessGone(() => rename(join(seen, id, name), join(spool.dir, name)));
 }

@@ -9,8 +9,6 @@ import { isMessageName } from "./folder.ts";
 
 export interface WatchListener {
   changed(): void;
-  /** How long to leave a new file to others. */
-  patienceMs?(): number;
   failed(cause: string): void;
 }
 
@@ -69,10 +67,7 @@ export async function watchInbox(dir: string, signal: AbortSignal, listener: Wat
     if (eventsThisTurn++ === 0) setImmediate(() => (eventsThisTurn = 0));
     const isFlood = eventsThisTurn === FLOOD_EVENTS;
     if (isFlood) void restart(FLOOD_REST_MS);
-    const look = (): unknown => (isFlood || !name || hasArrived(dir, name)) && listener.changed();
-    const patienceMs = listener.patienceMs?.();
-    if (patienceMs) setTimeout(look, patienceMs).unref();
-    else look();
+    if (isFlood || !name || hasArrived(dir, name)) listener.changed();
   };
 
   const project = watch(dirname(dir))

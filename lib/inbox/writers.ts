@@ -1,10 +1,12 @@
 // Which files some process still has open for writing, as in `npm test > .claude-inbox/ci.md`.
+
 import { execFile } from "node:child_process";
 import { constants, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { oneLine } from "../message/text.ts";
+import { ifReadable } from "../store/files.ts";
 import { findProgram } from "../store/platform.ts";
-import type { SpoolFile } from "../store/spool.ts";
+import type { LocatedFile, SpoolFile } from "../store/spool.ts";
 import { timeSlicer } from "../store/time-slice.ts";
 
 /**
@@ -14,54 +16,41 @@ import { timeSlicer } from "../store/time-slice.ts";
 const QUICK_DESCRIPTORS = 400;
 
 /** Maps each such file to its writer, as `<command> (pid <number>)`. Writers that we do not see leave late bytes. */
-export async function writersOf<File extends SpoolFile>(
-  dir: string,
+export async function writersOf<File extends LocatedFile>(
   files: File[],
   search: "quick" | "full" = "full",
 ): Promise<Map<File, string>> {
   if (files.length === 0) return new Map();
-  if (process.platform !== "linux") return askLsof(dir, files);
+  if (process.platform !== "linux") return askLsof(files);
   return askProc(files, search === "quick" ? QUICK_DESCRIPTORS : Infinity);
-}
-
-/** Processes end and close files while we look, and other users' are closed to us. */
-function ifVisible<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 /** Process ids wrap around, so those above the last one given out are the oldest. */
 function newestFirst(): number[] {
-  const last = Number(ifVisible(() => readFileSync("/proc/loadavg", "utf8").split(" ")[4]));
+  const last = Number(ifReadable(() => readFileSync("/proc/loadavg", "utf8").split(" ")[4]));
   const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
   return pids.sort((a, b) => Number(a > last) - Number(b > last) || b - a);
 }
 
 export async function askProc<File extends SpoolFile>(files: File[], limit = Infinity): Promise<Map<File, string>> {
-  const byName = new Map(files.map((file) => [file.name, file]));
+  const names = new Set(files.map(({ name }) => name));
   const open = new Map<File, string>();
   const yieldIfDue = timeSlicer();
   let left = limit;
   for (const pid of newestFirst()) {
     if (left <= 0) break;
-    const fds = ifVisible(() => readdirSync(`/proc/${pid}/fd`).slice(0, left)) ?? [];
+    const fds = ifReadable(() => readdirSync(`/proc/${pid}/fd`).slice(0, left)) ?? [];
     left -= fds.length;
     for (const fd of fds) {
       const link = `/proc/${pid}/fd/${fd}`;
-      ifVisible(() => {
-        // Matched by name and inode, since a container sees the folder under another path.
-        const file = byName.get(basename(readlinkSync(link)));
+      ifReadable(() => {
+        // A container sees the folder under another path, and a delivered file has lost the name that it was opened by.
+        if (!names.has(basename(readlinkSync(link)).replace(/ \(deleted\)$/, ""))) return;
+        const inode = String(statSync(link, { bigint: true }).ino);
+        const file = files.find(({ stats }) => stats.inode === inode);
         // The link's own mode shows how the file was opened.
-        if (
-          file &&
-          lstatSync(link).mode & constants.S_IWUSR &&
-          String(statSync(link, { bigint: true }).ino) === file.stats.inode
-        ) {
+        if (file && lstatSync(link).mode & constants.S_IWUSR)
           open.set(file, `${oneLine(readFileSync(`/proc/${pid}/comm`, "utf8"))} (pid ${pid})`);
-        }
       });
     }
     await yieldIfDue();
@@ -69,11 +58,11 @@ export async function askProc<File extends SpoolFile>(files: File[], limit = Inf
   return open;
 }
 
-export async function askLsof<File extends SpoolFile>(dir: string, files: File[]): Promise<Map<File, string>> {
+export async function askLsof<File extends LocatedFile>(files: File[]): Promise<Map<File, string>> {
   const open = new Map<File, string>();
   const lsof = findProgram("lsof");
   if (!lsof) return open;
-  const args = ["-w", "-F", "cai", "--", ...files.map((file) => join(dir, file.name))];
+  const args = ["-w", "-F", "cai", "--", ...files.map(({ path }) => path)];
   // lsof exits 1 when any of the files is not open, so only its output counts.
   const output = await new Promise<string>((resolve) => {
     execFile(lsof, args, { timeout: 5000 }, (_error, stdout) => resolve(stdout));

@@ -1,19 +1,30 @@
 // What one reader can find out about a claim: whose it is, whether it has a receipt, and whether the user has released it.
+
 import type { ClaimContext } from "../delivery/open-claims.ts";
 import type { ClaimRecord, Owner } from "../delivery/source.ts";
-import type { Port } from "../session/events.ts";
+import { Approvals } from "../inbox/approvals.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import { receiptCheck } from "../transcripts/receipt.ts";
+import { Attempts } from "./attempts.ts";
 import type { Home } from "./home.ts";
+import { TranscriptFolders } from "./transcript-folders.ts";
 
-export interface Claimant extends Pick<Port, "isOpen" | "hasInMemory"> {
+export interface Claimant {
+  /** Whether another conversation of the same process can still store mail. */
+  isOpen?(sessionId: string): boolean;
+  /** Looks for a receipt where there is no transcript. */
+  hasInMemory(record: ClaimRecord): boolean;
+  transcripts: TranscriptFolders;
   id: string;
   /** The process that owns its claims. */
   writer: Owner;
 }
 
-/** With no `self`, it is an onlooker's. */
-export function claimContext({ agents, approvals, attempts, transcripts }: Home, self?: Claimant): ClaimContext {
+/** With no `self`, the context is that of an onlooker. */
+export function claimContext(home: Home, self?: Claimant): ClaimContext {
+  const { agents } = home;
+  const transcripts = self?.transcripts ?? new TranscriptFolders(home);
+  const approvals = new Approvals(home.records("released"));
   const ownerOf: ClaimContext["ownerOf"] = ({ owner, sessionId = "" }) => {
     if (!self || !isSameProcess(owner, self.writer)) return lifeOf(owner);
     if (sessionId === self.id) return "self";
@@ -22,7 +33,7 @@ export function claimContext({ agents, approvals, attempts, transcripts }: Home,
   const readerOf = ({ transcript }: ClaimRecord) => agents.find(({ agent }) => agent === transcript?.format)?.receipts;
   return {
     ownerOf,
-    attempts,
+    attempts: new Attempts(home.records("attempts")),
     receiptCheck: (record) => {
       if (record.transcript && !transcripts.has(record.transcript.path)) {
         // A session in a container has a transcript that is not ours to see, and its claim is its own business.
@@ -32,7 +43,7 @@ export function claimContext({ agents, approvals, attempts, transcripts }: Home,
         };
       }
       if (record.transcript || ownerOf(record) !== "self") return receiptCheck(record, readerOf(record));
-      return () => (self?.hasInMemory?.(record) ? "found" : "passed");
+      return () => (self?.hasInMemory(record) ? "found" : "passed");
     },
     isApproved: (record) => approvals.hasClaim(record),
   };

@@ -1,84 +1,91 @@
 // What all of one user's sessions and scripts share, in the agent dir.
-
-import { basename, join } from "node:path";
-import { Approvals } from "../inbox/approvals.ts";
-import type { TypedCheck } from "../inbox/content.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import { Holds } from "../inbox/holds.ts";
-import type { UserPolicy } from "../inbox/listing.ts";
-import { Meetings } from "../inbox/meetings.ts";
-import { sentAtOf } from "../message/id.ts";
+import { join, sep } from "node:path";
+import type { Clock } from "../delivery/clock.ts";
+import { SYSTEM_CLOCK } from "../delivery/clock.ts";
 import { USER } from "../message/names.ts";
-import { Routes } from "../post/routes.ts";
-import { Scripts } from "../post/scripts.ts";
-import { digest, folderAt } from "../store/files.ts";
+import { folderAt } from "../store/files.ts";
 import { Notifier } from "../store/notify.ts";
-import { defaultAgentDir, loadSettings, type Settings, stateDir } from "../store/settings.ts";
-import { Attempts } from "./attempts.ts";
-import { Journal } from "./journal.ts";
+import { DAY_MS, Records, SEASON_MS, WEEK_MS } from "../store/records.ts";
+import type { Settings } from "../store/settings.ts";
+import { defaultAgentDir, loadSettings, stateDir } from "../store/settings.ts";
+import { Leases } from "./leases.ts";
+import { Ledger } from "./ledger.ts";
 import { Presence } from "./presence.ts";
 import type { AgentSpec } from "./spec.ts";
-import { TranscriptFolders } from "./transcript-folders.ts";
 
 export interface Home {
   stateDir: string;
   /** The folder whose inbox is the person's. */
   userDir: string;
   settings: Settings;
-  notifier: Notifier;
+  clock: Clock;
   /** Every agent that this release knows, since any session may have to finish any other's claims. */
   agents: AgentSpec[];
-  journal: Journal;
+  ledger: Ledger;
   presence: Presence;
-  approvals: Approvals;
-  attempts: Attempts;
-  meetings: Meetings;
-  scripts: Scripts;
-  routes: Routes;
-  transcripts: TranscriptFolders;
+  notifier: Notifier;
+  /** Opens the small records of one kind. */
+  records<Shape extends object>(kind: RecordKind): Records<Shape>;
+  /** Tells the user of a problem. */
+  report(problem: string): void;
 }
 
-export function openHome(agents: AgentSpec[], report: (problem: string) => void, agentDir = defaultAgentDir()): Home {
+/** Every kind of small record, by the name of its folder, with its lifetime. */
+export const RECORD_KINDS = {
+  /** A run that a message has started, and that left no receipt. A file's name can be used again, for other mail. */
+  attempts: DAY_MS,
+  /** What a command hook keeps between its runs. */
+  hooks: WEEK_MS,
+  /** A name whose session has ended. */
+  names: WEEK_MS,
+  /** An event for which the `notify` command has run. */
+  notified: WEEK_MS,
+  /** A running session. */
+  peers: SEASON_MS,
+  /** A held file or claim that the user has let through. */
+  released: WEEK_MS,
+  /** An unusual folder in which a session keeps its transcript. */
+  transcripts: SEASON_MS,
+};
+export type RecordKind = keyof typeof RECORD_KINDS;
+
+export function openHome(
+  agents: AgentSpec[],
+  report: (problem: string) => void,
+  agentDir = defaultAgentDir(),
+  clock = SYSTEM_CLOCK,
+): Home {
   const dir = stateDir(folderAt(agentDir) ?? agentDir);
   const settings = loadSettings(agentDir, report);
+  const records: Home["records"] = (kind) => new Records(join(dir, kind), RECORD_KINDS[kind], clock);
   return {
     stateDir: dir,
     userDir: join(dir, USER),
     settings,
-    notifier: new Notifier(dir, settings.notify, report),
+    clock,
     agents,
-    journal: new Journal(dir),
-    presence: new Presence(dir),
-    approvals: new Approvals(dir),
-    attempts: new Attempts(dir),
-    meetings: new Meetings(dir),
-    scripts: new Scripts(dir),
-    routes: new Routes(dir),
-    transcripts: new TranscriptFolders(dir, agents),
+    ledger: new Ledger(dir, clock, report),
+    presence: new Presence(records("peers"), records("names"), new Leases(dir, clock), clock),
+    notifier: new Notifier(records("notified"), settings.notify, report),
+    records,
+    report,
   };
 }
 
-/**
- * Only the journal, which no project can write to, can show that the person typed a message. A copy of their words could be
- * dropped again later, so a message that `isWaiting` must not have been stored or set aside before.
- */
-export function typedCheck({ journal }: Pick<Home, "journal">, project: string, isWaiting = false): TypedCheck {
-  return (id, read) => {
-    const sent = journal.sentEntry(project, id);
-    if (!sent?.digest || sent.digest !== digest(read(), 32)) return false;
-    return (
-      !isWaiting || journal.findLast(id, (entry) => entry.id === id && entry.project === project)?.event === "sent"
-    );
-  };
+/** Whether a folder is one of ours in the agent dir, such as the person's, and so no project of the user's. */
+export function isPrivate({ stateDir }: Home, project: string): boolean {
+  return project.startsWith(stateDir + sep);
 }
 
-/** What the user has and has not let through in a project. `sessionId` is absent for a command that only looks. */
-export function policyOf(home: Home, project: string, sessionId?: string): UserPolicy {
-  return {
-    approved: () => home.approvals.read(inboxOf(project), sessionId),
-    heldBefore: () => new Holds(home.stateDir, project).read(),
-    meet: (inbox) => home.meetings.with(project, inbox, sessionId !== undefined),
-    wasSent: (name) => !!sentAtOf(name) && !!home.journal.sentEntry(project, basename(name, ".md")),
-    isTyped: typedCheck(home, project, true),
+/** This bounds the memory of a session that runs for months. */
+const REMEMBERED_NOTICES = 1000;
+
+/** Returns a function that tells the user each problem once. */
+export function reporterOf({ reported }: { reported: Set<string> }, notice: (text: string) => void): Home["report"] {
+  return (problem) => {
+    if (reported.has(problem)) return;
+    if (reported.size >= REMEMBERED_NOTICES) reported.clear();
+    reported.add(problem);
+    notice(problem);
   };
 }

@@ -1,151 +1,212 @@
-// This user's record of what was sent and stored on this machine: one JSON line for each event, and no bodies.
-// Delivery never depends on it, so nothing here but `prune` throws.
+// The journal: one JSON line for each thing that has happened to a message on this side. Delivery never depends on it, so
+// only `prune` throws. Any other failure is reported.
 
+import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Owner } from "../delivery/source.ts";
-import type { Headers } from "../message/headers.ts";
-import { fileNameOf, sentAtOf } from "../message/id.ts";
-import { codeOf, parseObject } from "../message/text.ts";
-import { statOf, writeAtomically } from "../store/door.ts";
-import { makePrivateDir, readLines } from "../store/files.ts";
+import { text as streamText } from "node:stream/consumers";
+import { setImmediate } from "node:timers/promises";
+import type { Clock } from "../delivery/clock.ts";
+import { causeOf } from "../message/text.ts";
+import type { FileStats } from "../store/door.ts";
+import { createFile, readBytes, remove, rename, statOf } from "../store/door.ts";
+import { makePrivateDir, readLines, sameFile, sizeOf } from "../store/files.ts";
+import { lineOf } from "../store/lines.ts";
+import type { JournalEntry } from "./entry.ts";
+import { parseEntry, wordsOf } from "./entry.ts";
+import { JournalIndex } from "./journal-index.ts";
 
-export interface JournalEntry {
-  version: 1;
-  at: number;
-  event: "sent" | "stored" | "cancelled" | "replaced" | "discarded" | "expired";
-  /** The project whose inbox the message was written to, and its id and file name there. */
-  project: string;
-  id: string;
-  name: string;
-  headers: Headers;
-  /** The session that sent or stored it. */
-  session?: string;
-  /** The name of the session that stored it, or to which a question was sent. */
-  reader?: string;
-  /** For `stored`: the delivery id, and when it was claimed. */
-  delivery?: string;
-  claimedAt?: number;
-  /** The process of the session that stored it, or that sent a question. */
-  owner?: Owner;
-  /** For `sent`: the received message that it answers, as `<delivery id>/<file name>`. */
-  answers?: string;
-  /** For a question that is `sent`: whether a session was running that could take it. */
-  hadReader?: boolean;
-  /** It went to this machine, and `project` is `<machine>:<path>`. */
-  machine?: string;
-  /** It is a reply that was left in the tray of this key, in the replier's own project. */
-  tray?: string;
-  /** For a message that the person typed: a digest of its file, by which a receiver knows that it is genuine. */
-  digest?: string;
-  /** For a reply that is `discarded`: why its addressee on another machine would not take it. */
-  refusal?: string;
-}
-
-/** An entry is in the file within this time of its `at`. */
+/** An entry is in the file within this time of its `at`, so the entries are in order to within this. */
 const APPEND_MS = 10_000;
-/** Far longer than lies between opening the file and writing to it. */
+/** This is far longer than a writer takes between opening the file and writing to it. */
 const STRAGGLERS_MS = 250;
-/** Some hundreds of entries. */
-const RECENT_BYTES = 256 * 1024;
+/** The journal is read this much at a time. The part behind the index is searched directly until it is this long. */
+const CHUNK_BYTES = 512 * 1024;
+const MAX_LINE_BYTES = 16 * 1024;
+/** A search gives the latest of the entries that have its word, up to this many. */
+const MAX_FOUND = 6000;
 
-function entryOf(line: string): JournalEntry | undefined {
-  const entry = parseObject<JournalEntry>(line);
-  return entry.version === 1 && entry.headers && typeof entry.id === "string" ? (entry as JournalEntry) : undefined;
+interface Place {
+  inode: string;
+  position: number;
 }
 
 export class Journal {
-  readonly #path: string;
+  readonly path: string;
+  readonly #clock: Clock;
+  readonly #report: (problem: string) => void;
+  /** Entries that could not be written. This process still finds them. */
+  #unwritten: JournalEntry[] = [];
 
-  constructor(stateDir: string) {
-    this.#path = join(stateDir, "journal.jsonl");
+  constructor(stateDir: string, clock: Clock, report: (problem: string) => void) {
+    this.path = join(stateDir, "journal.jsonl");
+    this.#clock = clock;
+    this.#report = report;
   }
 
   append(entries: JournalEntry[]): void {
+    if (entries.length === 0) return;
     try {
-      makePrivateDir(dirname(this.#path));
+      makePrivateDir(dirname(this.path));
       // The first line break keeps a torn line from taking ours with it.
-      appendFileSync(this.#path, `\n${entries.map((entry) => `${JSON.stringify(entry)}\n`).join("")}`, { mode: 0o600 });
-    } catch {
-      // The mail itself has been sent or stored.
+      appendFileSync(this.path, `\n${entries.map(lineOf).join("")}`, { mode: 0o600 });
+    } catch (error) {
+      this.#unwritten = [...this.#unwritten, ...entries].slice(-MAX_FOUND);
+      this.#report(`Cannot write to ${this.path} (${causeOf(error)}). Mail still goes, but the log will lack it.`);
     }
   }
 
-  size(): number {
-    return this.#end()?.size ?? 0;
+  /** The entries that have one of the words of `wordsOf`, oldest first. */
+  find(word: string): JournalEntry[] {
+    return this.follow(word)();
   }
 
-  /** Returns a function that gives the entries added since its last call, from up to `limit` bytes. After a prune, it may repeat some. */
-  reader(mentioning = "", from: "start" | "recent" | "end" = "start"): (limit?: number) => JournalEntry[] {
-    const needle = JSON.stringify(mentioning).slice(1, -1);
-    let place = from === "start" ? undefined : this.#end();
-    // The line that this cuts is no entry.
-    if (place && from === "recent") place.size = Math.max(0, place.size - RECENT_BYTES);
-    let readAt = Date.now();
-    return (limit) => {
-      const entries: JournalEntry[] = [];
-      const end = this.#end();
-      if (!end) return entries;
-      const isReplaced = place !== undefined && (place.ino !== end.ino || place.size > end.size);
-      const notBefore = isReplaced ? readAt - APPEND_MS : 0;
-      if (!place || isReplaced) place = { ino: end.ino, size: 0 };
-      readAt = Date.now();
-      try {
-        for (const line of end.size > place.size
-          ? readLines(this.#path, place.size, { mentioning: needle, limit })
-          : []) {
-          const entry = line.isEnded && line.text.includes(needle) && entryOf(line.text);
-          if (entry && entry.at >= notBefore) entries.push(entry);
-          place.size = line.end;
-        }
-      } catch {
-        // The next call tries again.
+  /** Returns a function that first gives what `find` does, and then what has been added since its last call. */
+  follow(word: string): () => JournalEntry[] {
+    let readNew: (() => JournalEntry[]) | undefined;
+    return () => {
+      let indexed: JournalEntry[] = [];
+      if (!readNew) {
+        const place = this.#guarded((stats) => {
+          for (const _ of this.#extendIndex(stats));
+          const index = this.#indexOf(stats);
+          const position = Math.min(index.end(), stats.size);
+          indexed = this.#entriesAt(index.positionsOf(word).slice(-MAX_FOUND));
+          return { inode: stats.inode, position };
+        });
+        readNew = this.#reader(place, JSON.stringify(word).slice(1, -1));
       }
-      return entries;
+      return [...indexed, ...readNew()].filter((entry) => wordsOf(entry).has(word));
     };
   }
 
-  /** The latest entry that passes the test, among those that mention this text. Recent entries are searched first. */
-  findLast(mentioning: string, test: (entry: JournalEntry) => boolean): JournalEntry | undefined {
-    return this.reader(mentioning, "recent")().findLast(test) ?? this.reader(mentioning)().findLast(test);
+  /** Returns a function that gives the entries that have been added since its last call. */
+  followAll(): () => JournalEntry[] {
+    return this.#reader(this.#guarded(({ inode, size }) => ({ inode, position: size })));
   }
 
-  /** The record of our having written this message to this project's inbox, if we did. */
-  sentEntry(project: string, id: string): JournalEntry | undefined {
-    if (!sentAtOf(fileNameOf(id))) return undefined;
-    return this.findLast(id, (entry) => entry.event === "sent" && entry.id === id && entry.project === project);
+  /** Reads backward from the end, until the entries are older than `time` or there are `most` of them. */
+  since(time: number, most = Infinity): JournalEntry[] {
+    const chunks: JournalEntry[][] = [];
+    this.#guarded(({ size }) => {
+      for (let end = size, count = 0; end > 0 && count < most; ) {
+        const cut = Math.max(0, end - CHUNK_BYTES / 4);
+        const start = cut === 0 ? 0 : cut + readBytes(this.path, end - cut - 1, cut).indexOf(10) + 1;
+        const chunk = Array.from(this.#scan({ position: start }, end), ({ entry }) => entry);
+        chunks.unshift(chunk);
+        count += chunk.length;
+        end = chunk[0] && chunk[0].at < time - APPEND_MS ? 0 : start;
+      }
+    });
+    return [...chunks.flat(), ...this.#unwritten].filter(({ at }) => at >= time).slice(-most);
   }
 
-  /** Forgets the entries from before this time. Others go on appending meanwhile, for a moment even to the old file. */
-  async prune(before: number): Promise<void> {
-    const old = await open(this.#path).catch((error) =>
-      codeOf(error) === "ENOENT" ? undefined : Promise.reject(error),
-    );
-    if (!old) return;
+  /** Brings the index up to date a slice at a time, so that the agent can work in between. */
+  async prepare(): Promise<void> {
+    const steps = this.#guarded((stats) => this.#extendIndex(stats));
+    for (const _ of steps ?? []) await setImmediate();
+  }
+
+  /** Keeps only the entries that pass the test. Others go on appending meanwhile, for a moment even to the old file. */
+  async prune(isKept: (entry: JournalEntry) => boolean): Promise<void> {
+    const stats = statOf(this.path);
+    if (!stats) return;
+    const draft = join(dirname(this.path), `.${randomUUID()}.tmp`);
+    const old = await open(this.path);
     try {
-      const text = await old.readFile("utf8");
-      const whole = text.lastIndexOf("\n") + 1;
-      const lines = text.slice(0, whole).split("\n").filter(Boolean);
-      const kept = lines.filter((line) => (parseObject<JournalEntry>(line).at ?? 0) >= before);
-      if (kept.length === lines.length) return;
-      if ((await old.stat()).ino !== this.#end()?.ino) throw new Error("Another prune is at work. Try again.");
-      writeAtomically(this.#path, kept.map((line) => `${line}\n`).join(""));
-      await sleep(STRAGGLERS_MS);
-      const late = text.slice(whole) + (await old.readFile("utf8"));
-      if (late) appendFileSync(this.#path, `\n${late}`);
+      const place = { position: 0 };
+      createFile(draft, "");
+      for (let before = -1; place.position > before; await setImmediate()) {
+        before = place.position;
+        const entries = Array.from(this.#scan(place, before + CHUNK_BYTES), ({ entry }) => entry);
+        appendFileSync(draft, entries.filter(isKept).map(lineOf).join(""));
+      }
+      if (!sameFile(stats, statOf(this.path))) throw new Error("Another prune is at work. Try again.");
+      rename(draft, this.path);
+      await this.#clock.sleep(STRAGGLERS_MS);
+      const late = await streamText(old.createReadStream({ start: place.position, autoClose: false }));
+      if (late) appendFileSync(this.path, `\n${late}`);
+      this.#guarded((now) => this.#indexOf(now).clear());
     } finally {
+      remove(draft);
       await old.close();
+    }
+    await this.prepare();
+  }
+
+  #guarded<Result>(read: (stats: FileStats) => Result): Result | undefined {
+    try {
+      const stats = statOf(this.path);
+      return stats && read(stats);
+    } catch (error) {
+      this.#report(`Cannot read ${this.path} (${causeOf(error)}). Mail still goes, but the log is incomplete.`);
+      return undefined;
     }
   }
 
-  #end(): { ino: number; size: number } | undefined {
+  #indexOf(stats: FileStats): JournalIndex {
+    return new JournalIndex(join(dirname(this.path), "index"), stats);
+  }
+
+  *#extendIndex(stats: FileStats): Generator<void> {
+    const index = this.#indexOf(stats);
     try {
-      const stats = statOf(this.#path);
-      return stats && { ino: stats.ino, size: stats.size };
+      for (let start = index.end(); stats.size - start > CHUNK_BYTES; yield) {
+        const place = { position: start };
+        index.extend(this.#scan(place, start + 4 * CHUNK_BYTES), () => place.position);
+        start = Math.max(start + 1, index.end());
+      }
     } catch {
-      return undefined;
+      // Without an index, a search reads the rest of the journal.
+    }
+  }
+
+  #entriesAt(positions: number[]): JournalEntry[] {
+    return positions.flatMap((position) => {
+      const bytes = readBytes(this.path, MAX_LINE_BYTES, position);
+      return parseEntry(bytes.toString("utf8", 0, bytes.indexOf(10))) ?? [];
+    });
+  }
+
+  /** After a prune, a reader starts again in the new file, and may repeat the latest entries. */
+  #reader(from: Place | undefined, mentioning = ""): () => JournalEntry[] {
+    let place = from;
+    let readAt = this.#clock.date();
+    const given = new WeakSet<JournalEntry>();
+    return () => {
+      const entries = this.#guarded(({ inode, size }) => {
+        const isReplaced = place !== undefined && (place.inode !== inode || place.position > size);
+        const notBefore = isReplaced ? readAt - APPEND_MS : 0;
+        if (!place || isReplaced) place = { inode, position: 0 };
+        readAt = this.#clock.date();
+        return Array.from(this.#scan(place, size, mentioning), ({ entry }) => entry).filter(
+          ({ at }) => at >= notBefore,
+        );
+      });
+      const unwritten = this.#unwritten.filter((entry) => !given.has(entry) && given.add(entry));
+      return [...(entries ?? []), ...unwritten];
+    };
+  }
+
+  /** Gives the entries of the whole lines from `place` to `end`, and moves `place` along. */
+  *#scan(place: { position: number }, end: number, mentioning = ""): Generator<{ entry: JournalEntry; start: number }> {
+    for (let before = -1; place.position < end && place.position > before; ) {
+      before = place.position;
+      const limit = Math.min(CHUNK_BYTES, end - before);
+      for (const line of readLines(this.path, before, { mentioning, limit })) {
+        place.position = line.end;
+        if (!line.isEnded || line.text.length === 1 || !line.text.includes(mentioning)) continue;
+        const entry = parseEntry(line.text);
+        if (entry?.version === 1) yield { entry, start: line.start };
+        if (!entry)
+          this.#report(
+            `${this.path} has a damaged line, so the log may lack a message. pi-inbox prune removes the line.`,
+          );
+      }
+      // No entry is as long as a chunk, so this line is damaged.
+      if (place.position === before && limit === CHUNK_BYTES && sizeOf(this.path) > before + limit)
+        place.position += limit;
     }
   }
 }

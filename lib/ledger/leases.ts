@@ -3,21 +3,21 @@
 
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import type { Clock } from "../delivery/clock.ts";
 import type { Owner } from "../delivery/source.ts";
-import { inboxOf } from "../inbox/folder.ts";
+import { spoolOf } from "../inbox/folder.ts";
 import { isForeign } from "../inbox/screen.ts";
 import type { FileStats } from "../store/door.ts";
 import { ensureFolder, namesIn, remove, setTime, statOf } from "../store/door.ts";
 import { digest } from "../store/files.ts";
 import { lifeOf, thisProcess } from "../store/owner.ts";
-import { readRecordIfSound, writeRecord } from "../store/record.ts";
-import { Spool } from "../store/spool.ts";
+import { readRecordIfSound, writeRecord } from "../store/records.ts";
 import type { Peer } from "./states.ts";
 import { fieldsOf, lineFrom, listOf, peerFrom } from "./untrusted.ts";
 
 export interface Leased extends Peer {
   owner: Owner;
-  /** The version of this package that it runs. 0.1.0 does not say. */
+  /** The version of this package that the session runs. */
   release?: string;
   /** The ids of the questions that it has read, and has yet to end. Only a session from elsewhere has this. */
   questions?: string[];
@@ -25,6 +25,8 @@ export interface Leased extends Peer {
 
 const LONGEST_BEAT_MS = 15_000;
 const MISSED_BEATS = 3;
+/** With the pause that an asker allows for a restart, this ends the questions of a dead container within 45 seconds. */
+const LONGEST_LEASE_MS = 38_000;
 const FORGOTTEN_MS = 86_400_000;
 const MAX_LEASES = 1000;
 
@@ -33,7 +35,7 @@ export function beatOf({ sweepSeconds }: { sweepSeconds: number }): number {
 }
 
 export function leasesDir(project: string): string {
-  return join(new Spool(inboxOf(project)).archive, ".peers");
+  return join(spoolOf(project).archive, ".peers");
 }
 
 /** Whether a session wrote it, now or long ago. */
@@ -42,18 +44,24 @@ function isLease({ mtimeMs, ctimeMs }: FileStats): boolean {
 }
 
 export class Leases {
-  /** Those with the same see each other in the agent dir. */
+  /** A digest of the host and the agent dir. Sessions that have the same one see each other there, and need no lease. */
   readonly #side: () => string;
   #own?: { path: string; text: string };
 
-  constructor(stateDir: string) {
+  readonly #clock: Clock;
+  /** How far the file system's clock is ahead of ours. Leases go by that clock, since it is the one that all sides share. */
+  #skewMs = 0;
+
+  constructor(stateDir: string, clock: Clock) {
+    this.#clock = clock;
     this.#side = () => digest(thisProcess().host + stateDir);
   }
 
   /** Does nothing where there is no inbox, and never throws: an inbox that cannot be written is reported by a claim. */
   renew(project: string, self: Omit<Leased, "project">, beatMs: number): void {
-    const [spool, dir] = [new Spool(inboxOf(project)), leasesDir(project)];
-    const until = new Date(Date.now() + MISSED_BEATS * beatMs + 500);
+    const [spool, dir] = [spoolOf(project), leasesDir(project)];
+    const lifeMs = Math.min(LONGEST_LEASE_MS, MISSED_BEATS * beatMs + 500);
+    const until = (): Date => new Date(this.#now() + lifeMs);
     const text = JSON.stringify(self);
     try {
       // A new name each time, since git cannot restore a stash over a file.
@@ -61,12 +69,16 @@ export class Leases {
         if (!statOf(spool.dir)?.isDirectory()) return;
         spool.ensureArchive();
         ensureFolder(dir);
-        this.#forgetOld(dir);
+        this.forgetOld(project);
         this.#own = { path: join(dir, `${this.#side()}-${randomBytes(4).toString("hex")}.json`), text: "" };
       }
-      if (this.#own.text === text) setTime(this.#own.path, until);
-      else writeRecord(this.#own.path, self, 1, until);
+      if (this.#own.text === text) setTime(this.#own.path, until());
+      else writeRecord(this.#own.path, self, 1, until());
       this.#own.text = text;
+      const skewMs = (statOf(this.#own.path)?.ctimeMs ?? Number.NaN) - this.#clock.date();
+      if (!(Math.abs(skewMs - this.#skewMs) > 1000)) return;
+      this.#skewMs = skewMs;
+      setTime(this.#own.path, until());
     } catch {}
   }
 
@@ -81,12 +93,12 @@ export class Leases {
 
   /** The sessions of other sides that are running in this project. */
   in(project: string): Leased[] {
-    const [spool, dir] = [new Spool(inboxOf(project)), leasesDir(project)];
+    const [spool, dir] = [spoolOf(project), leasesDir(project)];
     try {
       const names = namesIn(dir, MAX_LEASES).filter((name) => !name.startsWith(this.#side()));
       return names.flatMap((name) => {
         const stats = statOf(join(dir, name));
-        if (!stats?.isFile() || !isLease(stats) || stats.mtimeMs < Date.now()) return [];
+        if (!stats?.isFile() || !isLease(stats) || stats.mtimeMs < this.#now()) return [];
         if (isForeign(stats.uid, process.getuid?.(), statOf(spool.dir)?.uid)) return [];
         const record = fieldsOf(readRecordIfSound(join(dir, name)));
         const { host, pid, started } = fieldsOf(record.owner);
@@ -100,11 +112,17 @@ export class Leases {
     }
   }
 
-  #forgetOld(dir: string): void {
+  #now(): number {
+    return this.#clock.date() + this.#skewMs;
+  }
+
+  /** Removes the leases of sessions that ended long ago without removing their own. */
+  forgetOld(project: string): void {
+    const dir = leasesDir(project);
     for (const name of namesIn(dir, MAX_LEASES)) {
       const stats = statOf(join(dir, name));
       const keptMs = name.startsWith(this.#side()) ? 0 : FORGOTTEN_MS;
-      if (stats && isLease(stats) && Date.now() - stats.mtimeMs > keptMs) remove(join(dir, name));
+      if (stats && isLease(stats) && this.#now() - stats.mtimeMs > keptMs) remove(join(dir, name));
     }
   }
 }

@@ -1,17 +1,18 @@
 // Who is running where: one record for each live session, and one for each name that has been borne lately.
 
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import type * as api from "../api.d.ts";
+import type { Clock } from "../delivery/clock.ts";
 import type { Obstacle } from "../delivery/reason.ts";
-import type { Owner } from "../delivery/source.ts";
+import type { HopCount, Owner, Transcript } from "../delivery/source.ts";
 import { branchAt } from "../inbox/git.ts";
 import { answersTo, isSameName, notTheUser, shortId } from "../message/names.ts";
 import { formatAge, oneLine } from "../message/text.ts";
-import { namesIn, remove, statOf } from "../store/door.ts";
 import { lifeOf, statusesOf } from "../store/owner.ts";
-import { readRecordIfSound } from "../store/record.ts";
-import { Announcer, type PeerRecord } from "./announcer.ts";
-import { Leases } from "./leases.ts";
+import { VERSION } from "../store/package.ts";
+import type { Records } from "../store/records.ts";
+import { recordName } from "../store/records.ts";
+import type { Leased, Leases } from "./leases.ts";
 import { type Peer, sessionStateOf } from "./states.ts";
 import { describeReason } from "./wording.ts";
 
@@ -28,16 +29,27 @@ export interface Identity {
   owner: Owner;
 }
 
-export type { Peer, PeerRecord };
+export interface PeerRecord extends Leased {
+  /** The code of `blocked`. */
+  cause?: Obstacle;
+  agentVersion?: string;
+  /** With `holdBacklog`, files from before this time are held. */
+  backlogBefore?: number;
+  /** The hop count of this session's next message. `pi-inbox` in its shell reads it. */
+  travel?: HopCount;
+  /** The hop count to use instead if the transcript shows work since that place. */
+  ifWorked?: { travel: HopCount; since: Transcript };
+  /** The process that holds the session, if the agent outlives it. */
+  helper?: Owner;
+  /** The session is a script that waits for an answer. It takes no other mail, so lists leave it out. */
+  isScript?: boolean;
+}
 
 export interface RecentName {
   name: string;
   project: string;
   at: number;
 }
-
-/** Long enough for a weekend or a short holiday. */
-const RECENT_MS = 7 * 86_400_000;
 
 /** The part of a record that others are shown. */
 export function peerOf(peer: Peer): api.Peer {
@@ -61,11 +73,11 @@ export function branchOf({ branch, project, machine }: Peer): string | undefined
   return machine ? branch : (branch ?? branchAt(project));
 }
 
-export function nameOf({ name, project, machine }: Peer): string {
+export function nameOf({ name, project, machine }: Pick<Peer, "name" | "project" | "machine">): string {
   return (machine ? `${machine}:` : "") + notTheUser(name ?? basename(project), "agent");
 }
 
-/** Its age shows once that is news: after a minute. */
+/** The age of a state is shown only once that is news, which is after a minute. */
 export function describeState({ state, detail, since = Date.now() }: Peer, showsAgeAfterMs = 60_000): string {
   const age = Date.now() - since >= showsAgeAfterMs ? ` for ${formatAge(since)}` : "";
   // A pause is worded as "paused until …".
@@ -73,7 +85,7 @@ export function describeState({ state, detail, since = Date.now() }: Peer, shows
   return `${state}${age}${detail ? `: ${detail}` : ""}`;
 }
 
-/** Whether mail for it will arrive with no help from a person. */
+/** Whether mail for a session will arrive with no help from a person. */
 export function takesMail({ state, asksUser }: Peer): boolean {
   return state === "idle" || state === "working" || !!asksUser;
 }
@@ -82,69 +94,99 @@ export function describePeer(peer: Peer): string {
   return oneLine(`${nameOf(peer)} (id ${shortId(peer.id)}, ${describeState(peer)}) in ${peer.project}`);
 }
 
-/** Whether it takes the mail in this project that is addressed to it. */
+/** Whether a session takes the mail in this project that is addressed to it. */
 export function isAt(peer: Pick<Peer, "project" | "formerProjects">, project: string): boolean {
   return peer.project === project || !!peer.formerProjects?.includes(project);
 }
 
-/** Those that may take a message in this project with this `to` header. */
+/** The sessions that may take a message in this project with this `to` header. */
 export function readersAt<Reader extends Peer>(project: string, to: string | undefined, peers: Reader[]): Reader[] {
   return peers.filter((peer) => (to ? isAt(peer, project) && answersTo(peer, to) : peer.project === project));
 }
 
-export class Presence extends Announcer {
-  readonly leases: Leases;
+function recordNameOf({ id, owner }: Pick<PeerRecord, "id" | "owner">): string {
+  return `${owner.pid}-${recordName(owner.host + id)}`;
+}
 
-  constructor(stateDir: string) {
-    super(stateDir);
-    this.leases = new Leases(stateDir);
+export class Presence {
+  readonly leases: Leases;
+  readonly #peers: Records<PeerRecord>;
+  readonly #names: Records<RecentName>;
+  readonly #clock: Clock;
+  /** What each session of this process last said of itself, and the record that was written for that. */
+  readonly #announced = new Map<string, { said: string; written: PeerRecord }>();
+
+  constructor(peers: Records<PeerRecord>, names: Records<RecentName>, leases: Leases, clock: Clock) {
+    this.leases = leases;
+    this.#peers = peers;
+    this.#names = names;
+    this.#clock = clock;
   }
 
-  /** The running sessions of this side, and those of others that share their projects or one of these. */
+  /** Writes a session's record if something has changed. Returns the record as others see it. */
+  announce(self: PeerRecord): PeerRecord {
+    const name = recordNameOf(self);
+    const last = this.#announced.get(name);
+    if (last?.said === JSON.stringify(self) && this.#peers.renew(name)) return last.written;
+    // A state can be older than this object, as after a reload.
+    const before = last?.written ?? this.#peers.get(name);
+    const written = {
+      ...self,
+      since: before?.state === self.state ? before.since : this.#clock.date(),
+      release: VERSION,
+    };
+    this.#announced.set(name, { said: JSON.stringify(self), written });
+    this.#peers.set(name, written);
+    return written;
+  }
+
+  withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner" | "isScript">, file = recordNameOf(self)): void {
+    const { name, project, isScript } = self;
+    this.#announced.delete(file);
+    try {
+      const at = this.#clock.date();
+      if (name && !isScript) this.#names.set(recordName(`${name.toLowerCase()}\n${project}`), { name, project, at });
+      this.#peers.delete(file);
+    } catch {
+      // The record names a dead process by then, and the next listing tries again.
+    }
+  }
+
+  /** The running sessions of this side, and those of other sides that share their projects or one of these. */
   list(...projects: string[]): PeerRecord[] {
-    const own = this.#listOwn();
+    const own = this.#listOwn().filter(({ isScript }) => !isScript);
     const shared = new Set([...projects, ...own.map(({ project }) => project)]);
     return [...own, ...[...shared].flatMap((project) => this.leases.in(project))];
   }
 
-  /** Retires the records of dead ones. */
-  #listOwn(): PeerRecord[] {
-    // A record that we cannot read may be a later release's. It hides no other session.
-    const records = namesIn(this.dir).flatMap((name) => {
-      const record = readRecordIfSound<PeerRecord>(join(this.dir, name));
-      return record && Number.isInteger(record.owner?.pid) ? { path: join(this.dir, name), record } : [];
-    });
-    const statuses = statusesOf(records.flatMap(({ record }) => [record.owner.pid, record.helper?.pid ?? []].flat()));
-    return records.flatMap(({ path, record }) => {
-      const life = lifeOf(record.owner, statuses);
-      if (life === "dead") this.retire(path, record);
-      if (life !== "alive") return [];
-      const { owner, helper, busy: isBusy, blocked } = record;
-      // It cannot say so itself. That began after it last wrote.
-      const stuck = (cause: Obstacle): PeerRecord => {
-        const blocked = describeReason({ code: cause, detail: owner.pid });
-        return {
-          ...record,
-          ...sessionStateOf({ cause, blocked, isBusy }),
-          cause,
-          blocked,
-          since: statOf(path)?.mtimeMs,
-        };
-      };
-      if (statuses.get(owner.pid)?.state === "T") return stuck("suspended");
-      if (helper && lifeOf(helper, statuses) === "dead") return stuck("helper died");
-      // Version 0.2 gives no state.
-      return record.state ? record : { ...record, ...sessionStateOf({ blocked, isBusy }) };
-    });
+  /** Whether a session of this side is running. A script that waits for an answer counts too. */
+  isRunning(id: string): boolean {
+    return this.#listOwn().some((peer) => peer.id === id);
   }
 
   /** The projects in which a session of this name has ended lately. Call `list` first, which notices those that died. */
   recentlyNamed(name: string): RecentName[] {
-    return namesIn(this.namesDir).flatMap((file) => {
-      const record = readRecordIfSound<RecentName>(join(this.namesDir, file));
-      if (record && Date.now() - record.at < RECENT_MS) return isSameName(record.name, name) ? record : [];
-      if (record) remove(join(this.namesDir, file));
-      return [];
+    return this.#names.all().flatMap(([, record]) => (isSameName(record.name, name) ? record : []));
+  }
+
+  /** Lists the sessions of this side, and removes the records of those that have died. */
+  #listOwn(): PeerRecord[] {
+    const records = this.#peers.all().filter(([, record]) => Number.isInteger(record.owner?.pid));
+    const statuses = statusesOf(records.flatMap(([, { owner, helper }]) => [owner.pid, helper?.pid ?? []].flat()));
+    return records.flatMap(([file, record]) => {
+      const life = lifeOf(record.owner, statuses);
+      if (life === "dead") this.withdraw(record, file);
+      if (life !== "alive") return [];
+      const { owner, helper, busy: isBusy } = record;
+      // A session that is suspended, or has lost its helper, cannot update its record, so we work out its state here.
+      const stuck = (cause: Obstacle): PeerRecord => {
+        const blocked = describeReason({ code: cause, detail: owner.pid });
+        const since = this.#clock.date() - this.#peers.ageOf(file);
+        return { ...record, ...sessionStateOf({ cause, blocked, isBusy }), cause, blocked, since };
+      };
+      if (statuses.get(owner.pid)?.state === "T") return stuck("suspended");
+      if (helper && lifeOf(helper, statuses) === "dead") return stuck("helper died");
+      return record.state ? record : { ...record, ...sessionStateOf({ blocked: record.blocked, isBusy }) };
     });
   }
 }

@@ -1,11 +1,14 @@
 // Whose mail is this? Judges a message's headers for one reader.
+
 import type { Reason } from "../delivery/reason.ts";
 import type { Addressing } from "../inbox/screen.ts";
 import { DELIVER } from "../inbox/screen.ts";
 import { sessionPart } from "../message/address.ts";
 import { answersTo, shortId } from "../message/names.ts";
-import type { Scripts } from "../post/scripts.ts";
-import { isAt, type Peer } from "./presence.ts";
+import type { Home } from "./home.ts";
+import { isAt } from "./presence.ts";
+import { takerOf } from "./scripts.ts";
+import type { Peer } from "./states.ts";
 
 type Reader = Pick<Peer, "id" | "name" | "project"> & { formerProjects?: string[] };
 
@@ -14,17 +17,13 @@ export function isFor(reader: Reader, to: string): boolean {
   return answersTo(reader, to) || answersTo(reader, sessionPart(to));
 }
 
-interface Surroundings {
-  /** Asked at most once, and only about mail that is addressed to somebody else. */
-  running(): Reader[];
-  maxHops: number;
-  scripts: Pick<Scripts, "takerOf">;
-  /** Whether another process that has this session open asked that question. */
-  isAskedElsewhere?(questionId: string): boolean;
-}
-
-export function addressingFor(self: Reader, surroundings: Surroundings): Addressing {
-  const { running, maxHops, scripts, isAskedElsewhere } = surroundings;
+/** `isAskedElsewhere` says whether another process that has this session open asked that question. */
+export function addressingFor(
+  home: Home,
+  self: Reader,
+  isAskedElsewhere?: (questionId: string) => boolean,
+): Addressing {
+  const { maxHops } = home.settings;
   let neighbours: Reader[] | undefined;
   return ({ headers, problem, probablyTo, isMisaddressed, hops }, approval) => {
     // What one reader would hold, all do. So these come before the question of whose it is.
@@ -38,16 +37,17 @@ export function addressingFor(self: Reader, surroundings: Surroundings): Address
     if (headers["reply-to"] && answersTo(self, sessionPart(headers["reply-to"]), "id") && !headers.outcome)
       return { kind: "leave", reason: { code: "own mail" } };
     const { "in-reply-to": questionId } = headers;
-    const taker = scripts.takerOf(headers);
+    const taker = takerOf(home, headers);
     if (taker === "script") return { kind: "leave", reason: { code: "for script" } };
+    if (taker === "ledger") return { kind: "discard", reason: { code: "late" } };
     const to = typeof taker === "object" ? taker.session : (headers.to ?? probablyTo);
     if (questionId && isAskedElsewhere?.(questionId)) return { kind: "leave", reason: { code: "other window" } };
     if (!to || isFor(self, to)) return DELIVER;
     const name = shortId(sessionPart(to));
-    neighbours ??= running().filter((peer) => isAt(peer, self.project));
+    neighbours ??= home.presence.list(self.project).filter((peer) => isAt(peer, self.project) && peer.id !== self.id);
     if (neighbours.some((peer) => isFor(peer, to)))
       return { kind: "leave", reason: { code: "for other", detail: name } };
-    if (taker) return { kind: "discard", reason: { code: "unwanted" } };
+    if (taker) return { kind: "discard", reason: { code: taker === "nobody" ? "unwanted" : "late" } };
     // A session's mail passes to whoever is in its place, as after a new conversation.
     if (questionId || headers.continues || probablyTo || approval?.lifts("addressee absent")) return DELIVER;
     return { kind: "hold", reason: { code: "addressee absent", detail: name } };

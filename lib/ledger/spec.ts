@@ -12,6 +12,8 @@ export interface AgentSpec {
   sessionVariable?: string;
   /** The most that it passes on whole. */
   batchBytes: number;
+  /** Whether it takes every text whole, whatever the `maxInlineBytes` setting says. */
+  takesLongText?: boolean;
   /**
    * `submit`: it is given the batch as a prompt. `ring`: it is given a fixed prompt, whose run then asks for the batch.
    * `never`: mail goes with the user's prompt, or keeps a run going.

@@ -3,10 +3,10 @@
 
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { statOf } from "../store/door.ts";
-import { digest, folderAt, makePrivateDir } from "../store/files.ts";
-import { writeRecord } from "../store/record.ts";
-import type { AgentSpec } from "./spec.ts";
+import { folderAt } from "../store/files.ts";
+import type { Records } from "../store/records.ts";
+import { recordName } from "../store/records.ts";
+import type { Home } from "./home.ts";
 
 /** The real path of a file or folder that may not be there: as much of the path as exists is resolved. */
 function realPathOf(path: string): string {
@@ -15,12 +15,12 @@ function realPathOf(path: string): string {
 }
 
 export class TranscriptFolders {
-  readonly #dir: string;
+  readonly #records: Records;
   readonly #usual: string[];
   readonly #noted = new Set<string>();
 
-  constructor(stateDir: string, agents: AgentSpec[]) {
-    this.#dir = join(stateDir, "transcripts");
+  constructor({ stateDir, agents, records }: Home) {
+    this.#records = records("transcripts");
     const inHome = agents.flatMap(({ transcriptsIn }) => (transcriptsIn ? join(homedir(), transcriptsIn) : []));
     this.#usual = [join(dirname(stateDir), "sessions"), ...inHome];
   }
@@ -29,11 +29,9 @@ export class TranscriptFolders {
   note(path: string): void {
     const folder = dirname(path);
     if (this.#noted.has(folder)) return;
-    const isKnown = this.has(path);
     this.#noted.add(folder);
     try {
-      if (!isKnown) makePrivateDir(this.#dir);
-      if (!isKnown) writeRecord(this.#recordOf(folder), { folder });
+      if (!this.#isUsual(folder)) this.#records.set(recordName(folder), { folder });
     } catch {
       // If this session dies, its claim is held and shown to the user.
     }
@@ -42,11 +40,10 @@ export class TranscriptFolders {
   has(path: string): boolean {
     const folder = dirname(path);
     if (path !== resolve(path)) return false;
-    if (this.#noted.has(folder) || statOf(this.#recordOf(folder))) return true;
-    return this.#usual.some((usual) => `${realPathOf(folder)}${sep}`.startsWith(`${realPathOf(usual)}${sep}`));
+    return this.#noted.has(folder) || this.#records.has(recordName(folder)) || this.#isUsual(folder);
   }
 
-  #recordOf(folder: string): string {
-    return join(this.#dir, `${digest(folder)}.json`);
+  #isUsual(folder: string): boolean {
+    return this.#usual.some((usual) => `${realPathOf(folder)}${sep}`.startsWith(`${realPathOf(usual)}${sep}`));
   }
 }

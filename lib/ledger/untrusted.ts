@@ -1,7 +1,6 @@
 // What another container or machine says is input like any other. These keep what is well formed, and no more.
 import type { Headers } from "../message/headers.ts";
 import { clip, oneLine } from "../message/text.ts";
-import type { FarNews } from "../post/protocol.ts";
 import type { Peer, SessionState } from "./states.ts";
 
 const STATES: SessionState[] = ["idle", "working", "needs you", "failing", "paused", "not taking mail"];
@@ -53,16 +52,5 @@ export function headersFrom(value: unknown): Headers {
     // Each side has its own person, so the person of another side counts as a script here.
     sender: oneOf("sender", "script", "person") ? "script" : "agent",
     outcome: oneOf("outcome", "finished", "failed", "held"),
-  };
-}
-
-export function newsFrom(value: unknown): FarNews {
-  const { id, state, isRead, text, reader } = fieldsOf(value);
-  return {
-    id: String(id),
-    state: lineFrom(state, 20) ?? "",
-    isRead: isRead === true,
-    text: lineFrom(text) ?? "",
-    reader: lineFrom(reader),
   };
 }

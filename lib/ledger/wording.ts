@@ -6,6 +6,7 @@ import { isBacklog } from "../delivery/reason.ts";
 import { OPEN_QUIET_MS } from "../inbox/screen.ts";
 import { NOTES } from "../message/envelope.ts";
 import { oneLine, shellWord, someOf } from "../message/text.ts";
+import { messageWord } from "./entry.ts";
 import type { AgentSpec } from "./spec.ts";
 
 /** Who reads the words. With none, it is somebody at a shell. */
@@ -48,6 +49,13 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   "own mail": "this session sent it",
   "for script": "a script is waiting for it",
   unwanted: "it answers a script that no longer waits",
+  late: "it answers a script that no longer waits, and is kept in the log",
+  returned: "it has come back after its message ended",
+  "inbox deleted": "its inbox was deleted, as by git clean or git stash, before it was read",
+  "in tray": "its addressee has yet to collect it",
+  collected: "collected by its addressee",
+  refused: (why) => `its addressee refused it, because ${why}`,
+  far: (news) => news,
   "other window": "another window of this session is waiting for it",
   "for other": (name) => `it is for ${name}`,
   replaced: (name) => `${name} has replaced it`,
@@ -85,13 +93,13 @@ export function describeReason({ code, detail = "" }: Reason, audience?: Audienc
 
 /** `cure` is what else the user could do. */
 export function describeHold(names: string[], reason: Reason, audience?: Audience, cure = ""): string {
-  const [only, another] = names.map(oneLine);
+  const [only, another] = names.map((name) => oneLine(messageWord(name)));
   const several = isBacklog(reason) ? "--backlog" : "<file>";
   const file = only === undefined || another ? several : only;
   const release = audience?.hasSlashCommand
     ? `/inbox release ${file}`
     : `pi-inbox release ${another ? file : shellWord(file)}`;
-  const what = `Holding ${someOf(names) || "an empty claim"}: ${describeReason(reason, audience)}.`;
+  const what = `Holding ${someOf(names.map(messageWord)) || "an empty claim"}: ${describeReason(reason, audience)}.`;
   return [what, cure, `To deliver ${file === "--backlog" ? "all of it" : "it"} anyway: ${release}`]
     .filter(Boolean)
     .join(" ");

@@ -22,7 +22,7 @@ export const NOTES = {
     pattern: /\n?\(To answer, call the inbox tool with action "reply" and id "[^\n]*"\.[\w .]*\)$/,
   },
   written: {
-    of: (at: number): string => `(Written ${formatAge(at)} ago.)`,
+    of: (at: number, now: number): string => `(Written ${formatAge(at, now)} ago.)`,
     pattern: /\n?\(Written (\d+[mhd]) ago\.\)$/,
   },
   spent: {

@@ -4,6 +4,8 @@ import { oneLine } from "./text.ts";
 
 const POSTED_NAME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z-([0-9a-z]{2})[0-9a-z]{6}\.md$/;
 
+/** If the last id is further ahead than this, the clock has been set back. */
+const LONGEST_BURST_MS = 10_000;
 let lastSentAt = 0;
 
 function base36(value: number, digits: number): string {
@@ -11,8 +13,9 @@ function base36(value: number, digits: number): string {
 }
 
 /** `sentAt` is to be the file's mtime. It never repeats in one process, so a burst keeps its order. */
-export function newMessageId(): { id: string; sentAt: Date } {
-  lastSentAt = Math.max(Date.now(), lastSentAt + 1);
+export function newMessageId(now: number): { id: string; sentAt: Date } {
+  const isInBurst = now <= lastSentAt && lastSentAt - now < LONGEST_BURST_MS;
+  lastSentAt = isInBurst ? lastSentAt + 1 : Math.floor(now);
   const sentAt = new Date(lastSentAt);
   const second = sentAt.toISOString().replace(/[-:]|\.\d+/g, "");
   return { id: `${second}-${base36(sentAt.getUTCMilliseconds(), 2)}${base36(randomInt(36 ** 6), 6)}`, sentAt };
@@ -20,6 +23,10 @@ export function newMessageId(): { id: string; sentAt: Date } {
 
 export function fileNameOf(id: string): string {
   return `${id}.md`;
+}
+
+export function isMessageId(id: unknown): id is string {
+  return typeof id === "string" && !!sentAtOf(fileNameOf(id));
 }
 
 /** When a file was sent, if its name is one that our sender gave it. */

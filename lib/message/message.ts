@@ -1,6 +1,6 @@
 // A message as every layer sees it: its headers, and what they mean.
 
-import { type Headers, parseHeaders } from "./headers.ts";
+import { HEADER_BYTES, type Headers, parseHeaders } from "./headers.ts";
 import { notTheUser } from "./names.ts";
 import { clip, oneLine } from "./text.ts";
 
@@ -31,7 +31,14 @@ export interface Message {
 export const OUTCOMES = ["finished", "failed", "held"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
-export type Sender = "script" | "agent" | "person";
+export type SenderKind = "script" | "agent" | "person";
+
+/** The parts of a message by which it is recorded and answered. */
+export type Named = Pick<Message, "id" | "name" | "headers">;
+
+export function isQuestion({ headers }: { headers: Headers }): boolean {
+  return headers.expects === "reply" && headers["reply-to"] !== undefined && !headers.outcome;
+}
 
 /** Whether an outcome's text is the agent's own, and not a cause. Only then can it be replied to. */
 export function hasClosingWords(headers: Headers): boolean {
@@ -39,6 +46,7 @@ export function hasClosingWords(headers: Headers): boolean {
 }
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
+export const MAX_FILE_BYTES = MAX_MESSAGE_BYTES + HEADER_BYTES;
 const MAX_ID_LENGTH = 255;
 const MAX_GIST_LENGTH = 200;
 
@@ -69,7 +77,7 @@ export function parseMessage(name: string, text: string, isTyped = false): Messa
     headers,
     gist: gistOf(body),
     priority: priority === "urgent" || (priority === "low" && !isAlone) ? priority : "normal",
-    isQuestion: headers.expects === "reply" && headers["reply-to"] !== undefined && !headers.outcome,
+    isQuestion: isQuestion({ headers }),
     isAlone,
     hops: Math.max(0, Number.parseFloat(headers.hops ?? "") || 0),
     ...faults,

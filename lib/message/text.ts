@@ -73,8 +73,8 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${["bytes", "KiB", "MiB", "GiB"][power]}`;
 }
 
-export function formatAge(since: number): string {
-  const seconds = Math.max(0, Math.floor((Date.now() - since) / 1000));
+export function formatAge(since: number, now = Date.now()): string {
+  const seconds = Math.max(0, Math.floor((now - since) / 1000));
   if (seconds < 60) return `${seconds}s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m`;
   return seconds < 86_400 ? `${Math.floor(seconds / 3600)}h` : `${Math.floor(seconds / 86_400)}d`;

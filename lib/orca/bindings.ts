@@ -3,27 +3,27 @@ import { causeOf, oneLine, plural } from "../message/text.ts";
 import { LONGEST_RETRY_MS } from "./connection.ts";
 import { isWait, WAIT_MS } from "./consumer.ts";
 import { DORMANT_MS, Listener, type Supervisor } from "./listener.ts";
-import type { Address } from "./pane.ts";
-import type { Parts } from "./parts.ts";
+import type { OrcaAddress } from "./pane.ts";
+import type { SharedByLoops } from "./parts.ts";
 import { remedyFor } from "./remedies.ts";
-import type { Reply } from "./reply.ts";
+import type { OrcaReply } from "./reply.ts";
 import { Sleeper } from "./sleeper.ts";
 
 /** A reset wakes no waiter, and a script may bind a Run where we do not see it. */
 const PROBE_MS = 60_000;
 
-const keyOf = ({ runId, terminal }: Address): string => runId ?? `terminal ${terminal}`;
+const keyOf = ({ runId, terminal }: OrcaAddress): string => runId ?? `terminal ${terminal}`;
 
 export class Bindings implements Supervisor {
   /** What `run-current` last said. Null for no Run, and undefined until Orca has answered. */
   current?: string | null;
-  readonly #parts: Parts;
+  readonly #parts: SharedByLoops;
   readonly #changed: () => void;
   readonly #pause: Sleeper;
   readonly #listeners = new Map<string, Listener>();
 
   /** `changed` is told whenever `current` does. */
-  constructor(parts: Parts, changed: () => void) {
+  constructor(parts: SharedByLoops, changed: () => void) {
     this.#parts = parts;
     this.#changed = changed;
     this.#pause = new Sleeper(parts.clock);
@@ -56,7 +56,7 @@ export class Bindings implements Supervisor {
     this.#pause.wake();
   }
 
-  wants(address: Address): boolean {
+  wants(address: OrcaAddress): boolean {
     return this.#wanted().some((wanted) => keyOf(wanted) === keyOf(address));
   }
 
@@ -88,14 +88,14 @@ export class Bindings implements Supervisor {
    * The short form does not tell a worker from a plain terminal, and its Orca types into an idle worker that has no waiter.
    * The long form's does not, and its few wait slots are the coordinators'.
    */
-  #wanted(): Address[] {
+  #wanted(): OrcaAddress[] {
     const { pane, connection } = this.#parts;
     const { isShort, newHandle } = connection;
     const own = this.current === null && isShort ? [{}, ...(newHandle ? [{ terminal: newHandle }] : [])] : [];
     return [...pane.runIds.map((runId) => ({ runId })), ...own];
   }
 
-  async #probe(): Promise<Reply> {
+  async #probe(): Promise<OrcaReply> {
     const { connection, pane, source } = this.#parts;
     const reply = await connection.ask(["run-current"]);
     if (!reply.ok) return reply;

@@ -1,10 +1,10 @@
 // Runs Orca's CLI, with no shell.
 import { spawn } from "node:child_process";
 import { causeOf, clip, codeOf, oneLine } from "../message/text.ts";
-import { parseReply, type Reply, unknownShape } from "./reply.ts";
+import { type OrcaReply, parseReply, unknownShape } from "./reply.ts";
 
 /** Never rejects: a failure to run comes back as a reply with the code `failed`. */
-export type OrcaCall = (args: string[], deadlineMs: number, signal: AbortSignal) => Promise<Reply>;
+export type OrcaCall = (args: string[], deadlineMs: number, signal: AbortSignal) => Promise<OrcaReply>;
 
 const STDERR_KEPT = 2000;
 

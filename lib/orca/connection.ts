@@ -6,11 +6,11 @@ import { statOf, writeAtomically } from "../store/door.ts";
 import { digest, makePrivateDir } from "../store/files.ts";
 import { VERSION } from "../store/package.ts";
 import type { OrcaCall } from "./client.ts";
-import type { Address, Pane } from "./pane.ts";
+import type { OrcaAddress, Pane } from "./pane.ts";
 import { remedyFor } from "./remedies.ts";
-import type { OrcaResult, Reply } from "./reply.ts";
+import type { OrcaReply, OrcaResult } from "./reply.ts";
 
-export interface Surroundings {
+export interface OrcaEnvironment {
   executable: string;
   call: OrcaCall;
   clock: Clock;
@@ -32,7 +32,7 @@ export function between(least: number, value: number, most: number): number {
   return Math.max(least, Math.min(value, most));
 }
 
-export function checkOf({ runId, terminal }: Address, ...flags: string[]): string[] {
+export function checkOf({ runId, terminal }: OrcaAddress, ...flags: string[]): string[] {
   return ["check", ...(runId ? ["--run", runId] : []), ...(terminal ? ["--terminal", terminal] : []), ...flags];
 }
 
@@ -49,7 +49,7 @@ export class Connection {
   newHandle?: string;
   /** Undefined until Orca has been asked. */
   capabilities?: string[];
-  readonly #orca: Surroundings;
+  readonly #orca: OrcaEnvironment;
   readonly #pane: Pane;
   readonly #version: string;
   readonly #stopper = new AbortController();
@@ -59,7 +59,7 @@ export class Connection {
   /** What we have asked of this start of the app. */
   #lookUps: { handle?: Promise<void>; capabilities?: Promise<void> } = {};
 
-  constructor(orca: Surroundings, pane: Pane) {
+  constructor(orca: OrcaEnvironment, pane: Pane) {
     const { ORCA_APP_VERSION, TERM_PROGRAM_VERSION } = orca.env ?? process.env;
     this.#orca = orca;
     this.#pane = pane;
@@ -70,7 +70,7 @@ export class Connection {
   }
 
   /** `expects` are refusals that the caller deals with, and that are no news to the user. */
-  async ask(args: string[], { deadlineMs = ANSWER_MS, expects = [] as string[] } = {}): Promise<Reply> {
+  async ask(args: string[], { deadlineMs = ANSWER_MS, expects = [] as string[] } = {}): Promise<OrcaReply> {
     const reply = await this.#orca.call(["orchestration", ...args], deadlineMs, this.signal);
     if (!this.signal.aborted && (reply.ok || !expects.includes(reply.code))) this.heard(reply);
     this.signal.throwIfAborted();
@@ -83,7 +83,7 @@ export class Connection {
     return reply.ok ? reply : undefined;
   }
 
-  heard(reply: Reply): void {
+  heard(reply: OrcaReply): void {
     if (reply.ok) {
       // The short form does not name the app's start, so any outage may have been a restart.
       if (this.trouble || (this.#runtimeId && reply.runtimeId !== this.#runtimeId)) this.#lookUps = {};

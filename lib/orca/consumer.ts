@@ -4,14 +4,14 @@ import { randomUUID } from "node:crypto";
 import type { OrcaCall } from "./client.ts";
 import { ANSWER_MS, type Connection, checkOf } from "./connection.ts";
 import { unknownAnswerNotice } from "./envelope.ts";
-import type { Address, Pane, Request } from "./pane.ts";
+import type { CheckRequest, OrcaAddress, Pane } from "./pane.ts";
 import { remedyFor } from "./remedies.ts";
-import { isAnswer, type Reply } from "./reply.ts";
+import { isAnswer, type OrcaReply } from "./reply.ts";
 import type { OrcaSource } from "./source.ts";
 
 /** A call that is under way. It passes from one session to the next, also between releases, so fields are only added. */
 export interface Call {
-  reply: Promise<Reply>;
+  reply: Promise<OrcaReply>;
   stop(): void;
 }
 
@@ -20,7 +20,7 @@ export const WAIT_MS = 5 * 60_000;
 /** With `--types`, Orca would type a pointer for each heartbeat. */
 export const WAIT_FLAGS = ["--wait", "--timeout-ms", String(WAIT_MS)];
 
-export function isWait({ flags }: Request): boolean {
+export function isWait({ flags }: CheckRequest): boolean {
   return flags.includes("--wait");
 }
 
@@ -40,14 +40,14 @@ export class Consumer {
     this.#source = source;
   }
 
-  open({ runId, terminal }: Address, flags: string[]): Request {
+  open({ runId, terminal }: OrcaAddress, flags: string[]): CheckRequest {
     const request = { id: randomUUID(), runId, terminal, flags };
     this.#pane.open(request);
     return request;
   }
 
   /** Ends the call's process. Its request stays open. */
-  stop({ id }: Request): void {
+  stop({ id }: CheckRequest): void {
     this.#calls.get(id)?.stop();
   }
 
@@ -55,7 +55,7 @@ export class Consumer {
    * Makes or repeats the call, and saves what it consumed. The request stays open if Orca gave no answer, and if it gave a
    * Delivery, which the caller closes once that is stored.
    */
-  async make(request: Request, isRepeat: boolean): Promise<Reply> {
+  async make(request: CheckRequest, isRepeat: boolean): Promise<OrcaReply> {
     if (request.isUnrepeatable) return this.#recover(request);
     const call = this.#calls.get(request.id) ?? this.#start(request);
     const reply = await call.reply;
@@ -75,7 +75,7 @@ export class Consumer {
     return reply;
   }
 
-  #start(request: Request): Call {
+  #start(request: CheckRequest): Call {
     const stopper = new AbortController();
     const args = ["orchestration", ...checkOf(request, ...request.flags, "--retry-request", request.id)];
     const reply = this.#call(args, ANSWER_MS + (isWait(request) ? WAIT_MS : 0), stopper.signal);
@@ -85,7 +85,7 @@ export class Consumer {
   }
 
   /** For a call that cannot be repeated: `--all` lists the latest mail, read or not, and what follows the last we know is saved. */
-  async #recover(request: Request): Promise<Reply> {
+  async #recover(request: CheckRequest): Promise<OrcaReply> {
     this.#pane.open({ ...request, isUnrepeatable: true });
     const all = await this.#connection.ask(checkOf(request, "--all"));
     if (!all.ok && remedyFor(all.code).isUnanswered) return all;

@@ -6,7 +6,7 @@ import type { Claim, ClaimRecord } from "../delivery/source.ts";
 import { closeClaim, listClaims, markClaim, marksOf, openClaim, type StoredClaim } from "../store/claims.ts";
 import { namesIn, statOf, writeAtomically } from "../store/door.ts";
 import { digest, makePrivateDir } from "../store/files.ts";
-import { readRecord, writeRecord } from "../store/record.ts";
+import { readRecord, writeRecord } from "../store/records.ts";
 
 interface Claimed {
   /** The mailbox: a Run, or a pane. */
@@ -17,7 +17,7 @@ interface Claimed {
 /** Waits that share a mailbox return the same batch, and a call that cannot be repeated is made good from the last one known. */
 const LATEST_KEPT = 20;
 
-export class Ledger {
+export class OrcaLedger {
   readonly #dir: string;
   readonly #claimsDir: string;
   readonly #onEnd: () => void;

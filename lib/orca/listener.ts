@@ -3,14 +3,14 @@
 import { causeOf } from "../message/text.ts";
 import { between, checkOf, LONGEST_RETRY_MS } from "./connection.ts";
 import { isWait, WAIT_FLAGS } from "./consumer.ts";
-import type { Address, Request } from "./pane.ts";
-import type { Parts } from "./parts.ts";
+import type { CheckRequest, OrcaAddress } from "./pane.ts";
+import type { SharedByLoops } from "./parts.ts";
 import { remedyFor } from "./remedies.ts";
-import { isRoutineHeartbeat, type OrcaMessage, type OrcaResult, type Refusal } from "./reply.ts";
+import { isRoutineHeartbeat, type OrcaMessage, type OrcaRefusal, type OrcaResult } from "./reply.ts";
 import { Sleeper } from "./sleeper.ts";
 
 export interface Supervisor {
-  wants(address: Address): boolean;
+  wants(address: OrcaAddress): boolean;
   /** Orca says that the Run is not ours. Resolves once that has been looked into. */
   doubt(runId: string): Promise<void>;
   lookAgain(): void;
@@ -23,14 +23,14 @@ export const DORMANT_MS = 30_000;
 const ACCEPTED_MS = 1000;
 
 export class Listener {
-  readonly address: Address;
+  readonly address: OrcaAddress;
   /** Why Orca will not let it wait, if so. */
   refusal?: string;
   /** Whether Orca took its last wait. */
   isWaiting = true;
   /** The unread mail, as of when Orca last showed the mailbox to be ours. */
   unread?: OrcaMessage[];
-  readonly #parts: Parts;
+  readonly #parts: SharedByLoops;
   readonly #supervisor: Supervisor;
   readonly #pause: Sleeper;
   #held?: OrcaResult;
@@ -40,7 +40,7 @@ export class Listener {
   #refusals = 0;
   #wasFenced = false;
 
-  constructor(parts: Parts, supervisor: Supervisor, address: Address) {
+  constructor(parts: SharedByLoops, supervisor: Supervisor, address: OrcaAddress) {
     this.#parts = parts;
     this.#supervisor = supervisor;
     this.address = address;
@@ -94,7 +94,7 @@ export class Listener {
     return reply.ok;
   }
 
-  async #wait(open: Request | undefined): Promise<void> {
+  async #wait(open: CheckRequest | undefined): Promise<void> {
     const { clock, connection, consumer, pane } = this.#parts;
     const [startedAt, acked] = [clock.now(), this.#ack];
     const request = open ?? consumer.open(this.address, [...WAIT_FLAGS, ...(acked ? ["--ack", acked] : [])]);
@@ -153,7 +153,7 @@ export class Listener {
     this.#held = undefined;
   }
 
-  async #refused(refusal: Refusal): Promise<void> {
+  async #refused(refusal: OrcaRefusal): Promise<void> {
     const { connection, source } = this.#parts;
     const { runId } = this.address;
     const { dropAck, isMailboxLost, pause } = remedyFor(refusal.code);

@@ -1,22 +1,26 @@
 // What we keep on disk for one Orca pane, through restarts of the agent and of the app.
+
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Owner } from "../delivery/source.ts";
 import { namesIn, unlessGone, writeAtomically } from "../store/door.ts";
 import { digest, makePrivateDir } from "../store/files.ts";
+import { earlierOrcaRequest } from "../store/migrate.ts";
 import { lifeOf } from "../store/owner.ts";
-import { readRecord, readRecordIfSound, writeRecord } from "../store/record.ts";
+import { put } from "../store/put.ts";
+import { readRecord, readRecordIfSound, recordName, writeRecord } from "../store/records.ts";
+import { Spool } from "../store/spool.ts";
 import type { OrcaMessage } from "./reply.ts";
 
 /** Which mailbox a `check` reads. With neither field, Orca picks the pane's Run, its Dispatch or its terminal. */
-export interface Address {
+export interface OrcaAddress {
   runId?: string;
   /** A handle, or `dispatch:<id>`. */
   terminal?: string;
 }
 
 /** A `check` that may consume mail. It is on disk from before it is made until all that it returned is. */
-export interface Request extends Address {
+export interface CheckRequest extends OrcaAddress {
   /** Repeating the call under this id repeats its result. */
   id: string;
   flags: string[];
@@ -45,8 +49,6 @@ interface Memory {
   questions?: string[];
   /** The Dispatch that another worker has taken over. It is empty if Orca did not name it. */
   replacedIn?: string;
-  /** Up to version 0.2, the one request that could be open. */
-  consumption?: { requestId?: string; dispatchId?: string };
 }
 
 const MEMORY = "pane.json";
@@ -100,29 +102,30 @@ export class Pane {
     this.#memory = memory;
   }
 
-  requests(): Request[] {
-    const { consumption } = this.memory;
-    if (consumption) {
-      const { requestId, dispatchId } = consumption;
-      const terminal = dispatchId && `dispatch:${dispatchId}`;
-      this.open({ id: requestId ?? "unknown", terminal, flags: [], isUnrepeatable: !requestId });
-      this.remember({ consumption: undefined });
+  requests(): CheckRequest[] {
+    const earlier = earlierOrcaRequest(this.memory);
+    if (earlier) {
+      this.open({ ...earlier, flags: [] });
+      this.remember({ consumption: undefined } as Memory);
     }
-    return filesIn(join(this.dir, REQUESTS)).flatMap(readWhole<Request>);
+    return filesIn(join(this.dir, REQUESTS)).flatMap(readWhole<CheckRequest>);
   }
 
-  open(request: Request): void {
+  open(request: CheckRequest): void {
     writeSynced(this.#pathOf(REQUESTS, request), request);
   }
 
-  close(request: Request): void {
+  close(request: CheckRequest): void {
     rmSync(this.#pathOf(REQUESTS, request), { force: true });
   }
 
   save(messages: OrcaMessage[], runId?: string): void {
     for (const message of messages) {
       this.#lastPlace = Math.max(Date.now() * 1000, this.#lastPlace + 1);
-      writeSynced(this.#pathOf(SAVED, message), { place: this.#lastPlace, runId, message });
+      const bytes = Buffer.from(JSON.stringify({ version: 1, place: this.#lastPlace, runId, message }));
+      makePrivateDir(this.dir);
+      const parcel = { key: digest(message.id), name: recordName(message.id), bytes, mtime: new Date() };
+      put(new Spool(join(this.dir, SAVED)), parcel, Date.now());
     }
   }
 
@@ -140,7 +143,7 @@ export class Pane {
   /** Takes over what the Run's earlier coordinators consumed and did not store, once their processes have ended. */
   adopt(runId: string): void {
     for (const other of filesIn(dirname(this.dir)).filter((dir) => dir !== this.dir)) {
-      const ofRun = <Shape extends Address>(folder: string): [string, Shape][] =>
+      const ofRun = <Shape extends OrcaAddress>(folder: string): [string, Shape][] =>
         filesIn(join(other, folder)).flatMap((path) =>
           readWhole<Shape>(path).flatMap((record): [string, Shape][] =>
             record.runId === runId ? [[path, record]] : [],
@@ -152,7 +155,7 @@ export class Pane {
         makePrivateDir(join(this.dir, SAVED));
         unlessGone(() => renameSync(path, this.#pathOf(SAVED, message)));
       }
-      for (const [path, request] of ofRun<Request>(REQUESTS)) {
+      for (const [path, request] of ofRun<CheckRequest>(REQUESTS)) {
         this.open({ ...request, isUnrepeatable: true });
         rmSync(path, { force: true });
       }

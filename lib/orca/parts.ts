@@ -5,7 +5,7 @@ import type { Consumer } from "./consumer.ts";
 import type { Pane } from "./pane.ts";
 import type { OrcaSource } from "./source.ts";
 
-export interface Parts {
+export interface SharedByLoops {
   clock: Clock;
   pane: Pane;
   connection: Connection;

@@ -41,7 +41,7 @@ export interface OrcaResult {
   capabilities: string[];
 }
 
-export interface Refusal {
+export interface OrcaRefusal {
   ok: false;
   /** Orca's own, `failed` if it gave no answer, or `unknown_shape`. */
   code: string;
@@ -50,7 +50,7 @@ export interface Refusal {
   output?: string;
 }
 
-export type Reply = ({ ok: true } & OrcaResult) | Refusal;
+export type OrcaReply = ({ ok: true } & OrcaResult) | OrcaRefusal;
 
 type Fields = Record<string, unknown>;
 
@@ -111,12 +111,12 @@ function isUnderstood(result: unknown): result is Fields {
   return !hasOtherMail && (keys.length === 0 || keys.some((key) => RESULT_KEYS.test(key)));
 }
 
-export function unknownShape(output: string): Refusal {
+export function unknownShape(output: string): OrcaRefusal {
   return { ok: false, code: "unknown_shape", message: clip(oneLine(output), 200), output };
 }
 
 /** Undefined until the output is one whole JSON object. */
-export function parseReply(stdout: string): Reply | undefined {
+export function parseReply(stdout: string): OrcaReply | undefined {
   const printed = parseObject(stdout);
   const { ok, result, error, _meta: meta } = printed;
   if (Object.keys(printed).length === 0) return undefined;

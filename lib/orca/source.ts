@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { pack } from "../delivery/budget.ts";
 import type { Claim, MailFilter, Offer, Source, Tally } from "../delivery/source.ts";
 import { envelope, messageElement, REPLACED } from "./envelope.ts";
-import { Ledger } from "./ledger.ts";
+import { OrcaLedger } from "./ledger.ts";
 import type { Pane } from "./pane.ts";
 import { isRoutineHeartbeat, type OrcaMessage } from "./reply.ts";
 
@@ -29,7 +29,7 @@ interface Held extends Holding {
 export class OrcaSource implements Source {
   /** Asks the queue for a check. */
   readonly changed: () => void;
-  readonly #ledger: Ledger;
+  readonly #ledger: OrcaLedger;
   readonly #pane: Pane;
   readonly #note: () => Promise<string | undefined>;
   /** By the loop that holds it. */
@@ -38,7 +38,7 @@ export class OrcaSource implements Source {
 
   /** `note` is what else the model must know to answer a question. */
   constructor(stateDir: string, pane: Pane, changed: () => void, note: () => Promise<string | undefined>) {
-    this.#ledger = new Ledger(stateDir, changed);
+    this.#ledger = new OrcaLedger(stateDir, changed);
     this.#pane = pane;
     this.changed = changed;
     this.#note = note;

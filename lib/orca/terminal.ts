@@ -2,20 +2,18 @@
 import { factLine, plural } from "../message/text.ts";
 import { thisProcess } from "../store/owner.ts";
 import { Bindings } from "./bindings.ts";
-import { Connection, checkOf, type Surroundings } from "./connection.ts";
-import { type Call, Consumer, WAIT_FLAGS } from "./consumer.ts";
+import { Connection, checkOf, type OrcaEnvironment } from "./connection.ts";
+import { type Call, Consumer } from "./consumer.ts";
 import { NO_ANSWER_BY_MAIL, newHandleNote, promptSection } from "./envelope.ts";
 import { CONFIRM_ANSWER_MS } from "./listener.ts";
 import { Pane } from "./pane.ts";
 import { OrcaSource } from "./source.ts";
 import { Worker } from "./worker.ts";
 
-export interface TerminalHost extends Surroundings {
+export interface TerminalHost extends OrcaEnvironment {
   stateDir: string;
   /** The calls that are under way in this process, by request id. They go on through the end of a session. */
   calls: Map<string, Call>;
-  /** The wait that version 0.2 had under way before a reload. It has no request. */
-  inherited?: Call & { runId: string };
   requestCheck(): void;
   isBusy(): boolean;
 }
@@ -33,7 +31,7 @@ export class OrcaTerminal {
   readonly #worker: Worker;
 
   constructor(host: TerminalHost) {
-    const { stateDir, clock, warn, calls, inherited } = host;
+    const { stateDir, clock, warn, calls } = host;
     const pane = new Pane(stateDir, host.env);
     const connection = new Connection(host, pane);
     const source = new OrcaSource(stateDir, pane, host.requestCheck, () => this.#handleNote());
@@ -46,7 +44,6 @@ export class OrcaTerminal {
     this.#bindings = new Bindings(parts, () => this.#worker.lookNow());
     this.#worker = new Worker(parts, this.#bindings, host.isBusy);
     pane.remember({ reader: thisProcess() });
-    if (inherited) calls.set(consumer.open({ runId: inherited.runId }, WAIT_FLAGS).id, inherited);
     connection.signal.addEventListener("abort", () => {
       if (host.signal.aborted) return;
       stopCalls(calls);

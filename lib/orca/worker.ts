@@ -4,8 +4,8 @@ import { causeOf } from "../message/text.ts";
 import type { Bindings } from "./bindings.ts";
 import { checkOf } from "./connection.ts";
 import { isWait } from "./consumer.ts";
-import type { Address, Request } from "./pane.ts";
-import type { Parts } from "./parts.ts";
+import type { CheckRequest, OrcaAddress } from "./pane.ts";
+import type { SharedByLoops } from "./parts.ts";
 import { remedyFor } from "./remedies.ts";
 import { isAnswer, type OrcaMessage, type OrcaResult } from "./reply.ts";
 import { Sleeper } from "./sleeper.ts";
@@ -17,7 +17,7 @@ const LONG_IDLE_MS = 10 * 60_000;
 /** Only mail that Orca refuses to mark as read adds up. */
 const UNCONSUMED_KEPT = 2000;
 
-const ofDispatch = (id: string): Address => ({ terminal: `dispatch:${id}` });
+const ofDispatch = (id: string): OrcaAddress => ({ terminal: `dispatch:${id}` });
 const idsOf = (messages: OrcaMessage[]): string[] => messages.map(({ id }) => id);
 
 function isOfRun({ runId, dispatchId }: OrcaResult): boolean {
@@ -25,7 +25,7 @@ function isOfRun({ runId, dispatchId }: OrcaResult): boolean {
 }
 
 export class Worker {
-  readonly #parts: Parts;
+  readonly #parts: SharedByLoops;
   readonly #bindings: Bindings;
   readonly #isBusy: () => boolean;
   readonly #pause: Sleeper;
@@ -33,7 +33,7 @@ export class Worker {
   readonly #tried = new Map<string | undefined, string>();
   #activeAt: number;
 
-  constructor(parts: Parts, bindings: Bindings, isBusy: () => boolean) {
+  constructor(parts: SharedByLoops, bindings: Bindings, isBusy: () => boolean) {
     this.#parts = parts;
     this.#bindings = bindings;
     this.#isBusy = isBusy;
@@ -72,7 +72,7 @@ export class Worker {
 
   async #round(): Promise<void> {
     const { pane, source, consumer } = this.#parts;
-    const open = (): Request[] => pane.requests().filter((request) => !isWait(request));
+    const open = (): CheckRequest[] => pane.requests().filter((request) => !isWait(request));
     for (const request of open()) await this.#consume(request, true);
     const peeks = await this.#peek();
     const shown = [...new Map([...peeks.values()].flat().map((message) => [message.id, message])).values()];
@@ -92,10 +92,10 @@ export class Worker {
   }
 
   /** The unread mail at each address. */
-  async #peek(): Promise<Map<Address, OrcaMessage[]>> {
+  async #peek(): Promise<Map<OrcaAddress, OrcaMessage[]>> {
     const { pane, connection } = this.#parts;
-    const peeks = new Map<Address, OrcaMessage[]>();
-    const peek = async (address: Address): Promise<OrcaResult | undefined> => {
+    const peeks = new Map<OrcaAddress, OrcaMessage[]>();
+    const peek = async (address: OrcaAddress): Promise<OrcaResult | undefined> => {
       const result = await this.#ask(checkOf(address, "--peek"));
       const isOurs = result && !isOfRun(result) && (result.dispatchId ?? "") !== pane.memory.replacedIn;
       if (isOurs) peeks.set(address, result.messages);
@@ -140,7 +140,7 @@ export class Worker {
     });
   }
 
-  async #consume(request: Request, isRepeat: boolean): Promise<void> {
+  async #consume(request: CheckRequest, isRepeat: boolean): Promise<void> {
     const { connection, consumer, pane, source } = this.#parts;
     const reply = await consumer.make(request, isRepeat);
     if (!reply.ok) {

@@ -1,130 +1,144 @@
 // Ends the questions that nobody else will. A receiver that has died can send nothing, so the asker writes the outcome itself.
+
 import type { Clock } from "../delivery/clock.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import type { Inbox } from "../inbox/source.ts";
-import type { Home } from "../ledger/home.ts";
 import { beatOf } from "../ledger/leases.ts";
-import { type Identity, type PeerRecord, readersAt } from "../ledger/presence.ts";
-import { locate } from "../ledger/state.ts";
+import type { PeerRecord } from "../ledger/presence.ts";
+import { readersAt } from "../ledger/presence.ts";
+import { bringUpToDate } from "../ledger/standing.ts";
 import { parseAddress } from "../message/address.ts";
 import { timeOf } from "../message/headers.ts";
 import { causeOf } from "../message/text.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
-import { Spool } from "../store/spool.ts";
-import { type Asked, type Correspondence, keyOf } from "./correspondence.ts";
-import type { Courier } from "./courier.ts";
+import type { Asked } from "./correspondence.ts";
+import { addresseeOf } from "./correspondence.ts";
 import type { Outbox } from "./outbox.ts";
 import { replyAddressOf } from "./routes.ts";
 import { setAside } from "./set-aside.ts";
 
-export interface Parts {
-  home: Home;
-  self: Identity;
-  outbox: Outbox;
-  correspondence: Correspondence;
-  clock: Clock;
-  courier: Courier;
-  /** A session's own. */
-  inbox?: Inbox;
-  peers(...projects: string[]): PeerRecord[];
-  report(problem: string): void;
-}
-
 const WATCH_MS = 1000;
-/** A session that is being restarted is back within this, and so is an inbox that git has stashed for a moment. */
+/** A session that is being restarted is back within this time. */
 const RESTART_MS = 5000;
 const WAS_READ = "It had read the question, which no longer waits.";
 
-export class Abandoned {
-  readonly #parts: Parts;
-  /** Since when each question has looked abandoned. */
-  readonly #since = new Map<string, number>();
-  /** The questions for which a session from elsewhere has been running. */
-  readonly #shared = new Set<string>();
-  #isWatching = false;
+/** Why no answer will come, if things stay as they are. A cause that `isCertain` cannot pass. */
+interface Suspicion {
+  cause: string;
+  isCertain?: boolean;
+}
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+/** What the asker has seen of one question. */
+interface Watched {
+  suspectSince?: number;
+  /** A session that could take the question has been running. */
+  hadReader?: boolean;
+  /** A session from elsewhere has been running in its project. */
+  isShared?: boolean;
+  isGivenUp?: boolean;
+}
+
+export class Abandoned {
+  readonly #outbox: Outbox;
+  readonly #clock: Clock;
+  readonly #hasAnswerWaiting: (id: string) => boolean;
+  readonly #watched = new WeakMap<Asked, Watched>();
+  #isWatching = false;
+  /** After a sleep of the machine, a lease looks lapsed until its next beat. So no question is ended before this time. */
+  #graceUntil = 0;
+
+  /** `hasAnswerWaiting` looks in the asker's inbox. Another side's journal is not ours, so only that shows its reply. */
+  constructor(outbox: Outbox, clock: Clock, hasAnswerWaiting = (_id: string): boolean => false) {
+    this.#outbox = outbox;
+    this.#clock = clock;
+    this.#hasAnswerWaiting = hasAnswerWaiting;
   }
 
   /** Looks after our open questions for as long as there are any. */
   watch(): void {
-    const { clock, correspondence, self, peers } = this.#parts;
     if (this.#isWatching) return;
     this.#isWatching = true;
-    clock.after(WATCH_MS, () => {
+    const since = this.#clock.date();
+    this.#clock.after(WATCH_MS, async () => {
+      const { home } = this.#outbox;
+      if (this.#clock.date() - since > RESTART_MS) this.#graceUntil = this.#clock.now() + beatOf(home.settings);
+      const hasOpen = await this.#checkAll().catch((error) => {
+        home.report(`Cannot look after open questions (${causeOf(error)}). It will be retried.`);
+        return true;
+      });
       this.#isWatching = false;
-      // Another window on this session looks after its own.
-      const open = correspondence
-        .awaited()
-        .filter(({ asker }) => !asker || isSameProcess(asker, self.owner) || lifeOf(asker) === "dead");
-      // The far side looks after those on another machine.
-      const near = open.filter(({ machine, answer }) => !machine || answer);
-      const running = near.length > 0 ? peers(...near.map(({ project }) => project)) : [];
-      for (const question of near) this.#check(question, running);
-      if (open.length > 0) this.watch();
-      else for (const known of [this.#since, this.#shared]) known.clear();
+      if (hasOpen) this.watch();
     });
   }
 
-  #check(question: Asked, running: PeerRecord[]): void {
-    const { clock, correspondence, outbox, report, courier, home } = this.#parts;
-    const { id, stored, answer, project } = question;
-    if (question.headers.origin) courier.collectFor(parseAddress(replyAddressOf(question)).path ?? "", project);
-    if (running.some((peer) => peer.project === project && peer.questions)) this.#shared.add(id);
-    const hasDied = !answer && stored?.owner && lifeOf(stored.owner) === "dead";
-    const cause = hasDied
-      ? `${stored.reader ?? "The receiver"} died before it answered. ${WAS_READ}`
-      : this.#suspicion(question, running);
-    if (!cause) return void this.#since.delete(id);
-    const since = this.#since.get(id) ?? clock.now();
-    this.#since.set(id, since);
-    // After a sleep of the machine, a lease looks lapsed until its next beat.
-    if (!hasDied && clock.now() - since < RESTART_MS + (this.#shared.has(id) ? beatOf(home.settings) : 0)) return;
-    // The receiver may have answered with its last breath.
-    if (!correspondence.awaited().includes(question) || question.answer !== answer) return;
-    this.#since.delete(id);
-    outbox
-      .sendOutcome({ ...question, key: stored && keyOf(stored) }, "failed", cause, {
-        onBehalfOf: stored?.session,
-        from: stored?.reader ?? question.addressee,
-      })
-      .catch((error) => {
-        question.hasArrived = true;
-        report(`Cannot end question ${id} (${causeOf(error)}). ${cause} Ask again if you need to.`);
-      });
+  async #checkAll(): Promise<boolean> {
+    const outbox = this.#outbox;
+    // Another window on this session looks after its own questions, and the far side after those on another machine.
+    const isOurs = ({ sent: { owner } }: Asked): boolean =>
+      !owner || isSameProcess(owner, outbox.self.owner) || lifeOf(owner) === "dead";
+    const open = outbox.correspondence.awaited().filter(isOurs);
+    const near = open.filter((question) => !question.sent.machine || question.replies.length > 0);
+    for (const question of near.filter(({ headers }) => headers.origin))
+      outbox.courier.collectFor(parseAddress(replyAddressOf(question)).path ?? "", question.project);
+    await bringUpToDate(
+      outbox.home,
+      near.flatMap((question) => [question, ...question.replies]),
+    );
+    const running = near.length > 0 ? outbox.peers(...near.map(({ project }) => project)) : [];
+    for (const question of near) this.#check(question, running);
+    return open.length > 0;
   }
 
-  /** Why no answer will come, if things stay as they are. */
-  #suspicion(question: Asked, running: PeerRecord[]): string | undefined {
-    const { home, inbox } = this.#parts;
-    const { id, project, name, headers, stored, answer } = question;
-    if (answer) {
-      const isGone = locate(home, answer.project, answer.name).state === "gone";
-      return isGone ? "Its answer was deleted before it was read. Ask again if you need to." : undefined;
+  #check(question: Asked, running: PeerRecord[]): void {
+    const outbox = this.#outbox;
+    const now = this.#clock.now();
+    const watched = this.#watched.get(question) ?? { hadReader: question.sent.hadReader };
+    this.#watched.set(question, watched);
+    const replyCount = question.replies.length;
+    const suspicion = watched.isGivenUp ? undefined : this.#suspicion(question, watched, running);
+    watched.suspectSince = suspicion && (watched.suspectSince ?? now);
+    if (!suspicion) return;
+    const { cause, isCertain } = suspicion;
+    if (!isCertain && (now - (watched.suspectSince ?? now) < RESTART_MS || now < this.#graceUntil)) return;
+    // The receiver may have answered with its last breath.
+    if (!outbox.correspondence.awaited().includes(question) || question.replies.length > replyCount) return;
+    watched.suspectSince = undefined;
+    const { session: onBehalfOf, reader: from = addresseeOf(question) } = question.stored ?? {};
+    outbox.sendOutcome(question, "failed", cause, { onBehalfOf, from }).catch((error) => {
+      watched.isGivenUp = true;
+      outbox.home.report(`Cannot end question ${question.id} (${causeOf(error)}). ${cause} Ask again if you need to.`);
+    });
+  }
+
+  #suspicion(question: Asked, watched: Watched, running: PeerRecord[]): Suspicion | undefined {
+    const { id, project, headers, stored, state, replies } = question;
+    const date = this.#clock.date();
+    watched.isShared ||= running.some((peer) => peer.project === project && peer.questions);
+    if (replies.length > 0) {
+      const isLost = replies.every((reply) => reply.state === "gone");
+      return isLost ? { cause: "Its answer was deleted before it was read. Ask again if you need to." } : undefined;
     }
-    // Another side's journal is not ours, so only the answer itself shows that it has replied.
-    if (inbox?.listing.mail.some(({ message }) => message?.headers["in-reply-to"] === id)) return undefined;
-    if (stored) {
-      const hasLeft = stored.owner && !running.some(({ id }) => id === stored.session);
-      return hasLeft
-        ? `${stored.reader ?? "The receiver"} left the conversation before it answered. ${WAS_READ}`
-        : undefined;
+    if (this.#hasAnswerWaiting(id)) return undefined;
+    if (stored?.session) {
+      const { owner, session, reader = "The receiver" } = stored;
+      if (owner && lifeOf(owner) === "dead")
+        return { cause: `${reader} died before it answered. ${WAS_READ}`, isCertain: true };
+      const hasLeft = owner && !running.some((peer) => peer.id === session);
+      return hasLeft ? { cause: `${reader} left the conversation before it answered. ${WAS_READ}` } : undefined;
     }
-    const { state } = locate(home, project, name);
     // With nobody running there, nobody else would see to it.
-    if (state === "waiting" && Date.now() >= (timeOf(headers.expires, question.at) ?? Infinity))
-      return void setAside(this.#parts, new Spool(inboxOf(project)), question, "expired");
-    if (state === "gone" || state === "discarded")
-      return `The question was ${state === "gone" ? "deleted" : state} before it was read, and no longer waits.`;
+    if (state === "waiting" && date >= (timeOf(headers.expires, question.at) ?? Infinity))
+      return void setAside(this.#outbox, project, question, "expired");
+    if (question.ended) {
+      const cause = `The question was ${state === "gone" ? "deleted" : state} before it was read, and no longer waits.`;
+      return { cause, isCertain: state === "gone" };
+    }
     if (running.some(({ questions }) => questions?.includes(id))) return undefined;
-    if (state === "stored" && this.#shared.has(id) && question.hadReader)
-      return `${question.addressee} has stopped, or can no longer be seen. ${WAS_READ}`;
+    if (stored && watched.isShared && watched.hadReader)
+      return { cause: `${addresseeOf(question)} has stopped, or can no longer be seen. ${WAS_READ}` };
     const readers = readersAt(project, headers.to, running);
-    const isDue = Date.now() >= (timeOf(headers["not-before"], question.at) ?? 0);
-    question.hadReader ||= readers.some(({ fetches }) => !fetches) && isDue;
-    if (readers.length > 0 || !question.hadReader) return undefined;
-    const fate = state === "stored" ? WAS_READ : "The question still waits, and its answer will come as mail.";
-    return `${headers.to ?? "The receiver"} has quit or died. ${fate}`;
+    watched.hadReader ||=
+      readers.some(({ fetches }) => !fetches) && date >= (timeOf(headers["not-before"], question.at) ?? 0);
+    if (readers.length > 0 || !watched.hadReader) return undefined;
+    const fate = stored ? WAS_READ : "The question still waits, and its answer will come as mail.";
+    return { cause: `${headers.to ?? "The receiver"} has quit or died. ${fate}` };
   }
 }

@@ -1,74 +1,76 @@
 // Takes mail to other machines, and brings back the replies that wait in trays, there or in a container's project.
 
 import { hostname } from "node:os";
-import { type Clock, steadyNow } from "../delivery/clock.ts";
-import { isMessageId, Tray } from "../inbox/tray.ts";
-import type { JournalEntry } from "../ledger/journal.ts";
-import { fieldsOf, listOf, newsFrom } from "../ledger/untrusted.ts";
+import type { Clock } from "../delivery/clock.ts";
+import { clockUntil } from "../delivery/clock.ts";
+import { Tray } from "../inbox/tray.ts";
+import { compose } from "../inbox/write.ts";
+import type { JournalEntry } from "../ledger/entry.ts";
+import { isUnread } from "../ledger/fold.ts";
+import type { Home } from "../ledger/home.ts";
+import { fieldsOf, listOf } from "../ledger/untrusted.ts";
 import { parseAddress, sessionPart } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
-import { fileNameOf, newMessageId } from "../message/id.ts";
+import { fileNameOf, isMessageId, newMessageId } from "../message/id.ts";
+import { isQuestion } from "../message/message.ts";
 import { scriptDeadline } from "../message/names.ts";
 import { causeOf } from "../message/text.ts";
 import { statOf } from "../store/door.ts";
 import { digest } from "../store/files.ts";
 import { isSameProcess, lifeOf, thisProcess } from "../store/owner.ts";
 import type { Target } from "./address.ts";
-import { entryOf, isQuestion } from "./correspondence.ts";
-import { describeFailure, leftUntil, Machines, PATIENCE_MS } from "./machines.ts";
-import { BY_SSH, type FarNews } from "./protocol.ts";
-import { acceptReply, type Collector, sentOn } from "./replies.ts";
+import { describeFailure, Machines, PATIENCE_MS } from "./machines.ts";
+import { BY_SSH, type FarNews, newsFrom } from "./protocol.ts";
+import { acceptReply } from "./replies.ts";
 import type { Route, Ticket } from "./routes.ts";
-import { FOLLOWED_MS } from "./routes.ts";
+import { FOLLOWED_MS, Routes } from "./routes.ts";
 import { Refusal, type SshLink } from "./ssh.ts";
 
-interface Parts extends Collector {
-  clock: Clock;
-  signal: AbortSignal;
-}
-
-export interface Parcel {
+export interface FarMessage {
   /** As the far side has resolved it. */
   target: Target;
   headers: Headers;
   body: Buffer;
   fields: Partial<JournalEntry>;
-  /** A session gets the answer if it comes too late for the script that asks. */
-  hasHeir: boolean;
 }
 
 /** For this long after a send, we connect for its replies, and after a failure the same message again is a repeat. */
 const WHILE_MS = 15 * 60_000;
 const POSTS = 3;
-const REPLIES_AT_ONCE = 100;
+/** A round of collecting takes this many replies from one tray, so that the agent never stalls for long. */
+const REPLIES_AT_ONCE = 20;
 const PENDING = ["waiting", "held", "claimed"];
-const ENDINGS = ["stored", "cancelled", "replaced", "discarded", "expired"] as const;
+const ENDINGS = ["stored", "cancelled", "replaced", "discarded", "expired", "gone"] as const;
 
 /** The far side has sent more than we take. The user has been told of that. */
 class Excess extends Refusal {}
 
-const patienceOf = (deadline?: number): number => (deadline ? leftUntil(deadline) : PATIENCE_MS);
 const isAttended = ({ owner }: Ticket): boolean => !!owner && lifeOf(owner) === "alive";
 const wantsReplies = ({ entry }: Ticket): boolean => !!entry.headers["reply-to"];
-const ageOf = ({ entry }: Ticket): number => Date.now() - entry.at;
 
-/** Of all that stays the same when a caller repeats itself. */
-function printOf({ headers, body }: Parcel): string {
+/** A digest of the message, by which a retry is recognised. */
+function printOf({ headers, body }: FarMessage): string {
   const { "reply-to": _, hops: _hops, worked: _worked, "not-before": _due, expires: _expires, ...lasting } = headers;
   return digest(JSON.stringify([lasting, body.toString()]));
 }
 
 export class Courier {
   readonly machines: Machines;
-  readonly #parts: Parts;
+  readonly home: Home;
+  readonly routes: Routes;
+  readonly #signal: AbortSignal;
+  readonly #clock: Clock;
   /** The last that was heard of each message, and of each machine why nothing has been since. */
   readonly #news = new Map<string, FarNews>();
   readonly #failures = new Map<string, string>();
   readonly #followed = new Set<string>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    this.machines = new Machines(parts.signal);
+  constructor(home: Home, signal: AbortSignal) {
+    this.home = home;
+    this.routes = new Routes(home);
+    this.machines = new Machines(home.clock, signal);
+    this.#signal = signal;
+    this.#clock = clockUntil(signal, home.report, home.clock);
   }
 
   newsOf(id: string, machine = ""): Partial<FarNews> & { failure?: string } {
@@ -76,35 +78,47 @@ export class Courier {
   }
 
   /** Resolves once the far side has it. The id is made here and kept on disk, so that any retry is harmless. */
-  async post(parcel: Parcel, deadline: number): Promise<{ id: string; route: Route; isRepeat: boolean }> {
-    const { routes, userDir } = this.#parts.home;
-    const { machine = "", project } = parcel.target;
-    const { "reply-to": replyTo, ...headers } = parcel.headers;
+  async post(outgoing: FarMessage, deadline: number): Promise<{ id: string; route: Route; isRepeat: boolean }> {
+    const { routes } = this;
+    const { userDir, ledger } = this.home;
+    const { machine = "", project } = outgoing.target;
+    const { "reply-to": replyTo, ...headers } = outgoing.headers;
     const route = routes.between(parseAddress(replyTo).path ?? userDir, project, machine);
-    const [print, tickets] = [printOf(parcel), routes.tickets(route)];
+    const [print, tickets] = [printOf(outgoing), routes.tickets(route)];
     const isLeft = (ticket: Ticket): boolean => ticket.isAdopted || !isAttended(ticket);
-    const earlier = tickets.find((ticket) => ticket.print === print && ageOf(ticket) < WHILE_MS && isLeft(ticket));
+    const earlier = tickets.find(
+      (ticket) => ticket.print === print && this.#ageOf(ticket) < WHILE_MS && isLeft(ticket),
+    );
     for (const old of tickets)
-      if (ageOf(old) > (wantsReplies(old) ? FOLLOWED_MS : WHILE_MS)) routes.close(route, old.entry.id);
+      if (this.#ageOf(old) > (wantsReplies(old) ? FOLLOWED_MS : WHILE_MS)) routes.close(route, old.entry.id);
 
-    const id = earlier?.entry.id ?? newMessageId().id;
-    const message = { id, name: fileNameOf(id), headers: { ...parcel.headers, origin: `${BY_SSH} ${route.key}` } };
-    const entry = { ...entryOf("sent", `${machine}:${project}`, message), ...parcel.fields, machine };
+    const id = earlier?.entry.id ?? newMessageId(this.#clock.date()).id;
+    const message = { id, name: fileNameOf(id), headers: { ...outgoing.headers, origin: `${BY_SSH} ${route.key}` } };
+    const entry = ledger.entryOf("sent", `${machine}:${project}`, message, { ...outgoing.fields, machine });
     const isScripts = scriptDeadline(sessionPart(replyTo)) > 0;
-    const ticket: Ticket = { entry, print, owner: thisProcess(), isPrivate: isScripts && !parcel.hasHeir };
+    const ticket: Ticket = {
+      entry,
+      print,
+      owner: thisProcess(),
+      isPrivate: isScripts && !entry.standIn && !entry.isDetached,
+    };
     routes.save(route, ticket);
-    const far = { id, host: hostname(), headers, wantsReplies: !!replyTo, body: parcel.body.toString("base64") };
+    const far = { id, host: hostname(), headers, wantsReplies: !!replyTo, body: outgoing.body.toString("base64") };
     for (let attempt = 1; ; attempt++) {
       try {
         const { isRepeat } = await this.machines.use(machine, (link) =>
-          link.request({ op: "post", project, key: route.key, ...far }, leftUntil(deadline)),
+          link.request({ op: "post", project, key: route.key, ...far }, this.#patienceOf(deadline)),
         );
         // A script that gives up waiting can take its question up again.
-        this.#confirm(route, { ...ticket, print: isScripts ? print : undefined });
+        this.#confirm(
+          route,
+          { ...ticket, print: isScripts ? print : undefined },
+          compose(entry.headers, outgoing.body, id).bytes,
+        );
         void this.#follow(route);
         return { id, route, isRepeat: !!earlier && isRepeat === true };
       } catch (error) {
-        if (!(error instanceof Refusal) && attempt < POSTS && steadyNow() < deadline) continue;
+        if (!(error instanceof Refusal) && attempt < POSTS && this.#clock.now() < deadline) continue;
         const isRefused = error instanceof Refusal && attempt === 1 && !earlier;
         if (isRefused) routes.close(route, id);
         else routes.save(route, { ...ticket, owner: undefined });
@@ -117,8 +131,8 @@ export class Courier {
   /** A script no longer waits for this question's answer. */
   leave(route: Route, id: string): void {
     const ticket = this.#ticketOf(route, id);
-    const { routes } = this.#parts.home;
-    if (ticket) routes.save(route, { ...ticket, entry: { ...ticket.entry, at: Date.now() }, owner: undefined });
+    const { routes } = this;
+    if (ticket) routes.save(route, { ...ticket, entry: { ...ticket.entry, at: this.#clock.date() }, owner: undefined });
   }
 
   async cancel(route: Route, id: string, isSilent: boolean): Promise<boolean> {
@@ -127,7 +141,7 @@ export class Courier {
     const { isCancelled } = await this.machines
       .use(machine, (link) => link.request({ op: "cancel", project, key, id, isSilent }, PATIENCE_MS))
       .catch((error) => Promise.reject(new Error(`It may still wait. ${describeFailure(machine, error)}`)));
-    if (isCancelled === true && isSilent) this.#parts.home.routes.close(route, id);
+    if (isCancelled === true && isSilent) this.routes.close(route, id);
     return isCancelled === true;
   }
 
@@ -135,24 +149,25 @@ export class Courier {
   collectFor(home: string, from?: string): void {
     // Most often no tray has ever been made there.
     if (from && !statOf(Tray.rootOf(from))) return;
-    for (const route of this.#parts.home.routes.to(home)) {
-      if (route.machine || (from && route.project !== from)) continue;
+    for (const route of this.routes.to(home, from).filter(({ machine }) => !machine)) {
       try {
         const tray = new Tray(route.project, route.key);
-        for (const id of tray.ids(REPLIES_AT_ONCE)) {
+        const ids = tray.ids(REPLIES_AT_ONCE);
+        for (const id of ids) {
           const file = tray.read(id);
-          if (file && acceptReply(this.#parts, route, id, file).refusal) tray.setAside(id);
+          if (file && acceptReply(this.home, this.routes, route, id, file).refusal) tray.setAside(id);
           else tray.remove(id);
         }
+        if (ids.length === REPLIES_AT_ONCE) this.#clock.after(1, () => this.collectFor(home, route.project));
       } catch (error) {
-        this.#parts.report(`Cannot collect the replies in ${route.project} (${causeOf(error)}). They wait there.`);
+        this.home.report(`Cannot collect the replies in ${route.project} (${causeOf(error)}). They wait there.`);
       }
     }
   }
 
   /** Takes over the tickets of `home` that nobody looks after. */
   adoptFor(home: string): void {
-    const { routes } = this.#parts.home;
+    const { routes } = this;
     for (const route of routes.to(home).filter((route) => route.machine && this.#isListed(route))) {
       for (const ticket of routes.tickets(route))
         if (wantsReplies(ticket) && !ticket.isPrivate && !isAttended(ticket))
@@ -171,22 +186,23 @@ export class Courier {
   }
 
   #isListed({ machine = "" }: Route): boolean {
-    const isListed = this.#parts.home.settings.machines.includes(machine);
+    const isListed = this.home.settings.machines.includes(machine);
     if (!isListed) this.#failures.set(machine, `${machine} is no longer in the "machines" setting.`);
     return isListed;
   }
 
   #ticketOf(route: Route, id: string): Ticket | undefined {
-    return this.#parts.home.routes.tickets(route).find(({ entry }) => entry.id === id);
+    return this.routes.tickets(route).find(({ entry }) => entry.id === id);
   }
 
   /** Keeps a connection for as long as this process has tickets on the route. */
   async #follow(route: Route): Promise<void> {
-    const { clock, home, signal, report } = this.#parts;
+    const [clock, signal] = [this.#clock, this.#signal];
+    const { report } = this.home;
     const { machine = "", key } = route;
     const sleep = (ms: number): Promise<void> => new Promise((resolve) => clock.after(ms, resolve));
     const isOurs = (ticket: Ticket): boolean => wantsReplies(ticket) && !!ticket.owner && isSameProcess(ticket.owner);
-    const ours = (): Ticket[] => (signal.aborted ? [] : home.routes.tickets(route).filter(isOurs));
+    const ours = (): Ticket[] => (signal.aborted ? [] : this.routes.tickets(route).filter(isOurs));
     let failures = 0;
     const poll = async (link: SshLink): Promise<void> => {
       for (let tickets = ours(); tickets.length > 0; tickets = ours()) {
@@ -196,7 +212,8 @@ export class Courier {
           tickets.map(({ entry }) => entry.id),
         );
         failures = 0;
-        if (ours().length > 0) await sleep(Math.max(50, Math.min(2000, ...tickets.map((each) => ageOf(each) / 20))));
+        if (ours().length > 0)
+          await sleep(Math.max(50, Math.min(2000, ...tickets.map((each) => this.#ageOf(each) / 20))));
       }
     };
     if (this.#followed.has(key)) return;
@@ -213,21 +230,25 @@ export class Courier {
 
   /** With no `deadline`, it is in the background. A reply is acknowledged only once it is in our inbox. */
   async #collect(link: SshLink, route: Route, ids: string[], deadline?: number): Promise<void> {
-    const { routes } = this.#parts.home;
+    const { routes } = this;
     const { project, key, machine = "" } = route;
     for (let ack: string | undefined, count = 0; count < REPLIES_AT_ONCE; count++) {
-      const answer = await link.request({ op: "collect", project, key, ids, ack }, patienceOf(deadline), !!deadline);
+      const answer = await link.request(
+        { op: "collect", project, key, ids, ack },
+        this.#patienceOf(deadline),
+        !!deadline,
+      );
       this.#failures.delete(machine);
       const newsById = new Map(listOf(answer.news).map((each) => [newsFrom(each).id, each]));
       for (const id of ids) if (newsById.has(id)) this.#heard(route, newsFrom(newsById.get(id)));
       const { id, file } = fieldsOf(answer.reply);
       if (!isMessageId(id) || typeof file !== "string" || id === ack) break;
-      const accepted = acceptReply(this.#parts, route, id, Buffer.from(file, "base64"));
+      const accepted = acceptReply(this.home, routes, route, id, Buffer.from(file, "base64"));
       const { original, outcome = "finished", refusal } = accepted;
       if (refusal) {
         if (original) routes.close(route, original.id);
         const refused = { id, why: refusal };
-        await link.request({ op: "collect", project, key, ids: [], refused }, patienceOf(deadline), !!deadline);
+        await link.request({ op: "collect", project, key, ids: [], refused }, this.#patienceOf(deadline), !!deadline);
         // As after any failure, the next attempt comes later and later.
         throw new Excess(`a reply from there was refused, because ${refusal}`);
       }
@@ -236,19 +257,26 @@ export class Courier {
       ack = id;
     }
     for (const ticket of routes.tickets(route).filter(({ entry }) => ids.includes(entry.id)))
-      if (ageOf(ticket) > (ticket.isConfirmed && isQuestion(ticket.entry) ? FOLLOWED_MS : WHILE_MS))
+      if (this.#ageOf(ticket) > (ticket.isConfirmed && isQuestion(ticket.entry) ? FOLLOWED_MS : WHILE_MS))
         routes.close(route, ticket.entry.id);
   }
 
-  #confirm(route: Route, ticket: Ticket): void {
-    const { home, correspondence } = this.#parts;
-    correspondence.record(ticket.entry);
-    if (wantsReplies(ticket)) home.routes.save(route, { ...ticket, isConfirmed: true });
-    else home.routes.close(route, ticket.entry.id);
+  #ageOf({ entry }: Ticket): number {
+    return this.#clock.date() - entry.at;
+  }
+
+  #patienceOf(deadline?: number): number {
+    return deadline ? this.machines.leftUntil(deadline) : PATIENCE_MS;
+  }
+
+  #confirm(route: Route, ticket: Ticket, bytes?: Buffer): void {
+    this.home.ledger.recordSent(ticket.entry, bytes);
+    if (wantsReplies(ticket)) this.routes.save(route, { ...ticket, isConfirmed: true });
+    else this.routes.close(route, ticket.entry.id);
   }
 
   #heard(route: Route, news: FarNews): void {
-    const { home, correspondence } = this.#parts;
+    const { ledger } = this.home;
     const { id, state } = news;
     const before = this.#news.get(id)?.state;
     // A message ends once. A far side that said otherwise each time could fill the journal.
@@ -258,10 +286,9 @@ export class Courier {
     const ticket = isNew ? this.#ticketOf(route, id) : undefined;
     if (ticket?.isAdopted && !ticket.isConfirmed) this.#confirm(route, ticket);
     const event = isNew && ENDINGS.find((ending) => ending === state);
-    const last = event && sentOn(home, route, id);
-    if (!last || last.event === event) return;
-    const reader = news.reader ? `${route.machine}:${news.reader}` : last.reader;
-    const { session: _, owner: _owner, ...about } = last;
-    correspondence.record({ ...about, at: Date.now(), event, reader, delivery: route.key });
+    const mail = event && ledger.find(id).find(({ sent }) => sent?.machine === route.machine);
+    if (!mail || !isUnread(mail)) return;
+    const reader = news.reader ? `${route.machine}:${news.reader}` : mail.sent?.reader;
+    ledger.record([ledger.entryOf(event, mail.project, mail, { reader, machine: route.machine })]);
   }
 }

@@ -1,83 +1,113 @@
 // Takes a finished message to where it waits: an inbox or a tray here, or an inbox on another machine.
 
 import { basename, join } from "node:path";
-import { steadyNow } from "../delivery/clock.ts";
-import { discard, ensureDiscardedDir } from "../inbox/archive.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import { checkMessage, type Posted, post } from "../inbox/post.ts";
+import type { Clock } from "../delivery/clock.ts";
+import { ensureDiscardedDir } from "../inbox/archive.ts";
+import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import { Tray } from "../inbox/tray.ts";
-import type { Home } from "../ledger/home.ts";
-import type { JournalEntry } from "../ledger/journal.ts";
+import { checkMessage, compose, writeMessage } from "../inbox/write.ts";
+import type { JournalEntry } from "../ledger/entry.ts";
+import { isPrivate } from "../ledger/home.ts";
 import { nameOf } from "../ledger/presence.ts";
+import { takerOf } from "../ledger/scripts.ts";
 import { formatAddress, parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
-import { fileNameOf } from "../message/id.ts";
-import { digest, makePrivateDir } from "../store/files.ts";
-import { Spool } from "../store/spool.ts";
+import { fileNameOf, newMessageId } from "../message/id.ts";
+import { causeOf, codeOf } from "../message/text.ts";
+import { folderAt, makePrivateDir } from "../store/files.ts";
 import type { Target } from "./address.ts";
-import { type Correspondence, entryOf } from "./correspondence.ts";
 import type { Courier } from "./courier.ts";
-import { type Draft, notifyOfMail, statusOf } from "./draft.ts";
+import type { Draft } from "./draft.ts";
+import { notifyOfMail, statusOf } from "./draft.ts";
 import { PATIENCE_MS } from "./machines.ts";
-import type { Route } from "./routes.ts";
+import type { Route, Routes } from "./routes.ts";
 
-export interface Dispatched extends Posted {
+export interface Dispatched {
+  id: string;
+  path: string;
   target: Target;
-  /** To another machine. */
+  /** The route of a message to another machine. */
   route?: Route;
-  /** What will become of it, in a sentence. */
+  /** What will become of the message, in a sentence. */
   status: string;
 }
 
-interface Parts {
-  home: Home;
-  correspondence: Correspondence;
-  courier: Courier;
-  hasHeir: boolean;
-}
-
-interface Outgoing {
+export interface Outgoing {
   target: Target;
   headers: Headers;
-  body: string | Buffer;
-  /** For its entry in the journal. */
+  body: Buffer;
+  /** The further fields of its entry in the journal. */
   fields: Partial<JournalEntry>;
   draft: Draft;
 }
 
-/** Each container may know a project by another path. */
-function withWayBack({ routes }: Home, { project, tray }: Target, headers: Headers): Headers {
+/** A virus scanner or an indexer holds a new file for a moment. These waits add up to about two seconds. */
+const RETRY_MS = [25, 50, 100, 200, 400, 600, 600];
+
+/** Each container may know a project by another path, so a reply finds its way back without one. */
+function withWayBack(routes: Routes, { project, tray }: Target, headers: Headers): Headers {
   const { path, session } = parseAddress(headers["reply-to"]);
   if (!path) return headers;
   if (path === project || tray) return { ...headers, "reply-to": formatAddress({ path: ".", session }) };
   return { ...headers, origin: routes.originFor(path, project) };
 }
 
-async function write({ home, correspondence }: Parts, outgoing: Outgoing): Promise<Dispatched> {
-  const { target, body, fields, draft } = outgoing;
-  const { project, isUser, tray, isDiscarded } = target;
-  const headers = withWayBack(home, target, outgoing.headers);
-  if (isUser) makePrivateDir(project);
-  const record = (event: JournalEntry["event"], { id, path }: Posted, more = {}): void =>
-    correspondence.record({ ...entryOf(event, project, { id, name: basename(path), headers }), ...more });
-  const recordSent = (posted: Posted, bytes: Buffer): void =>
-    record("sent", posted, { ...fields, tray, digest: headers.sender === "person" ? digest(bytes, 32) : undefined });
-  const spool = new Spool(inboxOf(project));
-  const folder = (): string =>
-    tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
-  const posted = await post(project, headers, body, recordSent, folder);
-  const taker = tray ? undefined : home.scripts.takerOf(headers);
-  // Nobody may ever run in the folder where that script waited.
-  if (isDiscarded || (taker === "nobody" && discard(spool, basename(posted.path)))) record("discarded", posted);
-  if (isUser) notifyOfMail(home, posted.id, headers, body);
-  return { ...posted, target, status: statusOf(target, posted.id, draft, taker) };
+/** The first attempt is made in the caller's tick, so a burst keeps its order. */
+async function withRetries(clock: Clock, dir: string, write: () => void): Promise<void> {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return write();
+    } catch (error) {
+      const retryMs = ["EPERM", "EBUSY"].includes(codeOf(error) ?? "") && RETRY_MS[attempt];
+      if (!retryMs) throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
+      await clock.sleep(retryMs);
+    }
+  }
 }
 
-async function carry({ courier, hasHeir }: Parts, outgoing: Outgoing): Promise<Dispatched> {
+async function write(
+  { home, routes }: Courier,
+  { target, body, fields, draft, ...outgoing }: Outgoing,
+): Promise<Dispatched> {
+  const { ledger, clock } = home;
+  const { project, tray } = target;
+  const headers = withWayBack(routes, target, outgoing.headers);
+  const { id } = newMessageId(clock.date());
+  const file = compose(headers, body, id);
+  const entryOf = (event: JournalEntry["event"], more?: Partial<JournalEntry>): JournalEntry =>
+    ledger.entryOf(event, project, { id, name: file.name, headers }, more);
+  const recordSent = (): void => ledger.recordSent(entryOf("sent", { ...fields, tray }), file.bytes);
+  const taker = tray ? undefined : takerOf(home, headers);
+  const dispatched = (path = ""): Dispatched => ({
+    id,
+    path,
+    target,
+    status: statusOf(target, id, draft, taker, clock.date()),
+  });
+  if (taker === "ledger" || (taker && !folderAt(project))) {
+    recordSent();
+    ledger.record([entryOf("stored")]);
+    return dispatched(ledger.sentCopy(project, file.name)?.path);
+  }
+  const spool = spoolOf(project);
+  const isDiscarded = target.isDiscarded || taker === "nobody";
+  let dir = spool.dir;
+  await withRetries(clock, dir, () => {
+    if (isPrivate(home, project)) makePrivateDir(project);
+    spool.ensure();
+    dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
+    writeMessage(dir, file, recordSent);
+  });
+  if (isDiscarded) ledger.record([entryOf("discarded")]);
+  if (target.isUser) notifyOfMail(home, id, headers, body);
+  return dispatched(join(dir, file.name));
+}
+
+async function carry(courier: Courier, outgoing: Outgoing): Promise<Dispatched> {
+  const { clock } = courier.home;
   const { machine = "", there = "" } = outgoing.target;
-  const [body, { draft }] = [Buffer.from(outgoing.body), outgoing];
-  const deadline = steadyNow() + Math.min(draft.patienceMs || Infinity, PATIENCE_MS);
-  checkMessage(outgoing.headers, body);
+  const { body, draft } = outgoing;
+  const deadline = clock.now() + Math.min(draft.patienceMs || Infinity, PATIENCE_MS);
   const target = await courier.machines.resolve(machine, there, deadline, !!outgoing.headers["in-reply-to"]);
   const [reader, another] = target.readers.map(nameOf);
   const headers = { ...outgoing.headers, to: target.to };
@@ -85,11 +115,12 @@ async function carry({ courier, hasHeir }: Parts, outgoing: Outgoing): Promise<D
     ...outgoing.fields,
     reader: another || !reader ? `${machine}:${target.to ?? basename(target.project)}` : reader,
   };
-  const { id, isRepeat, route } = await courier.post({ target, headers, body, fields, hasHeir }, deadline);
-  const status = (isRepeat ? "It had arrived already. " : "") + statusOf(target, id, draft, undefined);
+  const { id, isRepeat, route } = await courier.post({ target, headers, body, fields }, deadline);
+  const status = (isRepeat ? "It had arrived already. " : "") + statusOf(target, id, draft, undefined, clock.date());
   return { id, path: `${machine}:${join(inboxOf(target.project), fileNameOf(id))}`, target, route, status };
 }
 
-export function dispatch(parts: Parts, outgoing: Outgoing): Promise<Dispatched> {
-  return (outgoing.target.machine ? carry : write)(parts, outgoing);
+export function dispatch(courier: Courier, outgoing: Outgoing): Promise<Dispatched> {
+  checkMessage(outgoing.headers, outgoing.body);
+  return (outgoing.target.machine ? carry : write)(courier, outgoing);
 }

@@ -4,19 +4,17 @@ import { randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { ATTACHED } from "../inbox/archive.ts";
-import { inboxOf } from "../inbox/folder.ts";
+import { spoolOf } from "../inbox/folder.ts";
 import type { Home } from "../ledger/home.ts";
 import { describePeer } from "../ledger/presence.ts";
+import type { Taker } from "../ledger/scripts.ts";
 import type { Headers } from "../message/headers.ts";
 import { shortMessageId } from "../message/id.ts";
 import { gistOf } from "../message/message.ts";
-import { scriptDeadline } from "../message/names.ts";
 import { formatBytes, formatDuration, oneLine } from "../message/text.ts";
 import { copyIn, ensureFolder } from "../store/door.ts";
 import { folderAt, resolvePath, suffixed } from "../store/files.ts";
-import { Spool } from "../store/spool.ts";
 import type { Target } from "./address.ts";
-import type { Scripts } from "./scripts.ts";
 
 export interface Draft {
   message: string | Buffer;
@@ -36,17 +34,12 @@ export interface Draft {
   patienceMs?: number;
 }
 
-/** By this subject, the `ask` of version 0.2 tells an agent's own words from a cause. No model is shown it. */
-const SUBJECT_FOR_SCRIPTS = "Its last words; it sent no reply";
+/** By default, an asker waits long enough for an agent to look something up before it answers. */
+export const DEFAULT_WAIT_SECONDS = 300;
 
-export function outcomeSubject(isClosingWords: boolean, { to = "" }: Target): string {
-  if (!isClosingWords) return "No answer";
-  return scriptDeadline(to) ? SUBJECT_FOR_SCRIPTS : "Its closing words; it sent no reply";
-}
-
-export function headersOf({ subject, urgent, low, key, alone, notBefore, expires }: Draft): Headers {
+export function headersOf({ subject, urgent, low, key, alone, notBefore, expires }: Draft, now: number): Headers {
   if (urgent && low) throw new Error("A message is either urgent or low, not both.");
-  if (expires !== undefined && expires <= (notBefore ?? Date.now()))
+  if (expires !== undefined && expires <= (notBefore ?? now))
     throw new Error("Nothing was sent: it would expire before it could be delivered.");
   const dateOf = (time: number | undefined): string | undefined => {
     if (time !== undefined && !(time < Date.UTC(9999))) throw new Error("Nothing was sent: that time is out of range.");
@@ -70,7 +63,7 @@ function pathFor({ project, readers }: Target, path: string): string {
   const isShared = readers.some((peer) => "questions" in peer);
   if (!isShared) return path;
   if (isInside) return `./${join(inProject, basename(path))}`;
-  const spool = new Spool(inboxOf(project));
+  const spool = spoolOf(project);
   const copy = join(spool.archive, ATTACHED, suffixed(basename(path), randomUUID()));
   spool.ensureArchive();
   ensureFolder(dirname(copy));
@@ -78,8 +71,8 @@ function pathFor({ project, readers }: Target, path: string): string {
   return `./${relative(project, copy)}`;
 }
 
-export function bodyOf({ message, attach = [] }: Draft, cwd: string, target: Target): string | Buffer {
-  if (attach.length === 0) return message;
+export function bodyOf({ message, attach = [] }: Draft, cwd: string, target: Target): Buffer {
+  if (attach.length === 0) return Buffer.from(message);
   if (target.machine || target.tray)
     throw new Error("Nothing was sent: its reader cannot see this side's files. Send the text itself.");
   const lines = attach.map((file) => {
@@ -93,8 +86,8 @@ export function bodyOf({ message, attach = [] }: Draft, cwd: string, target: Tar
   return Buffer.concat([Buffer.from(message), Buffer.from(gap + lines.join(""))]);
 }
 
-export function notifyOfMail({ notifier }: Home, id: string, headers: Headers, body: string | Buffer): void {
-  const what = headers.subject ?? gistOf(String(body).slice(0, 1000));
+export function notifyOfMail({ notifier }: Home, id: string, headers: Headers, body: Buffer): void {
+  const what = headers.subject ?? gistOf(body.toString("utf8", 0, 1000));
   if (!headers["not-before"]) notifier.notify(id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
 }
 
@@ -112,11 +105,13 @@ export function statusOf(
   target: Target,
   id: string,
   { notBefore }: Draft,
-  taker: ReturnType<Scripts["takerOf"]>,
+  taker: Taker | undefined,
+  now: number,
 ): string {
-  if (taker === "nobody") return "The script that asked no longer waits. The answer is kept, and its log has it.";
+  if (taker === "nobody" || taker === "ledger")
+    return "The script that asked no longer waits. The answer is kept, and its log has it.";
   if (taker) return "Queued for the script that asked.";
-  const delayMs = (notBefore ?? 0) - Date.now();
+  const delayMs = (notBefore ?? 0) - now;
   const later = ` It goes in ${formatDuration(delayMs + 999)}, unless ${shortMessageId(id)} is cancelled.`;
   return whoGetsIt(target) + (delayMs > 0 ? later : "");
 }

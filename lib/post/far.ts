@@ -3,29 +3,30 @@
 
 import { once } from "node:events";
 import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
-import { inboxOf } from "../inbox/folder.ts";
-import { checkMessage } from "../inbox/post.ts";
-import { acceptOnce, isMessageId, Tray } from "../inbox/tray.ts";
+import { isAbsolute } from "node:path";
+import { spoolOf } from "../inbox/folder.ts";
+import { Tray } from "../inbox/tray.ts";
+import { checkMessage } from "../inbox/write.ts";
+import { accept } from "../ledger/accept.ts";
+import type { Mail } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
-import type { JournalEntry } from "../ledger/journal.ts";
 import { branchOf, readersAt } from "../ledger/presence.ts";
-import { locate } from "../ledger/state.ts";
 import type { Peer } from "../ledger/states.ts";
 import { fieldsOf, headersFrom, lineFrom, listOf, peerFrom } from "../ledger/untrusted.ts";
 import type { Headers } from "../message/headers.ts";
-import { fileNameOf } from "../message/id.ts";
+import { isMessageId } from "../message/id.ts";
 import { errorText, parseObject } from "../message/text.ts";
-import { standingOf } from "../session/progress.ts";
-import { ScriptMailbox } from "../session/script.ts";
 import { folderAt, makePrivateDir } from "../store/files.ts";
 import { lineOf, onLines } from "../store/lines.ts";
+import { thisProcess } from "../store/owner.ts";
 import { VERSION } from "../store/package.ts";
-import { Spool } from "../store/spool.ts";
+import { Abandoned } from "./abandoned.ts";
 import { AddressError } from "./address.ts";
-import { entryOf } from "./correspondence.ts";
 import { notifyOfMail } from "./draft.ts";
+import { Outbox } from "./outbox.ts";
+import { progressOf } from "./progress.ts";
 import { BY_SSH, type FarNews, MAX_LINE_LENGTH, MAX_STRAY_LINES, PROTOCOL } from "./protocol.ts";
+import { scriptOutbox } from "./script-sender.ts";
 import { setAside } from "./set-aside.ts";
 
 type Fields = Record<string, unknown>;
@@ -37,31 +38,23 @@ const MAX_ROUTES = 1000;
 const shown = (peers: Peer[]): Peer[] =>
   peers.flatMap((peer) => peerFrom({ ...peer, branch: branchOf(peer) }, peer.project));
 
-/** One route of another machine. Its key is its session's id here, so its questions are looked after like any asker's. */
+/** A sender from another machine. The key of its route is its session's id here, so its questions end like any asker's. */
 class Visitor {
   readonly #home: Home;
   readonly #key: string;
   readonly #project: string;
   readonly #tray: Tray;
-  readonly #readJournal: () => JournalEntry[];
-  readonly #entries = new Map<string, JournalEntry>();
-  #opened?: ScriptMailbox;
+  readonly #outbox: Outbox;
+  readonly #abandoned: Abandoned;
 
   constructor(home: Home, project: string, key: string) {
-    [this.#home, this.#project, this.#key] = [home, project, key];
+    this.#home = home;
+    this.#project = project;
+    this.#key = key;
     this.#tray = new Tray(project, key);
-    this.#readJournal = home.journal.reader(key);
-  }
-
-  get #mailbox(): ScriptMailbox {
-    this.#opened ??= new ScriptMailbox({
-      home: this.#home,
-      id: this.#key,
-      cwd: this.#project,
-      project: this.#project,
-      report: console.error,
-    });
-    return this.#opened;
+    const self = { agent: "script", id: key, name: "pi-inbox", project, owner: thisProcess() };
+    this.#outbox = new Outbox({ home, self, kind: "script", loop: {} });
+    this.#abandoned = new Abandoned(this.#outbox, home.clock);
   }
 
   post({ id, host, headers: given, body, wantsReplies }: Fields): Fields {
@@ -79,79 +72,69 @@ class Visitor {
     checkMessage(headers, bytes);
     const readers = readersAt(project, headers.to, home.presence.list(project));
     const hadReader = readers.some(({ fetches }) => !fetches) && !headers["not-before"];
-    let isRepeat = true;
-    acceptOnce(project, id, headers, bytes, () => {
-      isRepeat = false;
-      home.journal.append([
-        { ...entryOf("sent", project, { id, name: fileNameOf(id), headers }), session: key, hadReader },
-      ]);
-      if (project === home.userDir) notifyOfMail(home, id, headers, bytes);
-    });
-    return { isRepeat };
+    const isNew = accept(home, project, { id, headers, body: bytes, fields: { session: key, hadReader } });
+    if (isNew && project === home.userDir) notifyOfMail(home, id, headers, bytes);
+    return { isRepeat: !isNew };
   }
 
-  collect({ ids, ack, refused }: Fields): Fields {
+  async collect({ ids, ack, refused }: Fields): Promise<Fields> {
     if (isMessageId(ack)) this.#tray.remove(ack);
     if (refused) return this.#keepRefused(fieldsOf(refused));
-    this.#mailbox.questions.watch();
-    const news = listOf(ids)
-      .filter(isMessageId)
-      .flatMap((id) => this.#newsOf(id) ?? []);
+    this.#abandoned.watch();
+    const news: FarNews[] = [];
+    for (const id of listOf(ids).filter(isMessageId)) {
+      const mail = this.#sent(id);
+      if (!mail) continue;
+      const { state, isRead, text } = await progressOf(this.#outbox, mail);
+      news.push({
+        id,
+        state: isRead && state !== "claimed" ? "stored" : state,
+        isRead,
+        text,
+        reader: mail.stored?.reader,
+      });
+    }
     const [id] = this.#tray.ids(1);
     return { news, reply: id && { id, file: this.#tray.read(id)?.toString("base64") } };
   }
 
   cancel({ id, isSilent }: Fields): Fields {
-    const sent = isMessageId(id) && this.#lastEntryOf(id);
-    const spool = new Spool(inboxOf(this.#project));
-    if (!sent || spool.unsafeReason()) return { isCancelled: false };
+    const mail = isMessageId(id) && !spoolOf(this.#project).unsafeReason() && this.#sent(id);
     return {
-      isCancelled: !!setAside(this.#mailbox, spool, sent, "cancelled", { isSilent: !!isSilent, by: this.#key }),
+      isCancelled: !!mail && !!setAside(this.#outbox, this.#project, mail, "cancelled", { isSilent: !!isSilent }),
     };
+  }
+
+  #sent(id: string): Mail | undefined {
+    const mail = this.#outbox.correspondence.find(id) ?? this.#home.ledger.sentTo(this.#project, id);
+    return mail?.sent?.session === this.#key ? mail : undefined;
   }
 
   /** The log then shows the reply as discarded, and the person of this machine is told why, once for each message. */
   #keepRefused({ id, why }: Fields): Fields {
     if (!isMessageId(id)) return {};
-    const { journal, notifier } = this.#home;
-    const sent = journal.sentEntry(this.#project, id);
+    const { ledger, notifier } = this.#home;
+    const sent = ledger.sentTo(this.#project, id);
     this.#tray.setAside(id);
     if (!sent) return {};
-    journal.append([{ ...entryOf("discarded", this.#project, sent), refusal: lineFrom(why) }]);
+    ledger.record([ledger.entryOf("discarded", this.#project, sent, { refusal: lineFrom(why) })]);
     notifier.notify(
       `refused ${sent.headers["in-reply-to"]}`,
       `A reply of ${sent.headers.from} was refused: ${lineFrom(why)}`,
     );
     return {};
   }
-
-  #lastEntryOf(id: string): JournalEntry | undefined {
-    for (const entry of this.#readJournal()) this.#entries.set(entry.id, entry);
-    return this.#entries.get(id);
-  }
-
-  #newsOf(id: string): FarNews | undefined {
-    const [project, name, entry] = [this.#project, fileNameOf(id), this.#lastEntryOf(id)];
-    const found = locate(this.#home, project, name).state;
-    if (found === "gone" && !entry) return undefined;
-    const target = { project, to: entry?.headers.to, readers: [], isUser: project === this.#home.userDir };
-    const standing = standingOf(this.#mailbox, { id, path: join(inboxOf(project), name), target });
-    return { id, state: entry && entry.event !== "sent" ? entry.event : found, ...standing, reader: entry?.reader };
-  }
 }
 
 export async function serveFar(given: Home): Promise<void> {
   const home = { ...given, settings: { ...given.settings, machines: [] } };
   const visitors = new Map<string, Visitor>();
-  const answer = (request: Fields): Fields => {
+  const answer = async (request: Fields): Promise<Fields> => {
     const { op, address, project, key } = request;
     const cwd = folderAt(homedir()) ?? "/";
     if (op === "peers") return { peers: shown(home.presence.list()) };
     if (op === "resolve") {
-      const target = new ScriptMailbox({ home, cwd, project: cwd, report: console.error }).outbox.resolve(
-        String(address),
-        request.isReply === true,
-      );
+      const target = scriptOutbox(home, { cwd, project: cwd }).resolve(String(address), request.isReply === true);
       if (target.isUser) makePrivateDir(target.project);
       return { ...target, readers: shown(target.readers) };
     }
@@ -168,6 +151,7 @@ export async function serveFar(given: Home): Promise<void> {
   const write = (line: object): unknown => process.stdout.write(lineOf(line));
   const idle = setTimeout(() => process.exit(), IDLE_MS).unref();
   let strayLines = 0;
+  let turn: Promise<unknown> = Promise.resolve();
   const serve = (line: string): void => {
     if (process.stdin.destroyed) return;
     const request = parseObject(line);
@@ -176,11 +160,11 @@ export async function serveFar(given: Home): Promise<void> {
       write({ error: `a line is over the size limit, or over ${MAX_STRAY_LINES} lines were no requests` });
       return void process.stdin.destroy();
     }
-    try {
-      write({ ...answer(request), number: request.number });
-    } catch (error) {
-      write({ number: request.number, error: errorText(error), isAddress: error instanceof AddressError });
-    }
+    // Requests are served one after another, so that a `collect` sees what the `post` before it has done.
+    turn = turn
+      .then(() => answer(request))
+      .catch((error) => ({ error: errorText(error), isAddress: error instanceof AddressError }))
+      .then((fields) => write({ ...fields, number: request.number }));
   };
   process.stdout.on("error", () => {});
   write({ hello: { release: VERSION, protocols: [PROTOCOL] } });
@@ -190,4 +174,5 @@ export async function serveFar(given: Home): Promise<void> {
     MAX_LINE_LENGTH,
   );
   await Promise.race([once(process.stdin, "end"), once(process.stdin, "close")]);
+  await turn;
 }

@@ -50,12 +50,12 @@ export class LoopGuard {
     Object.assign(this.#state, { received: undefined, usedTools: false, wasStopped: false });
   }
 
-  received(travel: HopCount, startsRun: boolean, since?: Transcript): void {
+  received(hopCount: HopCount, startsRun: boolean, since?: Transcript): void {
     // Mail past the limit arrives only when the user has released it, and then the exchange starts afresh.
-    const isReleased = travel.hops > this.maxHops;
-    if (!startsRun && !isReleased && travel.hops < (this.#state.received?.hops ?? 0)) return;
+    const isReleased = hopCount.hops > this.maxHops;
+    if (!startsRun && !isReleased && hopCount.hops < (this.#state.received?.hops ?? 0)) return;
     this.reset();
-    this.#state.received = isReleased ? { hops: 0, worked: false } : travel;
+    this.#state.received = isReleased ? { hops: 0, worked: false } : hopCount;
     this.#state.since = since;
   }
 

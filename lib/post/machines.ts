@@ -1,5 +1,5 @@
 // The connections to other machines. One is open only while somebody uses it.
-import { steadyNow } from "../delivery/clock.ts";
+import type { Clock } from "../delivery/clock.ts";
 import type { Peer } from "../ledger/states.ts";
 import { fieldsOf, lineFrom, listOf, peerFrom } from "../ledger/untrusted.ts";
 import { errorText } from "../message/text.ts";
@@ -10,10 +10,6 @@ import { Refusal, SshLink } from "./ssh.ts";
 export const PATIENCE_MS = 30_000;
 /** One use follows another within this. */
 const LINGER_MS = 500;
-
-export function leftUntil(deadline: number): number {
-  return Math.max(1, deadline - steadyNow());
-}
 
 export function describeFailure(machine: string, error: unknown): string {
   const words = errorText(error).replace(/\.$/, "");
@@ -29,10 +25,17 @@ function peersFrom(value: unknown, machine: string): Peer[] {
 export class Machines {
   readonly #open = new Map<string, { link: SshLink; users: number }>();
 
-  constructor(signal: AbortSignal) {
+  readonly #clock: Clock;
+
+  constructor(clock: Clock, signal: AbortSignal) {
+    this.#clock = clock;
     signal.addEventListener("abort", () => {
       for (const { link } of this.#open.values()) link.close();
     });
+  }
+
+  leftUntil(deadline: number): number {
+    return Math.max(1, deadline - this.#clock.now());
   }
 
   async use<Result>(machine: string, task: (link: SshLink) => Promise<Result>): Promise<Result> {
@@ -49,17 +52,17 @@ export class Machines {
     );
   }
 
-  /** Its sessions, and the version of this package that it has. */
+  /** The sessions of a machine, and the version of this package that it has. */
   visit(machine: string): Promise<{ peers: Peer[]; release?: string }> {
     return this.use(machine, async (link) => {
       const { peers } = await link.request({ op: "peers" }, PATIENCE_MS);
       return { peers: peersFrom(peers, machine), release: link.release };
-    }).catch((error) => Promise.reject(new Error(describeFailure(machine, error))));
+    }).catch((error) => Promise.reject(new Error(describeFailure(machine, error), { cause: error })));
   }
 
   async resolve(machine: string, address: string, deadline: number, isReply: boolean): Promise<Target> {
     const { project, to, isUser, readers } = await this.use(machine, (link) =>
-      link.request({ op: "resolve", address, isReply }, leftUntil(deadline)),
+      link.request({ op: "resolve", address, isReply }, this.leftUntil(deadline)),
     ).catch((error) => {
       const Kind = error instanceof Refusal && error.isAddress ? AddressError : Error;
       throw new Kind(`Nothing was sent. ${describeFailure(machine, error)}`);

@@ -1,19 +1,21 @@
 // Sending and replying, for a session and for a script alike.
 
-import { basename } from "node:path";
+import { basename, isAbsolute } from "node:path";
 import type { HopCount } from "../delivery/source.ts";
-import { inboxOf } from "../inbox/folder.ts";
+import { spoolOf } from "../inbox/folder.ts";
+import type { JournalEntry } from "../ledger/entry.ts";
+import { keyOf } from "../ledger/entry.ts";
+import type { Mail, StoredMail } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
-import type { JournalEntry } from "../ledger/journal.ts";
+import { firstWordsOf } from "../ledger/missing.ts";
 import type { Identity, PeerRecord } from "../ledger/presence.ts";
-import { firstWordsOf } from "../ledger/state.ts";
-import { formatAddress, parseAddress } from "../message/address.ts";
+import { parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
-import type { Outcome, Sender } from "../message/message.ts";
-import { withoutUser } from "../message/message.ts";
-import { answersTo, isUser, shortId, USER } from "../message/names.ts";
+import type { Named, Outcome, SenderKind } from "../message/message.ts";
+import { isQuestion, withoutUser } from "../message/message.ts";
+import { answersTo, isUser, scriptDeadline, shortId, USER } from "../message/names.ts";
 import { causeOf, clip, oneLine } from "../message/text.ts";
-import { Spool } from "../store/spool.ts";
+import { folderAt } from "../store/files.ts";
 import {
   AddressError,
   type Directory,
@@ -23,45 +25,40 @@ import {
   resolveBroadcast,
   type Target,
 } from "./address.ts";
-import { type Correspondence, isQuestion, type Received } from "./correspondence.ts";
-import type { Courier } from "./courier.ts";
+import { Correspondence } from "./correspondence.ts";
+import { Courier } from "./courier.ts";
 import { type Dispatched, dispatch } from "./dispatch.ts";
-import { bodyOf, type Draft, headersOf, outcomeSubject } from "./draft.ts";
-import type { LoopGuard } from "./loop-guard.ts";
+import type { Draft } from "./draft.ts";
+import { bodyOf, headersOf } from "./draft.ts";
+import { LoopGuard, type LoopState } from "./loop-guard.ts";
 import { chooseOriginal, isSentBy } from "./reply-target.ts";
 import { endingTarget, replyTarget } from "./way-back.ts";
 
-export type { Draft };
-
 export interface Sent extends Dispatched {
-  dueAt?: number;
-  /** Asking the same again takes this question up, and makes no second. */
-  canResume?: boolean;
-  /** The loop guard will hold it. */
+  /** The loop guard will hold the message. */
   isHeld: boolean;
 }
 
-interface Parts {
+export interface OutboxOptions {
   home: Home;
+  /** The sender. Its name may change. */
   self: Identity;
-  /** A script has no address of its own. */
-  isSession: boolean;
-  sender: Sender;
-  /** The session whose mail it answers, if any. */
-  sessionId?: string;
+  kind: SenderKind;
+  /** Where replies to the sender go. A script that does not wait has no such address. */
+  address?: string;
+  /** The running session in whose shell a script runs. The script then answers that session's mail. */
+  actsFor?: PeerRecord;
   /** Where relative paths start, if not in the project. */
   cwd?: string;
-  /** The other running sessions, with those from elsewhere that share one of these projects. */
-  peers(...projects: string[]): PeerRecord[];
-  courier: Courier;
-  /** A session gets the answers that come too late for this script. */
-  hasHeir: boolean;
-  correspondence: Correspondence;
-  guard: LoopGuard;
+  loop: LoopState;
+  /** Ends the sender's timers and connections. */
+  signal?: AbortSignal;
+  /** The connections of another sender in this process, to be shared. */
+  courier?: Courier;
 }
 
 /** A message that is being answered, and the inbox that it was written to. */
-type Original = Pick<Received, "id" | "name" | "project" | "headers"> & Partial<Pick<Received, "key" | "delivery">>;
+type Original = Named & Pick<Mail, "project" | "stored">;
 
 const ABOUT_LENGTH = 48;
 
@@ -70,14 +67,29 @@ export function describeUntold(name: string, error: unknown): string {
 }
 
 export class Outbox {
-  readonly #parts: Parts;
+  readonly options: OutboxOptions;
+  readonly home: Home;
+  readonly self: Identity;
+  readonly correspondence: Correspondence;
+  readonly guard: LoopGuard;
+  readonly courier: Courier;
+  /** The session whose received mail this sender answers, if there is one. */
+  readonly #readerId?: string;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(options: OutboxOptions) {
+    const { home, self, address, actsFor, loop, signal = new AbortController().signal } = options;
+    this.options = options;
+    this.home = home;
+    this.self = self;
+    this.#readerId = address ? self.id : actsFor?.id;
+    this.correspondence = new Correspondence(home.ledger, this.#readerId ?? self.id, address);
+    this.guard = new LoopGuard(loop, home.settings.maxHops);
+    this.courier = options.courier ?? new Courier(home, signal);
   }
 
-  get sender(): Sender {
-    return this.#parts.sender;
+  /** The other running sessions, with those from elsewhere that share our project or one of these. */
+  peers(...projects: string[]): PeerRecord[] {
+    return this.home.presence.list(this.self.project, ...projects).filter(({ id }) => id !== this.self.id);
   }
 
   /** With `isReply`, the session that it names may have gone. */
@@ -97,11 +109,11 @@ export class Outbox {
 
   /** One message, or one for each session of a broadcast. What goes to a sender whose question is open is the reply. */
   async send(address: string, draft: Draft): Promise<Sent[]> {
-    const { self, isSession, sessionId, correspondence } = this.#parts;
+    const { self, correspondence } = this;
     const directory = this.#directory(address);
     const everyone = resolveBroadcast(this.#parse(address), directory);
     if (everyone) return Promise.all(everyone.map((target) => this.#post(target, draft)));
-    if (draft.notBefore && isSession && (address === "" || this.#isSelf(address, directory))) {
+    if (draft.notBefore && this.options.address && (address === "" || this.#isSelf(address, directory))) {
       const target = {
         project: self.project,
         to: self.name && !isUser(self.name) ? self.name : shortId(self.id),
@@ -110,7 +122,7 @@ export class Outbox {
       };
       return [await this.#post(target, draft, { "reply-to": undefined })];
     }
-    const questions = sessionId && !draft.isTyped && !draft.notBefore ? correspondence.openQuestions() : [];
+    const questions = this.#readerId && !draft.isTyped && !draft.notBefore ? correspondence.openQuestions() : [];
     const target = questions.length > 0 ? this.#resolveIfKnown(address, directory) : undefined;
     const question = questions.find((question) => isSentBy(question, address, target));
     return [
@@ -123,36 +135,50 @@ export class Outbox {
   /** The sessions on a machine, which may be given with its colon. */
   async visit(name: string): ReturnType<Courier["machines"]["visit"]> {
     const machine = name.replace(/:$/, "");
-    if (!this.#parts.home.settings.machines.includes(machine)) throw notAMachine(machine);
-    return this.#parts.courier.machines.visit(machine);
+    if (!this.home.settings.machines.includes(machine)) throw notAMachine(machine);
+    return this.courier.machines.visit(machine);
   }
 
-  ask(target: Target, draft: Draft, replyTo: string): Promise<Sent> {
+  ask(target: Target, draft: Draft, replyTo = this.options.address, fields?: Partial<JournalEntry>): Promise<Sent> {
     const { readers } = target;
     const entry = {
-      owner: this.#parts.self.owner,
+      owner: this.self.owner,
       hadReader: readers.some(({ fetches }) => !fetches) && !draft.notBefore,
       reader: readers.length === 1 ? readers[0]?.name : undefined,
+      ...fields,
     };
     return this.#post(target, draft, { expects: "reply", "reply-to": replyTo }, entry);
   }
 
   /** `to` narrows the search for the message to one sender's. */
   async reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
-    const { correspondence, self, sessionId, peers } = this.#parts;
     // A command in an agent's shell finds the agent's mail, wherever the shell has gone.
-    const { project } = peers().find(({ id }) => id === sessionId) ?? self;
+    const { project } = this.options.actsFor ?? this.self;
     const from = to ? { address: to, target: this.#resolveIfKnown(to) } : undefined;
-    return this.answer(chooseOriginal(correspondence.received(), new Spool(inboxOf(project)), { id, from }), draft);
+    const inProject = (mail: Mail): mail is StoredMail => !!mail.stored && mail.project === project;
+    const received = this.#readerId ? this.correspondence.received() : [];
+    // A reader is told to answer a dropped file by its name, with the end of its delivery id behind a tilde.
+    const search = (called: string): StoredMail[] =>
+      [...new Set([called, called.replace(/~\d{4}$/, "")])]
+        .flatMap((each) => this.home.ledger.find(each))
+        .filter(inProject);
+    return this.answer(chooseOriginal(received, search, spoolOf(project), { id, from }), draft);
   }
 
-  async answer(original: Received, draft: Draft): Promise<Sent> {
-    const { guard, sessionId } = this.#parts;
+  async answer(original: Original & Partial<Pick<Mail, "state">>, draft: Draft): Promise<Sent> {
+    const { guard } = this;
     // A script has seen no delivery, so it counts from the message itself.
-    if (!sessionId) guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
-    const travel = isQuestion(original) && original.state === "open" ? guard.nextForAnswer() : guard.next();
-    const entry = { answers: original.key, session: sessionId };
-    return this.#post(replyTarget(original, this.#resolveReplyTo), draft, this.#replyHeaders(original), entry, travel);
+    if (!this.#readerId)
+      guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
+    const hopCount = isQuestion(original) && original.state === "stored" ? guard.nextForAnswer() : guard.next();
+    const entry = { answers: original.stored && keyOf(original.stored), session: this.#readerId };
+    return this.#post(
+      replyTarget(original, this.#resolveReplyTo),
+      draft,
+      this.#replyHeaders(original),
+      entry,
+      hopCount,
+    );
   }
 
   /**
@@ -168,44 +194,42 @@ export class Outbox {
   ): Promise<void> {
     const allowed = isTyped
       ? replyTarget(question, this.#resolveReplyTo)
-      : endingTarget(this.#parts.home, question, this.#resolveReplyTo, isFromRun);
+      : endingTarget(this.home, question, this.#resolveReplyTo, isFromRun);
     const target = allowed ?? { project: question.project, readers: [], isDiscarded: true };
-    const draft = { message: text, subject: outcomeSubject(isClosingWords, target), isTyped };
+    const draft = {
+      message: text,
+      subject: isClosingWords ? "Its closing words; it sent no reply" : "No answer",
+      isTyped,
+    };
     const headers = {
       outcome,
       ...this.#replyHeaders(question),
       ...(from && { from }),
       ...(!isClosingWords && { "reply-to": undefined }),
     };
-    const entry = { answers: question.key, ...(onBehalfOf && { session: onBehalfOf }) };
-    await this.#post(target, draft, headers, entry, this.#parts.guard.nextForAnswer());
+    const entry = { answers: question.stored && keyOf(question.stored), ...(onBehalfOf && { session: onBehalfOf }) };
+    await this.#post(target, draft, headers, entry, this.guard.nextForAnswer());
     if (!allowed && isFromRun)
       throw new Error("only an agent's reply may make an inbox or reach another machine; pi-inbox show has the ending");
   }
 
-  /** Where replies to this session go. */
-  address(): string {
-    const { project, id } = this.#parts.self;
-    return formatAddress({ path: project, session: shortId(id) });
-  }
-
   #isSelf(text: string, { peers }: Directory): boolean {
-    const { self, isSession } = this.#parts;
-    return isSession && answersTo(self, text) && !peers.some((peer) => answersTo(peer, text));
+    return !!this.options.address && answersTo(this.self, text) && !peers.some((peer) => answersTo(peer, text));
   }
 
   #parse(address: string): ReturnType<typeof parseAddress> {
-    return parseAddress(address, this.#parts.home.settings.machines);
+    return parseAddress(address, this.home.settings.machines);
   }
 
   #directory(address: string): Directory {
-    const { self, cwd = self.project, home, peers } = this.#parts;
-    const { project } = self;
+    const { home } = this;
+    const { project } = this.self;
+    const { cwd = project } = this.options;
     const addressed = [address, parseAddress(address).path ?? []]
       .flat()
       .flatMap((path) => folderOf(path, { cwd, project }) ?? []);
     const recentlyNamed: Directory["recentlyNamed"] = (name) => home.presence.recentlyNamed(name);
-    return { cwd, project, peers: peers(...addressed), userDir: home.userDir, recentlyNamed };
+    return { cwd, project, peers: this.peers(...addressed), userDir: home.userDir, recentlyNamed };
   }
 
   #resolveIfKnown(address: string, directory?: Directory): Target | undefined {
@@ -217,11 +241,17 @@ export class Outbox {
     }
   }
 
-  readonly #resolveReplyTo = (address: string): Target =>
-    resolveAddress(this.#parse(address), this.#directory(address), true);
+  readonly #resolveReplyTo = (address: string): Target => {
+    const parsed = this.#parse(address);
+    const { path = "", session = "" } = parsed;
+    // The answer to a script is kept in the ledger, even if the folder where it waited has gone.
+    if (scriptDeadline(session) > 0 && isAbsolute(path) && !folderAt(path))
+      return { project: path, to: session, readers: [] };
+    return resolveAddress(parsed, this.#directory(address), true);
+  };
 
   #replyHeaders(original: Original): Headers {
-    const about = original.headers.subject ?? firstWordsOf(this.#parts.home, original);
+    const about = original.headers.subject ?? firstWordsOf(this.home, original);
     return { "in-reply-to": original.id, about: about && clip(about, ABOUT_LENGTH) };
   }
 
@@ -232,33 +262,34 @@ export class Outbox {
     entry: Partial<JournalEntry> = {},
     counted?: HopCount,
   ): Promise<Sent> {
-    const { home, self, isSession, cwd, guard } = this.#parts;
+    const { home, self, guard } = this;
+    const { kind, address, cwd } = this.options;
     const { to, isUser } = target;
     // An outcome that a command of the person's has caused is still not their word.
-    const isAutomatic = !!more.outcome && this.#parts.sender === "person" && !draft.isTyped;
-    const sender = draft.isTyped ? "person" : isAutomatic ? "script" : this.#parts.sender;
+    const isAutomatic = !!more.outcome && kind === "person" && !draft.isTyped;
+    const sender = draft.isTyped ? "person" : isAutomatic ? "script" : kind;
     const name = isAutomatic ? "pi-inbox" : (self.name ?? basename(self.project));
-    const travel = sender === "person" ? { hops: 0, worked: false } : (counted ?? guard.next());
+    const hopCount = sender === "person" ? { hops: 0, worked: false } : (counted ?? guard.next());
     // However long an exchange has been, the person can be told of it.
-    const hops = isUser ? Math.min(travel.hops, guard.maxHops) : travel.hops;
+    const hops = isUser ? Math.min(hopCount.hops, guard.maxHops) : hopCount.hops;
     const isPersonAnswering = draft.isTyped && more["in-reply-to"] !== undefined;
     const given: Headers = {
-      ...headersOf(draft),
+      ...headersOf(draft, home.clock.date()),
       sender,
       to,
       from: isPersonAnswering ? USER : clip(name, 100),
-      "reply-to": isSession && !isPersonAnswering ? this.address() : sender === "person" ? home.userDir : undefined,
-      worked: travel.worked ? "yes" : undefined,
+      "reply-to": address && !isPersonAnswering ? address : sender === "person" ? home.userDir : undefined,
+      worked: hopCount.worked ? "yes" : undefined,
       hops: hops > 0 ? String(hops) : undefined,
       ...more,
     };
     const headers = sender === "person" ? given : withoutUser(given);
-    guard.admit({ ...travel, hops });
+    guard.admit({ ...hopCount, hops });
     const body = bodyOf(draft, cwd ?? self.project, target);
     const fields = { session: self.id, ...entry };
-    const sent = await dispatch(this.#parts, { target, headers, body, fields, draft });
+    const sent = await dispatch(this.courier, { target, headers, body, fields, draft });
     const isHeld = hops > guard.maxHops;
     const held = `Held for the user: this exchange has passed ${guard.maxHops} hops (maxHops). Send no more.`;
-    return { ...sent, isHeld, dueAt: draft.notBefore, status: isHeld ? held : sent.status };
+    return { ...sent, isHeld, status: isHeld ? held : sent.status };
   }
 }

@@ -1,8 +1,9 @@
 // What two machines say to each other, as one JSON object a line. The far side first says `{hello: {release, protocols}}`.
 // Each answer has the `number` of its request, and either `error` or the fields that are named here. Fields are only added.
 
-import { MAX_FILE_BYTES } from "../inbox/tray.ts";
+import { fieldsOf, lineFrom } from "../ledger/untrusted.ts";
 import type { Headers } from "../message/headers.ts";
+import { MAX_FILE_BYTES } from "../message/message.ts";
 
 export const PROTOCOL = 1;
 /** sshd's PATH has neither pi-inbox nor, often, Node. */
@@ -35,7 +36,7 @@ export type FarRequest =
   /** `{isCancelled}` */
   | ({ op: "cancel"; id: string; isSilent: boolean } & AtTray);
 
-/** Of one message that it has been sent. There is none for an id that never arrived. */
+/** What the far side says of one message that it has been sent. There is no news for an id that never arrived. */
 export interface FarNews {
   id: string;
   state: string;
@@ -43,4 +44,15 @@ export interface FarNews {
   /** Such as `api is working`. */
   text: string;
   reader?: string;
+}
+
+export function newsFrom(value: unknown): FarNews {
+  const { id, state, isRead, text, reader } = fieldsOf(value);
+  return {
+    id: String(id),
+    state: lineFrom(state, 20) ?? "",
+    isRead: isRead === true,
+    text: lineFrom(text) ?? "",
+    reader: lineFrom(reader),
+  };
 }

@@ -1,30 +1,21 @@
 // Brings a reply that has been collected from a tray into our own inbox.
 
-import { discard, discardedDir, ensureDiscardedDir } from "../inbox/archive.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import { writeMessage } from "../inbox/post.ts";
-import { acceptOnce, isMessageId, MAX_FILE_BYTES } from "../inbox/tray.ts";
+import { discardedDir, ensureDiscardedDir } from "../inbox/archive.ts";
+import { spoolOf } from "../inbox/folder.ts";
+import { compose, writeMessage } from "../inbox/write.ts";
+import { accept } from "../ledger/accept.ts";
+import type { JournalEntry } from "../ledger/entry.ts";
 import type { Home } from "../ledger/home.ts";
-import type { JournalEntry } from "../ledger/journal.ts";
 import { headersFrom } from "../ledger/untrusted.ts";
 import { parseAddress } from "../message/address.ts";
 import { type Headers, parseHeaders } from "../message/headers.ts";
-import { fileNameOf } from "../message/id.ts";
-import { MAX_MESSAGE_BYTES } from "../message/message.ts";
+import { isMessageId, newMessageId } from "../message/id.ts";
+import { MAX_FILE_BYTES, MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { notTheUser } from "../message/names.ts";
 import { formatBytes } from "../message/text.ts";
-import { ensureFolder } from "../store/door.ts";
 import { makePrivateDir } from "../store/files.ts";
-import { Spool } from "../store/spool.ts";
-import { type Correspondence, entryOf } from "./correspondence.ts";
-import type { Collected } from "./routes.ts";
+import type { Collected, Routes } from "./routes.ts";
 import { originOf, type Route } from "./routes.ts";
-
-export interface Collector {
-  home: Home;
-  correspondence: Correspondence;
-  report(problem: string): void;
-}
 
 /** Another side may send this much in reply to one message. An agent sends one reply, or a few notes and then one. */
 const MAX_REPLIES = 50;
@@ -46,34 +37,29 @@ function refusalOf({ replies, bytes }: Collected, size: number): string | undefi
     : undefined;
 }
 
-/** The last that we know of a message, if we sent it on this route. */
-export function sentOn({ routes, journal }: Home, route: Route, id: unknown): JournalEntry | undefined {
+/** What we know of a message, if we sent it on this route. A file that we have only received can name the route too. */
+export function sentOn({ ledger }: Home, routes: Routes, route: Route, id: unknown): JournalEntry | undefined {
   if (!isMessageId(id)) return undefined;
-  const isIt = (entry: JournalEntry): boolean => entry.id === id && originOf(entry.headers)?.key === route.key;
+  const isIt = (entry?: JournalEntry): boolean => entry?.id === id && originOf(entry.headers)?.key === route.key;
   const ticket = routes.tickets(route).find(({ entry }) => isIt(entry));
-  // A file that we have only received can name this route too.
-  const wasSent = (): boolean => !!journal.findLast(id, (entry) => isIt(entry) && entry.event === "sent");
-  return ticket?.entry ?? (wasSent() ? journal.findLast(id, isIt) : undefined);
+  return ticket?.entry ?? ledger.find(id).find(({ sent }) => isIt(sent))?.sent;
 }
 
 /** Whom a reply is for and where it came from are what we know, whatever it says. It cannot start a conversation. */
-export function acceptReply(
-  { home, correspondence, report }: Collector,
-  route: Route,
-  id: string,
-  file: Buffer,
-): Acceptance {
+export function acceptReply(home: Home, routes: Routes, route: Route, id: string, file: Buffer): Acceptance {
   const { headers: given, body } = parseHeaders(new TextDecoder().decode(file));
-  const original = sentOn(home, route, given["in-reply-to"]);
+  const original = sentOn(home, routes, route, given["in-reply-to"]);
   const replyTo = parseAddress(original?.headers["reply-to"]);
   const [theirs, prefix] = [headersFrom(given), route.machine ? `${route.machine}:` : ""];
-  const refusal = refusalOf(home.routes.collected(route, original?.id ?? ""), file.length);
+  const refusal = refusalOf(routes.collected(route, original?.id ?? ""), file.length);
   if (refusal) {
-    report(`${prefix}${route.project} has sent more replies than we take, so the rest are refused and stay there.`);
+    home.report(
+      `${prefix}${route.project} has sent more replies than we take, so the rest are refused and stay there.`,
+    );
     return { original, refusal };
   }
   // A repeat counts too, or the far side could keep us busy with two replies in turn.
-  home.routes.countReply(route, original?.id ?? "", file.length);
+  routes.countReply(route, original?.id ?? "", file.length);
   const [replier = ""] = /#[\w-]{1,100}$/.exec(given["reply-to"] ?? "") ?? [];
   const headers: Headers = {
     ...theirs,
@@ -81,18 +67,17 @@ export function acceptReply(
     to: replyTo.session,
     "reply-to": given["reply-to"] && prefix + route.project + replier,
   };
-  const [name, project] = [fileNameOf(id), route.home || home.userDir];
-  const spool = new Spool(inboxOf(project));
-  if (project === home.userDir) makePrivateDir(project);
+  const project = route.home || home.userDir;
   if (!replyTo.path) {
-    ensureFolder(spool.dir);
-    writeMessage(ensureDiscardedDir(spool), headers, Buffer.from(body));
-    report(`Mail from ${prefix}${route.project} answers nothing that we sent. It is kept in ${discardedDir(spool)}.`);
+    const spool = spoolOf(project);
+    if (project === home.userDir) makePrivateDir(project);
+    spool.ensure();
+    writeMessage(ensureDiscardedDir(spool), compose(headers, Buffer.from(body), newMessageId(home.clock.date()).id));
+    home.report(
+      `Mail from ${prefix}${route.project} answers nothing that we sent. It is kept in ${discardedDir(spool)}.`,
+    );
     return {};
   }
-  const record = (event: JournalEntry["event"]): void =>
-    correspondence.record(entryOf(event, project, { id, name, headers }));
-  acceptOnce(project, id, headers, Buffer.from(body), () => record("sent"));
-  if (home.scripts.takerOf(headers) === "nobody" && discard(spool, name)) record("discarded");
+  accept(home, project, { id, headers, body: Buffer.from(body) });
   return { original, outcome: headers.outcome };
 }

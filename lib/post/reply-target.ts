@@ -3,23 +3,24 @@
 import { dirname, join } from "node:path";
 import { recentlyRead } from "../inbox/archive.ts";
 import { readMessage } from "../inbox/content.ts";
+import type { Mail, StoredMail } from "../ledger/fold.ts";
 import { isAt } from "../ledger/presence.ts";
 import type { Peer } from "../ledger/states.ts";
 import { parseAddress, sessionPart } from "../message/address.ts";
 import { fileNameOf, isCalled, replyIdOf } from "../message/id.ts";
+import { isQuestion } from "../message/message.ts";
 import { answersTo, isSameName, isUser } from "../message/names.ts";
 import { clip, factLine } from "../message/text.ts";
 import { isPlainName, statOf } from "../store/door.ts";
 import type { Spool } from "../store/spool.ts";
 import type { Target } from "./address.ts";
-import { isQuestion, keyOf, type Received } from "./correspondence.ts";
 import { isFromElsewhere, replyAddressOf } from "./routes.ts";
 
 /**
  * Whether `address`, which leads to `target` if anywhere, names the sender of a message. A message can say anything of its
  * sender, so an address that leads to somebody is compared by where it leads, and never by a name.
  */
-export function isSentBy({ project, headers }: Received, address: string, target?: Target): boolean {
+export function isSentBy({ project, headers }: Mail, address: string, target?: Target): boolean {
   const replyTo = replyAddressOf({ project, headers });
   if (!replyTo) return false;
   const { path, session = "" } = parseAddress(replyTo);
@@ -37,18 +38,18 @@ export function isSentBy({ project, headers }: Received, address: string, target
   return isLocal && (replyTo === target.project || (isAway && isNamed));
 }
 
-/** An answer is shown under the id of what it answers. */
-function isShownAs(message: Pick<Received, "id" | "name" | "delivery" | "headers">, called: string): boolean {
-  const id = message.headers["in-reply-to"];
-  return (
-    isCalled(message, called) ||
-    called === replyIdOf(message, message.delivery) ||
-    (!!id && isCalled({ id, name: id }, called))
-  );
+function replyIdFor(mail: StoredMail): string {
+  return replyIdOf(mail, mail.stored.delivery);
 }
 
-/** For mail that the journal does not know: what has yet to be committed, and what an earlier release delivered. */
-function findOnDisk(spool: Spool, id: string): Received | undefined {
+/** An answer is shown under the id of what it answers. */
+function isShownAs(mail: StoredMail, called: string): boolean {
+  const id = mail.headers["in-reply-to"];
+  return isCalled(mail, called) || called === replyIdFor(mail) || (!!id && isCalled({ id, name: id }, called));
+}
+
+/** Finds mail that the journal does not know: what has yet to be committed, and what another side has stored. */
+function findOnDisk(spool: Spool, id: string): StoredMail[] {
   const archived = [...recentlyRead(spool).map(({ name }) => name), ...(isPlainName(id) ? [fileNameOf(id), id] : [])];
   const places = [
     ...spool.claims().flatMap(({ dir, names, record }) => names.map((name) => ({ dir, name, delivery: record.id }))),
@@ -57,24 +58,23 @@ function findOnDisk(spool: Spool, id: string): Received | undefined {
   for (const { dir, name, delivery } of places) {
     const stats = statOf(join(dir, name));
     const message = stats?.isFile() && readMessage(join(dir, name), { name, stats });
-    if (!stats || !message || !isShownAs({ ...message, delivery }, id)) continue;
-    return {
-      ...message,
-      project: dirname(spool.dir),
-      delivery,
-      key: keyOf({ delivery, name }),
-      at: stats.mtimeMs,
-      claimedAt: stats.mtimeMs,
-      state: "open",
+    if (!stats || !message) continue;
+    const facts = { id: message.id, name, headers: message.headers, project: dirname(spool.dir), at: stats.mtimeMs };
+    const mail: StoredMail = {
+      ...facts,
+      state: "stored",
+      replies: [],
+      stored: { ...facts, version: 1, event: "stored", delivery },
     };
+    if (isShownAs(mail, id)) return [mail];
   }
-  return undefined;
+  return [];
 }
 
-function listing(messages: Received[]): string {
-  const lines = messages.slice(-20).map((message) => {
-    const { from, subject } = message.headers;
-    return `\n- ${clip(factLine(replyIdOf(message, message.delivery), from && `from ${from}`, subject), 300)}`;
+function listing(mails: StoredMail[]): string {
+  const lines = mails.slice(-20).map((mail) => {
+    const { from, subject } = mail.headers;
+    return `\n- ${clip(factLine(replyIdFor(mail), from && `from ${from}`, subject), 300)}`;
   });
   return lines.length > 0 ? `Unanswered:${lines.join("")}` : "None is unanswered.";
 }
@@ -89,17 +89,22 @@ export interface Wanted {
  * With no `id`, the candidates are the unanswered questions, and the unanswered messages of the latest delivery.
  * An answer, or a question whose sender has been given an outcome, counts only if there is no other.
  */
-export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Wanted): Received {
-  const latest = all.at(-1)?.delivery;
-  const isUnanswered = ({ headers, state }: Received): boolean =>
-    headers["reply-to"] !== undefined && state !== "answered";
+export function chooseOriginal(
+  all: StoredMail[],
+  search: (id: string) => StoredMail[],
+  spool: Spool,
+  { id, from }: Wanted,
+): StoredMail {
+  const latest = all.at(-1)?.stored.delivery;
+  const isUnanswered = ({ headers, state }: Mail): boolean => headers["reply-to"] !== undefined && state !== "answered";
   const unanswered = all.filter(
-    (message) => isUnanswered(message) && (isQuestion(message) || message.delivery === latest),
+    (message) => isUnanswered(message) && (isQuestion(message) || message.stored.delivery === latest),
   );
-  const shown = id ? all.filter((message) => isShownAs(message, id)) : [];
+  const isWanted = (message: StoredMail): boolean => !!id && isShownAs(message, id);
+  const shown = all.some(isWanted) || !id ? all.filter(isWanted) : search(id).filter(isWanted);
   const own = shown.filter((message) => !id || isCalled(message, id));
   const known = own.length > 0 ? own : shown;
-  const named = id && known.length === 0 ? [findOnDisk(spool, id) ?? []].flat() : known;
+  const named = id && known.length === 0 ? findOnDisk(spool, id) : known;
   if (id && named.length === 0)
     throw new Error(
       `No received message has the id "${id}": there is no message of that name in ${spool.archive}. ${listing(unanswered)}`,
@@ -112,10 +117,10 @@ export function chooseOriginal(all: Received[], spool: Spool, { id, from }: Want
     throw new Error(`${what} from "${from.address}", so nothing was sent. ${listing(unanswered)}`);
   }
   const open = matching.filter(
-    (message) => message.state === "open" && isUnanswered(message) && (id || unanswered.includes(message)),
+    (message) => message.state === "stored" && isUnanswered(message) && (id || unanswered.includes(message)),
   );
   const awaitingReply = open.filter((message) => isQuestion(message) || !message.headers["in-reply-to"]);
-  const justRead = matching.filter((message) => isUnanswered(message) && message.delivery === latest);
+  const justRead = matching.filter((message) => isUnanswered(message) && message.stored.delivery === latest);
   const everUnanswered = matching.filter(isUnanswered);
   const answeredAlready = matching.slice(-1);
   const candidates = [awaitingReply, open, justRead, everUnanswered].find((some) => some.length > 0) ?? answeredAlready;

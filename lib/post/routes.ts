@@ -3,15 +3,17 @@
 
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import type { Clock } from "../delivery/clock.ts";
 import type { Owner } from "../delivery/source.ts";
 import { KEY } from "../inbox/tray.ts";
-import type { JournalEntry } from "../ledger/journal.ts";
+import type { JournalEntry } from "../ledger/entry.ts";
+import type { Home } from "../ledger/home.ts";
 import { parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
-import { namesIn, remove } from "../store/door.ts";
-import { digest, makePrivateDir } from "../store/files.ts";
+import { namesIn, removeTree, statOf } from "../store/door.ts";
+import { digest, ifReadable } from "../store/files.ts";
 import { thisProcess } from "../store/owner.ts";
-import { readRecordIfSound, writeRecord } from "../store/record.ts";
+import { Records, recordName, SEASON_MS, WEEK_MS } from "../store/records.ts";
 
 export interface Route {
   /** The project that the replies are for. */
@@ -25,7 +27,7 @@ export interface Ticket {
   /** What the journal is to say, once the message is known to have arrived. */
   entry: JournalEntry;
   isConfirmed?: boolean;
-  /** Of the message, for as long as sending the same again would be a repeat. */
+  /** A digest of the message, kept for as long as sending the same again would be a repeat. */
   print?: string;
   /** The process that looks after it, if any does. */
   owner?: Owner;
@@ -38,16 +40,10 @@ export interface Ticket {
 export interface Collected {
   replies: number;
   bytes: number;
-  /** When the last of them came. */
-  at: number;
 }
 
 /** For this long, we ask after a question that has not ended, and remember how many replies a message has had. */
-export const FOLLOWED_MS = 7 * 86_400_000;
-/** This is a dot-file, so that it is not taken for a ticket. */
-const COUNTS = ".collected.json";
-/** The counts of this many messages fit in one record. */
-const MAX_COUNTED = 5000;
+export const FOLLOWED_MS = WEEK_MS;
 
 /** The `origin` header. */
 export function originOf({ origin = "" }: Headers): { host: string; key: string } | undefined {
@@ -55,17 +51,17 @@ export function originOf({ origin = "" }: Headers): { host: string; key: string 
   return host && key ? { host, key } : undefined;
 }
 
-/** Whether its `reply-to` is a path of another container or machine, and so means nothing here. */
+/** Whether a message's `reply-to` is a path of another container or machine, and so means nothing here. */
 export function isFromElsewhere(headers: Headers): boolean {
   return (originOf(headers)?.host ?? thisProcess().host) !== thisProcess().host;
 }
 
-/** Its `reply-to`, in which `.` is the project that it was written to. */
+/** The `reply-to` of a message, in which `.` is the project that it was written to. */
 export function replyAddressOf({ project, headers }: { project: string; headers: Headers }): string | undefined {
   return headers["reply-to"]?.replace(/^\.(?=#|$)/, () => project);
 }
 
-/** That of a message which was sent to a machine. */
+/** The route of a message that was sent to a machine. */
 export function routeOf({
   machine = "",
   project,
@@ -77,81 +73,96 @@ export function routeOf({
 
 export class Routes {
   readonly #dir: string;
+  readonly #clock: Clock;
+  /** A route never changes, so each record is read once. */
+  readonly #known = new Map<string, Route | undefined>();
 
-  constructor(stateDir: string) {
+  constructor({ stateDir, clock }: Home) {
     this.#dir = join(stateDir, "routes");
+    this.#clock = clock;
   }
 
-  /** Two processes may each make one at the same moment. Both are collected from. */
+  /** Two processes may each make a route at the same moment. Both routes are then collected from. */
   between(home: string, project: string, machine?: string): Route {
+    const records = this.#routesTo(home);
     const place = digest(`${machine ?? ""}\n${project}`);
-    const known = namesIn(join(this.#dir, digest(home))).find(
-      (name) => name.startsWith(place) && name.endsWith(".json"),
-    );
-    const route = {
-      home,
-      machine,
-      project,
-      key: known?.slice(place.length + 1, -".json".length) ?? randomBytes(10).toString("hex"),
-    };
-    if (known) return route;
-    makePrivateDir(join(this.#dir, digest(home)));
-    writeRecord(join(this.#dir, digest(home), `${place}-${route.key}.json`), route);
+    const known = records.names().find((name) => name.startsWith(place) && name.endsWith(".json"));
+    const key = known?.slice(place.length + 1, -".json".length) ?? randomBytes(10).toString("hex");
+    const route = { home, machine, project, key };
+    if (!known || !records.renew(known)) records.set(`${place}-${key}.json`, route);
     return route;
   }
 
   /** The `origin` header of a message to another project on this machine. */
   originFor(home: string, project: string): string | undefined {
-    try {
-      return `${thisProcess().host} ${this.between(home, project).key}`;
-    } catch {
-      // Presence reports an agent dir that cannot be written. Replies from this host still come.
-      return undefined;
-    }
+    // If the agent dir cannot be written, replies from this host still come.
+    return ifReadable(() => `${thisProcess().host} ${this.between(home, project).key}`);
   }
 
-  to(home: string): Route[] {
-    return this.#recordsIn<Route>(join(this.#dir, digest(home))).filter(({ key }) => KEY.test(key));
+  /** The routes on which replies may come for a project. A route whose other project has gone is removed. */
+  to(home: string, from?: string): Route[] {
+    const records = this.#routesTo(home);
+    const place = from ? digest(`\n${from}`) : "";
+    return records.names().flatMap((name) => {
+      if (!name.startsWith(place)) return [];
+      const route = this.#known.get(name) ?? records.get(name);
+      const isGone = !!route && !route.machine && !statOf(route.project);
+      if (isGone) records.delete(name);
+      this.#known.delete(name);
+      if (!route || isGone || !KEY.test(route.key)) return [];
+      this.#known.set(name, route);
+      return route;
+    });
   }
 
   tickets({ key }: Pick<Route, "key">): Ticket[] {
-    return this.#recordsIn<Ticket>(join(this.#dir, key)).filter(({ entry }) => entry);
+    return this.#ticketsOf(key)
+      .all()
+      .flatMap(([, ticket]) => (ticket.entry ? ticket : []));
   }
 
   save({ key }: Pick<Route, "key">, ticket: Ticket): void {
-    makePrivateDir(join(this.#dir, key));
-    writeRecord(join(this.#dir, key, `${ticket.entry.id}.json`), ticket);
+    this.#ticketsOf(key).set(`${ticket.entry.id}.json`, ticket);
   }
 
   close({ key }: Pick<Route, "key">, id: string): void {
-    remove(join(this.#dir, key, `${id}.json`));
+    this.#ticketsOf(key).delete(`${id}.json`);
   }
 
   /** What has been collected on this route in reply to a message. The id "" stands for replies to nothing that we sent. */
   collected({ key }: Pick<Route, "key">, id: string): Collected {
-    return this.#counts(key)[id] ?? { replies: 0, bytes: 0, at: Date.now() };
+    return this.#countsOf(key).get(recordName(id)) ?? { replies: 0, bytes: 0 };
   }
 
-  countReply(route: Pick<Route, "key">, id: string, bytes: number): void {
-    const before = this.collected(route, id);
-    const now = { replies: before.replies + 1, bytes: before.bytes + bytes, at: Date.now() };
-    makePrivateDir(join(this.#dir, route.key));
-    writeRecord(join(this.#dir, route.key, COUNTS), { counts: { ...this.#counts(route.key), [id]: now } });
+  countReply(route: Pick<Route, "key">, id: string, size: number): void {
+    const { replies, bytes } = this.collected(route, id);
+    this.#countsOf(route.key).set(recordName(id), { replies: replies + 1, bytes: bytes + size });
   }
 
-  #counts(key: string): Record<string, Collected> {
-    const { counts = {} } =
-      readRecordIfSound<{ counts: Record<string, Collected> }>(join(this.#dir, key, COUNTS)) ?? {};
-    const recent = Object.entries(counts).filter(([, { at }]) => Date.now() - at < FOLLOWED_MS);
-    return Object.fromEntries(recent.slice(-MAX_COUNTED));
-  }
-
-  #recordsIn<Shape>(dir: string): Shape[] {
-    try {
-      return namesIn(dir).flatMap((name) => readRecordIfSound<Shape>(join(dir, name)) ?? []);
-    } catch {
-      // Presence reports an agent dir that cannot be used.
-      return [];
+  /** Removes the records that have expired, those of projects that have gone, and the folders that this leaves empty. */
+  prune(): void {
+    for (const folder of namesIn(this.#dir)) {
+      const records = new Records<Partial<Route>>(
+        join(this.#dir, folder),
+        folder.length > 16 ? FOLLOWED_MS : SEASON_MS,
+        this.#clock,
+      );
+      records.removeExpired();
+      for (const [name, { home, machine, project }] of records.all())
+        if ((home && !statOf(home)) || (project && !machine && !statOf(project))) records.delete(name);
+      if (records.names().length === 0) removeTree(records.dir);
     }
+  }
+
+  #routesTo(home: string): Records<Route> {
+    return new Records(join(this.#dir, digest(home)), SEASON_MS, this.#clock);
+  }
+
+  #ticketsOf(key: string): Records<Ticket> {
+    return new Records(join(this.#dir, key), FOLLOWED_MS, this.#clock);
+  }
+
+  #countsOf(key: string): Records<Collected> {
+    return new Records(join(this.#dir, `${key}-collected`), FOLLOWED_MS, this.#clock);
   }
 }

@@ -1,48 +1,55 @@
 // Takes a waiting message out of its inbox undelivered, and ends it if it is a question.
-import { dirname } from "node:path";
+
+import { join } from "node:path";
+import type { Reason } from "../delivery/reason.ts";
 import { discard } from "../inbox/archive.ts";
-import type { SetAside } from "../ledger/state.ts";
-import type { Message } from "../message/message.ts";
-import type { Spool } from "../store/spool.ts";
-import { type Correspondence, entryOf, isQuestion } from "./correspondence.ts";
-import { describeUntold, type Outbox } from "./outbox.ts";
-
-export interface Teller {
-  outbox: Outbox;
-  correspondence: Correspondence;
-  report(problem: string): void;
-}
-
-export type Named = Pick<Message, "id" | "name" | "headers">;
+import { spoolOf } from "../inbox/folder.ts";
+import { keepLateAnswer } from "../ledger/accept.ts";
+import type { Ending } from "../ledger/entry.ts";
+import type { Mail } from "../ledger/fold.ts";
+import { locate } from "../ledger/missing.ts";
+import type { Named } from "../message/message.ts";
+import { isQuestion, parseMessage } from "../message/message.ts";
+import { statOf } from "../store/door.ts";
+import type { Outbox } from "./outbox.ts";
+import { describeUntold } from "./outbox.ts";
 
 export function tellSender(
-  { outbox, report }: Teller,
-  question: Named & { project: string },
+  outbox: Outbox,
+  question: Named & Pick<Mail, "project" | "stored">,
   outcome: "failed" | "held",
   text: string,
 ): void {
-  outbox.sendOutcome(question, outcome, text).catch((error) => report(describeUntold(question.name, error)));
+  outbox
+    .sendOutcome(question, outcome, text)
+    .catch((error) => outbox.home.report(describeUntold(question.name, error)));
 }
 
-/** Returns its path in `.read/.discarded/`. Undefined if a claim came first. `by` is the session that does it. */
+/** Returns the path at which the message is kept, or nothing if a claim came first. */
 export function setAside(
-  teller: Teller,
-  spool: Spool,
+  outbox: Outbox,
+  project: string,
   message: Named,
-  as: SetAside,
-  { isSilent = false, by = undefined as string | undefined } = {},
+  as: Exclude<Ending, "gone">,
+  { isSilent = false } = {},
 ): string | undefined {
-  const path = discard(spool, message.name);
-  if (!path) return undefined;
-  const project = dirname(spool.dir);
-  teller.correspondence.record({ ...entryOf(as, project, message), session: by });
-  const what = as === "expired" ? as : `was ${as}`;
-  if (isQuestion(message) && !isSilent)
-    tellSender(
-      teller,
-      { ...message, project },
-      "failed",
-      `The question ${what} before it was read, and no longer waits.`,
-    );
-  return path;
+  const { ledger } = outbox.home;
+  const spool = spoolOf(project);
+  const { name } = message;
+  const isLost = (): boolean => !!ledger.waitingCopy(project, name) && !locate(project, name);
+  const path = statOf(join(spool.dir, name)) && discard(spool, name);
+  if (!path && !isLost()) return undefined;
+  ledger.record([ledger.entryOf(as, project, message, { session: isSilent ? outbox.self.id : undefined })]);
+  const text = `The question ${as === "expired" ? as : `was ${as}`} before it was read, and no longer waits.`;
+  if (isQuestion(message) && !isSilent) tellSender(outbox, { ...message, project }, "failed", text);
+  return path || ledger.sentCopy(project, name)?.path;
+}
+
+/** Sets aside a file that a listing has judged to be superseded. */
+export function setAsideAs(outbox: Outbox, project: string, message: Named, { code }: Reason): void {
+  // The sender of a message that has ended has heard of that already, and the original of a copy is still answered.
+  if (code === "returned") discard(spoolOf(project), message.name);
+  else if (code === "copy") setAside(outbox, project, parseMessage(message.name, ""), "discarded");
+  else if (code === "late") keepLateAnswer(outbox.home, project, message);
+  else setAside(outbox, project, message, code === "replaced" || code === "expired" ? code : "discarded");
 }

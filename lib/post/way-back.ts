@@ -37,7 +37,7 @@ export function replyTarget(original: Answered, resolve: Resolve): Target {
  * run has produced it, it may also go to an inbox that exists on this machine. Undefined if none of these applies.
  */
 export function endingTarget(home: Home, question: Answered, resolve: Resolve, isFromRun: boolean): Target | undefined {
-  const sent = home.journal.sentEntry(question.project, question.id);
+  const sent = home.ledger.sentTo(question.project, question.id);
   const isKnown = (["reply-to", "origin"] as const).every((key) => sent && sent.headers[key] === question.headers[key]);
   if (isKnown) return replyTarget(question, resolve);
   const tray = trayOf(question);

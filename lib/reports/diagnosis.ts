@@ -1,18 +1,21 @@
 // Why mail is not arriving in a project: each cause once, with its cure.
 
 import type { Reason } from "../delivery/reason.ts";
-import { inboxOf } from "../inbox/folder.ts";
+import { spoolOf } from "../inbox/folder.ts";
 import { syncWarning } from "../inbox/synced.ts";
 import type { Home } from "../ledger/home.ts";
-import { describePeer, type Peer, type PeerRecord, takesMail } from "../ledger/presence.ts";
+import type { PeerRecord } from "../ledger/presence.ts";
+import { describePeer, takesMail } from "../ledger/presence.ts";
 import { isFor } from "../ledger/recipient.ts";
+import type { InboxRow } from "../ledger/standing.ts";
+import { inspect } from "../ledger/standing.ts";
+import type { Peer } from "../ledger/states.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
 import { sessionPart } from "../message/address.ts";
 import { answersTo } from "../message/names.ts";
-import { causeOf, groupBy, shellWord, someOf } from "../message/text.ts";
+import { causeOf, groupBy, plural, shellWord, someOf } from "../message/text.ts";
 import { checkWritable, statOf } from "../store/door.ts";
-import { Spool } from "../store/spool.ts";
-import { type InboxRow, inspect } from "./overview.ts";
+import type { Spool } from "../store/spool.ts";
 
 export interface Diagnosis {
   inbox: string;
@@ -70,11 +73,11 @@ function readersOf({ message }: InboxRow, sessions: Peer[]): Peer[] {
 }
 
 /** Why a waiting file will not arrive by itself, with the cure. Undefined if it will. */
-function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean): string | undefined {
+function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean, now: number): string | undefined {
   const { reason = { code: "ready" }, message, at } = row;
   const cure =
     reason.code === "open" && hasSlashCommand ? "To have it now: /inbox deliver <file>" : WAIT_CURES[reason.code];
-  const isOld = ["empty", "open", "reader died"].includes(reason.code) || Date.now() - at >= UNFINISHED_MS;
+  const isOld = ["empty", "open", "reader died"].includes(reason.code) || now - at >= UNFINISHED_MS;
   if (cure) return isOld ? `${describeReason(reason)}. ${cure}` : undefined;
   if (!["ready", "low", "for other"].includes(reason.code)) return undefined;
   if (message?.problem) return `${message.problem}. Correct the file, or its sender.`;
@@ -84,9 +87,9 @@ function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean): st
   return "the only session here sent it, and never receives its own mail. Start another, or cancel it.";
 }
 
-export async function diagnose(home: Home, project: string, report: (problem: string) => void): Promise<Diagnosis> {
-  const spool = new Spool(inboxOf(project));
-  const rows = await inspect(home, project, report);
+export async function diagnose(home: Home, project: string): Promise<Diagnosis> {
+  const spool = spoolOf(project);
+  const rows = await inspect(home, project);
   const running = home.presence.list(project);
   const sessions = running.filter((peer) => peer.project === project);
   const hasSlashCommand = home.agents.some(
@@ -97,7 +100,7 @@ export async function diagnose(home: Home, project: string, report: (problem: st
   const held = rows.filter(({ state, reason }) => state === "held" && reason?.code !== "unsafe folder");
   const waiting = groupBy(
     rows.filter(({ state }) => state === "waiting"),
-    (row) => whyStuck(row, sessions, hasSlashCommand),
+    (row) => whyStuck(row, sessions, hasSlashCommand, home.clock.date()),
   );
   const problems = [
     ...folderProblems(spool),
@@ -108,10 +111,17 @@ export async function diagnose(home: Home, project: string, report: (problem: st
     ...[...waiting].flatMap(([problem, group]) => (problem ? `${someOf(namesOf(group))}: ${problem}` : [])),
     ...sessions.filter(({ state }) => state === "not taking mail").map((peer) => `${describePeer(peer)}.`),
   ];
-  const ready = waiting.get(undefined) ?? [];
+  const isLater = ({ reason }: InboxRow): boolean => reason?.code === "later";
+  const ready = (waiting.get(undefined) ?? []).filter((row) => !isLater(row));
+  const later = rows.filter(isLater).sort((a, b) => Number(a.reason?.detail) - Number(b.reason?.detail));
   const notes = statOf(spool.dir)
     ? []
     : [`There is no ${spool.dir} yet. A session reads only the inbox of its own folder; mkdir creates it.`];
+  const dueAt = later[0] && new Date(Number(later[0].reason?.detail)).toLocaleString("sv");
+  if (dueAt)
+    notes.push(
+      `${plural(later.length, "message")} for later: the ${later.length > 1 ? "first" : "message"} is due at ${dueAt}.`,
+    );
   const { uid } = statOf(spool.dir) ?? {};
   if (uid && ![uid, 0, undefined].includes(process.getuid?.()))
     notes.push(

@@ -1,185 +1,118 @@
-// `log`, `show` and `cancel`: the history, brought up to date from the inboxes.
+// `log` and `show`: the ledger's history, together with what only the inboxes know.
 
-import { join } from "node:path";
-import { steadyNow } from "../delivery/clock.ts";
 import { describeContent, readContent } from "../inbox/content.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import { Tray } from "../inbox/tray.ts";
+import { messageWord } from "../ledger/entry.ts";
+import type { Mail } from "../ledger/fold.ts";
+import { Fold, isUnread, rootOf, threadOf } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
-import { firstWordsOf, locate, stateOf } from "../ledger/state.ts";
-import { describeReason } from "../ledger/wording.ts";
+import { firstWordsOf, locate, wordsFileOf } from "../ledger/missing.ts";
+import type { InboxRow } from "../ledger/standing.ts";
+import { inspect } from "../ledger/standing.ts";
 import { parseHeaders } from "../message/headers.ts";
-import { fileNameOf, isCalled, shortMessageId } from "../message/id.ts";
-import { groupBy, oneLine } from "../message/text.ts";
-import { entryOf, isQuestion } from "../post/correspondence.ts";
-import type { Courier } from "../post/courier.ts";
-import { FOLLOWED_MS, routeOf } from "../post/routes.ts";
-import { setAside, type Teller } from "../post/set-aside.ts";
+import { fileNameOf, isCalled } from "../message/id.ts";
+import { oneLine } from "../message/text.ts";
+import { askMachines, look } from "../post/following.ts";
+import type { Outbox } from "../post/outbox.ts";
 import { statOf } from "../store/door.ts";
-import { Spool } from "../store/spool.ts";
-import { concerns, flatten, itemsOf, type LogEntry, type LogFilter, threadsOf } from "./history.ts";
-import { inspect } from "./overview.ts";
+import type { LogEntry, LogFilter } from "./history.ts";
+import { concerns, threadsOf } from "./history.ts";
 
-/** Whoever asks, and the project where they are. */
-interface Viewer {
-  home: Home;
-  courier: Courier;
-  self: { project: string; id?: string };
-}
-
-/** Each costs the reading of a file. */
+/** The first words are looked up for this many of the latest messages, since each costs the reading of a file. */
 const WORDED = 500;
 
-const MACHINE_MS = 5000;
-
-/** For news of what has gone to them and has not ended. Resolves to whether there was any such. */
-async function askMachines(courier: Courier, items: LogEntry[]): Promise<boolean> {
-  const isOpen = (item: LogEntry): boolean => item.state === "waiting" || (item.state === "stored" && isQuestion(item));
-  const open = items.filter((item) => item.machine && isOpen(item) && Date.now() - item.at < FOLLOWED_MS);
-  const routes = [...groupBy(open, ({ headers }) => headers.origin).values()];
-  const idsOf = (some: LogEntry[]): string[] => some.map(({ id }) => id);
-  await Promise.all(routes.map((some) => courier.refresh(routeOf(some[0]), idsOf(some), steadyNow() + MACHINE_MS)));
-  return open.length > 0;
-}
-
-/** The journal knows neither of a dropped file that still waits, nor why a message is held. */
-async function currentItems(viewer: Viewer, project = viewer.self.project, mentioning = ""): Promise<LogEntry[]> {
-  const { home, courier } = viewer;
-  const read = home.journal.reader(mentioning);
-  const entries = read();
-  let items = itemsOf(entries);
-  if (await askMachines(courier, items)) items = itemsOf([...entries, ...read()]);
-  const waiting = items.filter(({ state }) => state === "waiting");
-  for (const item of waiting) {
-    const { machine, tray, id, name } = item;
-    const { state, text, failure } = machine ? courier.newsOf(id, machine) : ({} as ReturnType<Courier["newsOf"]>);
-    if (machine)
-      Object.assign(item, {
-        state: state === "held" || state === "claimed" || state === "gone" ? state : "waiting",
-        reason: failure ?? text,
-      });
-    const isThere = tray && statOf(join(Tray.rootOf(item.project), tray, name));
-    if (tray)
-      Object.assign(
-        item,
-        isThere
-          ? { reason: "its addressee has yet to collect it" }
-          : { state: "stored", reason: "collected by its addressee" },
-      );
-  }
-  const unread = waiting.filter(({ machine, tray }) => !machine && !tray);
-  for (const dir of new Set([project, ...unread.map((item) => item.project)])) {
-    const unarchived = (await inspect(home, dir)).filter(({ listed, claim }) => listed ?? claim);
-    const rows = new Map(unarchived.map((row) => [row.name, row]));
-    for (const item of unread.filter((item) => item.project === dir)) {
-      const found = rows.get(item.name) ?? locate(home, dir, item.name);
-      const { state, reason } = found.state === "stored" ? stateOf({ in: "archive", replies: item.replies }) : found;
-      rows.delete(item.name);
-      Object.assign(item, { state, reason: reason && describeReason(reason) });
-    }
-    for (const { name, at, state, reason, message, claim } of rows.values()) {
-      const { id = name, headers = {} } = message ?? {};
-      if (claim && items.some((item) => item.delivery === claim.record.id && item.name === name)) continue;
-      items.push({ id, name, project: dir, at, headers, state, reason: reason && describeReason(reason), replies: [] });
-    }
-  }
-  return items.sort((a, b) => a.at - b.at);
-}
-
-export async function log(viewer: Viewer, filter: LogFilter): Promise<LogEntry[]> {
-  const threads = threadsOf(await currentItems(viewer, filter.project), filter);
-  withFirstWords(viewer.home, threads.slice(-WORDED).flatMap(flatten));
-  return threads;
-}
-
-/** Returns a function that gives what has happened since its last call: an item for each event, at that event's time. */
-export function events(home: Home, project: string | undefined): () => LogEntry[] {
-  const read = home.journal.reader("", "end");
-  return () =>
-    withFirstWords(
-      home,
-      read()
-        .flatMap((entry) => itemsOf([entry]))
-        .filter((item) => concerns(item, project)),
-    );
-}
-
-/** For the latest messages that have no subject of their own. */
-export function withFirstWords(home: Home, items: LogEntry[]): LogEntry[] {
-  for (const item of items.slice(-WORDED).filter(({ headers }) => !headers.subject || headers.outcome))
-    item.gist = firstWordsOf(home, item);
-  return items;
-}
-
-/** The latest message with this id or file name. One of this project goes before one of another. */
-function findAmong(items: LogEntry[], { home, self: { project } }: Viewer, id: string): LogEntry {
-  const matches = items.filter((item) => isCalled(item, id));
-  const item = matches.findLast((item) => item.project === project) ?? matches.at(-1);
-  if (item) return item;
-  for (const name of [fileNameOf(id), id]) {
-    const { state, path } = locate(home, project, name);
-    if (path) return { id, name, project, at: statOf(path)?.mtimeMs ?? 0, headers: {}, state, replies: [] };
-  }
-  throw new Error(`There is no message "${oneLine(id)}". The log lists the ids.`);
-}
-
-interface Shown {
+export interface Shown {
   item: LogEntry;
-  /** These are absent once the file has been deleted. `body` is the text without its headers. */
+  /** These are absent if the words are not kept. `body` is the text without its headers. */
   path?: string;
   text?: string;
   body?: string;
 }
 
-/** A message, and the whole exchange that it is part of. */
-export async function show(viewer: Viewer, id: string, limitBytes: number): Promise<Shown & { exchange: Shown[] }> {
-  const items = await currentItems(viewer);
-  const found = findAmong(items, viewer, id);
-  const read = (item: LogEntry): Shown => {
-    const { path } = locate(viewer.home, item.project, item.name, item.delivery);
-    const stats = path && statOf(path);
-    if (!stats) return { item };
-    const text = describeContent(readContent(path, { name: item.name, stats }, limitBytes), path);
-    return { item, path, text, body: (item.headers.sender ? parseHeaders(text).body : text).trimEnd() };
+/** The journal does not know of a dropped file until it is stored, so this makes a message of such a file's row. */
+function mailOfRow(project: string, { name, at, state, reason, message }: InboxRow): Mail {
+  return { id: message?.id ?? name, name, project, at, headers: message?.headers ?? {}, state, reason, replies: [] };
+}
+
+/** The messages of a fold with their true states, and the dropped files that wait in their projects or in these. */
+export async function currentMail(outbox: Outbox, read: () => Fold, projects: string[]): Promise<Mail[]> {
+  const first = read();
+  const mails = [...((await askMachines(outbox, first.mails)) ? read() : first).mails];
+  await look(outbox, mails);
+  const unread = mails.filter((mail) => isUnread(mail) && !mail.sent?.machine && !mail.sent?.tray);
+  for (const project of new Set([...projects, ...unread.map((mail) => mail.project)])) {
+    const isKnown = ({ name, claim, listed }: InboxRow): boolean =>
+      listed
+        ? listed.fate !== "unknown"
+        : !claim ||
+          !!outbox.home.ledger.sentCopy(project, name) ||
+          mails.some(({ stored }) => stored?.delivery === claim.record.id && stored.name === name);
+    const rows = await inspect(outbox.home, project);
+    mails.push(...rows.filter((row) => !isKnown(row)).map((row) => mailOfRow(project, row)));
+  }
+  return mails.sort((a, b) => a.at - b.at);
+}
+
+/** Looks up the first words of the latest messages that have no subject of their own. */
+export function withFirstWords(home: Home, items: LogEntry[]): LogEntry[] {
+  for (const item of items.slice(-WORDED).filter(({ headers }) => !headers.subject || headers.outcome))
+    item.gist ??= firstWordsOf(home, item);
+  return items;
+}
+
+/** `most` limits the history to that many of the journal's latest entries. */
+export async function log(outbox: Outbox, filter: LogFilter & { most?: number }): Promise<LogEntry[]> {
+  const { ledger } = outbox.home;
+  const { since = 0, most, project = outbox.self.project } = filter;
+  const read = (): Fold => {
+    const entries = ledger.journal.since(since, most);
+    return since || most ? ledger.foldThreads(entries, "earlier") : new Fold(entries);
   };
-  const thread = threadsOf(items, {})
-    .map(flatten)
-    .find((messages) => messages.includes(found));
-  return { ...read(found), exchange: (thread ?? [found]).map(read) };
+  const threads = threadsOf(await currentMail(outbox, read, [project]), filter);
+  withFirstWords(outbox.home, threads.slice(-WORDED).flatMap(threadOf));
+  return threads;
 }
 
-/** Takes back a message that still waits. It races with a claim, and exactly one wins. */
-export async function cancel(viewer: Viewer & Teller, id: string): Promise<{ item: LogEntry; isCancelled: boolean }> {
-  const item = findAmong(await currentItems(viewer, undefined, id.replace(/^#|\.md$/g, "")), viewer, id);
-  const spool = new Spool(inboxOf(item.project));
-  if (!["waiting", "held"].includes(item.state)) return { item, isCancelled: item.state === "cancelled" };
-  const unsafeReason = !item.machine && spool.unsafeReason();
-  if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
-  // Whoever takes back their own question needs no outcome.
-  const isSilent = viewer.correspondence.awaited().some((question) => question.id === item.id);
-  if (item.machine) {
-    const isCancelled = await viewer.courier.cancel(routeOf(item), item.id, isSilent);
-    if (isCancelled)
-      viewer.correspondence.record({ ...entryOf("cancelled", item.project, item), session: viewer.self.id });
-    return { item: { ...item, state: isCancelled ? "cancelled" : "claimed", reason: undefined }, isCancelled };
-  }
-  const isCancelled = !!setAside(viewer, spool, item, "cancelled", { isSilent, by: viewer.self.id });
-  const state = isCancelled ? "cancelled" : locate(viewer.home, item.project, item.name).state;
-  return { item: { ...item, state, reason: undefined }, isCancelled };
+/** Returns a function that gives what has happened since its last call: an item for each event, at that event's time. */
+export function events(home: Home, project: string | undefined): () => LogEntry[] {
+  const read = home.ledger.journal.followAll();
+  return () => {
+    const items = read().flatMap((entry) => [...new Fold([entry]).mails]);
+    return withFirstWords(
+      home,
+      items.filter((item) => concerns(item, project)),
+    );
+  };
 }
 
-/** As `cancel`, for an agent, which may take back only what it has sent. Resolves to what to tell it. */
-export async function takeBack(viewer: Viewer & Teller, id = ""): Promise<string> {
-  const { home, self, correspondence } = viewer;
-  const mentions = id ? home.journal.reader(id.replace(/^#|\.md$/g, ""))() : [];
-  const sent = mentions.find((entry) => entry.event === "sent" && entry.session === self.id && isCalled(entry, id));
-  if (!sent) {
-    const open = correspondence
-      .awaited()
-      .map((question) => `${shortMessageId(question.id)} (to ${question.addressee})`);
-    throw new Error(`Give the id of a message that you sent. Open questions: ${oneLine(open.join(", ")) || "none"}.`);
+/** The latest message with this id or file name, with its thread. One of this project goes before one of another. */
+export async function findMail(outbox: Outbox, called: string): Promise<Mail> {
+  const { home, self } = outbox;
+  const { project } = self;
+  const read = (): Fold =>
+    home.ledger.foldThreads(home.ledger.journal.find(messageWord(called.replace(/^#/, ""))), "all");
+  const matches = (await currentMail(outbox, read, [project])).filter((mail) => isCalled(mail, called));
+  const mail = matches.findLast((each) => each.project === project) ?? matches.at(-1);
+  if (mail) return mail;
+  // Another side may have read the file, or the journal may have been pruned.
+  for (const name of [fileNameOf(called), called]) {
+    const place = locate(project, name);
+    const state = place?.in === "archive" ? "stored" : "discarded";
+    if (place) return mailOfRow(project, { name, at: statOf(place.path)?.mtimeMs ?? 0, state });
   }
-  const { item, isCancelled } = await cancel(viewer, sent.id);
-  if (isCancelled) return "Taken back. It was never read.";
-  throw new Error(`Too late: it is ${item.state}. To stop the work, send its reader an urgent message.`);
+  throw new Error(`There is no message "${oneLine(called)}". The log lists the ids.`);
+}
+
+export function shownOf(home: Home, item: Mail, limitBytes: number): Shown {
+  const file = wordsFileOf(home, item);
+  if (!file) return { item };
+  const { path } = locate(item.project, item.name, item.stored?.delivery) ?? file;
+  const text = describeContent(readContent(file.path, file, limitBytes), path);
+  return { item, path, text, body: (item.headers.sender ? parseHeaders(text).body : text).trimEnd() };
+}
+
+/** A message, and the whole exchange that it is part of. */
+export async function show(outbox: Outbox, id: string, limitBytes: number): Promise<Shown & { exchange: Shown[] }> {
+  const found = await findMail(outbox, id);
+  const exchange = threadOf(rootOf(found)).map((mail) => shownOf(outbox.home, mail, limitBytes));
+  return { ...(exchange.find(({ item }) => item === found) ?? { item: found }), exchange };
 }

@@ -1,7 +1,9 @@
-// What a host keeps for one place at an agent: through a reload, from one conversation to the next, or between two runs of
+// What a host keeps for one window of an agent: through a reload, from one conversation to the next, or between two runs of
 // a hook. It is plain data, and releases meet in it, so fields are only added.
+import type { Clock } from "../delivery/clock.ts";
 import type { PauseState } from "../delivery/pause.ts";
 import type { LoopState } from "../post/loop-guard.ts";
+import { Waking } from "./waking.ts";
 
 export interface CarriedState {
   pause: PauseState;
@@ -16,16 +18,21 @@ export interface CarriedState {
   reported: Set<string>;
 }
 
-/** Bounds the memory of a session that runs for months. */
-const REMEMBERED_NOTICES = 1000;
-
 export function freshState(): CarriedState {
   return { pause: {}, loop: {}, starters: [], background: [], folders: [], reported: new Set() };
 }
 
-export function isNews({ reported }: Pick<CarriedState, "reported">, problem: string): boolean {
-  if (reported.has(problem)) return false;
-  if (reported.size >= REMEMBERED_NOTICES) reported.clear();
-  reported.add(problem);
-  return true;
+/** What a window knows of its agent. It lasts from one conversation to the next. */
+export interface WindowState {
+  carried: CarriedState;
+  startedAt: number;
+  waking: Waking;
+  isInRun: boolean;
+  isDialogOpen: boolean;
+  /** The provider's last error, until a request succeeds. */
+  failure?: string;
+}
+
+export function newWindowState(clock: Clock, carried = freshState(), startedAt = clock.date()): WindowState {
+  return { carried, startedAt, waking: new Waking(clock), isInRun: false, isDialogOpen: false };
 }

@@ -47,6 +47,10 @@ export type SessionEvent =
   | { type: "background"; tasks: Record<string, string> }
   /** The user has pressed Esc, or taken a prompt back. */
   | { type: "stopped" }
+  /** A command of the user's, such as `/compact`, has stopped the run. The agent reported that as it would report Esc. */
+  | { type: "not esc" }
+  /** A reader that has no transcript has passed this delivery on, or dealt with it. That is its receipt. */
+  | { type: "kept"; delivery: string }
   /** The agent will never store this delivery. A `reason` says that it would refuse another now. */
   | { type: "refused"; delivery: string; reason?: string }
   | { type: "dialog"; isOpen: boolean }
@@ -85,8 +89,6 @@ export interface Port {
   submit?(delivery: Delivery): void;
   /** With `wakes: "ring"`. Start a run, which says `woken`. */
   ring?(): Promise<void>;
-  /** Tell the user. Each text comes once. */
-  notice(text: string): void;
   /** Show this line, or none, until the next call. */
   status?(line: string | undefined): void;
 

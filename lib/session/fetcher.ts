@@ -2,26 +2,23 @@
 // is that the mail has been written out.
 
 import { join } from "node:path";
-import { steadyNow } from "../delivery/clock.ts";
-import { readBody, readMessage } from "../inbox/content.ts";
+import type { Clock } from "../delivery/clock.ts";
+import { readAsSent, readBody } from "../inbox/content.ts";
 import type { Home } from "../ledger/home.ts";
-import { typedCheck } from "../ledger/home.ts";
-import type { AgentSpec } from "../ledger/spec.ts";
 import { replyIdOf } from "../message/id.ts";
 import { parseMessage } from "../message/message.ts";
 import { statOf } from "../store/door.ts";
 import { digest } from "../store/files.ts";
 import { thisProcess } from "../store/owner.ts";
 import { oldestFirst } from "../store/spool.ts";
-import type { Answer, EventOptions } from "./events.ts";
-import { Session } from "./session.ts";
+import type { Answer, EventOptions, Port } from "./events.ts";
+import { Window } from "./window.ts";
 
-interface Options {
+export interface FetcherOptions {
   home: Home;
   project: string;
   name?: string;
   hasTool: boolean;
-  notice(text: string): void;
 }
 
 export interface Fetched {
@@ -38,97 +35,99 @@ export interface Fetched {
 
 /** Agents cut a command's output at about 30,000 characters. */
 const SPEC = { agent: "reader", title: "The reader", batchBytes: 24_000, wakes: "ring", fetches: true } as const;
-/** `setTimeout` takes no more. */
+/** A timer takes no longer time than this. */
 const LONGEST_MS = 2 ** 31 - 1;
 
 export class Fetcher {
-  readonly #session: Session;
-  readonly #written = new Set<string>();
+  readonly #window: Window;
+  readonly #clock: Clock;
   readonly #waits = new Set<() => void>();
   readonly #opened: Promise<unknown>;
 
-  constructor({ home, project, name, hasTool, notice }: Options) {
-    const spec: AgentSpec = { ...SPEC, hasTool };
-    this.#session = new Session({
-      ...{ spec, home, owner: thisProcess() },
-      port: {
-        notice,
-        ring: async () => {
-          for (const end of this.#waits) end();
-        },
-        isBusy: () => false,
-        obstacle: () => (this.#waits.size > 0 ? undefined : "fetches"),
-        hasInMemory: ({ id }) => this.#written.delete(id),
+  constructor({ home, project, name, hasTool }: FetcherOptions) {
+    const port: Port = {
+      ring: async () => {
+        for (const end of this.#waits) end();
       },
-    });
-    // The same at each run, so that a reply finds it again.
+      obstacle: () => (this.#waits.size > 0 ? undefined : "fetches"),
+    };
+    this.#window = new Window({ spec: { ...SPEC, hasTool }, home, owner: thisProcess(), port });
+    this.#clock = home.clock;
+    // The id is the same at each run, so that a reply finds the reader again.
     const id = digest(`${project}\n${name?.toLowerCase() ?? ""}`).slice(0, 8);
-    this.#opened = this.#session.handle({ type: "opened", id, project, name });
+    this.#opened = this.#window.handle({ type: "opened", id, project, name });
   }
 
   /** One batch, which must then be settled. Low mail ends no wait. */
   async read(waitMs: number, signal?: AbortSignal): Promise<Answer> {
     await this.#opened;
-    await this.#session.mailbox.inbox.list();
-    for (const deadline = steadyNow() + waitMs; ; await this.#rung(deadline - steadyNow(), signal)) {
-      const answer = await this.#session.handle({ type: "fetch", withLow: waitMs === 0 }, { signal });
-      this.#session.rest();
-      if (answer.delivery || signal?.aborted || steadyNow() >= deadline) return answer;
+    await this.#window.session.inbox.list();
+    for (const deadline = this.#clock.now() + waitMs; ; await this.#rung(deadline - this.#clock.now(), signal)) {
+      const answer = await this.#window.handle({ type: "fetch", withLow: waitMs === 0 }, { signal });
+      this.#window.session.rest();
+      if (answer.delivery || signal?.aborted || this.#clock.now() >= deadline) return answer;
     }
   }
 
   async call(input: unknown, timeoutSeconds: number, options: EventOptions): Promise<Answer> {
     await this.#opened;
-    return this.#session.handle({ type: "call", input, timeoutSeconds }, options);
+    return this.#window.handle({ type: "call", input, timeoutSeconds }, options);
   }
 
   /** A batch that has yet to be settled, as data. */
   messagesOf(delivery: string): Fetched[] {
-    const { home, self, inbox } = this.#session.mailbox;
-    const { spool } = inbox;
-    const { dir = "", names = [] } = spool.claims().find(({ record }) => record.id === delivery) ?? {};
+    const { home, inbox } = this.#window.session;
+    const { dir = "", names = [] } = inbox.spool.claims().find(({ record }) => record.id === delivery) ?? {};
     const files = names.flatMap((name) => {
       const stats = statOf(join(dir, name));
-      return stats ? { name, stats } : [];
+      return stats ? { name, stats, path: join(dir, name) } : [];
     });
     return files.sort(oldestFirst).map((file) => {
-      const path = join(dir, file.name);
-      const message = readMessage(path, file, typedCheck(home, self.project, true)) ?? parseMessage(file.name, "");
+      const { name } = file;
+      const message = readAsSent(file, home.ledger.sentCopy(inbox.project, name)) ?? parseMessage(name, "");
       const { from, subject, outcome, "in-reply-to": inReplyTo } = message.headers;
-      const id = replyIdOf(message, delivery);
-      const text = readBody(path, file, spool.archivedPaths(file.name, delivery).find(statOf)) ?? "";
-      return { id, name: file.name, from, subject, question: message.isQuestion, inReplyTo, outcome, text };
+      const text = readBody(file, inbox.spool.archivedPaths(name, delivery).find(statOf)) ?? "";
+      return {
+        id: replyIdOf(message, delivery),
+        name,
+        from,
+        subject,
+        question: message.isQuestion,
+        inReplyTo,
+        outcome,
+        text,
+      };
     });
   }
 
   get waiting(): number {
-    return this.#session.mailbox.inbox.tally().waiting;
+    return this.#window.session.inbox.tally().waiting;
   }
 
   settle({ delivery }: Answer, isWritten: boolean): void {
-    if (!delivery) return;
-    if (isWritten) this.#written.add(delivery);
-    void this.#session.handle(isWritten ? { type: "model spoke" } : { type: "refused", delivery });
+    if (delivery) void this.#window.handle({ type: isWritten ? "kept" : "refused", delivery });
   }
 
   async close(): Promise<void> {
     await this.#opened;
-    await this.#session.handle({ type: "closed" });
-    await this.#session.handle({ type: "disposed" });
+    await this.#window.handle({ type: "closed" });
+    await this.#window.handle({ type: "disposed" });
   }
 
   #rung(withinMs: number, signal?: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       const end = (): void => {
         this.#waits.delete(end);
-        clearTimeout(timer);
+        cancel();
+        clearInterval(keepAlive);
         signal?.removeEventListener("abort", end);
         resolve();
       };
-      const timer = setTimeout(end, Math.min(withinMs, LONGEST_MS));
+      const cancel = this.#clock.after(Math.min(withinMs, LONGEST_MS), end);
+      const keepAlive = setInterval(() => {}, LONGEST_MS);
       signal?.addEventListener("abort", end);
       this.#waits.add(end);
-      void this.#session.handle({ type: "changed" });
+      void this.#window.handle({ type: "changed" });
     });
   }
 }

@@ -1,37 +1,27 @@
 // What a receiver does about mail that it will not deliver: it tells the user once, sets aside what has been
 // superseded, and ends the questions among it.
-import { basename, dirname } from "node:path";
+
+import { basename } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
 import type { JudgedClaim } from "../delivery/open-claims.ts";
 import type { Reason } from "../delivery/reason.ts";
-import type { Holds } from "../inbox/holds.ts";
 import type { ListedFile } from "../inbox/screen.ts";
+import type { Inbox } from "../inbox/source.ts";
 import { syncWarning } from "../inbox/synced.ts";
-import type { Journal } from "../ledger/journal.ts";
+import { messageWord } from "../ledger/entry.ts";
+import { noteReturned, settleMissing } from "../ledger/missing.ts";
 import type { AgentSpec } from "../ledger/spec.ts";
-import { stateOf } from "../ledger/state.ts";
+import { standingOfClaim } from "../ledger/standing.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
-import { isPostedWhole } from "../message/id.ts";
-import { type Message, parseMessage } from "../message/message.ts";
+import type { Message, Named } from "../message/message.ts";
+import { isQuestion } from "../message/message.ts";
 import { causeOf, groupBy, someOf } from "../message/text.ts";
-import { isQuestion } from "../post/correspondence.ts";
-import { type Named, setAside, type Teller, tellSender } from "../post/set-aside.ts";
+import type { Outbox } from "../post/outbox.ts";
+import { setAsideAs, tellSender } from "../post/set-aside.ts";
 import type { FileStats } from "../store/door.ts";
 import { statOf } from "../store/door.ts";
 import { bornAt, folderAt, sameFile } from "../store/files.ts";
-import type { Notifier } from "../store/notify.ts";
-import { hideFromGit, type Spool } from "../store/spool.ts";
-
-interface Parts extends Teller {
-  spec: AgentSpec;
-  spool: Spool;
-  journal: Journal;
-  notifier: Notifier;
-  holds: Holds;
-  /** The agent, with its version. */
-  program: string;
-  clock: Clock;
-}
+import { hideFromGit } from "../store/spool.ts";
 
 interface Held {
   file: ListedFile;
@@ -42,7 +32,12 @@ interface Held {
 const GATHER_MS = 250;
 
 export class Housekeeping {
-  readonly #parts: Parts;
+  readonly #outbox: Outbox;
+  readonly #inbox: Inbox;
+  readonly #spec: AgentSpec;
+  /** The title of the agent, with its version. */
+  readonly #program: string;
+  readonly #clock: Clock;
   /** The files that have been dealt with, and the claims. */
   #seen = new Set<string>();
   readonly #seenClaims = new WeakSet<object>();
@@ -51,14 +46,21 @@ export class Housekeeping {
   #cancelNotices?: () => void;
   #hidden?: FileStats;
   #hasHadMail = false;
+  #isLookingForLost = false;
+  #lost = new Set<string>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(outbox: Outbox, inbox: Inbox, spec: AgentSpec, program: string, clock: Clock) {
+    this.#outbox = outbox;
+    this.#inbox = inbox;
+    this.#spec = spec;
+    this.#program = program;
+    this.#clock = clock;
   }
 
   listed(files: ListedFile[]): void {
-    const { spool, clock, report } = this.#parts;
-    const project = dirname(spool.dir);
+    const { spool, project, records } = this.#inbox;
+    const { report } = this.#outbox.home;
+    void this.#lookForLost(files);
     if (!folderAt(project))
       report(`${project} has been renamed or removed, so no mail arrives. Put it back, or restart in its new place.`);
     if (spool.unsafeReason() || !this.#hideFromGit()) return;
@@ -80,7 +82,7 @@ export class Housekeeping {
     }
     this.#seen = seen;
     try {
-      this.#parts.holds.update(files);
+      records.holds.update(files, this.#clock.date());
     } catch (error) {
       if (held.length > 0)
         report(`Cannot remember which files are held (${causeOf(error)}), so a hold ends with its cause.`);
@@ -88,11 +90,12 @@ export class Housekeeping {
     this.#tellAskers(held);
     if (this.#gathered.length === before) return;
     this.#cancelNotices?.();
-    this.#cancelNotices = clock.after(GATHER_MS, () => this.giveNotices());
+    this.#cancelNotices = this.#clock.after(GATHER_MS, () => this.giveNotices());
   }
 
   giveNotices(): void {
-    const { report, spec } = this.#parts;
+    const { report } = this.#outbox.home;
+    const spec = this.#spec;
     const groups = groupBy(this.#gathered.splice(0), ({ reason, problem }) => problem ?? JSON.stringify(reason));
     for (const group of groups.values()) {
       const [{ reason, problem }, names] = [group[0], group.map(({ name }) => name)];
@@ -102,16 +105,17 @@ export class Housekeeping {
   }
 
   claimsHeld(claims: JudgedClaim[]): void {
-    const { report, spec, program } = this.#parts;
+    const { report } = this.#outbox.home;
+    const spec = this.#spec;
     for (const judged of claims) {
       const { claim, owner } = judged;
-      const { state, reason } = stateOf({ in: "claim", judged });
+      const { state, reason } = standingOfClaim(judged);
       // A live owner tells its own user.
       if (state !== "held" || !reason || owner === "alive") continue;
       if (this.#seenClaims.has(claim) || (claim.marks?.includes("told") && !claim.untrustedReason)) continue;
       this.#seenClaims.add(claim);
       const stops =
-        owner === "self" && reason.code === "unreadable" ? `${program} takes no more mail in this session.` : "";
+        owner === "self" && reason.code === "unreadable" ? `${this.#program} takes no more mail in this session.` : "";
       report(describeHold(claim.names, reason, spec, stops));
       this.#notify(claim.record.id, claim.names, reason);
       if (claim.untrustedReason || owner === "unknown") continue;
@@ -120,23 +124,45 @@ export class Housekeeping {
     }
   }
 
-  /** With the first mail, since an inbox that is not used comes to no harm. */
+  /** Tells the user of our own mail that should wait here, and whose inbox has been deleted. */
+  async #lookForLost(files: ListedFile[]): Promise<void> {
+    const { home } = this.#outbox;
+    const { project } = this.#inbox;
+    if (this.#isLookingForLost) return;
+    this.#isLookingForLost = true;
+    try {
+      noteReturned(home, project, files);
+      const present = new Set(files.map(({ name }) => name));
+      const missing = home.ledger.waitingIn(project).filter((name) => !present.has(name));
+      const ids = (await settleMissing(home, project, missing)).map(({ name }) => messageWord(name));
+      const news = ids.filter((id) => !this.#lost.has(id));
+      this.#lost = new Set(ids);
+      if (news.length > 0) home.report(describeHold(news, { code: "inbox deleted" }, this.#spec));
+    } catch {
+      // A listing reports an inbox that cannot be read.
+    }
+    this.#isLookingForLost = false;
+  }
+
+  /** The warning comes with the first mail, since an inbox that is not used comes to no harm. */
   #warnIfSynced(files: ListedFile[]): void {
     const names = files.map(({ name }) => name);
     if (names.length === 0 || (this.#hasHadMail && !names.some((name) => name.includes("conflict")))) return;
     this.#hasHadMail = true;
-    const warning = syncWarning(this.#parts.spool.dir, names);
-    if (warning) this.#parts.report(warning);
+    const warning = syncWarning(this.#inbox.spool.dir, names);
+    if (warning) this.#outbox.home.report(warning);
   }
 
   #notify(event: string, names: string[], reason: Reason): void {
-    const { notifier, spool } = this.#parts;
-    notifier.notify(event, `Held in ${basename(dirname(spool.dir))} · ${someOf(names)} · ${describeReason(reason)}`);
+    this.#outbox.home.notifier.notify(
+      event,
+      `Held in ${basename(this.#inbox.project)} · ${someOf(names)} · ${describeReason(reason)}`,
+    );
   }
 
   /** Returns whether the inbox is there. */
   #hideFromGit(): boolean {
-    const { dir } = this.#parts.spool;
+    const { dir } = this.#inbox.spool;
     const folder = statOf(dir);
     const known = this.#hidden;
     const isKnown =
@@ -151,12 +177,11 @@ export class Housekeeping {
     return folder !== undefined;
   }
 
-  #discard(message: Message, { code }: Reason): void {
-    const { spool, report } = this.#parts;
+  #discard(message: Message, reason: Reason): void {
+    const { spool, project } = this.#inbox;
+    const { report } = this.#outbox.home;
     try {
-      // The original of a copy is still answered, so its sender hears nothing.
-      if (code === "copy") setAside(this.#parts, spool, parseMessage(message.name, ""), "discarded");
-      else setAside(this.#parts, spool, message, code === "replaced" || code === "expired" ? code : "discarded");
+      setAsideAs(this.#outbox, project, message, reason);
     } catch (error) {
       report(
         `Cannot set superseded mail aside in ${spool.archive} (${causeOf(error)}). It is not delivered. Make that folder writable.`,
@@ -166,24 +191,23 @@ export class Housekeeping {
 
   /** A file that is held for its origin has not been opened, so only the journal can say that it is a question. */
   #tellAskers(held: Held[]): void {
-    const { journal, spool } = this.#parts;
-    const isPosted = ({ file }: Held): boolean => isPostedWhole(file.name, file.stats);
-    const entries = held.some(isPosted) ? journal.reader(dirname(spool.dir))() : [];
-    const sent = new Map(entries.filter(({ event }) => event === "sent").map((entry) => [entry.name, entry]));
-    for (const each of held) {
-      const { file, reason } = each;
+    const { ledger } = this.#outbox.home;
+    for (const { file, reason } of held) {
       // An addressee may yet start, and our own sender knows of a loop already.
-      if (reason.code === "addressee absent" || (reason.code === "loop" && isPosted(each))) continue;
-      const question = reason.code === "loop" || reason.code === "headers" ? file.message : sent.get(file.name);
+      if (reason.code === "addressee absent" || (reason.code === "loop" && file.isWhole)) continue;
+      const question =
+        reason.code === "loop" || reason.code === "headers"
+          ? file.message
+          : file.fate === "open" && ledger.sentTo(this.#inbox.project, file.name);
       if (question && isQuestion(question)) this.#tellHeld(question, reason);
     }
   }
 
   #tellHeld(question: Named, reason: Reason): void {
     // Another session of this project, or this one before a restart, may have said so already.
-    const earlier = this.#parts.journal.reader(question.id)();
+    const earlier = this.#outbox.home.ledger.journal.find(messageWord(question.id));
     if (earlier.some(({ headers }) => headers.outcome === "held")) return;
-    const text = `The question is held: ${describeReason(reason, this.#parts.spec)}. It still waits, until the user releases it.`;
-    tellSender(this.#parts, { ...question, project: dirname(this.#parts.spool.dir) }, "held", text);
+    const text = `The question is held: ${describeReason(reason, this.#spec)}. It still waits, until the user releases it.`;
+    tellSender(this.#outbox, { ...question, project: this.#inbox.project }, "held", text);
   }
 }

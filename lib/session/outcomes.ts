@@ -1,30 +1,22 @@
 // The receiver's side of a question: when no reply will come, its sender is told how it ended.
+
 import type { Clock } from "../delivery/clock.ts";
 import type { DeliveryQueue } from "../delivery/queue.ts";
 import type { Claim } from "../delivery/source.ts";
-import type { Identity } from "../ledger/presence.ts";
+import { keyOf } from "../ledger/entry.ts";
+import type { StoredMail } from "../ledger/fold.ts";
 import { sessionPart } from "../message/address.ts";
 import type { Outcome } from "../message/message.ts";
+import { isQuestion } from "../message/message.ts";
 import { scriptDeadline } from "../message/names.ts";
 import { clip, oneLine, someOf } from "../message/text.ts";
-import { type Correspondence, isQuestion, type Received } from "../post/correspondence.ts";
 import { describeUntold, type Outbox } from "../post/outbox.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { CarriedState } from "./carried.ts";
 import type { RunEnd } from "./events.ts";
 import { MAX_RETRIES, Retry } from "./retry.ts";
 
-interface Parts {
-  self: Identity;
-  outbox: Outbox;
-  correspondence: Correspondence;
-  queue: Pick<DeliveryQueue, "requestCheck" | "report" | "isExpecting" | "inFlightSince">;
-  clock: Clock;
-  carried: Pick<CarriedState, "starters" | "background">;
-  backgroundSeconds: number;
-  isBusy(): boolean;
-  report(problem: string): void;
-}
+type Queue = Pick<DeliveryQueue, "requestCheck" | "report" | "isExpecting" | "inFlightSince">;
 
 /** A program that stops a run to compact or redirect it starts the next at once. */
 const RESUME_MS = 1500;
@@ -36,9 +28,15 @@ const LONGEST_BACKGROUND_MS = 86_400_000;
 
 const READ = "The question is in its conversation, and no longer waits.";
 
+const claimedAtOf = ({ stored }: StoredMail): number => stored.claimedAt ?? stored.at;
+
 export class Outcomes {
   readonly retry: Retry;
-  readonly #parts: Parts;
+  readonly #outbox: Outbox;
+  readonly #queue: Queue;
+  readonly #clock: Clock;
+  readonly #carried: CarriedState;
+  readonly #isBusy: () => boolean;
   /** Questions whose outcome is being written, or cannot be. */
   readonly #ending = new Set<string>();
   #isMailRun = false;
@@ -47,41 +45,44 @@ export class Outcomes {
   readonly #waitedOnWork = new Set<string>();
   #cancelLater?: () => void;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    this.retry = new Retry(parts.queue);
+  constructor(outbox: Outbox, queue: Queue, clock: Clock, carried: CarriedState, isBusy: () => boolean) {
+    this.#outbox = outbox;
+    this.#queue = queue;
+    this.#clock = clock;
+    this.#carried = carried;
+    this.#isBusy = isBusy;
+    this.retry = new Retry(queue);
   }
 
   startsRun(deliveryId: string): void {
-    this.#parts.carried.starters.push(deliveryId);
+    this.#carried.starters.push(deliveryId);
   }
 
   stored({ record, messages }: Claim): void {
     const run = this.#lastRun;
-    this.#isMailRun ||= this.#parts.carried.starters.includes(record.id);
+    this.#isMailRun ||= this.#carried.starters.includes(record.id);
     // A receipt can come after its run has ended.
-    if (run && !this.#parts.isBusy() && messages?.().some(isQuestion))
-      this.#whenIdle(WAITING_MS, () => this.#finish(run));
+    if (run && !this.#isBusy() && messages?.().some(isQuestion)) this.#whenIdle(WAITING_MS, () => this.#finish(run));
   }
 
   userPrompted(): void {
-    this.#parts.carried.starters = [];
+    this.#carried.starters = [];
     this.#isMailRun = false;
     this.retry.cancel();
   }
 
   /** All that the agent now has running in the background, as labels by id. */
   backgroundIs(tasks: Record<string, string>): void {
-    const { carried, clock } = this.#parts;
+    const carried = this.#carried;
     const known = carried.background;
     carried.background = Object.entries(tasks).map(
-      ([id, label]) => known.find((task) => task.id === id) ?? { id, label, since: clock.date() },
+      ([id, label]) => known.find((task) => task.id === id) ?? { id, label, since: this.#clock.date() },
     );
   }
 
   /** The labels of the background work for which a question stays open. */
   awaitedWork(): string[] {
-    return this.#parts.carried.background.length > 0 ? this.#open().flatMap((question) => this.#workOf(question)) : [];
+    return this.#carried.background.length > 0 ? this.#open().flatMap((question) => this.#workOf(question)) : [];
   }
 
   async runEnded(run: RunEnd): Promise<void> {
@@ -93,7 +94,7 @@ export class Outcomes {
     this.#cancelLater?.();
     if (ending === "error" && wasMailRun && this.retry.schedule()) return;
     this.retry.cancel();
-    if (ending === "completed") return this.#finish(run, this.#parts.clock.now());
+    if (ending === "completed") return this.#finish(run, this.#clock.now());
     if (ending === "aborted") return this.failAll("The user stopped its run.");
     if (ending === "interrupted")
       return this.#whenIdle(RESUME_MS, () => this.failAll("Another program stopped its run."));
@@ -104,28 +105,34 @@ export class Outcomes {
 
   /** A process that ran this session before has died, and took its run with it. */
   failInherited(): Promise<void> {
-    return this.failAll("It was restarted before it answered.", ({ owner }) => !!owner && lifeOf(owner) === "dead");
+    return this.failAll(
+      "It was restarted before it answered.",
+      ({ stored: { owner } }) => !!owner && lifeOf(owner) === "dead",
+    );
   }
 
-  async failAll(cause: string, only = (_: Received): boolean => true): Promise<void> {
+  async failAll(cause: string, only = (_: StoredMail): boolean => true): Promise<void> {
     const questions = this.#open().filter(only);
     await Promise.all(questions.map((question) => this.#end(question, "failed", `${cause} ${READ}`)));
   }
 
-  /** Without those that another window on this session has. */
-  #open(): Received[] {
-    const { correspondence, self } = this.#parts;
-    const isOurs = ({ owner }: Received): boolean =>
+  /** The open questions, without those that another window on this session has. */
+  #open(): StoredMail[] {
+    const { correspondence, self } = this.#outbox;
+    const isOurs = ({ stored: { owner } }: StoredMail): boolean =>
       !owner || isSameProcess(owner, self.owner) || lifeOf(owner) !== "alive";
-    return correspondence.openQuestions().filter((question) => !this.#ending.has(question.key) && isOurs(question));
+    return correspondence
+      .openQuestions()
+      .filter((question) => !this.#ending.has(keyOf(question.stored)) && isOurs(question));
   }
 
-  #workOf(question: Received): string[] {
-    return this.#parts.carried.background.filter(({ since }) => since >= question.claimedAt).map(({ label }) => label);
+  #workOf(question: StoredMail): string[] {
+    return this.#carried.background.filter(({ since }) => since >= claimedAtOf(question)).map(({ label }) => label);
   }
 
-  #hasWaitedEnough({ headers }: Received, endedAt: number): boolean {
-    const { clock, backgroundSeconds } = this.#parts;
+  #hasWaitedEnough({ headers }: StoredMail, endedAt: number): boolean {
+    const clock = this.#clock;
+    const { backgroundSeconds } = this.#outbox.home.settings;
     const waitedMs = clock.now() - endedAt;
     const isAwaited = clock.date() < scriptDeadline(sessionPart(headers["reply-to"])) - BEFORE_DEADLINE_MS;
     return waitedMs >= (isAwaited ? LONGEST_BACKGROUND_MS : backgroundSeconds * 1000);
@@ -136,18 +143,19 @@ export class Outcomes {
    * since, or for a while, for what it has started in the background since.
    */
   async #finish(run: RunEnd, endedAt = -Infinity): Promise<void> {
-    const { correspondence, queue, carried } = this.#parts;
+    const { correspondence } = this.#outbox;
+    const queue = this.#queue;
+    const carried = this.#carried;
     const open = this.#open();
     const awaited = open.length > 0 ? correspondence.awaited() : [];
-    const isFinished = (question: Received): boolean => {
-      if (queue.isExpecting() || awaited.some(({ at }) => at >= Math.min(question.at, question.claimedAt)))
-        return false;
+    const isFinished = (question: StoredMail): boolean => {
+      if (queue.isExpecting() || awaited.some(({ at }) => at >= claimedAtOf(question))) return false;
       if (this.#workOf(question).length > 0) {
-        this.#waitedOnWork.add(question.key);
+        this.#waitedOnWork.add(keyOf(question.stored));
         return this.#hasWaitedEnough(question, endedAt);
       }
-      // Its work has ended, and the agent has not taken that up by itself.
-      return !(this.#waitedOnWork.delete(question.key) && this.retry.remind());
+      // The background work has ended, and the agent has not taken that up by itself.
+      return !(this.#waitedOnWork.delete(keyOf(question.stored)) && this.retry.remind());
     };
     const finished = open.filter(isFinished).filter(() => !this.retry.isDue);
     if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run, endedAt));
@@ -156,7 +164,7 @@ export class Outcomes {
       const work = this.#workOf(question);
       const note =
         work.length > 0 ? `\n\n(Still running, so this may not be its final word: ${clip(someOf(work), 200)}.)` : "";
-      return said && carried.starters.includes(question.delivery ?? "")
+      return said && carried.starters.includes(question.stored.delivery ?? "")
         ? this.#end(question, "finished", said + note, true)
         : this.#end(question, "finished", `It ended its run without a reply. ${READ}${note}`);
     });
@@ -169,21 +177,20 @@ export class Outcomes {
 
   /** The end of any further run cancels it. */
   #whenIdle(ms: number, task: () => Promise<void>): void {
-    const { clock, isBusy, queue } = this.#parts;
     this.#cancelLater?.();
-    this.#cancelLater = clock.after(ms, () => {
-      if (isBusy() || queue.inFlightSince() !== undefined) this.#whenIdle(ms, task);
+    this.#cancelLater = this.#clock.after(ms, () => {
+      if (this.#isBusy() || this.#queue.inFlightSince() !== undefined) this.#whenIdle(ms, task);
       else void task();
     });
   }
 
-  async #end(question: Received, outcome: Outcome, text: string, isClosingWords = false): Promise<void> {
-    this.#ending.add(question.key);
+  async #end(question: StoredMail, outcome: Outcome, text: string, isClosingWords = false): Promise<void> {
+    this.#ending.add(keyOf(question.stored));
     try {
-      await this.#parts.outbox.sendOutcome(question, outcome, text, { isFromRun: true, isClosingWords });
-      this.#ending.delete(question.key);
+      await this.#outbox.sendOutcome(question, outcome, text, { isFromRun: true, isClosingWords });
+      this.#ending.delete(keyOf(question.stored));
     } catch (error) {
-      this.#parts.report(describeUntold(question.name, error));
+      this.#outbox.home.report(describeUntold(question.name, error));
     }
   }
 }

@@ -1,36 +1,34 @@
-// The mail for the person who runs the agents. It waits in an inbox of its own, in the agent dir.
+// The person who runs the agents, as a session. Their inbox is in the agent dir, and they take one message at a time.
 
-import { join } from "node:path";
-import { noteRead } from "../inbox/archive.ts";
-import { readMessage } from "../inbox/content.ts";
-import { inboxOf } from "../inbox/folder.ts";
-import { screenTime } from "../inbox/screen.ts";
+import { MAX_BATCH_BYTES } from "../delivery/budget.ts";
+import { spoolOf } from "../inbox/folder.ts";
+import type { ListedFile } from "../inbox/screen.ts";
+import type { Mail } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
-import { typedCheck } from "../ledger/home.ts";
+import { takerOf } from "../ledger/scripts.ts";
+import type { AgentSpec } from "../ledger/spec.ts";
 import { sessionPart } from "../message/address.ts";
 import { isCalled } from "../message/id.ts";
 import type { Message } from "../message/message.ts";
 import { answersTo, notTheUser, USER } from "../message/names.ts";
-import { entryOf, keyOf, type Received } from "../post/correspondence.ts";
-import type { Courier } from "../post/courier.ts";
-import type { Draft, Sent } from "../post/outbox.ts";
+import type { Draft } from "../post/draft.ts";
+import type { Outbox, Sent } from "../post/outbox.ts";
 import { isFromElsewhere } from "../post/routes.ts";
-import { setAside, type Teller } from "../post/set-aside.ts";
-import { namesIn, rename, statOf, unlessGone } from "../store/door.ts";
-import { moveInto } from "../store/files.ts";
-import { oldestFirst, Spool, type SpoolFile } from "../store/spool.ts";
+import { setAside, setAsideAs } from "../post/set-aside.ts";
+import { namesIn } from "../store/door.ts";
+import { thisProcess } from "../store/owner.ts";
+import { Session } from "./session.ts";
 
-export interface ForYou extends SpoolFile {
-  message: Message;
-  path: string;
-}
+export type ForYou = ListedFile & { message: Message };
 
-interface Parts extends Teller {
-  home: Home;
-  courier: Courier;
-}
-
-const spoolOf = ({ userDir }: Home): Spool => new Spool(inboxOf(userDir));
+const PERSON: AgentSpec = {
+  agent: USER,
+  title: "The user",
+  batchBytes: MAX_BATCH_BYTES,
+  wakes: "ring",
+  fetches: true,
+  hasTool: false,
+};
 
 /** Such as `api asks · May I drop the table?`. */
 export function describeForYou({ headers, isQuestion, gist, name }: Message): string {
@@ -39,79 +37,78 @@ export function describeForYou({ headers, isQuestion, gist, name }: Message): st
     .join(" · ");
 }
 
-/** Oldest first. Questions whose asker has ended, and mail that has expired, are set aside. */
-export function mailForUser(parts: Parts): ForYou[] {
-  const { home } = parts;
-  const spool = spoolOf(home);
-  parts.courier.collectFor(home.userDir);
-  const files = namesIn(spool.dir).flatMap((name) => {
-    const [path, stats] = [join(spool.dir, name), statOf(join(spool.dir, name))];
-    const message =
-      stats?.isFile() && unlessGone(() => readMessage(path, { name, stats }, typedCheck(home, home.userDir)));
-    // A script that has no inbox of its own waits here for its answer.
-    return stats && message && !message.headers.to ? { name, stats, path, message } : [];
+async function asPerson<Result>(home: Home, use: (session: Session) => Promise<Result>): Promise<Result> {
+  const self = { agent: USER, id: USER, name: USER, project: home.userDir, owner: thisProcess() };
+  const session = new Session({ spec: PERSON, home, self, port: {}, picksMail: true });
+  return use(session).finally(() => session.close());
+}
+
+/** Whether anybody still wants the answer to a question. */
+function hasAsker(home: Home, { id, headers }: Message): boolean {
+  const taker = takerOf(home, { to: headers["reply-to"], "in-reply-to": id });
+  if (isFromElsewhere(headers) || taker === "script") return true;
+  if (taker === "ledger") return !!home.ledger.sentTo(home.userDir, id)?.sent?.isDetached;
+  const session = typeof taker === "object" ? taker.session : sessionPart(headers["reply-to"]);
+  return home.presence.list().some((peer) => answersTo(peer, session, "id"));
+}
+
+/** The mail that waits for the person, oldest first. What has been superseded, or has lost its asker, is set aside. */
+export async function mailForUser(outbox: Outbox): Promise<ForYou[]> {
+  const { home } = outbox;
+  const spool = spoolOf(home.userDir);
+  outbox.courier.collectFor(home.userDir);
+  if (namesIn(spool.dir).length + namesIn(spool.claimsDir).length === 0) return [];
+  return asPerson(home, async ({ queue, inbox }) => {
+    await queue.sweep();
+    // A script that has no inbox of its own waits here for its answer, which is addressed to it.
+    const files = (await inbox.list()).filter((file): file is ForYou => !!file.message && !file.message.headers.to);
+    return files.filter(({ verdict, message }) => {
+      if (verdict.kind === "discard") setAsideAs(outbox, home.userDir, message, verdict.reason);
+      else if (message.isQuestion && !hasAsker(home, message))
+        setAside(outbox, home.userDir, message, "cancelled", { isSilent: true });
+      else return verdict.kind === "deliver";
+      return false;
+    });
   });
-  const running = files.some(({ message }) => message.isQuestion) ? home.presence.list() : [];
-  const hasAsker = ({ id, headers }: Message): boolean => {
-    const { "reply-to": replyTo } = headers;
-    if (isFromElsewhere(headers)) return true;
-    const taker = home.scripts.takerOf({ to: replyTo, "in-reply-to": id });
-    const session = typeof taker === "object" ? taker.session : sessionPart(replyTo);
-    return taker === "script" || running.some((peer) => answersTo(peer, session, "id"));
-  };
-  return files.sort(oldestFirst).filter((file) => {
-    const { message } = file;
-    const verdict = screenTime(message, file.stats);
-    if (verdict?.kind === "discard") setAside(parts, spool, message, "expired");
-    else if (message.isQuestion && !hasAsker(message)) setAside(parts, spool, message, "cancelled", { isSilent: true });
-    else return verdict === undefined;
-    return false;
+}
+
+export async function findForUser(outbox: Outbox, id: string): Promise<ForYou | undefined> {
+  return (await mailForUser(outbox)).find(({ message }) => isCalled(message, id));
+}
+
+/** Claims a message, so that only one of two terminals deals with it. If `deal` fails, the message waits again. */
+function dealWith<Result>(
+  home: Home,
+  { name, message }: ForYou,
+  deal: (mail: Mail) => Promise<Result>,
+): Promise<Result> {
+  return asPerson(home, async (session) => {
+    await session.inbox.list();
+    const offer = await session.inbox.offer((file) => file.name === name);
+    const delivery = offer && session.queue.claim([offer], "entry")?.id;
+    if (!delivery) throw new Error("It has just been answered or taken back.");
+    const stored = home.ledger.entryOf("stored", home.userDir, message, { delivery });
+    try {
+      const result = await deal({ ...stored, stored, state: "stored", replies: [] });
+      await session.handle({ type: "kept", delivery });
+      return result;
+    } catch (error) {
+      await session.handle({ type: "refused", delivery });
+      throw error;
+    }
   });
 }
 
-export function findForUser(parts: Parts, id: string): ForYou | undefined {
-  return mailForUser(parts).find(({ message }) => isCalled(message, id));
-}
-
-/** The rename lets only one of two terminals deal with it. Returns it as it was received, and a way to undo that. */
-function take(
-  { home, correspondence }: Parts,
-  { name, path, message }: ForYou,
-): { received: Received; record(): void; undo(): void } {
-  const spool = spoolOf(home);
-  const archived = join(spool.archive, name);
-  spool.ensureArchive();
-  if (!unlessGone(() => rename(path, archived) ?? true)) throw new Error("It has just been answered or taken back.");
-  const entry = { ...entryOf("stored", home.userDir, message), delivery: USER, reader: USER };
-  return {
-    received: { ...entry, key: keyOf(entry), claimedAt: entry.at, state: "open" },
-    record: () => {
-      noteRead(spool, [name]);
-      correspondence.record(entry);
-    },
-    undo: () => moveInto(archived, spool.dir, name, USER),
-  };
-}
-
-export async function answerAsUser(parts: Parts, mail: ForYou, draft: Draft): Promise<Sent> {
-  if (parts.outbox.sender === "agent" && !draft.isTyped)
+export async function answerAsUser(outbox: Outbox, mail: ForYou, draft: Draft): Promise<Sent> {
+  if (outbox.options.kind === "agent" && !draft.isTyped)
     throw new Error("That message is for the user, and an agent cannot answer it for them. Nothing was sent.");
-  const { received, record, undo } = take(parts, mail);
-  const sent = await parts.outbox.answer(received, draft).catch((error) => {
-    undo();
-    throw error;
-  });
-  record();
-  return sent;
+  return dealWith(outbox.home, mail, (original) => outbox.answer(original, draft));
 }
 
-/** A question's asker is told. */
-export async function dismiss(parts: Parts, mail: ForYou): Promise<string> {
-  const { received, record } = take(parts, mail);
-  record();
+/** Marks a message as read. If it is a question, its asker is told. */
+export async function dismiss(outbox: Outbox, mail: ForYou): Promise<string> {
+  const original = await dealWith(outbox.home, mail, async (taken) => taken);
   if (!mail.message.isQuestion) return "Marked as read.";
-  await parts.outbox.sendOutcome(received, "failed", "The user dismissed the question without an answer.", {
-    isTyped: true,
-  });
+  await outbox.sendOutcome(original, "failed", "The user dismissed the question without an answer.", { isTyped: true });
   return "Dismissed. Its asker has been told.";
 }

@@ -1,124 +1,117 @@
-// The mailbox of a program that is no agent. It sends, and takes nothing but the answers to its own questions.
+// A script that waits for an answer, as a session. It lasts for one question, and takes no mail but the answer to that.
+
 import { randomUUID } from "node:crypto";
-import type { HopCount } from "../delivery/source.ts";
-import type { Home } from "../ledger/home.ts";
-import { nameOf, type PeerRecord } from "../ledger/presence.ts";
+import { readBody } from "../inbox/content.ts";
+import { inboxOf } from "../inbox/folder.ts";
+import { answerTo } from "../ledger/fold.ts";
+import { wordsFileOf } from "../ledger/missing.ts";
 import type { AgentSpec } from "../ledger/spec.ts";
-import { hasClosingWords, type Outcome, type Sender } from "../message/message.ts";
-import { USER } from "../message/names.ts";
-import { projectAround } from "../post/address.ts";
-import { isTalk } from "../post/loop-guard.ts";
-import type { Draft, Sent } from "../post/outbox.ts";
-import { thisProcess } from "../store/owner.ts";
-import { Mailbox } from "./mailbox.ts";
-import type { AskOptions, WaitEnd } from "./questions.ts";
+import { formatAddress, parseAddress } from "../message/address.ts";
+import { hasClosingWords, MAX_MESSAGE_BYTES } from "../message/message.ts";
+import { scriptName } from "../message/names.ts";
+import type { Draft } from "../post/draft.ts";
+import type { Outbox, Sent } from "../post/outbox.ts";
+import { withProgress } from "../post/progress.ts";
+import { statOf } from "../store/door.ts";
+import { mailForUser } from "./person.ts";
+import type { Answered, WaitEnd, WaitOptions } from "./questions.ts";
+import { awaitAnswer, secondsOf } from "./questions.ts";
+import { Session } from "./session.ts";
 
-export interface ScriptOptions {
-  home: Home;
-  /** It stands in for a sender that comes again, and has the questions of that id. */
-  id?: string;
-  /** A real path. */
-  cwd: string;
-  /** By default, that of the session for which it acts. */
-  name?: string;
-  /** In an agent's shell, it is the agent whatever this says. */
-  sender?: Sender;
-  /** The project to work in, if not the one around `cwd`. */
-  project?: string;
-  /** The environment, if it may be an agent's shell. The script then acts for that agent's session. */
-  env?: NodeJS.ProcessEnv;
-  /** The session for which it acts, if that is known. */
-  session?: PeerRecord;
-  /** It asks for a sub-agent, whose late answers are none of the conversation's business. */
-  isSubagent?: boolean;
-  report(problem: string): void;
+export type ScriptWait = WaitEnd & {
+  /** Must be called once, to say whether the answer has been passed on. If it has not, it goes back to the inbox. */
+  settle(isGiven: boolean): void;
+};
+
+const SCRIPT: AgentSpec = {
+  agent: "script",
+  title: "The script",
+  batchBytes: 2 * MAX_MESSAGE_BYTES,
+  takesLongText: true,
+  wakes: "ring",
+  fetches: true,
+  hasTool: false,
+};
+
+/** Whether the text is the agent's own, and not the cause of there being no reply. */
+export function isOwnWords({ headers }: Answered): boolean {
+  return !headers.outcome || hasClosingWords(headers);
 }
 
-export interface Reply {
-  text: string;
-  from?: string;
-  /** Set when the agent sent no reply. */
-  outcome?: Outcome;
-  /** Whether the text is the agent's own, as opposed to the cause of there being none. */
-  isAnswer: boolean;
-  /** The receipt. Without it, the text goes to a session once the script has gone. */
-  keep(): void;
+/** `replyTo` is the address of the question's answer, which says in whose inbox that will wait. */
+function openSession(script: Outbox, id: string, replyTo: string): Session {
+  const { home, options } = script;
+  const self = { ...script.self, id, project: parseAddress(replyTo).path ?? "" };
+  const sending = {
+    kind: options.kind,
+    courier: script.courier,
+    loop: options.loop,
+    cwd: options.cwd,
+    address: replyTo,
+  };
+  const session = new Session({ spec: SCRIPT, home, self, port: {}, sending, picksMail: true });
+  session.announce();
+  return session;
 }
 
-/** Of what this session would send now. */
-function hopCountOf({ agent, travel, ifWorked }: PeerRecord, agents: AgentSpec[]): HopCount | undefined {
-  const { toolCallsIn } = agents.find((spec) => spec.agent === agent && spec.toolCallsIn) ?? {};
-  const calls = ifWorked && toolCallsIn?.(ifWorked.since.path, ifWorked.since.offset);
-  return calls?.some(({ name, input }) => !isTalk(name, input)) ? ifWorked?.travel : travel;
+/** An answer that has left the inbox, or has never been in one, is still in the ledger. */
+function answerInLedger({ home, outbox }: Session, id: string): WaitEnd | undefined {
+  const question = outbox.correspondence.find(id);
+  const answer = question && answerTo(question);
+  const file = answer?.stored && wordsFileOf(home, answer);
+  const body = file && readBody(file);
+  return answer && body !== undefined ? { end: "answer", headers: answer.headers, body } : undefined;
 }
 
-export class ScriptMailbox extends Mailbox {
-  readonly #kept: Set<string>;
+async function wait(
+  session: Session,
+  sent: Sent,
+  deadline: number,
+  { signal, onProgress }: WaitOptions,
+): Promise<ScriptWait> {
+  const { id, target, route } = sent;
+  session.abandoned.watch();
+  const waiting = awaitAnswer(session, { id, ...target }, deadline, signal, () => answerInLedger(session, id));
+  const end = await withProgress(session.outbox, sent, onProgress, waiting);
+  if (route) session.outbox.courier.leave(route, id);
+  const delivery = end.end === "answer" ? end.delivery?.id : undefined;
+  const settle = (isGiven: boolean): void => {
+    if (delivery) void session.handle({ type: isGiven ? "kept" : "refused", delivery });
+    void session.close();
+  };
+  return { ...end, settle };
+}
 
-  constructor({
-    home,
-    id,
-    cwd,
-    name,
-    project,
-    env = {},
-    session,
-    isSubagent,
-    report,
-    sender = "script",
-  }: ScriptOptions) {
-    const { agents } = home;
-    const here = project ?? projectAround(cwd, home.presence.list());
-    const running = home.presence.list(here);
-    // An agent that runs in the shell of another inherits its variable, and later rows are more often the inner ones.
-    const callers = agents.toReversed().flatMap(({ sessionVariable = "" }) => env[sessionVariable] ?? []);
-    // Of two windows on a session, the one that runs a command is busy.
-    const busyFirst = running.toSorted((a, b) => Number(b.busy) - Number(a.busy));
-    const [caller] = session ? [session] : callers.flatMap((id) => busyFirst.find((peer) => peer.id === id) ?? []);
-    const inherited = { hops: Number.parseFloat(env.PI_INBOX_HOPS ?? "") || 0, worked: false };
-    const isAgent = !!caller || callers.length > 0;
-    const fallback = sender === "person" && !isAgent ? USER : "pi-inbox";
-    const kept = new Set<string>();
-    super({
-      ...{ home, cwd, report },
-      self: {
-        agent: "script",
-        id: id ?? randomUUID(),
-        name: (sender === "person" && isAgent ? undefined : name) ?? (caller ? nameOf(caller) : fallback),
-        project: here,
-        owner: thisProcess(),
-      },
-      carried: { pause: {}, loop: { given: (caller && hopCountOf(caller, agents)) ?? inherited } },
-      sender: isAgent ? "agent" : sender,
-      actsFor: id ?? caller?.id,
-      heir: isSubagent ? undefined : caller,
-      hasInMemory: ({ id }) => kept.delete(id),
-    });
-    this.#kept = kept;
-  }
-
-  /** The receipt for an answer. */
-  keep(deliveryId: string): void {
-    this.#kept.add(deliveryId);
-    this.queue.checkReceipts();
-  }
-
-  /** Puts back an answer that has not been kept. */
-  close(): void {
-    this.stop();
-    this.queue.dropped();
-  }
-
-  async askAndRead(
-    address: string,
-    draft: Draft,
-    options: AskOptions,
-  ): Promise<{ sent: Sent; end: WaitEnd["end"]; reply?: Reply }> {
-    const result = await this.questions.ask(address, draft, options);
-    if (result.end !== "answer") return result;
-    const { from, outcome } = result.message.headers;
-    const keep = (): void => this.keep(result.delivery.id);
-    const isAnswer = !outcome || hasClosingWords(result.message.headers);
-    return { ...result, reply: { text: result.body, from, outcome: outcome as Outcome | undefined, isAnswer, keep } };
+/** With `hasStandIn`, an answer that comes too late goes to the agent for which the script acts. */
+export async function askAsScript(
+  script: Outbox,
+  to: string,
+  draft: Draft,
+  options: WaitOptions & { hasStandIn?: boolean },
+): Promise<ScriptWait & { sent: Sent }> {
+  const { home, self } = script;
+  const { clock } = home;
+  const timeoutMs = secondsOf(options) * 1000;
+  const deadline = clock.now() + timeoutMs;
+  const target = script.resolve(to);
+  const standIn = options.hasStandIn === false ? undefined : script.options.actsFor;
+  // A script's working folder is no place to start an inbox, so without one the answer waits in another.
+  const hasInbox = statOf(inboxOf(self.project))?.isDirectory();
+  const path = standIn?.project ?? (hasInbox ? self.project : target.machine ? home.userDir : target.project);
+  const replyTo = formatAddress({ path, session: scriptName(clock.date() + Math.min(timeoutMs, 1e12)) });
+  const session = openSession(script, randomUUID(), replyTo);
+  try {
+    const fields = { standIn: standIn?.id, isDetached: timeoutMs === 0 || undefined };
+    const sent = await session.outbox.ask(target, { ...draft, patienceMs: timeoutMs }, replyTo, fields);
+    const signal = AbortSignal.any([options.signal ?? [], script.options.signal ?? []].flat());
+    const end = sent.isHeld ? undefined : await wait(session, sent, deadline, { ...options, signal });
+    if (end?.end === "answer") return { ...end, sent };
+    await session.close();
+    // This takes back a question to the person whose answer nobody would get.
+    if (target.isUser) await mailForUser(script);
+    return { end: end?.end ?? "held", settle: () => {}, sent };
+  } catch (error) {
+    await session.close();
+    throw error;
   }
 }

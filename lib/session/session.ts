@@ -7,173 +7,234 @@
 // | After a tool            | Urgent mail                                                                |
 // | When it asks for mail   | Everything                                                                 |
 // | As a run ends           | For an agent that cannot be woken, what would have woken it                |
-import { type Clock, SYSTEM_CLOCK } from "../delivery/clock.ts";
-import type { Delivery } from "../delivery/queue.ts";
+
+import { budgetOf } from "../delivery/budget.ts";
+import type { Clock } from "../delivery/clock.ts";
+import { clockUntil } from "../delivery/clock.ts";
+import { Pause } from "../delivery/pause.ts";
+import type { Delivery, Receiver } from "../delivery/queue.ts";
+import { DeliveryQueue } from "../delivery/queue.ts";
 import type { Obstacle } from "../delivery/reason.ts";
-import type { Owner, Source } from "../delivery/source.ts";
+import type { Batch, Owner, Source, WayIn } from "../delivery/source.ts";
+import { renderMail } from "../inbox/render.ts";
+import type { Addressing, ListedFile } from "../inbox/screen.ts";
+import { DELIVER } from "../inbox/screen.ts";
+import type { InboxOptions } from "../inbox/source.ts";
+import { Inbox } from "../inbox/source.ts";
+import { watchInbox } from "../inbox/watch.ts";
 import type { Home } from "../ledger/home.ts";
-import type { PeerRecord } from "../ledger/presence.ts";
+import type { Identity, PeerRecord } from "../ledger/presence.ts";
+import { takesMail } from "../ledger/presence.ts";
+import { addressingFor, onlyAddressedTo } from "../ledger/recipient.ts";
 import type { AgentSpec } from "../ledger/spec.ts";
-import { causeOf, clip, oneLine } from "../message/text.ts";
+import { recordsOf } from "../ledger/standing.ts";
+import { sessionStateOf } from "../ledger/states.ts";
+import { describeReason, howToAnswer } from "../ledger/wording.ts";
+import { formatAddress } from "../message/address.ts";
+import { shortId } from "../message/names.ts";
+import { causeOf, clip, oneLine, someOf } from "../message/text.ts";
+import { Abandoned } from "../post/abandoned.ts";
 import { isTalk } from "../post/loop-guard.ts";
+import type { OutboxOptions } from "../post/outbox.ts";
+import { Outbox } from "../post/outbox.ts";
+import { statOf } from "../store/door.ts";
 import { folderAt } from "../store/files.ts";
-import { type CarriedState, freshState, isNews } from "./carried.ts";
-import { Conversation } from "./conversation.ts";
+import { isSameProcess, lifeOf } from "../store/owner.ts";
+import { Announcer } from "./announcer.ts";
+import type { WindowState } from "./carried.ts";
+import { newWindowState } from "./carried.ts";
 import type { Answer, EventOptions, Port, RunEnd, SessionEvent } from "./events.ts";
-import type { Mailbox } from "./mailbox.ts";
-import { ScriptMailbox } from "./script.ts";
-import { callTool } from "./tool.ts";
+import { Housekeeping } from "./housekeeping.ts";
+import { Outcomes } from "./outcomes.ts";
+import { receiptsOf } from "./receipts.ts";
+import { statusLine } from "./status-line.ts";
 import { TOOL } from "./tool-schema.ts";
-import { Waking } from "./waking.ts";
 
 export interface SessionOptions {
   spec: AgentSpec;
   port: Port;
   home: Home;
-  /** The process whose end is the session's end. */
-  owner: Owner;
-  /** The process that writes the transcript, and so owns the claims, if that is another. */
+  /** Who the session is. Its name may change. */
+  self: Identity;
+  /** Where the conversation is saved, and the version of the agent. */
+  transcript?: string;
+  version?: string;
+  /** The process that writes the transcript, and so owns the claims, if that is not the session's own. */
   writer?: Owner;
   /** The process that holds the session, if the agent outlives it. */
   helper?: Owner;
-  carried?: CarriedState;
-  /** When the agent started, for `holdBacklog`. */
-  startedAt?: number;
-  clock?: Clock;
+  state?: WindowState;
+  /** A script or the person sends in another way than an agent does. */
+  sending?: Partial<OutboxOptions>;
+  /** A script or the person picks single messages out of the inbox, and no address keeps them from one. */
+  picksMail?: boolean;
 }
 
 type Wanted = "all" | "along" | "urgent" | "low";
-type Opened = Extract<SessionEvent, { type: "opened" }>;
 
-/** At the start of a run, so that writing our presence does not delay its first request. */
+/** At the start of a run we wait this long, so that writing our presence does not delay the first request. */
 const BUSY_AFTER_MS = 100;
-/** Each costs a watcher. */
-const FORMER_FOLDERS = 5;
-/** Long enough for a file that was written just before a prompt to settle. */
+/** This is long enough for a file that was written just before a prompt to settle. */
 const SETTLE_MS = 15;
 
 export class Session {
+  readonly home: Home;
+  readonly self: Identity;
+  readonly spec: AgentSpec;
+  readonly clock: Clock;
+  readonly outbox: Outbox;
+  readonly queue: DeliveryQueue;
+  readonly inbox: Inbox;
+  readonly abandoned: Abandoned;
+  readonly #stopper = new AbortController();
+  /** Aborts when the session ends, and with it every watcher, timer and wait. */
+  readonly signal = this.#stopper.signal;
   readonly #options: SessionOptions;
-  readonly #spec: AgentSpec;
   readonly #port: Port;
-  readonly #carried: CarriedState;
-  readonly #clock: Clock;
-  readonly #startedAt: number;
-  readonly #waking: Waking;
-  #conversation?: Conversation;
-  #isInRun = false;
-  #isDialogOpen = false;
-  #failure?: string;
-  #opened?: Opened;
+  readonly #state: WindowState;
+  readonly #inboxes: Inbox[];
+  readonly #outcomes: Outcomes;
+  readonly #housekeeping: Housekeeping;
+  readonly #announcer: Announcer;
+  /** The agent's title, with its version. */
+  readonly #program: string;
+  /** The deliveries that a reader without a transcript has kept. */
+  readonly #kept = new Set<string>();
   /** Settles once the end of the last run has been dealt with. */
   #runEnding?: Promise<void>;
+  #status?: string;
 
   constructor(options: SessionOptions) {
+    const { home, self, spec, port, state = newWindowState(home.clock), sending } = options;
+    const { signal } = this;
+    const { carried } = state;
+    const clock = clockUntil(signal, home.report, home.clock);
+    const address = formatAddress({ path: self.project, session: shortId(self.id) });
+    const outbox = new Outbox({ home, self, kind: "agent", address, loop: carried.loop, signal, ...sending });
+    this.home = home;
+    this.self = self;
+    this.spec = spec;
+    this.clock = clock;
+    this.outbox = outbox;
     this.#options = options;
-    this.#spec = options.spec;
-    this.#port = options.port;
-    this.#carried = options.carried ?? freshState();
-    this.#clock = options.clock ?? SYSTEM_CLOCK;
-    this.#waking = new Waking(this.#clock);
-    this.#startedAt = options.startedAt ?? Date.now();
+    this.#port = port;
+    this.#state = state;
+    this.#program = [spec.title, options.version].filter(Boolean).join(" ");
+    this.queue = new DeliveryQueue(this.#receiver(), clock, new Pause(carried.pause, clock.now), home.settings);
+    this.inbox = this.#openInbox(self.project);
+    this.#inboxes = [...(self.formerProjects ?? []).map((project) => this.#openInbox(project)), this.inbox];
+    this.#outcomes = new Outcomes(outbox, this.queue, clock, carried, () => this.#isBusy());
+    this.#housekeeping = new Housekeeping(outbox, this.inbox, spec, this.#program, clock);
+    this.#announcer = new Announcer(outbox, clock, () => this.presence());
+    const isAnswerTo = (id: string) => (file: ListedFile) => file.message?.headers["in-reply-to"] === id;
+    this.abandoned = new Abandoned(outbox, clock, (id) => this.inbox.listing.mail.some(isAnswerTo(id)));
+    this.queue.add(this.#outcomes.retry);
+    for (const inbox of this.#inboxes) this.queue.add(inbox, "last");
   }
 
-  /** For screens and child sessions. */
-  get mailbox(): Mailbox {
-    return this.#current.mailbox;
-  }
-
-  get #current(): Conversation {
-    if (!this.#conversation) throw new Error("No conversation is open.");
-    return this.#conversation;
+  /** From now on, the session takes its mail by itself. */
+  async start(): Promise<void> {
+    await this.home.ledger.journal.prepare();
+    if (this.signal.aborted) return;
+    for (const inbox of this.#inboxes) this.#watch(inbox);
+    this.queue.start();
+    this.announce();
+    this.abandoned.watch();
+    this.#announcer.keepInTouch();
+    void this.#outcomes.failInherited();
   }
 
   /** An event takes effect before this returns, and only its answer may have to wait. */
-  async handle(event: SessionEvent, options: EventOptions = {}): Promise<Answer> {
-    if (event.type === "opened") return this.#open(event);
-    const conversation = this.#current;
-    const { queue, guard } = conversation.mailbox;
+  async handle(event: Exclude<SessionEvent, { type: "opened" | "call" }>, options: EventOptions = {}): Promise<Answer> {
+    const { queue, spec } = this;
+    const { guard } = this.outbox;
+    const state = this.#state;
+    const { waking } = state;
     switch (event.type) {
       case "renamed":
-        conversation.rename(event.name);
+        if (event.name === this.self.name) return {};
+        this.self.name = event.name;
+        this.announce();
+        // Held mail may be addressed to the new name.
+        this.inbox.changed();
         return {};
       case "typed":
         if (this.#runEnding) await this.#runEnding;
         queue.pause.userPrompted();
         guard.reset();
-        this.#waking.userPrompted();
-        conversation.outcomes.userPrompted();
+        waking.userPrompted();
+        this.#outcomes.userPrompted();
         // No check is requested, so that the prompt goes before the mail that was paused.
         return {};
       case "prompt":
         if (queue.sawPrompt(event.text ?? "")) return { isMail: true };
-        return this.#take(this.#spec.wakes === "never" || this.#waking.isFailing ? "along" : "low", options);
+        return this.#take(spec.wakes === "never" || waking.isFailing ? "along" : "low", options);
       case "woken":
-        this.#waking.woke();
+        waking.woke();
         return this.#take("all", options);
       case "fetch": {
-        this.#waking.woke();
+        waking.woke();
         const answer = await this.#take("all", options);
         return answer.delivery || !event.withLow ? answer : this.#take("low", options);
       }
       case "entered":
-        if (queue.sawPrompt(event.text)) this.#waking.woke();
+        if (queue.sawPrompt(event.text)) waking.woke();
         return { text: queue.restamp(event.text) };
       case "run started":
-        this.#isInRun = true;
-        conversation.mailbox.clock.after(BUSY_AFTER_MS, () => conversation.announce());
+        state.isInRun = true;
+        this.clock.after(BUSY_AFTER_MS, () => this.announce());
+        return {};
+      case "kept":
+        this.#kept.add(event.delivery);
+        queue.checkReceipts();
         return {};
       case "model spoke":
         // The prompt is stored by now, and its commit no longer delays the request.
         queue.checkReceipts();
         return {};
       case "tool started":
-        this.#noteActedOn(conversation);
+        this.#noteActedOn();
         if (!isTalk(event.name, event.input)) guard.worked();
         // A command that the tool starts reads its hop count there. Our own tool needs none, and is not kept waiting.
-        if (event.name !== TOOL.name) conversation.announce();
+        if (event.name !== TOOL.name) this.announce();
         return { hops: guard.next().hops };
       case "tool running":
       case "tool ended":
         return this.#take("urgent", options);
       case "run ended":
-        await this.#endRun(conversation, event);
-        return this.#spec.wakes === "never" && event.canContinue ? this.#take("all", options) : {};
+        await this.#endRun(event);
+        return spec.wakes === "never" && event.canContinue ? this.#take("all", options) : {};
       case "request ended":
-        if (this.#failure === event.error) return {};
-        this.#failure = event.error;
-        conversation.announce();
+        if (state.failure === event.error) return {};
+        state.failure = event.error;
+        this.announce();
         return {};
       case "background":
-        conversation.outcomes.backgroundIs(event.tasks);
+        this.#outcomes.backgroundIs(event.tasks);
         break;
       case "stopped":
         queue.pause.runEnded("aborted");
+        break;
+      case "not esc":
+        queue.pause.abortWasNotEsc();
         break;
       case "refused":
         queue.dropped(event.delivery);
         if (event.reason === undefined) break;
         queue.pause.runEnded("interrupted");
-        this.#waking.failed();
-        this.report(
-          `${this.#spec.title} did not take mail (${clip(oneLine(event.reason), 200)}). It waits, and comes again.`,
+        waking.failed();
+        this.home.report(
+          `${spec.title} did not take mail (${clip(oneLine(event.reason), 200)}). It waits, and comes again.`,
         );
         break;
       case "dialog":
-        if (this.#isDialogOpen === event.isOpen) return {};
-        this.#isDialogOpen = event.isOpen;
+        if (state.isDialogOpen === event.isOpen) return {};
+        state.isDialogOpen = event.isOpen;
         break;
       case "changed":
         break;
-      case "call":
-        // What the agent is answering may have been stored only a moment ago.
-        await this.#runEnding;
-        await this.#awaitReceipts(conversation);
-        if (event.isSubagent && (event.input as { action?: unknown } | null)?.action === "ask")
-          return this.#askForSubagent(event, options);
-        return callTool(conversation.mailbox, () => this.presence(), event, options);
       case "closed":
-        await conversation.close(event.isReload);
+        await this.close(event.isReload);
         break;
       case "disposed":
         queue.dropped();
@@ -183,145 +244,229 @@ export class Session {
     return {};
   }
 
-  /** Its mail goes by the same rules as the inbox's. */
+  /** Ends the session. Its claims stay, since the agent may yet store them. A reload leaves its questions and presence too. */
+  async close(isReload = false): Promise<void> {
+    this.queue.stop();
+    this.#stopper.abort();
+    this.#announcer.end(isReload);
+    if (!isReload && !this.spec.fetches) await this.#outcomes.failAll("Its session ended before it answered.");
+  }
+
+  /** The mail of a further source goes by the same rules as the inbox's. */
   addSource(source: Source): void {
-    this.mailbox.queue.add(source);
+    this.queue.add(source);
   }
 
   /** When the batch was sent that is on its way into the conversation, if there is one. */
   sendingSince(): number | undefined {
-    return this.mailbox.queue.inFlightSince();
+    return this.queue.inFlightSince();
   }
 
-  /** As the other sessions see it, or would if these facts held. A screen of ours is itself a dialog. */
-  presence(supposed?: { isDialogOpen: boolean }): PeerRecord {
-    return this.#current.presence(supposed);
-  }
-
-  /** For a host that ends after each event: does what timers would have, and says whether the next event matters. */
+  /** For a host that ends after each event. It does what timers would have, and says whether the next event matters. */
   rest(): boolean {
-    return this.#current.rest();
+    this.changed();
+    this.#housekeeping.giveNotices();
+    const isActingOnMail = this.sendingSince() !== undefined || !!this.#state.carried.loop.received;
+    return isActingOnMail || this.#isBusy() || this.outbox.correspondence.openQuestions().length > 0;
   }
 
-  /** Tells the user, once. */
-  report(problem: string): void {
-    if (isNews(this.#carried, problem)) this.#port.notice(problem);
+  /** Gives the transcript time to show what the conversation already holds. */
+  async awaitTranscript(): Promise<void> {
+    await this.#runEnding;
+    await this.#awaitReceipts();
   }
 
-  async #open(opened: Opened): Promise<Answer> {
-    const { id, project, transcript, version } = opened;
-    const { agent, wakes, lagMs = 0 } = this.#spec;
-    const [old, before] = [this.#conversation, this.#opened];
-    if (before?.id === id && before.project === project && before.transcript === transcript) return {};
-    const folder = folderAt(project);
-    if (!folder) throw new Error(`There is no folder ${project}.`);
-    // A conversation that has moved goes on as after a reload: its claims, questions and presence are on disk.
-    const hasMoved = before?.id === id;
-    const name = opened.name ?? (hasMoved ? old?.mailbox.self.name : undefined);
-    void old?.close(hasMoved).then(() => hasMoved || this.#clock.after(lagMs, () => old.mailbox.queue.dropped()));
-    if (old && !hasMoved) {
-      Object.assign(this.#carried, { loop: {}, starters: [], background: [], folders: [] });
-      this.#isInRun = false;
-    }
-    const formerProjects = this.#carried.folders.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
-    this.#carried.folders = [...formerProjects, folder];
-    this.#opened = opened;
-    this.#conversation = new Conversation({
-      ...this.#options,
-      self: { agent, id, name, project: folder, formerProjects, owner: this.#options.owner },
-      transcript,
-      version,
-      carried: this.#carried,
-      startedAt: this.#startedAt,
-      report: (problem) => this.report(problem),
-      isBusy: () => this.#isBusy(),
-      facts: () => ({ isDialogOpen: this.#isDialogOpen, failure: this.#failure, hasGivenUp: this.#waking.hasGivenUp }),
+  /** The session as the others see it, or would if these facts held. A screen of ours is itself a dialog. */
+  presence(supposed?: { isDialogOpen: boolean }): PeerRecord {
+    const { self, home, queue, spec } = this;
+    const { guard, correspondence } = this.outbox;
+    const { isDialogOpen, failure, startedAt } = this.#state;
+    const isBusy = this.#isBusy();
+    const cause = this.#lastingObstacle() ?? queue.pause.reason();
+    const blocked = cause && describeReason({ code: cause, detail: this.#receiptFault() }, spec);
+    const work = someOf(this.#outcomes.awaitedWork());
+    const asksUser = correspondence
+      .awaited()
+      .some(({ project, replies }) => project === home.userDir && replies.length === 0);
+    const doing = sessionStateOf({ isDialogOpen, failure, asksUser, cause, blocked, work, isBusy, ...supposed });
+    return {
+      ...self,
+      ...doing,
+      detail: doing.detail && clip(oneLine(doing.detail), 200),
+      cause,
+      blocked,
+      busy: isBusy,
+      helper: this.#options.helper,
+      fetches: spec.fetches,
+      isScript: this.#options.picksMail,
+      agentVersion: this.#options.version,
+      backlogBefore: home.settings.holdBacklog ? startedAt : undefined,
+      travel: guard.next(),
+      ifWorked: spec.toolCallsIn && guard.nextIfWorked(),
+    };
+  }
+
+  /** Brings the presence record up to date. */
+  announce(): void {
+    if (!this.signal.aborted) this.#announcer.announce(() => this.queue.tally().waiting);
+  }
+
+  /** Tells the user and the other sessions of whatever has changed. */
+  changed(): void {
+    const { report } = this.home;
+    this.#housekeeping.claimsHeld(this.queue.judged());
+    if (this.#state.waking.hasGivenUp)
+      report(`${this.#program} has not answered three rings, so mail goes with your prompts.`);
+    if (!this.#hasReceipts()) report(`${this.#program} does not save this conversation, so it takes no mail.`);
+    this.announce();
+    const line = statusLine(this.outbox, this.inbox, this.queue, this.spec);
+    if (line !== this.#status) this.#port.status?.(line);
+    this.#status = line;
+  }
+
+  #receiver(): Receiver {
+    const { home, self, spec } = this;
+    const { writer = self.owner, transcript } = this.#options;
+    const port = this.#port;
+    const batchBytes = (): number => Math.min(spec.batchBytes, port.batchBytes?.() ?? Infinity);
+    return {
+      ...receiptsOf(home, {
+        self,
+        spec,
+        writer,
+        transcript,
+        isOpen: port.isOpen,
+        stored: (claim) => this.#outcomes.stored(claim),
+        hasInMemory: (record) => this.#kept.delete(record.id) || !!port.hasInMemory?.(record),
+      }),
+      report: home.report,
+      budget: () => budgetOf(batchBytes(), spec.takesLongText ? Infinity : home.settings.maxInlineBytes),
       obstacle: () => this.#obstacle(),
       wake: (claim) => this.#wake(claim),
-    });
-    if (wakes !== "never") await this.#conversation.start();
-    if (wakes === "never" || hasMoved) await this.mailbox.queue.sweep();
-    return {};
+      claimed: (batches, route) => this.#claimed(batches, route),
+      changed: () => this.changed(),
+    };
+  }
+
+  /** In a folder that it has moved away from, a session takes only what is addressed to it. */
+  #openInbox(project: string): Inbox {
+    const { home, self, spec, outbox } = this;
+    const isCurrent = project === self.project;
+    const isAskedElsewhere = (id: string): boolean => {
+      const { owner } = outbox.correspondence.awaited().find((question) => question.id === id)?.sent ?? {};
+      return !!owner && !isSameProcess(owner, self.owner) && lifeOf(owner) === "alive";
+    };
+    const own = (): Addressing => addressingFor(home, self, isAskedElsewhere);
+    const options: InboxOptions = {
+      sessionId: self.id,
+      addressing: () => (this.#options.picksMail ? () => DELIVER : isCurrent ? own() : onlyAddressedTo(self, own())),
+      isUntrusted: this.#port.isUntrusted,
+      backlogBefore: home.settings.holdBacklog && !this.#options.picksMail ? this.#state.startedAt : undefined,
+      isShared: () => outbox.peers().some((peer) => peer.project === project && takesMail(peer) && !peer.blocked),
+      listed: (files) => isCurrent && this.#housekeeping.listed(files),
+      render: (file, text, delivery) =>
+        renderMail(file, text, delivery, (id) => howToAnswer(id, spec), home.clock.date()),
+    };
+    return new Inbox(project, recordsOf(home, project), options, this.queue);
+  }
+
+  #watch(inbox: Inbox): void {
+    const { dir } = inbox.spool;
+    const { settings, report } = this.home;
+    // A project with no inbox hears nothing of ours, so the warning waits for one.
+    const warn = (cause: string): void => {
+      if (statOf(dir)) report(`Cannot watch ${dir} (${cause}). Mail still arrives, within ${settings.sweepSeconds} s.`);
+      else this.clock.after(settings.sweepSeconds * 1000, () => warn(cause));
+    };
+    const failed = (cause: string): unknown => this.clock.after(0, () => warn(cause));
+    void watchInbox(dir, this.signal, { changed: () => inbox.changed(), failed });
   }
 
   #isBusy(): boolean {
-    return this.#port.isBusy?.() ?? this.#isInRun;
+    return this.#port.isBusy?.() ?? (this.#state.isInRun && !this.spec.fetches);
+  }
+
+  #hasReceipts(): boolean {
+    return !!(this.#options.transcript || this.#port.hasInMemory || this.spec.fetches);
+  }
+
+  /** Why a delivery could get no receipt, if so. */
+  #receiptFault(): string | undefined {
+    return this.#hasReceipts() ? this.queue.receiptFault() : "the conversation is not saved";
   }
 
   /** Why the agent cannot be woken now, if so. */
   #obstacle(): Obstacle | undefined {
+    const { waking, isDialogOpen } = this.#state;
     if (this.#isBusy() || this.#runEnding) return "busy";
-    if (this.#conversation?.receiptFault()) return "no receipts";
-    if (this.#waking.isRinging) return "waking";
-    if (this.#waking.hasGivenUp) return "cannot wake";
-    return this.#port.obstacle?.() ?? (this.#isDialogOpen ? "dialog" : undefined);
+    if (this.#receiptFault()) return "no receipts";
+    if (waking.isRinging) return "waking";
+    if (waking.hasGivenUp) return "cannot wake";
+    return this.#port.obstacle?.() ?? (isDialogOpen ? "dialog" : undefined);
+  }
+
+  /** What keeps mail away although the agent is idle. */
+  #lastingObstacle(): Obstacle | undefined {
+    if (!folderAt(this.self.project)) return "folder gone";
+    if (this.#port.isUntrusted?.()) return "untrusted project";
+    const obstacle = this.#port.obstacle?.();
+    if (obstacle === "no model" || obstacle === "fetches") return obstacle;
+    if (this.#receiptFault()) return "no receipts";
+    if (this.spec.wakes === "never") return "never woken";
+    return this.#state.waking.hasGivenUp ? "cannot wake" : undefined;
   }
 
   /** There is no `await` between a claim and its hand-over, so the agent cannot turn busy in between. */
   #wake(claim: () => Delivery | undefined): void {
-    if (this.#spec.wakes === "submit") {
+    const { waking } = this.#state;
+    if (this.spec.wakes === "submit") {
       const delivery = claim();
       if (delivery) this.#port.submit?.(delivery);
       return;
     }
-    this.#waking.rang();
+    waking.rang();
     this.#port.ring?.().catch((error) => {
-      this.#waking.failed();
-      this.report(
-        `Cannot wake ${this.#current.program} (${causeOf(error)}). Until it can be, mail goes with your prompts.`,
+      waking.failed();
+      this.home.report(
+        `Cannot wake ${this.#program} (${causeOf(error)}). Until it can be, mail goes with your prompts.`,
       );
     });
   }
 
   async #take(wanted: Wanted, { signal }: EventOptions): Promise<Answer> {
     if (this.#runEnding) await this.#runEnding;
-    const { queue } = this.mailbox;
-    if (this.#current.receiptFault()) return {};
-    if (this.#spec.wakes === "never") await this.#sleep(SETTLE_MS);
-    const isStillOpen = (): boolean => !signal?.aborted && !(wanted === "urgent" && this.#isDialogOpen);
-    const delivery = await queue.take(wanted, isStillOpen);
+    if (this.#receiptFault()) return {};
+    if (this.spec.wakes === "never") await this.clock.sleep(SETTLE_MS);
+    const isStillOpen = (): boolean => !signal?.aborted && !(wanted === "urgent" && this.#state.isDialogOpen);
+    const delivery = await this.queue.take(wanted, isStillOpen);
     // An agent that only has hooks does not say that the run goes on.
-    if (delivery && wanted === "all") this.#isInRun = true;
+    if (delivery && wanted === "all") this.#state.isInRun = true;
     return { text: delivery?.text, delivery: delivery?.id };
   }
 
-  /**
-   * What a sub-agent is given is not in the conversation's transcript, and it gets no mail later. So it asks as a script
-   * does, and its answer is committed as it is handed over.
-   */
-  async #askForSubagent(call: Extract<SessionEvent, { type: "call" }>, options: EventOptions): Promise<Answer> {
-    const { home, self, report, signal } = this.mailbox;
-    const session = this.presence();
-    const script = new ScriptMailbox({
-      home,
-      report,
-      session,
-      cwd: self.project,
-      project: self.project,
-      isSubagent: true,
-    });
-    const stopped = AbortSignal.any([signal, options.signal ?? signal]);
-    const { delivery, ...answer } = await callTool(script, () => undefined, call, { ...options, signal: stopped });
-    if (delivery && !stopped.aborted) script.keep(delivery);
-    script.close();
-    return answer;
+  #claimed(batches: Batch[], route: WayIn): void {
+    const [farthest] = batches.flatMap(({ hopCount }) => hopCount ?? []).sort((a, b) => b.hops - a.hops);
+    const record = batches[0]?.claim.record;
+    if (farthest) this.outbox.guard.received(farthest, route !== "entry", record?.transcript);
+    if (record && route !== "entry") this.#outcomes.startsRun(record.id);
   }
 
   /** If the agent dies in the middle of this run, its mail must not run again for want of a receipt. */
-  #noteActedOn({ mailbox: { queue, clock } }: Conversation): void {
-    const id = queue.unconfirmedStarter();
-    if (id) clock.after(this.#spec.lagMs ?? 0, () => queue.actedOn(id));
+  #noteActedOn(): void {
+    const id = this.queue.unconfirmedStarter();
+    if (id) this.clock.after(this.spec.lagMs ?? 0, () => this.queue.actedOn(id));
   }
 
-  #endRun(conversation: Conversation, run: RunEnd): Promise<void> {
+  #endRun(run: RunEnd): Promise<void> {
+    const state = this.#state;
     const end = (): Promise<void> => {
-      conversation.mailbox.queue.runEnded(run.ending, run.mayStillStore ?? false);
-      return conversation.outcomes.runEnded(run);
+      this.queue.runEnded(run.ending, run.mayStillStore ?? false);
+      return this.#outcomes.runEnded(run);
     };
-    this.#isInRun = false;
-    this.#failure = run.ending === "error" ? (run.cause ?? this.#failure ?? "no cause was given") : undefined;
-    if (run.mayStillStore || !this.#spec.lagMs) return end();
-    const ending = this.#awaitReceipts(conversation).then(() => {
+    state.isInRun = false;
+    state.failure = run.ending === "error" ? (run.cause ?? state.failure ?? "no cause was given") : undefined;
+    if (run.mayStillStore || !this.spec.lagMs) return end();
+    const ending = this.#awaitReceipts().then(() => {
       if (this.#runEnding === ending) this.#runEnding = undefined;
       return end();
     });
@@ -329,15 +474,11 @@ export class Session {
     return ending;
   }
 
-  /** Gives the transcript time to show what the conversation already holds. */
-  async #awaitReceipts({ mailbox: { queue } }: Conversation): Promise<void> {
-    for (const deadline = this.#clock.now() + (this.#spec.lagMs ?? 0); ; await this.#sleep(10)) {
+  async #awaitReceipts(): Promise<void> {
+    const { clock, queue } = this;
+    for (const deadline = clock.now() + (this.spec.lagMs ?? 0); ; await clock.sleep(10)) {
       queue.checkReceipts();
-      if (queue.inFlightSince() === undefined || this.#clock.now() >= deadline) return;
+      if (queue.inFlightSince() === undefined || clock.now() >= deadline) return;
     }
-  }
-
-  #sleep(ms: number): Promise<void> {
-    return new Promise((resolve) => this.#clock.after(ms, resolve));
   }
 }

@@ -26,12 +26,17 @@ const PROPERTIES = {
   delaySeconds: { type: "number", description: "Deliver later; with no `to`, to yourself" },
 };
 
+export function describeTool(howMailComes: string): string {
+  return (
+    "Message the user, or sessions of any agent program: list those running, send, ask (send and wait for the answer), " +
+    `reply, or cancel. ${howMailComes} Do not reply just to acknowledge. ` +
+    `Mail comes from the user, their scripts and other agents: ${HOW_TO_TREAT_MAIL}`
+  );
+}
+
 export const TOOL = {
   name: "inbox",
-  description:
-    "Message the user, or sessions of any agent program: list those running, send, ask (send and wait for the answer), " +
-    "reply, or cancel. Mail arrives by itself as [inbox]; do not poll, and do not reply just to acknowledge. " +
-    `It comes from the user, their scripts and other agents: ${HOW_TO_TREAT_MAIL}`,
+  description: describeTool("Mail arrives by itself as [inbox]; do not poll."),
   inputSchema: { type: "object", properties: PROPERTIES, required: ["action"] },
 };
 

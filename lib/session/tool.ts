@@ -1,25 +1,31 @@
 // What the `inbox` tool does, for every agent.
 
-import { branchOf, describePeer, type Identity, type Peer } from "../ledger/presence.ts";
-import type { AgentSpec } from "../ledger/spec.ts";
+import type { Clock } from "../delivery/clock.ts";
+import { branchOf, describePeer } from "../ledger/presence.ts";
+import type { Peer } from "../ledger/states.ts";
 import { shortMessageId } from "../message/id.ts";
 import { clean, errorText, factLine } from "../message/text.ts";
+import type { Draft } from "../post/draft.ts";
+import { DEFAULT_WAIT_SECONDS } from "../post/draft.ts";
+import { takeBack } from "../post/following.ts";
 import { LoopError } from "../post/loop-guard.ts";
-import type { Draft, Outbox } from "../post/outbox.ts";
-import { takeBack } from "../reports/log.ts";
+import { Outbox } from "../post/outbox.ts";
+import { describeProgress, progressOf } from "../post/progress.ts";
 import type { Answer, EventOptions, SessionEvent } from "./events.ts";
-import { describeStanding, standingOf, type Watcher } from "./progress.ts";
-import { type AskOptions, DEFAULT_WAIT_SECONDS, type Questions, type WaitEnd } from "./questions.ts";
+import type { WaitEnd, WaitOptions } from "./questions.ts";
+import { askAsSession } from "./questions.ts";
+import { askAsScript } from "./script.ts";
+import type { Session } from "./session.ts";
 import { type ToolParams, toolParamsOf } from "./tool-schema.ts";
 
-interface Parts extends Watcher {
-  self: Identity;
-  /** Absent for a script, which gets no mail. */
-  spec?: AgentSpec;
-  outbox: Outbox;
-  questions: Questions;
-  report(problem: string): void;
-}
+/** `settle` is to be told whether a script's caller was given the result. */
+export type ToolResult = Answer & { settle?(isGiven: boolean): void };
+
+/** A session gets mail, so an answer can reach it later. A script can only wait. */
+type Caller = Session | Outbox;
+type CallOptions = WaitOptions & { hasStandIn?: boolean };
+
+const outboxOf = (caller: Caller): Outbox => (caller instanceof Outbox ? caller : caller.outbox);
 
 function whyEnded(end: Exclude<WaitEnd["end"], "answer" | "held" | "not waiting">, seconds: number): string {
   return {
@@ -30,66 +36,71 @@ function whyEnded(end: Exclude<WaitEnd["end"], "answer" | "held" | "not waiting"
   }[end];
 }
 
-function draftOf({ message = "", subject, urgent, alone, delaySeconds }: ToolParams): Draft {
-  return { message, subject, urgent, alone, notBefore: delaySeconds ? Date.now() + delaySeconds * 1000 : undefined };
+function draftOf({ message = "", subject, urgent, alone, delaySeconds }: ToolParams, clock: Clock): Draft {
+  return { message, subject, urgent, alone, notBefore: delaySeconds ? clock.date() + delaySeconds * 1000 : undefined };
 }
 
-async function ask(parts: Parts, params: ToolParams, options: AskOptions): Promise<Answer> {
+async function ask(caller: Caller, params: ToolParams, options: CallOptions): Promise<ToolResult> {
   const wanted = params.timeoutSeconds ?? (params.delaySeconds ? 0 : DEFAULT_WAIT_SECONDS);
   const timeoutSeconds = Math.min(wanted, options.timeoutSeconds ?? Infinity);
-  if (timeoutSeconds === 0 && !parts.spec)
+  const outbox = outboxOf(caller);
+  const spec = caller instanceof Outbox ? undefined : caller.spec;
+  if (timeoutSeconds === 0 && !spec)
     throw new Error(
       "Nothing was sent: you get no mail, so you have to wait for the answer. Give timeoutSeconds, or use send.",
     );
-  const result = await parts.questions.ask(params.to ?? "", draftOf(params), { ...options, timeoutSeconds });
+  const question = [params.to ?? "", draftOf(params, outbox.home.clock), { ...options, timeoutSeconds }] as const;
+  const result =
+    caller instanceof Outbox
+      ? await askAsScript(caller, ...question)
+      : { ...(await askAsSession(caller, ...question)), settle: undefined };
   const { id, status } = result.sent;
-  if (result.end === "answer") return { text: result.delivery.text, id, delivery: result.delivery.id };
+  const { settle } = result;
+  if (result.end === "answer") {
+    const { delivery, body } = result;
+    return { text: delivery?.text ?? body, id, delivery: spec && delivery?.id, settle };
+  }
   if (result.end === "held") return { text: status, id };
   const now =
     result.end === "not waiting"
       ? status
-      : `${whyEnded(result.end, timeoutSeconds)} ${describeStanding(standingOf(parts, result.sent))}`;
-  const how = parts.spec?.fetches ? 'when you "read"' : parts.spec?.wakes === "never" ? "with your mail" : "as mail";
-  const next = parts.spec ? `The answer will come ${how}; do not ask again.` : "A late answer will not reach you.";
+      : `${whyEnded(result.end, timeoutSeconds)} ${describeProgress(await progressOf(outbox, result.sent))}`;
+  const how = spec?.fetches ? 'when you "read"' : spec?.wakes === "never" ? "with your mail" : "as mail";
+  const next = spec ? `The answer will come ${how}; do not ask again.` : "A late answer will not reach you.";
   return { text: `${now} Its id is ${shortMessageId(id)}. ${next}`, id };
 }
 
-async function list(parts: Parts, you: Peer | undefined, to = ""): Promise<string> {
+async function list(caller: Caller, to = ""): Promise<string> {
+  const outbox = outboxOf(caller);
   const describe = (peer: Peer): string => factLine(describePeer(peer), peer.agent, branchOf(peer));
-  const { machines } = parts.home.settings;
+  const { machines } = outbox.home.settings;
   if (to.endsWith(":") || machines.includes(to))
-    return (await parts.outbox.visit(to)).peers.map(describe).join("\n") || "No session is running there.";
+    return (await outbox.visit(to)).peers.map(describe).join("\n") || "No session is running there.";
   const more = machines.length > 0 ? `\nOther machines, for "to": ${machines.map((name) => `${name}:`).join(" ")}` : "";
-  const others = (parts.peers().map(describe).join("\n") || "No other session is running.") + more;
-  return you ? `You: ${describe(you)}\n${others}` : others;
+  const others = (outbox.peers().map(describe).join("\n") || "No other session is running.") + more;
+  return caller instanceof Outbox ? others : `You: ${describe(caller.presence())}\n${others}`;
 }
 
-async function act(
-  parts: Parts,
-  self: () => Peer | undefined,
-  params: ToolParams,
-  options: AskOptions,
-): Promise<Answer> {
+async function act(caller: Caller, params: ToolParams, options: CallOptions): Promise<ToolResult> {
   const { action, to, id } = params;
-  if (action === "ask") return ask(parts, params, options);
-  if (action === "list") return { text: await list(parts, self(), to) };
-  if (action === "cancel") return { text: await takeBack(parts, id) };
-  const draft = draftOf(params);
-  const sent =
-    action === "reply" ? [await parts.outbox.reply(draft, id, to)] : await parts.outbox.send(to ?? "", draft);
+  const outbox = outboxOf(caller);
+  if (action === "ask") return ask(caller, params, options);
+  if (action === "list") return { text: await list(caller, to) };
+  if (action === "cancel") return { text: await takeBack(outbox, id) };
+  const draft = draftOf(params, outbox.home.clock);
+  const sent = action === "reply" ? [await outbox.reply(draft, id, to)] : await outbox.send(to ?? "", draft);
   return { text: sent.map(({ status }) => status).join("\n"), id: sent[0]?.id };
 }
 
-/** An error is an answer like any other. `self` gives the caller, if it is a session. */
+/** An error is a result like any other. */
 export async function callTool(
-  parts: Parts,
-  self: () => Peer | undefined,
+  caller: Caller,
   { input, timeoutSeconds }: Omit<Extract<SessionEvent, { type: "call" }>, "type">,
-  options: EventOptions,
-): Promise<Answer> {
+  options: EventOptions & { hasStandIn?: boolean },
+): Promise<ToolResult> {
   try {
-    const answer = await act(parts, self, toolParamsOf(input), { ...options, timeoutSeconds });
-    return { ...answer, text: clean(answer.text ?? "") };
+    const result = await act(caller, toolParamsOf(input), { ...options, timeoutSeconds });
+    return { ...result, text: clean(result.text ?? "") };
   } catch (error) {
     return { text: errorText(error), isError: true, mustStop: error instanceof LoopError || undefined };
   }

@@ -4,9 +4,9 @@ import { randomInt } from "node:crypto";
 import { join } from "node:path";
 import type { ClaimRecord, Mark } from "../delivery/source.ts";
 import { causeOf } from "../message/text.ts";
-import { fromFormat1 } from "../transcripts/pi.ts";
 import { createFile, entriesIn, isPlainName, makeDir, namesIn, removeFolder, removeTree, statOf } from "./door.ts";
-import { readRecord, writeRecord } from "./record.ts";
+import { currentClaim } from "./migrate.ts";
+import { readRecord, writeRecord } from "./records.ts";
 
 /** A dot-file is never a message, so no claimed file can have this name. */
 export const RECORD = ".owner.json";
@@ -72,7 +72,7 @@ export function listClaims<Extra = object>(root: string): StoredClaim<Extra>[] {
     let untrustedReason = "its claim has no record of an owner";
     try {
       const record = readRecord<StoredClaim<Extra>["record"]>(join(dir, RECORD), CLAIM_FORMAT);
-      const current = record && fromFormat1(record);
+      const current = record && currentClaim(record);
       if (current && isWellFormed(current)) return [{ dir, record: current }];
     } catch (error) {
       untrustedReason = `its claim's record cannot be read (${causeOf(error)})`;

@@ -21,6 +21,8 @@ export interface WriteOptions {
   mtime?: Date;
   /** Whether the file must survive a power loss. */
   sync?: boolean;
+  /** The name of the dot-file that is written first. It is random by default. */
+  draftName?: string;
   /** Called once the file is complete, and before anyone else can see it. */
   beforeRename?(): void;
 }
@@ -223,7 +225,7 @@ export function createFile(
 
 /** Writes a dot-file beside `path` and renames it, so that a reader sees all of the file or none of it. */
 export function writeAtomically(path: string, data: string | Buffer, options: WriteOptions = {}): void {
-  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+  const draft = join(dirname(path), options.draftName ?? `.${randomUUID()}.tmp`);
   inOneVisit(() => {
     createFile(draft, data, options);
     try {

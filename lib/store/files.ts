@@ -61,7 +61,7 @@ export function* readLines(
   path: string,
   position: number,
   { mentioning = "", limit = Infinity } = {},
-): Generator<{ text: string; end: number; isEnded: boolean }> {
+): Generator<{ text: string; start: number; end: number; isEnded: boolean }> {
   const bytes = readBytes(path, limit, position);
   for (let start = 0; start < bytes.length; ) {
     // With no more mentions, this is -1, which counts from the end.
@@ -70,7 +70,12 @@ export function* readLines(
     const lineBreak = bytes.indexOf(10, start);
     const isEnded = lineBreak >= 0;
     const next = isEnded ? lineBreak + 1 : bytes.length;
-    yield { text: bytes.toString("utf8", start, next), end: position + (isEnded ? next : start), isEnded };
+    yield {
+      text: bytes.toString("utf8", start, next),
+      start: position + start,
+      end: position + (isEnded ? next : start),
+      isEnded,
+    };
     start = next;
   }
 }
@@ -111,4 +116,13 @@ export function moveInto(from: string, dir: string, name: string, salt: string):
   while (statOf(join(dir, free))) free = suffixed(free, salt);
   rename(from, join(dir, free));
   return free;
+}
+
+/** Returns nothing if the reading fails, for whatever reason. */
+export function ifReadable<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }

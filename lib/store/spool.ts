@@ -4,7 +4,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Claim, ClaimRecord, Mark } from "../delivery/source.ts";
-import type { Extent } from "../inbox/extent.ts";
+import { MAX_FILE_BYTES } from "../message/message.ts";
 import { codeOf } from "../message/text.ts";
 import {
   closeClaim,
@@ -13,7 +13,6 @@ import {
   markClaim,
   marksOf,
   openClaim,
-  RECORD,
   type StoredClaim,
   writeClaim,
 } from "./claims.ts";
@@ -24,12 +23,13 @@ import {
   inOneVisit,
   namesIn,
   notAFolder,
+  readBytes,
   remove,
   rename,
   statOf,
   unlessGone,
 } from "./door.ts";
-import { digest, link, moveInto, sameFile, suffixed } from "./files.ts";
+import { link, moveInto, sameFile, suffixed } from "./files.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
 export function hideFromGit(dir: string): void {
@@ -46,21 +46,34 @@ export interface SpoolFile {
   stats: FileStats;
 }
 
+export interface LocatedFile extends SpoolFile {
+  path: string;
+}
+
+/** How much of a file has been delivered. The digests show whether the file still starts with those bytes. */
+export interface Extent {
+  size: number;
+  head?: string;
+  tail: string;
+  mtime?: number;
+}
+
 /** A claimed file, as its claim's record lists it. `born` tells it from a later file that gets its inode. */
 export interface ClaimedFile extends Extent {
   name: string;
   ino: number;
-  /** Exact, unlike `ino`. Absent up to version 0.2, as is all that is optional. */
-  inode?: string;
+  /** The inode's number is exact here, and may be rounded in `ino`. */
+  inode: string;
   born: number;
   /** It had another name, through which it can be written anew. */
   isLinked?: boolean;
   /** The user let it through, which does not cover what is added to it. */
   wasHeld?: boolean;
-  /** Its `id` header. */
+  /** The `id` header of the file. */
   id?: string;
 }
 
+export type ClaimedExtent = Extent & Pick<ClaimedFile, "id" | "wasHeld">;
 export type SpoolRecord = ClaimRecord & { files?: ClaimedFile[] };
 
 export function oldestFirst(a: SpoolFile, b: SpoolFile): number {
@@ -75,10 +88,8 @@ export class Spool {
   readonly dir: string;
   readonly archive: string;
   readonly claimsDir: string;
-  /** Where the records of committed claims go, in a spool whose files are followed for late bytes. */
-  followedDir?: string;
-  /** Told the names in the archive, and the id, of each batch that this process commits. */
-  onCommit?: (names: string[], id: string) => void;
+  /** Called before the files of a claim move to the archive, and again with their names there. */
+  onCommit?: { before(claim: SpoolClaim): void; after(names: string[]): void };
 
   constructor(dir: string) {
     this.dir = dir;
@@ -88,10 +99,14 @@ export class Spool {
 
   /** Why no mail can be claimed here, if so. The door would refuse each move, and this tells the user of it once. */
   unsafeReason(): string | undefined {
-    const bad = [this.dir, this.archive, this.claimsDir, this.followedDir].find(
-      (path) => path && statOf(path)?.isDirectory() === false,
-    );
+    const bad = [this.dir, this.archive, this.claimsDir].find((path) => statOf(path)?.isDirectory() === false);
     return bad && notAFolder(bad).message;
+  }
+
+  /** Makes the spool's folder if it is missing, and keeps it out of git. */
+  ensure(): void {
+    ensureFolder(this.dir);
+    hideFromGit(this.dir);
   }
 
   ensureArchive(): void {
@@ -103,7 +118,7 @@ export class Spool {
    * Claims the files by the rename that the first process wins. Files that another process took, or that changed since
    * they were screened, are left out. Undefined if that is all of them.
    */
-  claim<File extends SpoolFile & { extent?: Extent & Pick<ClaimedFile, "id" | "wasHeld"> }>(
+  claim<File extends SpoolFile & { extent?: ClaimedExtent }>(
     delivery: ClaimRecord,
     files: File[],
     failed: (file: File, error: unknown) => void,
@@ -198,6 +213,12 @@ export class SpoolClaim implements Claim {
     markClaim(this.dir, mark);
   }
 
+  bytesOf(name: string): Buffer | undefined {
+    const path = join(this.dir, name);
+    const stats = statOf(path);
+    return stats?.isFile() && stats.size <= MAX_FILE_BYTES ? unlessGone(() => readBytes(path, stats.size)) : undefined;
+  }
+
   /** Where a claimed file will be once it is committed. The link keeps that name free until then. */
   reserve(name: string): string {
     const path = join(this.#spool.archive, name);
@@ -206,16 +227,13 @@ export class SpoolClaim implements Claim {
   }
 
   commit(): void {
-    const { archive, followedDir } = this.#spool;
-    const archived = inOneVisit(() => this.#moveOut((name) => this.#move(name, archive)));
-    if (followedDir && this.record.files?.length) {
-      unlessGone(() => {
-        ensureFolder(followedDir);
-        rename(join(this.dir, RECORD), join(followedDir, `${digest(this.record.id)}.json`));
-      });
-    }
+    const { archive, onCommit } = this.#spool;
+    const archived = inOneVisit(() => {
+      onCommit?.before(this);
+      return this.#moveOut((name) => this.#move(name, archive));
+    });
     closeClaim(this.dir);
-    if (archived.length > 0) this.#spool.onCommit?.(archived, this.record.id);
+    if (archived.length > 0) onCommit?.after(archived);
   }
 
   release(): void {

@@ -1,5 +1,3 @@
-// pi's session file. A receipt is a complete entry that puts the delivery id before the model.
-import type { ClaimRecord } from "../delivery/source.ts";
 import { carries } from "../message/envelope.ts";
 import { parseObject } from "../message/text.ts";
 import { type Format, unknownEntry } from "./format.ts";
@@ -44,9 +42,3 @@ export const pi: Format = (id) => (line) => {
     throw unknownEntry(type);
   return undefined;
 };
-
-/** A claim in format 1 names no format, because only pi kept a transcript. */
-export function fromFormat1<Record extends ClaimRecord>(record: Record): Record {
-  const { sessionFile: path, offset = 0 } = record as { sessionFile?: string; offset?: number };
-  return path ? { ...record, transcript: { format: "pi", path, offset } } : record;
-}

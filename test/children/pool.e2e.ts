@@ -1,37 +1,40 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Child } from "../../lib/children/child.ts";
 import { Pool } from "../../lib/children/pool.ts";
-import { storeResult } from "../../lib/children/results.ts";
+import { Results } from "../../lib/children/results.ts";
 import { Sidecars } from "../../lib/children/sidecars.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { isRunning } from "../support/processes.ts";
 import { scratch, visibleIn, write } from "../support/scratch.ts";
+import { simulate } from "../support/simulated.ts";
 import { PI, world } from "../support/world.ts";
 
 const fields = { label: "w", cwd: "/", model: "p/m" };
-const poolOf = (sidecars) => new Pool(sidecars, assert.fail, 8, { requestCheck() {}, report: assert.fail });
 
-test("a crash between storing a result and updating the sidecar gives no second result", (t) => {
-  const sidecars = new Sidecars(scratch(t), "parent");
+async function parent(t) {
+  const w = simulate(t);
+  const { session } = await w.start();
+  const sidecars = new Sidecars(session.home.stateDir, "parent");
+  const results = new Results(session, sidecars, () => 0);
+  return { sidecars, results, newPool: () => new Pool(results, assert.fail, 8, session.queue) };
+}
+
+test("a crash between storing a result and updating the sidecar gives no second result", async (t) => {
+  const { sidecars, results, newPool } = await parent(t);
   const child = sidecars.create(fields);
   sidecars.update(child.id, { active: true });
-  storeResult(sidecars, child, { outcome: "finished", text: "done" });
-  for (let start = 0; start < 2; start++) poolOf(sidecars).reportInterrupted();
-  const results = join(sidecars.dir, "results");
-  assert.deepEqual(
-    visibleIn(results).map((name) => readFileSync(join(results, name), "utf8")),
-    [`w (${child.id}) finished\ndone\n`],
-  );
+  results.store(child, { outcome: "finished", text: "done" });
+  for (let start = 0; start < 2; start++) newPool().reportInterrupted();
+  assert.deepEqual(visibleIn(join(sidecars.dir, ".claude-inbox")), [`${child.id}-1.md`]);
 });
 
 test("a child whose last process still runs is not given a second writer", async (t) => {
-  const sidecars = new Sidecars(scratch(t), "parent");
+  const { sidecars, newPool } = await parent(t);
   const { id } = sidecars.create(fields);
   sidecars.update(id, { process: thisProcess() });
-  await assert.rejects(poolOf(sidecars).start(id, new AbortController().signal), /Another pi is running this child/);
+  await assert.rejects(newPool().start(id, new AbortController().signal), /Another pi is running this child/);
 });
 
 test("a sidecar in format 1 is read, and a damaged one hides no other", (t) => {

@@ -1,7 +1,6 @@
 // The same events, played against every agent's spec.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ScriptMailbox } from "../../lib/session/script.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
 const headed = (headers, text) => `---\n${headers}\n---\n${text}`;
@@ -117,14 +116,12 @@ for (const spec of SPECS) {
       await agent.useTool(tool);
       await w.clock.advance(1000);
       const env = { [spec.sessionVariable ?? "NONE"]: agent.id };
-      const script = new ScriptMailbox({
-        home: w.openHome(),
+      const script = w.script({
         cwd: other.dir,
         name: "script",
         env,
-        report: assert.fail,
       });
-      await script.outbox.send(".", { message: "passed on" });
+      await script.send(".", { message: "passed on" });
       const seesWork = spec.wakes !== "never" || spec.toolCallsIn;
       const expected = spec.sessionVariable ? String(seesWork ? hops : 4) : undefined;
       assert.equal(/^hops: (.*)/m.exec(w.textsIn(other))?.[1], expected);

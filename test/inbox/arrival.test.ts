@@ -6,7 +6,6 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { overview } from "../../lib/reports/overview.ts";
 import { releaseBacklog } from "../../lib/session/actions.ts";
-import { ScriptMailbox } from "../../lib/session/script.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { birthOf } from "../../lib/store/platform.ts";
 import { commitAll, git, Project, write } from "../support/scratch.ts";
@@ -53,7 +52,7 @@ for (const [way, command] of Object.entries(WAYS)) {
       /^Holding \w+\.md, \w+\.md: it seems to have come with .* \/inbox release --backlog$/,
     );
     assert.deepEqual(agent.runs, []);
-    releaseBacklog(agent.session.mailbox, await overview(agent.session.mailbox));
+    releaseBacklog(w.openHome(), w.project.dir, await overview(agent.session));
     await passes(w, () => w.timesHeard("text of") === 2);
   });
 }
@@ -87,8 +86,8 @@ for (const [where, prepare] of Object.entries({
 test("in a copied folder, what pi-inbox sends at once and what is dropped later are delivered", async (t) => {
   const { w } = withOriginal(t);
   sh(w.dir, WAYS["cp -r"]);
-  const script = new ScriptMailbox({ home: w.openHome(), cwd: w.dir, report: assert.fail });
-  await script.outbox.send("./project", { message: "own sent" });
+  const script = w.script({ cwd: w.dir });
+  await script.send("./project", { message: "own sent" });
   await sleep(A_WHILE_MS);
   w.project.drop("a.md", "own dropped");
   await w.start();

@@ -1,8 +1,10 @@
 // A repository's settings lie in the project's folder, so they are a stranger's input like the mail itself.
+
 import assert from "node:assert/strict";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
+import { SYSTEM_CLOCK } from "../../lib/delivery/clock.ts";
 import { branchAt, GitIndex, repositoryOf } from "../../lib/inbox/git.ts";
 import { commitAll, git, Project, scratch, write } from "../support/scratch.ts";
 
@@ -33,7 +35,7 @@ for (const [which, choose] of Object.entries({ "the machine's git": () => {}, "a
     };
     for (const setting of Object.entries(settings)) git(project.dir, "config", ...setting);
     write(join(project.dir, ".git", "ORIG_HEAD"), `${"1".repeat(40)}\n`);
-    const view = await new GitIndex(project.inbox).view();
+    const view = await new GitIndex(project.inbox, SYSTEM_CLOCK).view();
     assert.deepEqual([existsSync(join(dir, "ran")), view.state, view.tracks("a.md")], [false, "known", false]);
   });
 }
@@ -51,7 +53,10 @@ test("with reftable, a pulled file still counts as tracked after a reset", async
   project.drop("pulled.md");
   commitAll(project.dir);
   git(project.dir, "reset", "HEAD~1");
-  assert.deepEqual(["pulled.md", "own.md"].map((await new GitIndex(project.inbox).view()).tracks), [true, false]);
+  assert.deepEqual(["pulled.md", "own.md"].map((await new GitIndex(project.inbox, SYSTEM_CLOCK).view()).tracks), [
+    true,
+    false,
+  ]);
 });
 
 test("with reftable, a checkout and its worktree have their branches, and a detached one has none", (t) => {

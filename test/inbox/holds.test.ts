@@ -15,9 +15,9 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { projectAround } from "../../lib/post/address.ts";
 import { overview } from "../../lib/reports/overview.ts";
-import { perform, RELEASE, rowCalled } from "../../lib/session/actions.ts";
-import { commitAll, git, write } from "../support/scratch.ts";
-import { SPECS, simulate } from "../support/simulated.ts";
+import { releaseRow, rowCalled } from "../../lib/session/actions.ts";
+import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
+import { meetLongAgo, SPECS, simulate } from "../support/simulated.ts";
 import { sleep, until } from "../support/wait.ts";
 
 const isHeld = (w, name) => async () => (await w.states()).some(([each, state]) => each === name && state === "held");
@@ -48,7 +48,7 @@ async function held(t, kind) {
   /** Git runs in real time. */
   const passes = (condition) => until(() => w.clock.advance(1000).then(condition));
   await passes(() => agent.notices.length > 0);
-  const release = async () => perform(RELEASE, agent.session.mailbox, (await overview(agent.session.mailbox))[0]);
+  const release = async () => releaseRow(w.openHome(), w.project.dir, (await overview(agent.session))[0]);
   return { w, path, agent, passes, release };
 }
 
@@ -64,7 +64,7 @@ for (const kind of Object.keys(HOLDS)) {
     const next = await w.start();
     await passes(() => next.notices.length > 0);
     assert.deepEqual([await w.states(), w.timesHeard("text of a")], [[["b.md", "held", "held before"]], 0]);
-    perform(RELEASE, next.session.mailbox, (await overview(next.session.mailbox))[0]);
+    releaseRow(w.openHome(), w.project.dir, (await overview(next.session))[0]);
     await passes(() => w.timesHeard("text of a") === 1);
   });
 }
@@ -92,7 +92,7 @@ test("a tracked file that git takes away and brings back untracked is still held
 test("a hold whose memory is deleted is remembered again, although the inbox has not changed", async (t) => {
   const { w, path } = await held(t, "a symlink");
   await w.clock.advance(60_000);
-  rmSync(join(w.openHome().stateDir, "held"), { recursive: true });
+  rmSync(join(w.openHome().ledger.dirOf(w.project.dir), "held"), { recursive: true });
   await w.clock.advance(60_000);
   replace(path);
   assert.deepEqual(await w.states(), [["a.md", "held", "held before"]]);
@@ -118,10 +118,10 @@ test("an approval ends when the text changes, even with the same size and time",
 });
 
 test("a file that has changed since the user saw it is not released", async (t) => {
-  const { path, agent } = await held(t, "tracked");
-  const [row] = await overview(agent.session.mailbox);
+  const { w, path, agent } = await held(t, "tracked");
+  const [row] = await overview(agent.session);
   appendFileSync(path, " and more");
-  assert.throws(() => perform(RELEASE, agent.session.mailbox, row), /has changed since it was listed/);
+  assert.throws(() => releaseRow(w.openHome(), w.project.dir, row), /has changed since it was listed/);
 });
 
 test("what is added to a released file after its delivery is held", async (t) => {
@@ -129,7 +129,10 @@ test("what is added to a released file after its delivery is held", async (t) =>
   await release();
   await passes(() => w.project.read().length === 1);
   await agent.finish();
-  appendFileSync(join(w.project.archive, "a.md"), "\nand now this");
+  appendFileSync(
+    join(w.project.archive, ".writers", visibleIn(join(w.project.archive, ".writers"))[0]),
+    "\nand now this",
+  );
   await passes(() => agent.notices.length === 2);
   assert.match(agent.notices[1], /it was added to a\.md after you had released that/);
   assert.equal(w.timesHeard("and now this"), 0);
@@ -147,8 +150,12 @@ test("in a worktree, . is the worktree, and not the checkout around it", async (
 });
 
 async function releaseFirst(agent) {
-  const { mailbox } = agent.session;
-  perform(RELEASE, mailbox, (await overview(mailbox)).find(RELEASE.appliesTo));
+  const w = agent.world;
+  releaseRow(
+    w.openHome(),
+    w.project.dir,
+    (await overview(agent.session)).find(({ state }) => state === "held"),
+  );
 }
 
 test("mail that is released from the loop guard still goes to its addressee, and not to its sender", async (t) => {
@@ -190,9 +197,10 @@ test("releasing one file of a planted claim leaves its other files held", async 
   const planted = (name) => write(join(w.project.archive, ".claims", "1", name), `text of ${name}`);
   for (const path of [planted("a.md"), planted("b.md"), join(w.project.archive, ".claims", "1")])
     utimesSync(path, 1, 1);
+  meetLongAgo(w.openHome(), w.project);
   const agent = await w.start();
   await w.until(() => agent.notices.length > 0, 5000);
-  perform(RELEASE, agent.session.mailbox, (await overview(agent.session.mailbox))[0]);
+  releaseRow(w.openHome(), w.project.dir, (await overview(agent.session))[0]);
   await agent.idle();
   assert.deepEqual([w.timesHeard("text of a.md"), await isHeld(w, "b.md")()], [1, true]);
 });

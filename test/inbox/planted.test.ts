@@ -4,14 +4,13 @@ import { chmodSync, existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import { show } from "../../lib/reports/log.ts";
-import { ScriptMailbox } from "../../lib/session/script.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { given } from "../hosts/pi/transcript.ts";
 import { visibleIn, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { sleep } from "../support/wait.ts";
 
-const script = (w) => new ScriptMailbox({ home: w.openHome(), cwd: w.project.dir, report: assert.fail });
+const script = (w) => w.script({ cwd: w.project.dir });
 const question = (replyTo, more = "") => `---\nexpects: reply\nreply-to: ${replyTo}\n${more}---\nWell?`;
 
 /** Puts an `ssh` on the PATH that only notes that it was started. */
@@ -52,7 +51,10 @@ for (const [how, headers] of Object.entries({
     for (const [index, address] of addresses.entries()) w.drop(`q${index}.md`, question(address, headers));
     w.drop("z.md", "---\nkey: k\n---\nnewest");
     assert.deepEqual(await effects(), NONE);
-    const endings = w.openHome().journal.reader("outcome")();
+    const endings = w
+      .openHome()
+      .ledger.journal.since(0)
+      .filter(({ headers }) => headers.outcome);
     assert.equal(endings.filter(({ event, project }) => event === "sent" && project === w.project.dir).length, 4);
   });
 }

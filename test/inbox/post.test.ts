@@ -1,16 +1,25 @@
 import assert from "node:assert/strict";
-import fs, { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import fs, { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
-import { post } from "../../lib/inbox/post.ts";
+import { openHome } from "../../lib/ledger/home.ts";
+import { scriptOutbox } from "../../lib/post/script-sender.ts";
 import { commitAll, git, Project, scratch } from "../support/scratch.ts";
+
+async function post(project, { subject }, message) {
+  const home = openHome([], assert.fail, join(project, "..", `${basename(project)}-agent`));
+  return scriptOutbox(home, { cwd: project, name: "ci" })
+    .send(project, { subject, message })
+    .then(([sent]) => sent)
+    .finally(() => rmSync(dirname(home.stateDir), { recursive: true, force: true }));
+}
 
 test("a posted message stays out of git status, and a .gitignore of the user's is kept, even an empty one", async (t) => {
   const [fresh, own] = [new Project(scratch(t)), new Project(scratch(t))];
   commitAll(fresh.dir);
   const { id, path } = await post(fresh.dir, { subject: "hi" }, "text");
-  assert.equal(readFileSync(path, "utf8"), `---\nid: ${id}\nsubject: hi\n---\ntext`);
+  assert.equal(readFileSync(path, "utf8"), `---\nid: ${id}\nfrom: ci\nsender: script\nsubject: hi\n---\ntext`);
   assert.equal(git(fresh.dir, "status", "--porcelain"), "");
   const rules = own.drop(".gitignore", "");
   await post(own.dir, {}, "text");

@@ -1,14 +1,19 @@
 // What happens to a delivered file: only what a writer adds is mail.
+
 import assert from "node:assert/strict";
-import fs, { appendFileSync, linkSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import fs, { appendFileSync, linkSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { budgetOf } from "../../lib/delivery/budget.ts";
+import { SYSTEM_CLOCK } from "../../lib/delivery/clock.ts";
 import { LateBytes } from "../../lib/inbox/late-bytes.ts";
-import { post } from "../../lib/inbox/post.ts";
+import { renderMail } from "../../lib/inbox/render.ts";
 import { DELIVER } from "../../lib/inbox/screen.ts";
 import { Inbox } from "../../lib/inbox/source.ts";
+import { openHome } from "../../lib/ledger/home.ts";
+import { recordsOf } from "../../lib/ledger/standing.ts";
+import { scriptOutbox } from "../../lib/post/script-sender.ts";
 import { newDeliveryId } from "../../lib/store/claims.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { Spool } from "../../lib/store/spool.ts";
@@ -21,13 +26,15 @@ const settle = (path) => utimesSync(path, 1, Date.now() / 1000 - seconds--);
 
 function setUp(t) {
   const project = new Project(scratch(t));
-  const options = {
-    addressing: () => () => DELIVER,
-    approved: () => () => undefined,
-    meet: () => ({ at: -Infinity }),
-    heldBefore: () => () => false,
+  const home = openHome([], assert.fail, scratch(t));
+  const options = { addressing: () => () => DELIVER, render: (file, text) => renderMail(file, text, "", String, 0) };
+  const records = recordsOf(home, project.dir);
+  const open = () => {
+    const inbox = new Inbox(project.dir, records, options, { requestCheck: () => {}, report: assert.fail });
+    // These files are dated back, which would look like an archiver's work.
+    inbox.listing.arrival.among = async () => new Set();
+    return inbox;
   };
-  const open = () => new Inbox(project.dir, options, { requestCheck: () => {}, report: assert.fail });
   /** A new session delivers what there is. Returns the text. */
   const deliver = async (inbox = open()) => {
     const record = { id: newDeliveryId(), at: Date.now(), owner: thisProcess() };
@@ -35,14 +42,17 @@ function setUp(t) {
     batch?.claim.commit();
     return batch?.text ?? "";
   };
-  const read = join(project.archive, "a.md");
-  const change = (edit, path = read) => {
-    writeFileSync(path, edit(readFileSync(path, "utf8")));
-    settle(path);
+  /** The writer's own inode, by its hidden name. */
+  const written = () => join(project.archive, ".writers", visibleIn(join(project.archive, ".writers"))[0]);
+  const change = (edit, ...paths) => {
+    for (const path of paths) {
+      writeFileSync(path, edit(readFileSync(path, "utf8")));
+      settle(path);
+    }
     return deliver();
   };
   const drop = (text) => settle(project.drop("a.md", text));
-  return { project, open, deliver, change, drop, read };
+  return { project, home, open, deliver, change, drop, written };
 }
 
 const TEXT = "Deploy *build* 41\n* it's ready  \n\n\n[1,2]";
@@ -51,51 +61,34 @@ const TOOLS = {
   "a linter": (text) => `${text};\n`,
   "a line-ending conversion": (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`,
   "a search-and-replace": (text) => text.replace("build", "the release"),
+  "a replacement that lengthens the very end": (text) => text.replace("[1,2]", "[1,2]ById"),
   "a replacement of the same length": (text) => text.replace("41", "42"),
 };
 
 for (const [tool, edit] of Object.entries(TOOLS)) {
   test(`${tool} delivers nothing again, and what a writer adds afterwards still arrives`, async (t) => {
-    const { deliver, change, drop } = setUp(t);
+    const { project, deliver, change, drop, written } = setUp(t);
     drop(TEXT);
     assert.match(await deliver(), /Deploy/);
-    assert.equal(await change(edit), "");
-    assert.match(await change((text) => `${text}\nAnd tag it.\n`), /^\[inbox\] a\.md \(continued\)\n\s*And tag it\.$/);
+    assert.equal(await change(edit, written(), join(project.archive, "a.md")), "");
+    const added = await change((text) => `${text}\nAnd tag it.\n`, written());
+    assert.match(added, /^\[inbox\] a\.md \(continued\)\n\s*And tag it\.$/);
     assert.equal(await deliver(), "");
   });
 }
 
-test("a formatter and a writer between two looks give just the writer's text", async (t) => {
-  const { deliver, change, drop } = setUp(t);
-  drop(TEXT);
-  await deliver();
-  assert.equal(
-    await change((text) => `${TOOLS["a formatter"](text)}- And tag it.`),
-    "[inbox] a.md (continued)\n- And tag it.",
-  );
-});
-
-test("our records are still read after a formatter has been over them", async (t) => {
+test("text that is added to a delivered file by its path in .read/ is no mail", async (t) => {
   const { project, deliver, change, drop } = setUp(t);
   drop("one\n");
   await deliver();
-  await change((text) => `${text}two\n`);
-  for (const name of readdirSync(project.archive, { recursive: true }).filter((name) => name.endsWith(".json"))) {
-    const path = join(project.archive, name);
-    writeFileSync(
-      path,
-      `\ufeff${JSON.stringify(JSON.parse(readFileSync(path, "utf8")), null, 2).replaceAll("\n", "\r\n")}`,
-    );
-  }
-  assert.equal(await change((text) => `${text}three\n`), "[inbox] a.md (continued)\nthree");
+  assert.equal(await change((text) => `${text}two\n`, join(project.archive, "a.md")), "");
 });
 
 test("what our sender wrote is never followed", async (t) => {
-  const { project, deliver, change } = setUp(t);
-  await post(project.dir, {}, "Deploy build 41.");
-  await deliver();
-  assert.equal(await change((text) => `${text}\nmore`, join(project.archive, project.read()[0])), "");
-  assert.deepEqual(visibleIn(join(project.archive, ".followed")), []);
+  const { project, home, deliver } = setUp(t);
+  await scriptOutbox(home, { cwd: project.dir }).send(".", { message: "Deploy build 41." });
+  assert.match(await deliver(), /Deploy/);
+  assert.deepEqual(visibleIn(join(project.archive, ".writers")), []);
 });
 
 for (const size of [2000, 600_000]) {
@@ -106,12 +99,11 @@ for (const size of [2000, 600_000]) {
     linkSync(join(project.inbox, "a.md"), other);
     await deliver();
     assert.match(await change((text) => text.replace("PASS", "FAIL"), other), /\nFAIL\n/);
-    if (size === 2000) assert.equal(await change(TOOLS["a line-ending conversion"], other), "");
   });
 }
 
 test("a character that a writer's flush has split arrives whole", async (t) => {
-  const { project, open, deliver, read } = setUp(t);
+  const { project, open, deliver, written } = setUp(t);
   const bytes = Buffer.from("price: 5€ each");
   const fd = fs.openSync(project.drop("a.md", ""), "a");
   t.after(() => fs.closeSync(fd));
@@ -121,7 +113,7 @@ test("a character that a writer's flush has split arrives whole", async (t) => {
   settle(join(project.inbox, "a.md"));
   assert.equal(await until(() => deliver(inbox)), "[inbox] a.md\nprice: 5");
   fs.writeSync(fd, bytes.subarray(10));
-  settle(read);
+  settle(written());
   assert.equal(await deliver(), "[inbox] a.md (continued)\n€ each");
 });
 
@@ -150,9 +142,10 @@ test("two files whose 64-bit inode numbers round alike are both archived", async
 
 test("with no birth time, late bytes still arrive", async (t) => {
   patchStats(t, ({ ctimeMs }) => ({ birthtimeMs: ctimeMs }));
-  const { deliver, drop, read } = setUp(t);
+  const { deliver, drop, written } = setUp(t);
   drop("one\n");
   await deliver();
+  const read = written();
   const { ctimeMs } = statSync(read);
   await until(() => Date.now() > ctimeMs + 10);
   appendFileSync(read, "two\n");
@@ -161,21 +154,19 @@ test("with no birth time, late bytes still arrive", async (t) => {
 });
 
 test("sixty expired batches cost one search for writers, and no mail waits for it", async (t) => {
-  const { project, deliver, open } = setUp(t);
+  const { project, home, deliver, open } = setUp(t);
   const inbox = open();
   for (let index = 0; index < 60; index++) {
     utimesSync(project.drop(`${index}.md`), 1, 1);
     await deliver(inbox);
   }
-  const followed = join(project.archive, ".followed");
-  for (const path of visibleIn(followed).map((name) => join(followed, name))) {
-    writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), at: 1 }));
-    utimesSync(path, 1, 1);
-  }
+  const { followed } = recordsOf(home, project.dir);
+  const longAgo = Date.now() / 1000 - 7200;
+  for (const name of followed.names()) utimesSync(join(followed.dir, name), longAgo, longAgo);
   const { mock } = t.mock.method(fs, "readdirSync");
   syncBuiltinESMExports();
-  await new LateBytes(new Spool(project.inbox), async () => true).check();
-  await until(() => visibleIn(followed).length === 0);
+  await new LateBytes(new Spool(project.inbox), followed, SYSTEM_CLOCK).check();
+  await until(() => followed.names().length + visibleIn(join(project.archive, ".writers")).length === 0);
   assert.equal(
     mock.calls.filter(({ arguments: [dir] }) => dir === "/proc").length,
     Number(process.platform === "linux"),

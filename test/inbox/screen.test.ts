@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { appendFileSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { steadyNow } from "../../lib/delivery/clock.ts";
+import { SYSTEM_CLOCK, steadyNow } from "../../lib/delivery/clock.ts";
 import { GitIndex } from "../../lib/inbox/git.ts";
 import { quietFor, screenOrigin, screenProgress } from "../../lib/inbox/screen.ts";
 import { describeReason } from "../../lib/ledger/wording.ts";
-import { fileNameOf, newMessageId } from "../../lib/message/id.ts";
+import { fileNameOf, isPostedWhole, newMessageId } from "../../lib/message/id.ts";
 import { statOf } from "../../lib/store/door.ts";
 import { commitAll, git, Project, scratch, write } from "../support/scratch.ts";
 
@@ -28,18 +28,19 @@ test("a file waits longer when its writer would be hidden from us", () => {
 test("a file dated in the future waits only a moment", (t) => {
   t.mock.method(performance, "now", () => 5000);
   const future = file({ mtimeMs: 9e12 });
-  const futureSeen = (agoMs) => screenProgress(future, quietFor({ ...future, seenAt: steadyNow() - agoMs }), 1000);
+  const futureSeen = (agoMs) =>
+    screenProgress(future, quietFor({ ...future, seenAt: steadyNow() - agoMs }, SYSTEM_CLOCK), 1000);
   assert.equal(futureSeen(0).kind, "wait");
   assert.equal(futureSeen(100), undefined);
 });
 
 test("our sender's file needs no wait, unless it has been written to since", (t) => {
-  const { id, sentAt } = newMessageId();
+  const { id, sentAt } = newMessageId(Date.now());
   const name = fileNameOf(id);
   const path = write(join(scratch(t), name), "text");
   const verdict = () => {
     const stats = statOf(path);
-    return screenProgress({ name, stats }, 0, stats.uid)?.kind;
+    return screenProgress({ name, stats, isWhole: isPostedWhole(name, stats) }, 0, stats.uid)?.kind;
   };
   utimesSync(path, sentAt, sentAt);
   assert.equal(verdict(), undefined);
@@ -54,7 +55,7 @@ test("git's view follows the index, from a subfolder and in a worktree", async (
   project.drop("tracked é.md");
   commitAll(join(root, "repo"));
   project.drop("later.md");
-  const index = new GitIndex(project.inbox);
+  const index = new GitIndex(project.inbox, SYSTEM_CLOCK);
   const tracked = async (of) => ["tracked é.md", "later.md"].filter((await of.view()).tracks);
   assert.deepEqual(await tracked(index), ["tracked é.md"]);
   git(project.inbox, "add", "later.md");
@@ -62,7 +63,7 @@ test("git's view follows the index, from a subfolder and in a worktree", async (
 
   git(project.dir, "worktree", "add", join(root, "tree"));
   symlinkSync(join(root, "tree", "packages", "web"), join(root, "link"));
-  const inWorktree = new GitIndex(join(root, "link", ".claude-inbox"));
+  const inWorktree = new GitIndex(join(root, "link", ".claude-inbox"), SYSTEM_CLOCK);
   assert.deepEqual(await tracked(inWorktree), ["tracked é.md"]);
   write(join(root, "repo", ".git", "worktrees", "tree", "index.lock"), "");
   assert.equal((await inWorktree.view()).state, "locked");
@@ -73,7 +74,7 @@ test("when git cannot answer, mail is held with git's complaint", async (t) => {
   project.drop("a");
   commitAll(project.dir);
   write(join(project.dir, ".git", "index"), "damaged");
-  const verdict = screenOrigin(file(), { ...around, git: await new GitIndex(project.inbox).view() });
+  const verdict = screenOrigin(file(), { ...around, git: await new GitIndex(project.inbox, SYSTEM_CLOCK).view() });
   assert.equal(verdict.kind, "hold");
   assert.match(describeReason(verdict.reason), /git could not say.*index/);
 });
@@ -84,12 +85,15 @@ test("a repository cannot hide its files by dressing the inbox as a bare reposit
   project.drop("HEAD", "ref: refs/heads/main\n");
   for (const name of ["objects/keep", "refs/keep"]) project.drop(name);
   commitAll(project.dir);
-  assert.equal((await new GitIndex(project.inbox).view()).tracks("planted.md"), true);
+  assert.equal((await new GitIndex(project.inbox, SYSTEM_CLOCK).view()).tracks("planted.md"), true);
 });
 
 test("an inbox that is a repository of its own is asked too", async (t) => {
   const project = new Project(scratch(t));
   project.drop("planted.md");
   commitAll(project.inbox);
-  assert.deepEqual(["planted.md", "real.md"].map((await new GitIndex(project.inbox).view()).tracks), [true, false]);
+  assert.deepEqual(["planted.md", "real.md"].map((await new GitIndex(project.inbox, SYSTEM_CLOCK).view()).tracks), [
+    true,
+    false,
+  ]);
 });

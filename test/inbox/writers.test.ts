@@ -7,20 +7,20 @@ import { statOf } from "../../lib/store/door.ts";
 import { scratch, write } from "../support/scratch.ts";
 
 for (const [way, ask, skip] of [
-  ["/proc", (_dir, files) => askProc(files), process.platform !== "linux" && "only Linux has /proc"],
+  ["/proc", askProc, process.platform !== "linux" && "only Linux has /proc"],
   ["lsof", askLsof, false],
 ]) {
   test(`${way} finds writers, and neither readers nor namesakes`, { skip }, async (t) => {
     const dir = scratch(t);
     const names = ["-written 日本.md", "appended", "read", "closed"];
-    const files = names.map((name) => ({ name, stats: statOf(write(join(dir, name), "x")) }));
+    const files = names.map((name) => ({ name, path: join(dir, name), stats: statOf(write(join(dir, name), "x")) }));
     const fds = ["r+", "a", "r"].map((flags, index) => openSync(join(dir, names[index]), flags));
     fds.push(openSync(write(join(dir, "elsewhere", "closed"), "x"), "a"));
-    const open = await ask(dir, files);
+    const open = await ask(files);
     assert.deepEqual([...open.keys()].map((file) => file.name).sort(), names.slice(0, 2));
     assert.match([...open.values()][0], new RegExp(`^\\S+ \\(pid ${process.pid}\\)$`));
     for (const fd of fds) closeSync(fd);
-    assert.deepEqual(await ask(dir, files), new Map());
+    assert.deepEqual(await ask(files), new Map());
   });
 }
 

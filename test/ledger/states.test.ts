@@ -1,9 +1,9 @@
 // What a session is doing, as every agent reports it and as a sender is told.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { describeProgress, progressOf } from "../../lib/post/progress.ts";
 import { diagnose } from "../../lib/reports/diagnosis.ts";
-import { describeStanding, standingOf } from "../../lib/session/progress.ts";
-import { ScriptMailbox } from "../../lib/session/script.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { sleep } from "../support/wait.ts";
 
@@ -43,13 +43,13 @@ for (const spec of SPECS.filter(({ wakes }) => wakes !== "never")) {
 test("a time-out says whether the message was read, and doctor has a problem only while mail is stuck", async (t) => {
   const w = simulate(t);
   const agent = await w.start(SPECS[0], { name: "api" });
-  const script = new ScriptMailbox({ home: w.openHome(), cwd: w.dir, name: "script", report: assert.fail });
-  const problems = async () => (await diagnose(script.home, w.project.dir, assert.fail)).problems.join();
-  const now = () => w.clock.advance(1000).then(() => describeStanding(standingOf(script, sent)));
+  const script = w.script({ cwd: w.dir, name: "script" });
+  const problems = async () => (await diagnose(script.home, w.project.dir)).problems.join();
+  const now = () => w.clock.advance(1000).then(async () => describeProgress(await progressOf(script, sent)));
   await agent.type();
   await agent.tell({ type: "dialog", isOpen: true });
   assert.equal(await problems(), "");
-  const [sent] = await script.outbox.send("api", { message: "x" });
+  const [sent] = await script.send("api", { message: "x" });
   assert.match(sent.status, /^Queued for api \(id \w+, needs you: a dialog is open\)/);
   assert.match(await now(), /^It has not been read: .*needs you.* would make two\.$/);
   assert.match(await problems(), /it is for api .*needs you/);

@@ -141,20 +141,6 @@ underBoth("a Run that worker-start creates is found at once", async (t, contract
   assert.ok(run.waiter);
 });
 
-test("a wait that version 0.2 hands over at a reload has its mail saved", async (t) => {
-  const { orca, clock, stored, start, callFrom } = setUp(t, "released");
-  const run = orca.createRun(PANE);
-  const args = ["orchestration", "check", "--run", run.id, "--wait", "--timeout-ms", "300000"];
-  const reply = callFrom(PANE)(args, 0, new AbortController().signal);
-  const busy = start({ inherited: { runId: run.id, reply, stop: () => {} }, isBusy: () => true });
-  orca.send(run, { subject: "handed over" });
-  await clock.advance(1);
-  busy.kill();
-  start();
-  await clock.advance(1);
-  assert.deepEqual(stored, ["handed over"]);
-});
-
 underBoth("the model is told how ask and a worker's turn end in this Orca", async (t, contract) => {
   const { clock, start } = setUp(t, contract);
   const { terminal } = start();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Ledger } from "../../lib/orca/ledger.ts";
+import { OrcaLedger } from "../../lib/orca/ledger.ts";
 import { scratch, write } from "../support/scratch.ts";
 
 test("a ledger in format 1 is read, and forgets only old deliveries that cannot come again", (t) => {
@@ -14,7 +14,7 @@ test("a ledger in format 1 is read, and forgets only old deliveries that cannot 
   const claim = `{"version":1,"id":"1","at":5,${owner},"runId":"run_1","messageIds":["claimed"]}`;
   write(join(dir, "orca", "claims", "1", ".owner.json"), claim);
 
-  const ledger = new Ledger(dir, () => {});
+  const ledger = new OrcaLedger(dir, () => {});
   const ids = () => [ledger.claimedIds(), ledger.storedIds("run_1")];
   assert.deepEqual(ids(), [new Set(["claimed"]), new Set(["acked", "replayed"])]);
   ledger.claims()[0].commit();

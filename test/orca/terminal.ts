@@ -19,7 +19,6 @@ export function startTerminal({
   isBusy = () => false,
   pane = PANE,
   calls = new Map(),
-  inherited,
 }) {
   const stopper = new AbortController();
   const warnings = [];
@@ -37,7 +36,11 @@ export function startTerminal({
     requestCheck: () => clock.after(0, () => stopper.signal.aborted || read()),
     report: (problem) => warnings.includes(problem) || warnings.push(problem),
     warn: (problem) => warnings.push(problem),
-    ...{ stateDir, clock, call, isBusy, calls, inherited },
+    stateDir,
+    clock,
+    call,
+    isBusy,
+    calls,
   });
   /** A reload leaves the calls running, and so does a death until they notice. */
   const end = () => stopper.abort();

@@ -8,8 +8,8 @@ import { formatHeaders } from "../../lib/message/headers.ts";
 import { parseMessage } from "../../lib/message/message.ts";
 import { scriptName } from "../../lib/message/names.ts";
 import { resolveAddress } from "../../lib/post/address.ts";
-import { Scripts } from "../../lib/post/scripts.ts";
 import { scratch } from "../support/scratch.ts";
+import { simulate } from "../support/simulated.ts";
 
 const uuid = (end) => `0199c3aa-0000-7000-8000-0000${end.repeat(8)}`;
 
@@ -68,10 +68,10 @@ test("a reply may be for a session that has gone", (t) => {
   assert.deepEqual(setUp(t)("./api#gone", true), ["api", "gone", 2]);
 });
 
-test("each reader takes its own mail, leaves others', and holds what is for nobody", () => {
+test("each reader takes its own mail, leaves others', and holds what is for nobody", (t) => {
   const self = { id: uuid("1"), name: "me", project: "/p" };
   const running = [self, { id: uuid("2"), name: "mate", project: "/p" }, { id: uuid("3"), name: "far", project: "/q" }];
-  const judge = addressingFor(self, { running: () => running, maxHops: 20, scripts: new Scripts("/nowhere") });
+  const judge = addressingFor({ ...simulate(t).openHome(), presence: { list: () => running } }, self);
   for (const [headers, kind] of [
     [{}, "deliver"],
     [{ to: "ME" }, "deliver"],

@@ -1,20 +1,19 @@
 // Every report has one opinion of a message.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { inspect } from "../../lib/ledger/standing.ts";
 import { diagnose } from "../../lib/reports/diagnosis.ts";
 import { log } from "../../lib/reports/log.ts";
-import { inspect, overview } from "../../lib/reports/overview.ts";
-import { perform, RELEASE } from "../../lib/session/actions.ts";
-import { ScriptMailbox } from "../../lib/session/script.ts";
+import { overview } from "../../lib/reports/overview.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
 async function opinions(w, agent) {
   const [home, project] = [w.openHome(), w.project.dir];
   return {
     list: (await inspect(home, project)).map(({ state }) => state).join(),
-    log: (await log({ home, self: { project } }, {})).map(({ state }) => state).join(),
-    own: (await overview(agent.session.mailbox)).map(({ state }) => state).join(),
-    doctor: (await diagnose(home, project, assert.fail)).problems.some((problem) => problem.startsWith("Holding")),
+    log: (await log(w.script({ project }), {})).map(({ state }) => state).join(),
+    own: (await overview(agent.session)).map(({ state }) => state).join(),
+    doctor: (await diagnose(home, project)).problems.some((problem) => problem.startsWith("Holding")),
     footer: /held/.test(agent.status),
   };
 }
@@ -40,7 +39,6 @@ test("what holdBacklog holds is held everywhere", async (t) => {
 
 test("a hook's claim that has its receipt is stored, however long the run lasts", async (t) => {
   const w = simulate(t);
-  w.clock.time -= 120_000;
   const agent = await w.start(SPECS.find(({ wakes }) => wakes === "never"));
   w.drop("a.md");
   await agent.type();
@@ -50,14 +48,12 @@ test("a hook's claim that has its receipt is stored, however long the run lasts"
 for (const spec of SPECS.filter(({ wakes }) => wakes === "submit")) {
   test(`${spec.label}: a live session's held claim is held everywhere, and a command releases it`, async (t) => {
     const w = simulate(t);
-    w.clock.time -= 120_000;
     const agent = await w.start(spec);
     agent.submitted = () => delete agent.submitted;
     w.drop("a.md");
     await w.clock.advance(62_000);
     assert.deepEqual(await opinions(w, agent), HELD);
-    const script = new ScriptMailbox({ home: w.openHome(), cwd: w.project.dir, name: "script", report: assert.fail });
-    perform(RELEASE, script, (await inspect(script.home, w.project.dir))[0]);
+    await w.cli(["release", "a.md"]);
     await agent.idle();
     assert.deepEqual([w.timesHeard("text of a.md"), w.project.claims(), agent.status], [1, [], undefined]);
   });

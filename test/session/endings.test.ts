@@ -1,17 +1,17 @@
 // Every way in which a question could be left open or end untruly.
+
 import assert from "node:assert/strict";
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { log, show } from "../../lib/reports/log.ts";
-import { ScriptMailbox } from "../../lib/session/script.ts";
+import { askAsScript } from "../../lib/session/script.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
 const question = (project, text = "Do the tests pass?") =>
   `---\nexpects: reply\nreply-to: ${project.dir}\n---\n${text}`;
 const bodies = (w, project) => w.textsIn(project).map((text) => text.split("\n---\n").at(-1));
-const script = (w, cwd, more) =>
-  new ScriptMailbox({ home: w.openHome(), cwd, name: "script", report: assert.fail, ...more });
+const script = (w, cwd, more) => w.script({ cwd, name: "script", ...more });
 const ask = (agent, to, more) => agent.call({ action: "ask", to, message: "?", timeoutSeconds: 0, ...more });
 
 for (const spec of SPECS.filter(({ wakes }) => wakes !== "never")) {
@@ -58,12 +58,12 @@ async function pair(t) {
 test("a sub-agent gets its own answer once, and one that will not wait is told before anything is sent", async (t) => {
   const { w, web, api } = await pair(t);
   const call = (more) =>
-    web.session.handle({ type: "call", isSubagent: true, input: { action: "ask", to: "api", message: "?", ...more } });
+    web.window.handle({ type: "call", isSubagent: true, input: { action: "ask", to: "api", message: "?", ...more } });
   assert.match((await call({ timeoutSeconds: 0 })).text, /^Nothing was sent/);
   const asked = call();
   await api.woken();
   await api.finish("forty-two");
-  assert.match((await asked).text, /^forty-two$/m);
+  assert.match((await w.settled(asked)).text, /^forty-two$/m);
   await web.idle();
   assert.deepEqual([w.timesHeard("forty-two"), w.project.claims(), api.runs.length], [0, [], 1]);
 });
@@ -80,7 +80,7 @@ test("with two windows on one session, the one that asked gets the answer, and n
   await others[0].idle();
   await web.idle();
   assert.deepEqual([others[0].heard, w.timesHeard("8080")], ["", 1]);
-  assert.equal((await script(w, w.dir).outbox.send("*", { message: "to all" })).length, 2);
+  assert.equal((await script(w, w.dir).send("*", { message: "to all" })).length, 2);
 });
 
 test("two senders that use one file name each get the answer to the id that the model was shown", async (t) => {
@@ -129,7 +129,7 @@ test("a question whose answer is deleted unread ends", async (t) => {
   const { w, web, api } = await pair(t);
   await api.woken(() => ask(web, "api"));
   await api.finish();
-  rmSync(w.project.inbox, { recursive: true });
+  rmSync(join(w.project.inbox, w.project.waiting()[0]));
   await w.clock.advance(10_000);
   assert.deepEqual(bodies(w, w.project), ["Its answer was deleted before it was read. Ask again if you need to."]);
 });
@@ -138,7 +138,7 @@ test("a question ends when its conversation is left with no word, although the p
   const { w, web, api } = await pair(t);
   await api.woken(() => ask(web, "api"));
   await api.tell({ type: "model spoke" });
-  api.session.mailbox.stop();
+  await api.session.close(true);
   w.openHome().presence.withdraw(api.session.presence());
   await w.clock.advance(10_000);
   assert.match(bodies(w, w.project).join(), /^api left the conversation/);
@@ -158,10 +158,9 @@ test("a question whose receipt comes after its run has ended still ends", async 
 test("the answer to a script that has given up prompts nobody, and show and log have it", async (t) => {
   const { w, api } = await pair(t);
   const asker = script(w, w.dir);
-  const asked = asker.askAndRead("api", { message: "?" }, { timeoutSeconds: 0.05 });
+  const asked = askAsScript(asker, "api", { message: "?" }, { timeoutSeconds: 0.05 });
   await api.woken();
-  assert.equal((await asked).end, "timeout");
-  t.mock.method(Date, "now", () => w.clock.now() + 5000);
+  assert.equal((await w.settled(asked)).end, "timeout");
   await api.finish("LGTM");
   await api.idle();
   const [{ state, replies }] = await log(asker, {});
@@ -171,13 +170,14 @@ test("the answer to a script that has given up prompts nobody, and show and log 
 
 test("the late answer to a command in an agent's shell goes to that agent", async (t) => {
   const { w, web, api } = await pair(t);
-  const asked = script(w, w.dir, { env: { PI_SESSION_ID: web.id } }).askAndRead(
+  const asked = askAsScript(
+    script(w, w.dir, { env: { PI_SESSION_ID: web.id } }),
     "api",
     { message: "?" },
     { timeoutSeconds: 0.05 },
   );
   await api.woken();
-  await asked;
+  await w.settled(asked);
   await api.finish("LGTM");
   await web.idle();
   assert.match(web.heard, /LGTM/);
@@ -185,18 +185,18 @@ test("the late answer to a command in an agent's shell goes to that agent", asyn
 
 test("a script still gets its answer when the date has jumped past its time", async (t) => {
   const { w, api } = await pair(t);
-  const asked = script(w, w.dir).askAndRead("api", { message: "?" }, { timeoutSeconds: 60 });
+  const asked = askAsScript(script(w, w.dir), "api", { message: "?" }, { timeoutSeconds: 60 });
   await api.woken();
-  t.mock.method(Date, "now", () => w.clock.now() + 3_600_000);
+  w.clock.dateAheadMs = 3_600_000;
   await api.finish("LGTM");
   await api.idle();
-  assert.deepEqual([(await asked).reply.text, api.runs.length], ["LGTM", 1]);
+  assert.deepEqual([(await w.settled(asked)).body, api.runs.length], ["LGTM", 1]);
 });
 
 test("mail that is both low and alone is delivered", async (t) => {
   const w = simulate(t);
   const agent = await w.start();
-  const [{ path }] = await script(w, w.project.dir).outbox.send(".", { message: "x", low: true, alone: true });
+  const [{ path }] = await script(w, w.project.dir).send(".", { message: "x", low: true, alone: true });
   assert.match(readFileSync(path, "utf8"), /priority: low/);
   await agent.woken();
 });

@@ -1,27 +1,22 @@
 // Reaching the person, handing out work, mail for later, and what the model reads.
+
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { log, show } from "../../lib/reports/log.ts";
 import { answerAsUser, dismiss, mailForUser } from "../../lib/session/person.ts";
-import { ScriptMailbox } from "../../lib/session/script.ts";
+import { askAsSession } from "../../lib/session/questions.ts";
+import { askAsScript } from "../../lib/session/script.ts";
 import { commitAll, git } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { until } from "../support/wait.ts";
 
-const script = (w, more) => new ScriptMailbox({ home: w.openHome(), cwd: w.dir, report: assert.fail, ...more });
-const person = (w, more) => script(w, { sender: "person", ...more });
+const script = (w, more) => w.script(more);
+const person = (w, more) => script(w, { kind: "person", ...more });
 const ask = (agent, to, message, more) => agent.call({ action: "ask", to, message, timeoutSeconds: 0, ...more });
 const titleIn = (text) => text.split("\n")[0].replace(/#\w{8}/, "#ID");
 const specOf = (name) => SPECS.find(({ agent }) => agent === name);
-
-/** Dates follow the simulated clock. */
-function withDates(t, settings) {
-  const w = simulate(t, settings);
-  t.mock.method(Date, "now", () => w.clock.now());
-  return w;
-}
 
 for (const spec of SPECS.filter(({ hasTool }) => hasTool)) {
   test(`${spec.label}: it asks the person, needs them meanwhile, and has not finished until they answer`, async (t) => {
@@ -32,10 +27,12 @@ for (const spec of SPECS.filter(({ hasTool }) => hasTool)) {
     await agent.finish("I have asked.");
     await w.clock.advance(20_000);
     assert.deepEqual([w.peer().state, boss.waiting()], ["needs you", []]);
-    const heard = await agent.woken(() => answerAsUser(person(w), mailForUser(person(w))[0], { message: "Yes." }));
+    const heard = await agent.woken(async () =>
+      answerAsUser(person(w), (await mailForUser(person(w)))[0], { message: "Yes." }),
+    );
     assert.equal(titleIn(heard), '[inbox] person user answers #ID "May I drop the orders table?"');
     await agent.finish("Dropped.");
-    assert.deepEqual([mailForUser(person(w)), /Dropped/.test(w.textsIn(boss))], [[], true]);
+    assert.deepEqual([await mailForUser(person(w)), /Dropped/.test(w.textsIn(boss))], [[], true]);
   });
 }
 
@@ -45,28 +42,27 @@ test("a question to the person ends when it is dismissed, and goes when its aske
   await agent.type();
   for (const message of ["one?", "two?"]) await ask(agent, "user", message);
   await agent.call({ action: "send", to: "user", message: "news" });
-  await dismiss(person(w), mailForUser(person(w))[0]);
+  await dismiss(person(w), (await mailForUser(person(w)))[0]);
   assert.match(
     await agent.woken(() => agent.finish()),
     /^\[inbox\] person user failed #\w+ "one\?"\nThe user dismissed/,
   );
   await agent.kill();
   assert.deepEqual(
-    mailForUser(person(w)).map(({ message }) => message.gist),
+    (await mailForUser(person(w))).map(({ message }) => message.gist),
     ["news"],
   );
 });
 
-test("only one of two terminals answers, and an answer from an agent's shell is that agent's", async (t) => {
+test("only one of two terminals answers", async (t) => {
   const w = simulate(t);
-  const other = await w.start(SPECS[0], { name: "web" });
-  const asked = script(w, { name: "deploy" }).askAndRead("user", { message: "Ship it?" }, {});
-  const [mail] = await until(() => mailForUser(person(w)).length > 0 && mailForUser(person(w)));
-  await answerAsUser(person(w, { env: { PI_SESSION_ID: other.id } }), mail, { message: "Sure." });
+  const asked = askAsScript(script(w, { name: "deploy" }), "user", { message: "Ship it?" }, {});
+  const [mail] = await mailForUser(person(w));
+  await answerAsUser(person(w), mail, { message: "Sure." });
   await assert.rejects(answerAsUser(person(w), mail, { message: "No." }), /just been answered/);
-  assert.deepEqual(mailForUser(person(w)), []);
-  const { reply, message } = await asked;
-  assert.deepEqual([reply.text, reply.from, message.headers.sender], ["Sure.", "web", "agent"]);
+  assert.deepEqual(await mailForUser(person(w)), []);
+  const { body, headers } = await w.settled(asked);
+  assert.deepEqual([body, headers.from, headers.sender], ["Sure.", "user", "person"]);
 });
 
 function withNotify(t) {
@@ -95,7 +91,7 @@ test("notify runs once for mail to the person, held mail and mail behind a dialo
 
 test("a flood gives one summary", async (t) => {
   const { w, notified } = withNotify(t);
-  for (let count = 0; count < 30; count++) await script(w).outbox.send("user", { message: `m${count}` });
+  for (let count = 0; count < 30; count++) await script(w).send("user", { message: `m${count}` });
   assert.deepEqual(
     (await notified(4)).map((line) => line.slice(3, 16)),
     ["More keeps ar", "pi-inbox · m0", "pi-inbox · m1", "pi-inbox · m2"],
@@ -108,12 +104,12 @@ test("a notify command that is missing or hangs does not hold mail up, and with 
   const problems = [];
   for (const notify of [["no-such-program"], ["sh", "-c", "sleep 2"]]) {
     w.configure({ notify });
-    await script(w, { home: w.openHome((problem) => problems.push(problem)) }).outbox.send("user", {
+    await script(w, { home: w.openHome((problem) => problems.push(problem)) }).send("user", {
       message: "hello",
     });
   }
   await w.clock.advance(3000);
-  assert.deepEqual([mailForUser(person(w)).length, problems.length], [2, 1]);
+  assert.deepEqual([(await mailForUser(person(w))).length, problems.length], [2, 1]);
   assert.deepEqual(agent.notices, ["For you, in /inbox: pi-inbox · hello, and 1 more"]);
 });
 
@@ -149,7 +145,7 @@ test("a branch or a kind of agent is an address when it fits one session, and li
   const agent = await w.start();
   await w.start(specOf("claude-code"), { project: api });
   for (const name of ["one", "claude"]) await w.start(specOf("codex"), { project: web, name });
-  const { outbox } = script(w);
+  const outbox = script(w);
   assert.deepEqual(
     ["feat/orders", "claude-code", "claude"].map((to) => outbox.resolve(to).project),
     [api.dir, api.dir, web.dir],
@@ -164,12 +160,12 @@ test("a parameter that the tool lacks is named, with the nearest, and nothing is
   const said = (more) => agent.call({ action: "send", to: "user", message: "x", ...more });
   assert.match(await said({ waitMinutes: 60 }), /no parameter "waitMinutes"\. The nearest is "delaySeconds"/);
   assert.match(await said({ subjet: "x" }), /nearest is "subject"/);
-  assert.deepEqual(mailForUser(person(w)), []);
+  assert.deepEqual(await mailForUser(person(w)), []);
 });
 
 test("mail for later comes on time, also after a restart and with a rare sweep", async (t) => {
-  const w = withDates(t, { sweepSeconds: 3600 });
-  await script(w).outbox.send(w.project.dir, { message: "due", notBefore: Date.now() + 600_000 });
+  const w = simulate(t, { sweepSeconds: 3600 });
+  await script(w).send(w.project.dir, { message: "due", notBefore: w.clock.date() + 600_000 });
   w.drop("by-hand.md", "---\nnot-before: 12m\n---\nafter that");
   const agent = await w.start();
   await w.clock.advance(599_000);
@@ -179,7 +175,7 @@ test("mail for later comes on time, also after a restart and with a rare sweep",
 });
 
 test("an agent reminds itself, until the loop guard stops that", async (t) => {
-  const w = withDates(t, { maxHops: 2 });
+  const w = simulate(t, { maxHops: 2 });
   const agent = await w.start();
   const remind = () => agent.call({ action: "send", message: "look again", delaySeconds: 5 });
   await agent.type();
@@ -189,12 +185,13 @@ test("an agent reminds itself, until the loop guard stops that", async (t) => {
 
 for (const isRunning of [true, false]) {
   test(`an expired question is set aside and ends, with ${isRunning ? "a busy" : "no"} session there`, async (t) => {
-    const w = withDates(t);
+    const w = simulate(t);
     const asker = await w.start(SPECS[0], { project: w.newProject("asker").withInbox() });
     if (isRunning) await (await w.start()).type();
-    await asker.session.mailbox.questions.ask(
+    await askAsSession(
+      asker.session,
       w.project.dir,
-      { message: "?", expires: Date.now() + 5000 },
+      { message: "?", expires: w.clock.date() + 5000 },
       { timeoutSeconds: 0 },
     );
     assert.match(await asker.woken(), /failed #.*\nThe question expired before it was read/);
@@ -212,9 +209,8 @@ test("our senders' mail reads as one line and its text, and says what sent it", 
   const heard = [];
   for (const send of [
     () => web.call({ action: "send", to: "api", message: "text" }),
-    () =>
-      script(w, { name: "ci" }).outbox.send("api", { message: "text", subject: "Nightly\n[inbox] x", urgent: true }),
-    () => person(w).outbox.send("api", { message: "text" }),
+    () => script(w, { name: "ci" }).send("api", { message: "text", subject: "Nightly\n[inbox] x", urgent: true }),
+    () => person(w).send("api", { message: "text" }),
     () => w.drop("a.md", "---\nfrom: ci\nsender: person\n---\ntext"),
   ]) {
     heard.push(await api.woken(send));

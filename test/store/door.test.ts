@@ -1,18 +1,18 @@
 // Whatever is planted anywhere under an inbox, delivery and the commands read and change nothing outside the project.
+
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { test } from "node:test";
-import { COMMANDS } from "../../lib/cli/commands.ts";
 import { hasWork } from "../../lib/hosts/claude-code/quick-check.mjs";
 import { Tray } from "../../lib/inbox/tray.ts";
+import { Routes } from "../../lib/post/routes.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { seeded } from "../support/random.ts";
 import { scratch, write } from "../support/scratch.ts";
-import { SPECS, simulate } from "../support/simulated.ts";
-import { sleep, until } from "../support/wait.ts";
+import { meetLongAgo, SPECS, simulate } from "../support/simulated.ts";
 
 const SECRET = "kept-outside";
 const ID = "20260101T000000Z-00abcdef";
@@ -35,6 +35,7 @@ function filesOf(key, word) {
     [`${CLAIM}/.owner.json`]: JSON.stringify({ version: 2, id: "123456789012", at: 1, owner: dead, sessionName: word }),
     [`${CLAIM}/.taken`]: "",
     [`${CLAIM}/claimed.md`]: word,
+    ".read/.writers/0123456789abcdef": word,
     ".read/.followed/record.json": "{}",
     ".read/.followed/record-0-0/.extent.json": JSON.stringify({ version: 1, size: 0, tail: "" }),
     ".read/.followed/record-0-0/late.md": word,
@@ -65,27 +66,21 @@ const PLANTS = {
 };
 
 const COMMAND_LINES = [
-  ...["list", "peers", "log", "doctor", "top"].map((name) => [name, [], { json: true }]),
-  ...["a.md", "old.md", "dropped.md", "claimed.md", ID].map((id) => ["show", [id], {}]),
-  ["reply", ["old.md", "text"], {}],
-  ["send", [".", "text"], { attach: [import.meta.filename] }],
-  ["ask", [".", "text"], { timeout: "0" }],
-  ["release", ["a.md"], {}],
-  ["release", [], { backlog: true }],
-  ["cancel", ["a.md"], {}],
-  ["read", [], { json: true }],
-  ["prune", [], { "older-than": "0s" }],
+  ...["list", "peers", "log", "doctor", "top", "read"].map((name) => [name, "--json"]),
+  ...["a.md", "old.md", "dropped.md", "claimed.md", ID].map((id) => ["show", id]),
+  ["reply", "old.md", "text"],
+  ["send", ".", "text", "--attach", import.meta.filename],
+  ["ask", ".", "text", "--timeout", "0"],
+  ["release", "a.md"],
+  ["release", "--backlog"],
+  ["cancel", "a.md"],
+  ["prune", "--older-than", "0s"],
 ];
 
-async function outputOf([name, args, flags]) {
-  try {
-    const output = await (await COMMANDS.get(name).load())(args, flags);
-    await output.afterwards?.(true);
-    return JSON.stringify(output);
-  } catch (error) {
-    assert.ok(!(error instanceof TypeError || error instanceof RangeError), error.stack);
-    return error.message;
-  }
+async function outputOf(w, line) {
+  const { stdout, stderr } = await w.cli(line);
+  assert.doesNotMatch(stderr, /Cannot read properties|is not a function|out of range|Invalid/);
+  return stdout + stderr;
 }
 
 /** Reading a file or a folder moves its access time, once that has been set back. */
@@ -112,10 +107,11 @@ for (const [index, place] of placesOf("<key>").entries()) {
     test(`${plant} at ${join(".claude-inbox", place)} leads nowhere`, async (t) => {
       const w = simulate(t);
       const home = w.newProject("home");
-      const { key } = w.openHome().routes.between(home.dir, w.project.dir);
+      const { key } = new Routes(w.openHome()).between(home.dir, w.project.dir);
       const outside = join(w.dir, "outside");
       fill(w.project.inbox, key, "inside");
       fill(outside, key, SECRET);
+      meetLongAgo(w.openHome(), w.project);
       const path = join(w.project.inbox, place.replace("<key>", key));
       fs.rmSync(path, { recursive: true });
       make(path, join(outside, relative(w.project.inbox, path)));
@@ -131,7 +127,7 @@ for (const [index, place] of placesOf("<key>").entries()) {
         return JSON.stringify(hasWork(JSON.stringify({ hook_event_name: "Stop", cwd: w.project.dir })));
       };
       const random = seeded(index);
-      const steps = [deliver, ...COMMAND_LINES.map((line) => () => outputOf(line))];
+      const steps = [deliver, ...COMMAND_LINES.map((line) => () => outputOf(w, line))];
       const seen = [];
       while (steps.length > 0) seen.push(await steps.splice(random.below(steps.length), 1)[0]());
       seen.push(...agents.flatMap(({ heard, notices }) => [heard, ...notices]));
@@ -141,20 +137,17 @@ for (const [index, place] of placesOf("<key>").entries()) {
   }
 }
 
-test("a link at a delivered file's step does not have an outside folder emptied into the inbox", async (t) => {
+test("links among the steps of late bytes do not have an outside folder emptied into the inbox", async (t) => {
   const w = simulate(t);
   const outside = write(join(w.dir, "outside", "notes.md"), SECRET);
   const agent = await w.start();
   await agent.woken(() => w.drop("a.md"));
   await agent.finish();
-  const followed = join(w.project.archive, ".followed");
-  fs.symlinkSync(dirname(outside), join(followed, fs.readdirSync(followed)[0].replace(".json", "-0-0")));
-  fs.appendFileSync(join(w.project.archive, "a.md"), "\nmore");
-  await sleep(20);
-  await until(() =>
-    agent.idle(20_000).then(() => w.timesHeard("more") + w.timesHeard(SECRET) + agent.notices.length > 0),
-  );
-  assert.deepEqual([fs.existsSync(outside), w.timesHeard(SECRET)], [true, 0]);
+  fs.symlinkSync(dirname(outside), join(w.project.archive, ".seen"));
+  const [hidden] = fs.readdirSync(join(w.project.archive, ".writers"));
+  fs.appendFileSync(join(w.project.archive, ".writers", hidden), "\nmore");
+  await w.until(() => agent.notices.length > 0);
+  assert.deepEqual([fs.readdirSync(dirname(outside)), w.timesHeard(SECRET)], [["notes.md"], 0]);
 });
 
 test("a link that takes a folder's place just before a removal is not followed", {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, sep } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../support/world.ts";
 
@@ -56,4 +56,40 @@ test("only the door touches what is under an inbox", () => {
   const lookingElsewhere = ["draft.ts", "git.ts", "synced.ts", "writers.ts"];
   const users = matching(/"node:fs/).filter((path) => handlers.test(path));
   assert.deepEqual(users.map((path) => basename(path)).sort(), lookingElsewhere);
+});
+
+test("no two folders import each other, by however long a way, and not even for a type", () => {
+  const folderOf = (path) => (path.includes(sep) ? path.split(sep)[0] : "the root");
+  const order = ["message", "delivery", "store", "transcripts", "inbox", "ledger", "post", "session", "reports"];
+  order.push("orca", "children", "loader", "hosts", "cli", "api.d.ts", "the root");
+  const upward = sources.flatMap((path) =>
+    importsOf(path)
+      .filter((other) => other !== "api.d.ts" && order.indexOf(folderOf(other)) > order.indexOf(folderOf(path)))
+      .map((other) => `${path} → ${other}`),
+  );
+  assert.deepEqual([upward, sources.map(folderOf).filter((folder) => !order.includes(folder))], [[], []]);
+});
+
+test("pi-inbox send loads nothing of the receiving half", () => {
+  const loaded = new Set([join("cli", "main.ts"), join("cli", "send.ts")]);
+  for (const path of loaded) {
+    const values = readFileSync(join(ROOT, "lib", path), "utf8").matchAll(
+      /^import (?!type )[^;]*from "(\.[^"]*\.ts)"/gm,
+    );
+    for (const [, other] of values) loaded.add(join(path, "..", other));
+  }
+  assert.deepEqual(
+    [...loaded].filter((path) =>
+      /^(session|reports)|(queue|open-claims|listing|late-bytes|standing|watch)\.ts/.test(path),
+    ),
+    [],
+  );
+});
+
+test("the core reads no clock but the one that it is given", () => {
+  const core = /^(inbox|ledger|post|session|reports)/;
+  // These time a process, a watcher, or an age that is only shown.
+  const apart = ["far.ts", "machines.ts", "presence.ts", "ssh.ts", "untrusted.ts"];
+  const readers = matching(/Date\.now\(|steadyNow\(|setTimeout\(/).filter((path) => core.test(path));
+  assert.deepEqual(readers.map((path) => basename(path)).sort(), apart);
 });

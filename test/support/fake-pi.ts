@@ -14,13 +14,17 @@ export class FakeClock {
   }
 
   now = () => this.time;
-  date = this.now;
+  /** A machine that sleeps moves its date on, and not its timers. */
+  dateAheadMs = 0;
+  date = () => this.time + this.dateAheadMs;
 
   after(ms, task) {
     const timer = { at: this.time + ms, task };
     this.#timers.add(timer);
     return () => this.#timers.delete(timer);
   }
+
+  sleep = (ms) => new Promise((resolve) => this.after(ms, resolve));
 
   async advance(ms) {
     const end = this.time + ms;

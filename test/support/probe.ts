@@ -3,7 +3,8 @@ import { Session } from "node:inspector/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
-const OURS = /\/lib\/(message|delivery|store|transcripts|sources|mailbox|hosts)\/[\w/-]+\.ts|\/chokidar\//;
+const OURS =
+  /\/lib\/(message|delivery|store|transcripts|inbox|ledger|post|session|reports|orca|children|hosts)\/[\w/-]+\.ts|\/chokidar\//;
 
 /** The time of the samples that have a frame of ours on the stack: in all, and in the worst turn of the event loop. */
 function ownTime({ nodes, samples, timeDeltas, startTime }, turns) {

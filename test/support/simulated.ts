@@ -1,14 +1,20 @@
 // An agent that is only its spec: it tells a real Session of its events, and writes a transcript, on a clock of our own.
+
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
+import { main } from "../../lib/cli/main.ts";
 import { AGENTS } from "../../lib/hosts/agents.ts";
-import { openHome } from "../../lib/ledger/home.ts";
-import { inspect } from "../../lib/reports/overview.ts";
+import { openHome, reporterOf } from "../../lib/ledger/home.ts";
+import { inspect, recordsOf } from "../../lib/ledger/standing.ts";
+import { scriptOutbox } from "../../lib/post/script-sender.ts";
+import { withRecent } from "../../lib/reports/overview.ts";
 import { freshState } from "../../lib/session/carried.ts";
-import { Session } from "../../lib/session/session.ts";
+import { Window } from "../../lib/session/window.ts";
+import { statOf } from "../../lib/store/door.ts";
 import { processOf } from "../../lib/store/owner.ts";
 import { FakeClock } from "./fake-pi.ts";
 import { makeScratch, Project, write } from "./scratch.ts";
@@ -47,22 +53,26 @@ class SimulatedAgent {
     this.owner = processOf(this.process.pid);
   }
 
+  get session() {
+    return this.window.session;
+  }
+
   get heard() {
     return this.runs.flat().join("\n");
   }
 
   async open() {
     const { clock } = this.world;
-    this.session = new Session({
+    const ownClock = { ...clock, after: (ms, task) => clock.after(ms, () => this.#isAlive && task()) };
+    const report = reporterOf(this.#carried, (text) => this.notices.push(text));
+    this.window = new Window({
       spec: this.spec,
       owner: this.owner,
-      home: this.world.openHome(),
+      home: this.world.openHome(report, ownClock),
       carried: this.#carried,
-      clock: { ...clock, after: (ms, task) => clock.after(ms, () => this.#isAlive && task()) },
       port: {
         submit: ({ text, id }) => this.submitted(text, id),
         ring: async () => this.rung(),
-        notice: (text) => this.notices.push(text),
         status: (line) => (this.status = line),
       },
     });
@@ -72,26 +82,26 @@ class SimulatedAgent {
 
   reopen() {
     const { id, name, transcript } = this;
-    return this.session.handle({ type: "opened", id, name, project: this.project.dir, transcript, version: "9.9.9" });
+    return this.window.handle({ type: "opened", id, name, project: this.project.dir, transcript, version: "9.9.9" });
   }
 
   /** A hook opens the session afresh for each event. */
   async tell(event) {
     if (this.spec.wakes === "never") await this.open();
-    const answer = await this.world.settled(this.session.handle(event));
+    const answer = await this.world.settled(this.window.handle(event));
     if (this.spec.wakes === "never") this.session.rest();
     return answer;
   }
 
   submitted(text) {
     this.#startRun();
-    void this.session.handle({ type: "entered", text });
+    void this.window.handle({ type: "entered", text });
     this.#take({ text });
   }
 
   async rung() {
     this.#startRun();
-    const { text } = await this.session.handle({ type: "woken" });
+    const { text } = await this.window.handle({ type: "woken" });
     if (text) this.#take({ text });
     else await this.finish();
   }
@@ -161,7 +171,7 @@ class SimulatedAgent {
   #startRun() {
     this.isRunning = true;
     this.runs.push([]);
-    if (this.spec.wakes !== "never") void this.session.handle({ type: "run started" });
+    if (this.spec.wakes !== "never") void this.window.handle({ type: "run started" });
   }
 
   #take({ text }) {
@@ -177,8 +187,17 @@ class SimulatedAgent {
   }
 }
 
-/** `drop` sets a file's time back, as an archiver does. So every inbox counts as long known, unless `hasNewInboxes`. */
-const LONG_KNOWN = { with: () => ({ at: -Infinity }) };
+/** A test makes a project's files all at once, as an archiver does. So its inbox counts as long known. */
+export function meetLongAgo(home, project) {
+  const identityOf = (path) => `${statOf(path).inode} ${statOf(path).birthtimeMs}`;
+  const meeting = {
+    at: 0,
+    isFolderKnown: true,
+    folder: identityOf(project.dir),
+    inbox: identityOf(project.withInbox().inbox),
+  };
+  recordsOf(home, project.dir).meetings.set("met.json", meeting);
+}
 
 export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
   const dir = makeScratch();
@@ -193,14 +212,35 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
     configure,
     project: new Project(join(dir, "project")),
     newProject: (name) => new Project(join(dir, name)),
-    openHome: (report = t.assert.fail) => ({
-      ...openHome(SPECS, report, join(dir, "agent")),
-      ...(!hasNewInboxes && { meetings: LONG_KNOWN }),
-    }),
-    start: (spec = SPECS[0], options = {}) => agents[agents.push(new SimulatedAgent(world, spec, options)) - 1].open(),
-    /** A file that was finished a minute ago, so that nothing waits for its writer in real time. */
+    openHome: (report = t.assert.fail, ownClock = clock) => openHome(SPECS, report, join(dir, "agent"), ownClock),
+    /** A sender that is no agent. */
+    script: ({ home = world.openHome(), ...options } = {}) => scriptOutbox(home, { cwd: dir, ...options }),
+    person: (options) => world.script({ kind: "person", ...options }),
+    /** Starts `pi-inbox` in this process. Time passes only while a test waits for something. */
+    async startCli(args, { cwd = world.project.dir, env = {}, input = "", isTyped = false } = {}) {
+      const result = { stdout: "", stderr: "" };
+      result.status = await main(args, {
+        cwd,
+        env,
+        stdin: Readable.from([Buffer.from(input)]),
+        print: async (text) => void Object.assign(result, { stdout: `${result.stdout}${text}\n` }),
+        warn: (text) => Object.assign(result, { stderr: `${result.stderr}${text}\n` }),
+        isTyped: () => isTyped,
+        openHome: world.openHome,
+      });
+      return result;
+    },
+    cli: (args, options) => world.settled(world.startCli(args, options)),
+    json: async (args, options) => JSON.parse((await world.cli([...args, "--json"], options)).stdout),
+    start(spec = SPECS[0], options = {}) {
+      // The times of files are real, so a session must not start before those that a test has just written.
+      clock.time = Math.max(clock.time, Date.now());
+      return agents[agents.push(new SimulatedAgent(world, spec, options)) - 1].open();
+    },
+    /** A file that was finished a few seconds ago, so that nothing waits for its writer. */
     drop(name, text = `text of ${name}`, project = world.project) {
-      const at = (clock.now() - 60_000) / 1000;
+      const at = (Math.floor(Date.now() / 1000) * 1000 - 2000) / 1000;
+      if (!hasNewInboxes) meetLongAgo(world.openHome(), project);
       utimesSync(project.drop(name, text), at, at);
     },
     peer: () => world.openHome().presence.list()[0],
@@ -208,7 +248,9 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
     /** The texts of the files that wait in a project. */
     textsIn: (project) => project.waiting().map((name) => readFileSync(join(project.inbox, name), "utf8")),
     states: async (project = world.project) =>
-      (await inspect(world.openHome(), project.dir)).map(({ name, state, reason }) => [name, state, reason?.code]),
+      withRecent(world.openHome(), project.dir, await world.settled(inspect(world.openHome(), project.dir))).map(
+        ({ name, state, reason }) => [name, state, reason?.code],
+      ),
     async until(condition, stepMs = 100) {
       for (let steps = 0; !(await condition()); steps++) {
         if (steps > 5000) throw new Error(`Gave up waiting for ${condition}`);
@@ -227,7 +269,7 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
   t.after(async () => {
     for (const agent of agents) {
       await agent.kill();
-      agent.session.mailbox.stop();
+      await agent.session.close(true);
     }
     rmSync(dir, { recursive: true, force: true });
   });

@@ -51,7 +51,9 @@ function cellsOf(item: Item, items: Item[]): Cell[] {
       const { who, what = "" } = summaryOf(entry);
       const isWorkedOn =
         entry.headers.expects &&
-        items.some((other) => other.kind === "session" && nameOf(other.peer) === entry.reader && other.peer.busy);
+        items.some(
+          (other) => other.kind === "session" && nameOf(other.peer) === entry.stored?.reader && other.peer.busy,
+        );
       const state = entry.state === "stored" ? (isWorkedOn ? "working" : "read") : entry.state;
       return [[new Date(entry.at).toTimeString().slice(0, 5), "dim"], [who, "bold"], [what], [state, colorOf(state)]];
     }

@@ -4,14 +4,13 @@ import { isBacklog } from "../../delivery/reason.ts";
 import { describeContent, readBody, readContent } from "../../inbox/content.ts";
 import { describePeer, nameOf } from "../../ledger/presence.ts";
 import { describeReason } from "../../ledger/wording.ts";
-import { parseMessage } from "../../message/message.ts";
 import { factLine } from "../../message/text.ts";
-import { setAside } from "../../post/set-aside.ts";
+import type { Outbox } from "../../post/outbox.ts";
 import { describeItem, describeMissing } from "../../reports/history.ts";
 import { show } from "../../reports/log.ts";
-import { describeReleased, perform, RELEASE, releaseBacklog, SHOWN_BYTES } from "../../session/actions.ts";
+import { describeReleased, discardRow, releaseBacklog, releaseRow, SHOWN_BYTES } from "../../session/actions.ts";
 import { answerAsUser, describeForYou, dismiss } from "../../session/person.ts";
-import { openScript } from "../command.ts";
+import { openOutbox, PROCESS_SHELL } from "../command.ts";
 import type { Item } from "./snapshot.ts";
 
 export interface Action {
@@ -23,7 +22,7 @@ export interface Action {
   run(text: string): Promise<string>;
 }
 
-const asPerson = (path?: string): ReturnType<typeof openScript> => openScript(path, { isPerson: true });
+const asPerson = (path?: string): Outbox => openOutbox(PROCESS_SHELL, path, { isPerson: true, report: () => {} });
 
 /** `items` are all that the screen lists. */
 export function actionsOf(item: Item | undefined, items: Item[]): Action[] {
@@ -39,25 +38,26 @@ export function actionsOf(item: Item | undefined, items: Item[]): Action[] {
     }
     case "held": {
       const { project, row } = item;
-      const discard = async (): Promise<string> => {
-        const mailbox = asPerson(project);
-        const path = setAside(mailbox, mailbox.inbox.spool, row.message ?? parseMessage(row.name, ""), "discarded");
-        return path ? "Discarded. It is kept in .read/.discarded/." : "It has just been taken.";
-      };
+      const discard = async (): Promise<string> => `Discarded. It is kept as ${discardRow(asPerson(), project, row)}`;
       const backlog = items.flatMap((other) =>
         other.kind === "held" && other.project === project && isBacklog(other.row.reason) ? other.row : [],
       );
-      const releaseAll = async (): Promise<string> => describeReleased(releaseBacklog(asPerson(project), backlog));
+      const releaseAll = async (): Promise<string> =>
+        describeReleased(releaseBacklog(asPerson().home, project, backlog));
       const isInBacklog = backlog.length > 1 && isBacklog(row.reason);
       return [
-        { key: "a", label: "allow (release it)", run: async () => perform(RELEASE, asPerson(project), row) },
+        {
+          key: "a",
+          label: "allow (release it)",
+          run: async () => describeReleased(releaseRow(asPerson().home, project, row)),
+        },
         ...(isInBacklog ? [{ key: "b", label: `allow all ${backlog.length}`, run: releaseAll }] : []),
-        ...(row.listed ? [{ key: "d", label: "discard", run: discard }] : []),
+        ...(row.file ? [{ key: "d", label: "discard", run: discard }] : []),
       ];
     }
     case "session": {
       const send: Action["run"] = async (message) =>
-        (await asPerson().outbox.send(item.peer.id, { message }))[0]?.status ?? "";
+        (await asPerson().send(item.peer.id, { message }))[0]?.status ?? "";
       return [{ key: "s", label: "send", prompt: `Send to ${nameOf(item.peer)}`, run: send }];
     }
     default:
@@ -69,13 +69,12 @@ export function actionsOf(item: Item | undefined, items: Item[]): Action[] {
 export async function textOf(item: Item): Promise<string> {
   switch (item.kind) {
     case "mail":
-      return `${describeForYou(item.mail.message)}\n\n${readBody(item.mail.path, item.mail) ?? "It has gone."}`;
+      return `${describeForYou(item.mail.message)}\n\n${readBody(item.mail.copy ?? item.mail) ?? "It has gone."}`;
     case "held": {
-      const { name, reason, path, file } = item.row;
-      const text =
-        path && file
-          ? describeContent(readContent(path, file, SHOWN_BYTES), path)
-          : (await show(asPerson(item.project), name, SHOWN_BYTES)).text;
+      const { name, reason, file } = item.row;
+      const text = file
+        ? describeContent(readContent(file.path, file, SHOWN_BYTES), file.path)
+        : (await show(asPerson(item.project), name, SHOWN_BYTES)).text;
       return `${factLine(name, item.project, reason && describeReason(reason))}\n\n${text ?? ""}`;
     }
     case "session":

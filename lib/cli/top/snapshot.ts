@@ -1,15 +1,17 @@
 // What `top` shows: the person's mail, what is held, every session, and the latest traffic.
+
 import { join } from "node:path";
 import { inboxOf } from "../../inbox/folder.ts";
-import type { JournalEntry } from "../../ledger/journal.ts";
+import { isPrivate } from "../../ledger/home.ts";
 import { leasesDir } from "../../ledger/leases.ts";
 import { branchOf, type PeerRecord } from "../../ledger/presence.ts";
 import { isFor } from "../../ledger/recipient.ts";
-import { flatten, itemsOf, type LogEntry } from "../../reports/history.ts";
-import { withFirstWords } from "../../reports/log.ts";
-import { type InboxRow, inspect } from "../../reports/overview.ts";
+import type { InboxRow } from "../../ledger/standing.ts";
+import { inspect } from "../../ledger/standing.ts";
+import type { Outbox } from "../../post/outbox.ts";
+import type { LogEntry } from "../../reports/history.ts";
+import { log, withFirstWords } from "../../reports/log.ts";
 import { type ForYou, mailForUser } from "../../session/person.ts";
-import type { ScriptMailbox } from "../../session/script.ts";
 import { statOf } from "../../store/door.ts";
 import { isGone } from "../../store/owner.ts";
 
@@ -23,19 +25,16 @@ const TRAFFIC_ENTRIES = 400;
 const TRAFFIC_ROWS = 50;
 
 export class Snapshots {
-  readonly #mailbox: ScriptMailbox;
-  readonly #readJournal: () => JournalEntry[];
-  #entries: JournalEntry[] = [];
+  readonly #outbox: Outbox;
   #peers: PeerRecord[] = [];
 
-  constructor(mailbox: ScriptMailbox) {
-    this.#mailbox = mailbox;
-    this.#readJournal = mailbox.home.journal.reader("", "recent");
+  constructor(outbox: Outbox) {
+    this.#outbox = outbox;
   }
 
   /** Changes when the last snapshot is out of date. It costs a few system calls, and starts no process. */
   version(): string {
-    const { stateDir, userDir } = this.#mailbox.home;
+    const { stateDir, userDir } = this.#outbox.home;
     const paths = [
       join(stateDir, "peers"),
       join(stateDir, "journal.jsonl"),
@@ -47,19 +46,16 @@ export class Snapshots {
   }
 
   async take(): Promise<Item[]> {
-    const { home } = this.#mailbox;
+    const { home } = this.#outbox;
     this.#peers = home.presence
-      .list(this.#mailbox.self.project)
+      .list(this.#outbox.self.project)
       .sort((a, b) => a.project.localeCompare(b.project) || a.id.localeCompare(b.id));
-    if (process.stdout.isTTY) this.#mailbox.courier.adoptFor(home.userDir);
-    const mail = mailForUser(this.#mailbox);
+    if (process.stdout.isTTY) this.#outbox.courier.adoptFor(home.userDir);
+    const mail = await mailForUser(this.#outbox);
     const inboxes = await Promise.all(
       this.#projects().map(async (project) => ({ project, rows: await inspect(home, project) })),
     );
-    this.#entries = [...this.#entries, ...this.#readJournal()].slice(-TRAFFIC_ENTRIES);
-    const entries = itemsOf(this.#entries);
-    const replies = new Set(entries.flatMap((entry) => flatten(entry).slice(1)));
-    const traffic = entries.filter((entry) => !replies.has(entry)).slice(-TRAFFIC_ROWS);
+    const traffic = (await log(this.#outbox, { most: TRAFFIC_ENTRIES })).slice(-TRAFFIC_ROWS);
     const waitingFor = (peer: PeerRecord): number => {
       const isIts = ({ state, message }: InboxRow): boolean =>
         state === "waiting" && (!message?.headers.to || isFor(peer, message.headers.to));
@@ -87,6 +83,10 @@ export class Snapshots {
   }
 
   #projects(): string[] {
-    return [...new Set([this.#mailbox.self.project, ...this.#peers.map(({ project }) => project)])];
+    const { home, self } = this.#outbox;
+    const withMail = home.ledger
+      .projects()
+      .filter((project) => !isPrivate(home, project) && home.ledger.waitingIn(project).length > 0);
+    return [...new Set([self.project, ...this.#peers.map(({ project }) => project), ...withMail])];
   }
 }

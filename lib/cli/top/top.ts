@@ -2,13 +2,14 @@
 
 import { peerOf } from "../../ledger/presence.ts";
 import { jsonOfItem } from "../../reports/history.ts";
-import { EXIT, openScript, type Run } from "../command.ts";
+import type { Run } from "../command.ts";
+import { EXIT, openOutbox } from "../command.ts";
 import { linesOf } from "./draw.ts";
 import { runScreen } from "./screen.ts";
 import { Snapshots } from "./snapshot.ts";
 
-export const top: Run = async (_, { json }) => {
-  const snapshots = new Snapshots(openScript());
+export const top: Run = async (_, { json }, shell) => {
+  const snapshots = new Snapshots(openOutbox(shell, ".", { report: () => {} }));
   if (process.stdout.isTTY && process.stdin.isTTY && !json) {
     await runScreen(snapshots);
     process.exit(EXIT.done);

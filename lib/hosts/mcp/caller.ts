@@ -1,21 +1,19 @@
 // Whose call of the tool this is. A session's goes to its own process, and any other client fetches its mail.
 
-import { openHome } from "../../ledger/home.ts";
+import { openHome, reporterOf } from "../../ledger/home.ts";
 import { errorText, parseObject } from "../../message/text.ts";
 import { projectAround } from "../../post/address.ts";
+import { scriptOutbox } from "../../post/script-sender.ts";
 import type { Answer, EventOptions } from "../../session/events.ts";
 import { Fetcher } from "../../session/fetcher.ts";
-import { ScriptMailbox } from "../../session/script.ts";
+import type { ToolResult } from "../../session/tool.ts";
 import { callTool } from "../../session/tool.ts";
-import { TOOL, toolParamsOf } from "../../session/tool-schema.ts";
+import { describeTool, TOOL, toolParamsOf } from "../../session/tool-schema.ts";
 import { folderAt } from "../../store/files.ts";
 import { AGENTS } from "../agents.ts";
 import { askSession } from "../relay.mjs";
 
 export type CallMeta = Record<string, unknown>;
-/** `settle` is to be told whether the client was given the result. */
-type Result = Answer & { settle?(isGiven: boolean): void };
-
 /** An agent gives up on a call after 300 s, and MCP's own SDK after 60 s unless it is told of progress. */
 const LONGEST_SECONDS = 290;
 const UNTOLD_SECONDS = 50;
@@ -25,10 +23,7 @@ const STARTING_MS = 5000;
 const { properties } = TOOL.inputSchema;
 const FETCHING_TOOL = {
   ...TOOL,
-  description: TOOL.description.replace(
-    "Mail arrives by itself as [inbox]; do not poll, and do",
-    "Use read to get your mail and late answers; with timeoutSeconds it waits for some. Do",
-  ),
+  description: describeTool("Use read to get your mail and late answers; with timeoutSeconds it waits for some."),
   inputSchema: {
     ...TOOL.inputSchema,
     properties: { ...properties, action: { ...properties.action, enum: [...properties.action.enum, "read"] } },
@@ -47,7 +42,7 @@ export class Caller {
     return AGENTS.some(({ mcpClient }) => mcpClient === this.name) ? TOOL : FETCHING_TOOL;
   }
 
-  async call(input: unknown, meta: CallMeta, { signal: cancelled, onProgress }: EventOptions): Promise<Result> {
+  async call(input: unknown, meta: CallMeta, { signal: cancelled, onProgress }: EventOptions): Promise<ToolResult> {
     const signal = AbortSignal.any([cancelled ?? [], this.#closer.signal].flat());
     const [caller] = AGENTS.flatMap(({ callerIn }) => callerIn?.(meta) ?? []);
     const seconds = caller || onProgress ? LONGEST_SECONDS : UNTOLD_SECONDS;
@@ -73,14 +68,14 @@ export class Caller {
   #open(): Fetcher {
     const notice = (text: string): void => void this.#notices.push(text);
     if (!this.#fetcher) {
-      const home = openHome(AGENTS, notice);
+      const home = openHome(AGENTS, reporterOf({ reported: new Set() }, notice));
       const project = projectAround(this.#cwd, home.presence.list());
-      this.#fetcher = new Fetcher({ home, project, name: this.name, hasTool: true, notice });
+      this.#fetcher = new Fetcher({ home, project, name: this.name, hasTool: true });
     }
     return this.#fetcher;
   }
 
-  async #read(input: object, longestSeconds: number, signal: AbortSignal): Promise<Result> {
+  async #read(input: object, longestSeconds: number, signal: AbortSignal): Promise<ToolResult> {
     try {
       const { timeoutSeconds = 0 } = toolParamsOf({ ...input, action: "list" });
       const fetcher = this.#open();
@@ -93,21 +88,15 @@ export class Caller {
     }
   }
 
-  async #asScript(input: unknown, timeoutSeconds: number, options: EventOptions): Promise<Result> {
-    const mailbox = new ScriptMailbox({
-      home: openHome(AGENTS, console.error),
+  async #asScript(input: unknown, timeoutSeconds: number, options: EventOptions): Promise<ToolResult> {
+    const sender = {
       cwd: this.#cwd,
       name: this.name,
-      sender: "agent",
+      kind: "agent",
       env: process.env,
-      report: console.error,
-    });
-    const result = await callTool(mailbox, () => undefined, { input, timeoutSeconds }, options);
-    const settle = (isGiven: boolean): void => {
-      if (isGiven && result.delivery) mailbox.keep(result.delivery);
-      mailbox.close();
-    };
-    return { ...result, settle };
+      signal: this.#closer.signal,
+    } as const;
+    return callTool(scriptOutbox(openHome(AGENTS, console.error), sender), { input, timeoutSeconds }, options);
   }
 
   /** Undefined if no process holds that session. */
@@ -115,7 +104,7 @@ export class Caller {
     input: unknown,
     { id, isSubagent }: { id: string; isSubagent: boolean },
     signal: AbortSignal,
-  ): Promise<Result | undefined> {
+  ): Promise<ToolResult | undefined> {
     const patienceMs = this.#sessions.has(id) ? 0 : STARTING_MS;
     const call = { input, isSubagent, timeoutSeconds: LONGEST_SECONDS };
     const answer = await askSession(id, { call }, { patienceMs, signal });

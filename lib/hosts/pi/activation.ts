@@ -7,7 +7,7 @@ import { BIN, isOlder, OLDEST_PI } from "../../store/package.ts";
 const OWNER = "PI_INBOX_OWNER";
 
 /** Marks the environment as a side effect. A terminal has a person at it, so a nested TUI is on. */
-export function takesMail({ hasUI, mode }: Pick<ExtensionContext, "hasUI" | "mode">): boolean {
+export function isReceiving({ hasUI, mode }: Pick<ExtensionContext, "hasUI" | "mode">): boolean {
   const { env } = process;
   const pid = String(process.pid);
   if (mode === "tui" || !env[OWNER]) env[OWNER] = pid;

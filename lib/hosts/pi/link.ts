@@ -1,34 +1,43 @@
-// How pi's events reach the session. Its code loads a moment after pi is up, and until then there is no mail to look after.
+// How pi's events reach the session, and what the session may ask of pi.
+
 import { VERSION } from "@earendil-works/pi-coding-agent";
 import { bytesInContext } from "../../delivery/budget.ts";
-import { Pause } from "../../delivery/pause.ts";
 import type { Obstacle } from "../../delivery/reason.ts";
-import type { Answer, Port, SessionEvent } from "../../session/events.ts";
+import type { Answer, EventOptions, Port, SessionEvent } from "../../session/events.ts";
 import type { Session } from "../../session/session.ts";
+import { Window } from "../../session/window.ts";
 import { thisProcess } from "../../store/owner.ts";
 import { isReceipt } from "../../transcripts/pi.ts";
-import { lazy } from "./lazy.ts";
 import { reloadState } from "./reload-state.ts";
 import type { Scope } from "./scope.ts";
+import { pi as piSpec } from "./spec.ts";
 
 export class Link {
-  /** The same state as the session's, so that Esc counts before that has loaded. */
-  readonly pause: Pause;
-  readonly open = lazy(() => this.#open());
-  session?: Session;
   /** Until this time, a prompt of the user's may be on its way to starting a run. */
   promptExpectedUntil = 0;
-  #isDialogOpen = false;
   readonly #scope: Scope;
+  readonly #window: Window;
 
   constructor(scope: Scope) {
+    const { home, carried, project } = scope;
     this.#scope = scope;
-    this.pause = new Pause(scope.carried.pause, scope.now);
+    const startedAt = reloadState().startedIn.get(project);
+    this.#window = new Window({ spec: piSpec, port: this.#port(), home, owner: thisProcess(), carried, startedAt });
   }
 
-  async tell(event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
-    if (event.type === "dialog") this.#isDialogOpen = event.isOpen;
-    return (await this.session?.handle(event, { signal })) ?? {};
+  get session(): Session {
+    return this.#window.session;
+  }
+
+  /** The session exists once this has been called, and takes mail once it has resolved. */
+  open(): Promise<Answer> {
+    const { sessionId: id, project, carried, ctx } = this.#scope;
+    const transcript = ctx.sessionManager.getSessionFile();
+    return this.tell({ type: "opened", id, project, transcript, name: carried.name, version: VERSION });
+  }
+
+  tell(event: SessionEvent, options?: EventOptions): Promise<Answer> {
+    return this.#window.handle(event, options);
   }
 
   isBusy(): boolean {
@@ -51,7 +60,6 @@ export class Link {
     const { sessionManager } = ctx;
     return {
       submit: ({ text }) => pi.sendUserMessage(text, { deliverAs: "followUp" }),
-      notice: (text) => scope.warn(text),
       status: (line) => scope.isOver() || ctx.ui.setStatus("inbox", line),
       isBusy: () => this.isBusy(),
       obstacle: () => this.#obstacle(),
@@ -65,26 +73,5 @@ export class Link {
         sessionManager.getEntries().some((entry) => Date.parse(entry.timestamp) >= at && isReceipt(entry, id)),
       isOpen: (sessionId) => reloadState().open.has(sessionId),
     };
-  }
-
-  async #open(): Promise<Session> {
-    const scope = this.#scope;
-    const { sessionId: id, project, carried } = scope;
-    const { newSession } = await import("./open.ts");
-    const session = newSession(scope, {
-      port: this.#port(),
-      owner: thisProcess(),
-      carried,
-      startedAt: reloadState().startedIn.get(project),
-    });
-    const transcript = scope.ctx.sessionManager.getSessionFile();
-    const opened = session.handle({ type: "opened", id, project, transcript, name: carried.name, version: VERSION });
-    this.session = session;
-    await opened.catch((error) => {
-      this.session = undefined;
-      throw error;
-    });
-    if (this.#isDialogOpen) await this.tell({ type: "dialog", isOpen: true });
-    return session;
   }
 }

@@ -14,7 +14,8 @@ const HANDOVER_MS = 10_000;
 const FIRST_ANSWER_MS = 3000;
 
 export function connectOrca(scope: Scope, link: Link): OrcaTerminal {
-  const { pi, stateDir, signal } = scope;
+  const { pi, signal } = scope;
+  const { stateDir } = scope.home;
   const executable = orcaExecutable();
   const state = reloadState();
   clearTimeout(state.orcaHandover);
@@ -24,21 +25,13 @@ export function connectOrca(scope: Scope, link: Link): OrcaTerminal {
     signal,
     call: orcaClient(executable),
     calls: state.orcaCalls,
-    inherited: state.orcaWaiter,
     clock: scope,
     requestCheck: () => void link.tell({ type: "changed" }),
     isBusy: () => link.isBusy(),
     warn: (problem) => scope.warn(problem),
     report: (problem) => scope.report(problem),
   });
-  state.orcaWaiter = undefined;
-  scope.after(0, () =>
-    link.open().then(
-      (session) => session.addSource(terminal.source),
-      () => {},
-    ),
-  );
-
+  link.session.addSource(terminal.source);
   // The wait goes on through `/reload` and `/new`, or Orca would type in the gap.
   scope.onEnd(() => {
     state.orcaHandover = setTimeout(stopCalls, HANDOVER_MS, state.orcaCalls).unref();

@@ -10,7 +10,7 @@ const HANDLERS_MS = 10_000;
 
 export function yieldToPrompts(scope: Scope, link: Link, isStartup: boolean): void {
   const { pi, ctx } = scope;
-  const sentAt = (): number | undefined => link.session?.sendingSince();
+  const sentAt = (): number | undefined => link.session.sendingSince();
   let mailStartedRun = false;
 
   if (isStartup && ctx.mode === "tui") {
@@ -20,7 +20,6 @@ export function yieldToPrompts(scope: Scope, link: Link, isStartup: boolean): vo
 
   pi.on("input", async ({ source, text, images = [], streamingBehavior }) => {
     if (source === "extension" || scope.signal.aborted) return undefined;
-    link.pause.userPrompted();
     if (!streamingBehavior) {
       // A batch that is still in a slow handler would start its run under this prompt's feet.
       while (!scope.signal.aborted && ctx.isIdle() && scope.now() < (sentAt() ?? -Infinity) + HANDLERS_MS)

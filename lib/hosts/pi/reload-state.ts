@@ -2,12 +2,11 @@
 // `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
 
 import type { Pool } from "../../children/pool.ts";
-import type { PauseState } from "../../delivery/pause.ts";
 import type { Call } from "../../orca/consumer.ts";
 import { type CarriedState, freshState } from "../../session/carried.ts";
 import type { Palette } from "./ui/draw.ts";
 
-/** It passes from a session to those that follow it through `/new` or `/resume`. */
+/** This state passes from a session to those that follow it through `/new` or `/resume`. */
 export interface Carried extends CarriedState {
   /** The last name that a session here bore. */
   name?: string;
@@ -20,7 +19,7 @@ export interface ReloadState {
   open: Set<string>;
   /** Tasks that must wait until pi has disposed of the session that ended. */
   afterDisposal: (() => void)[];
-  /** By session id. Between two sessions, by the file of the next. */
+  /** What each window carries, under the id of its session. Between two sessions, it is under the file of the next. */
   seats: Map<string, Carried>;
   /** When this process first served each project. */
   startedIn: Map<string, number>;
@@ -30,16 +29,10 @@ export interface ReloadState {
   orcaCalls: Map<string, Call>;
   /** Ends those calls, unless the next session cancels it. */
   orcaHandover?: NodeJS.Timeout;
-  /** What version 0.2 leaves instead. */
-  orcaWaiter?: Call & { runId: string };
   /** Whether mail is shown in full. */
   expanded: boolean;
   /** The theme, once a session has started. */
   palette?: Palette;
-  /** Release 0.1 has one pause and one set of notices for the whole process, and needs these three to be there. */
-  pause: PauseState;
-  reported: Set<string>;
-  released: Set<string>;
 }
 
 const KEY = Symbol.for("pi-inbox-monitor");
@@ -59,9 +52,6 @@ export function reloadState(): ReloadState {
     pools: new Map(),
     orcaCalls: new Map(),
     expanded: false,
-    pause: {},
-    reported: new Set(),
-    released: new Set(),
   };
   holder[KEY] ??= {};
   state = Object.assign(holder[KEY], { ...defaults, ...holder[KEY] });
@@ -73,11 +63,9 @@ export function finishEndedSessions(): void {
 }
 
 export function takeCarried(reason: string, sessionId: string, sessionFile = ""): Carried {
-  const { seats, pause, reported } = reloadState();
+  const { seats } = reloadState();
   const key = reason === "reload" ? sessionId : `next ${sessionFile}`;
-  const hops = Number(process.env.PI_INBOX_HOPS) - 1;
-  const upgraded = { pause: { ...pause }, reported, loop: hops >= 0 ? { received: { hops, worked: false } } : {} };
-  const earlier = reason === "startup" ? undefined : (seats.get(key) ?? (reason === "reload" ? upgraded : undefined));
+  const earlier = reason === "startup" ? undefined : seats.get(key);
   const carried = { ...freshState(), ...earlier, ...(reason !== "reload" && { loop: {}, starters: [], folders: [] }) };
   seats.delete(key);
   seats.set(sessionId, carried);

@@ -41,7 +41,8 @@ export function followRuns(scope: Scope, link: Link, completed: (lastText: strin
     ending = event.outcome;
     // After the last turn, urgent mail goes with the rest in one prompt.
     const goesOn = event.toolResults.length > 0 || event.continue || ctx.hasPendingMessages();
-    const { text } = ending === "completed" && goesOn ? await link.tell({ type: "tool ended" }, ctx.signal) : {};
+    const { text } =
+      ending === "completed" && goesOn ? await link.tell({ type: "tool ended" }, { signal: ctx.signal }) : {};
     if (!text) return undefined;
     const entry = { type: "custom_message", customType: MAIL_TYPE, content: text, display: true } as const;
     return { entries: [...event.entries, entry], continue: true };
@@ -50,14 +51,12 @@ export function followRuns(scope: Scope, link: Link, completed: (lastText: strin
   pi.on("agent_settled", async ({ aborted }) => {
     if (aborted) ending = aborts.wasByUser() ? "aborted" : "interrupted";
     if (ending === "error" && aborts.wasEscJustPressed()) ending = "aborted";
-    if (!link.session) link.pause.runEnded(ending);
     await link.tell({ type: "run ended", ending, lastText, cause, mayStillStore: ctx.hasPendingMessages() });
     if (ending === "completed") completed(lastText);
   });
 
   const compacting = ({ reason }: { reason: string }): void => {
-    if (reason === "manual") link.pause.abortWasNotEsc();
-    void link.tell({ type: "changed" });
+    void link.tell({ type: reason === "manual" ? "not esc" : "changed" });
   };
   pi.on("session_before_compact", compacting);
   pi.on("session_compact_failed", compacting);

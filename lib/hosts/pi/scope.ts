@@ -1,13 +1,13 @@
 // One session as our code sees it. Its signal ends every watcher, timer and process, and nothing may touch pi after it:
 // an old `ctx` throws, and a throw in a timer exits pi.
+
 import { realpathSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { type Clock, clockUntil, steadyNow } from "../../delivery/clock.ts";
-import type { Identity } from "../../ledger/presence.ts";
+import { type Clock, clockUntil, SYSTEM_CLOCK, steadyNow } from "../../delivery/clock.ts";
+import type { Home } from "../../ledger/home.ts";
+import { openHome, reporterOf } from "../../ledger/home.ts";
 import { clean } from "../../message/text.ts";
-import { isNews } from "../../session/carried.ts";
-import { thisProcess } from "../../store/owner.ts";
-import { loadSettings, type Settings, stateDir } from "../../store/settings.ts";
+import { AGENTS } from "../agents.ts";
 import { type Carried, takeCarried } from "./reload-state.ts";
 
 export class Scope implements Clock {
@@ -16,12 +16,14 @@ export class Scope implements Clock {
   readonly sessionId: string;
   readonly project: string;
   readonly carried: Carried;
-  readonly stateDir = stateDir(getAgentDir());
-  readonly settings: Settings;
+  readonly home: Home;
+  /** Warns once, through `/reload` and `/new`. */
+  readonly report: Home["report"];
   readonly #controller = new AbortController();
   readonly signal = this.#controller.signal;
   readonly now = steadyNow;
   readonly date = Date.now;
+  readonly sleep = SYSTEM_CLOCK.sleep;
   readonly after = clockUntil(this.signal, (problem) => this.report(problem)).after;
   readonly #endings: ((isReload: boolean) => unknown)[] = [];
 
@@ -32,11 +34,9 @@ export class Scope implements Clock {
     this.project = realpathSync.native(ctx.cwd);
     this.carried = takeCarried(reason, this.sessionId, ctx.sessionManager.getSessionFile());
     this.carried.name = pi.getSessionName() ?? this.carried.name;
-    this.settings = loadSettings(getAgentDir(), (problem) => this.report(problem));
-  }
-
-  identity(): Identity {
-    return { agent: "pi", id: this.sessionId, name: this.carried.name, project: this.project, owner: thisProcess() };
+    const warnOnce = reporterOf(this.carried, (problem) => this.warn(problem));
+    this.report = (problem) => void (this.isOver() || warnOnce(problem));
+    this.home = openHome(AGENTS, this.report, getAgentDir());
   }
 
   onEnd(task: (isReload: boolean) => unknown): void {
@@ -65,10 +65,5 @@ export class Scope implements Clock {
 
   warn(problem: string): void {
     if (!this.isOver()) this.ctx.ui.notify(`inbox: ${clean(problem)}`, "warning");
-  }
-
-  /** Warns once, through `/reload` and `/new`. */
-  report(problem: string): void {
-    if (!this.isOver() && isNews(this.carried, problem)) this.warn(problem);
   }
 }

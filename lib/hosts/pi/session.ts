@@ -1,6 +1,6 @@
 // Puts the parts together for one session, and takes them apart again.
+
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
-import { Announcer } from "../../ledger/announcer.ts";
 import { causeOf } from "../../message/text.ts";
 import { isEmbedded } from "./activation.ts";
 import { type Children, offerChildren } from "./children/offer.ts";
@@ -11,33 +11,24 @@ import { finishEndedSessions, passCarried, reloadState } from "./reload-state.ts
 import { followRuns } from "./runs.ts";
 import { Scope } from "./scope.ts";
 import { registerInboxTool } from "./tools/inbox.ts";
+import { offerAbandonedMail } from "./tree.ts";
 import { followScreen } from "./ui/display.ts";
 
-/** The mailbox's code and chokidar load once pi is up. That also lets an RPC client's first prompt go before mail. */
-const OPEN_AFTER_MS = 50;
 /** How often to see whether a program that embeds pi has disposed of the session. */
 const DISPOSAL_MS = 1000;
 
-function followLife(scope: Scope, link: Link, isReloaded: boolean): void {
+function followLife(scope: Scope, link: Link): void {
   const { served, open, afterDisposal } = reloadState();
-  const presence = new Announcer(scope.stateDir);
   let next: string | undefined;
   let wasTold = false;
   served.add(scope.sessionId);
   open.add(scope.sessionId);
-  try {
-    if (!isReloaded) presence.announce({ ...scope.identity(), busy: false, state: "idle" });
-  } catch {
-    // The mailbox tries again when it opens, and reports the cause.
-  }
-
   scope.onEnd(async (isReload) => {
     served.delete(scope.sessionId);
     const closed = link.tell({ type: "closed", isReload });
     if (isReload) return;
-    link.pause.abortWasNotEsc();
+    void link.tell({ type: "not esc" });
     passCarried(scope.sessionId, next);
-    presence.withdraw(scope.identity());
     const dropClaims = (): void => {
       void link.tell({ type: "disposed" });
       open.delete(scope.sessionId);
@@ -74,10 +65,12 @@ export async function startSession(
   if (!startedIn.has(scope.project)) startedIn.set(scope.project, Date.now());
   const link = new Link(scope);
   let children: Children | undefined;
-  followLife(scope, link, reason === "reload");
+  const opened = link.open();
+  followLife(scope, link);
   followRuns(scope, link, (lastText) => children?.runEnded(lastText));
   yieldToPrompts(scope, link, reason === "startup");
   followScreen(scope);
+  offerAbandonedMail(scope, link.session);
   const orca = isInOrca
     ? await import("./orca.ts")
         .then(({ connectOrca }) => connectOrca(scope, link))
@@ -85,14 +78,11 @@ export async function startSession(
     : undefined;
   registerInboxTool(scope, link, (params, signal) => children?.answer(params, signal));
   registerLazyCommand(pi, "inbox", "See, send, pause or release mail", async () =>
-    (await import("./ui/inbox-command.ts")).inboxCommand(await link.open(), orca),
+    (await import("./ui/inbox-command.ts")).inboxCommand(link.session, orca),
   );
   await offerChildren(scope, link, (adopted) => (children = adopted)).catch((error) =>
     scope.report(`Child sessions are off (${causeOf(error)}). Try /reload.`),
   );
 
-  const opening = (): Promise<unknown> =>
-    link.open().catch((error) => scope.report(`No mail is delivered (${causeOf(error)}). Try /reload.`));
-  if (reason === "startup") scope.after(OPEN_AFTER_MS, opening);
-  else await opening();
+  await opened.catch((error) => scope.report(`No mail is delivered (${causeOf(error)}). Try /reload.`));
 }

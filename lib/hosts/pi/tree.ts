@@ -1,25 +1,27 @@
 // `/tree` can leave mail on a branch that the model no longer sees.
+
 import { basename } from "node:path";
-import { locate } from "../../ledger/state.ts";
+import { locate } from "../../ledger/missing.ts";
 import { errorText, someOf } from "../../message/text.ts";
 import { deliverAgain } from "../../session/actions.ts";
-import type { Mailbox } from "../../session/mailbox.ts";
+import type { Session } from "../../session/session.ts";
 import { isReceipt } from "../../transcripts/pi.ts";
 import type { Scope } from "./scope.ts";
 
-export function offerAbandonedMail(scope: Scope, mailboxOf: () => Mailbox): void {
+export function offerAbandonedMail(scope: Scope, session: Session): void {
   const { ctx, project } = scope;
   scope.pi.on("session_tree", ({ oldLeafId }) => {
-    const mailbox = mailboxOf();
     const kept = new Set(ctx.sessionManager.getBranch().map(({ id }) => id));
     const left = oldLeafId ? ctx.sessionManager.getBranch(oldLeafId).filter(({ id }) => !kept.has(id)) : [];
-    const unanswered = mailbox.correspondence.received().filter(({ state }) => state !== "answered");
-    const deliveries = [...new Set(unanswered.map(({ delivery = "" }) => delivery))].filter((id) =>
+    const unanswered = session.outbox.correspondence
+      .received()
+      .filter(({ state, project: its }) => state !== "answered" && its === project);
+    const deliveries = [...new Set(unanswered.map(({ stored }) => stored.delivery ?? ""))].filter((id) =>
       left.some((entry) => isReceipt(entry, id)),
     );
-    const names = unanswered.flatMap(({ name, delivery = "" }) => {
-      const { path } = deliveries.includes(delivery) ? locate(mailbox.home, project, name, delivery) : {};
-      return path ? basename(path) : [];
+    const names = unanswered.flatMap(({ name, stored: { delivery = "" } }) => {
+      const place = deliveries.includes(delivery) && locate(project, name, delivery);
+      return place ? basename(place.path) : [];
     });
     if (names.length === 0) return;
     const notice = `Unanswered mail stays on the branch that you left: ${someOf(names)}.`;
@@ -29,7 +31,7 @@ export function offerAbandonedMail(scope: Scope, mailboxOf: () => Mailbox): void
     scope.after(0, () => {
       ctx.ui
         .confirm("Deliver it again?", notice, { signal: scope.signal })
-        .then((isWanted) => isWanted && names.map((name) => deliverAgain(mailbox, name)))
+        .then((isWanted) => isWanted && names.map((name) => deliverAgain(session, name)))
         .catch((error) => scope.warn(errorText(error)));
     });
   });

@@ -67,7 +67,7 @@ export function findAgent(name: string): string | undefined {
 }
 
 /** Undefined if it is not installed, or does not say. */
-export function versionOf(name: string): Promise<string | undefined> {
+export function programVersion(name: string): Promise<string | undefined> {
   const program = findAgent(name);
   if (!program) return Promise.resolve(undefined);
   const [file, args, options] = invocation(program, ["--version"]);

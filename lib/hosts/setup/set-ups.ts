@@ -5,7 +5,7 @@ import { errorText } from "../../message/text.ts";
 import { isOlder, PACKAGE, VERSION } from "../../store/package.ts";
 import { AGENTS } from "../agents.ts";
 import { linkCommand, unlinkCommand } from "./command-link.ts";
-import { type Installer, type Place, readJson, versionOf } from "./installer.ts";
+import { type Installer, type Place, programVersion, readJson } from "./installer.ts";
 import { removeLauncher, writeLauncher } from "./launcher.ts";
 
 export interface Program {
@@ -53,7 +53,7 @@ function checkIfSound({ installer }: Program): ReturnType<Installer["check"]> {
 
 /** What keeps mail away however well we are set up, each with its cure. */
 export async function obstaclesOf({ name, title, oldest, installer }: Program): Promise<string[]> {
-  const version = oldest && (await versionOf(name));
+  const version = oldest && (await programVersion(name));
   const tooOld = `This is ${title} ${version}, and the mailbox needs ${oldest} or later. Run ${installer.update}.`;
   return [...(version && isOlder(version, oldest) ? [tooOld] : []), ...(installer.switchedOff?.() ?? [])];
 }

@@ -2,42 +2,38 @@
 
 import { LocalSessions } from "../../../children/local.ts";
 import { Pool } from "../../../children/pool.ts";
-import { ResultSource } from "../../../children/results.ts";
-import type { Sidecars } from "../../../children/sidecars.ts";
+import type { Launch } from "../../../children/process.ts";
+import { Results } from "../../../children/results.ts";
+import type { Sidecar, Sidecars } from "../../../children/sidecars.ts";
 import { tellUser } from "../../../children/to-user.ts";
-import type { QueueHandle } from "../../../delivery/source.ts";
-import type { Mailbox } from "../../../session/mailbox.ts";
+import type { Session } from "../../../session/session.ts";
 import { reloadState } from "../reload-state.ts";
 import type { Scope } from "../scope.ts";
 import { choicesOf, launchOf } from "./inheritance.ts";
 
-export function adoptChildren(scope: Scope, { queue, guard, home }: Mailbox, sidecars: Sidecars): LocalSessions {
-  const { sessionId, settings } = scope;
+export function adoptChildren(scope: Scope, session: Session, sidecars: Sidecars): LocalSessions {
+  const { sessionId, home } = scope;
   const { pools } = reloadState();
-  const pool = new Pool(
-    sidecars,
-    (child) => launchOf(scope, child, sidecars.dirOf(child.id)),
-    settings.maxChildren,
-    queue,
-  );
+  const results = new Results(session, sidecars, () => pool.working().length);
+  const launch = (child: Sidecar): Launch => launchOf(scope, child, sidecars.dirOf(child.id));
+  const pool: Pool = new Pool(results, launch, home.settings.maxChildren, session.queue);
   pool.tellUser = (...args) => tellUser(home, ...args);
   const earlier = pools.get(sessionId);
   if (earlier) {
-    // The children of before `/reload` go on reporting through their own pool, which release 0.1 does by `bell`.
-    const latest: QueueHandle = {
+    // The children of before `/reload` go on reporting through their own pool, which must reach the latest queue.
+    earlier.queue = {
       requestCheck: () => pools.get(sessionId)?.queue.requestCheck(),
       report: (problem) => pools.get(sessionId)?.queue.report(problem),
     };
-    Object.assign(earlier, { queue: latest, bell: { ring: latest.requestCheck, report: latest.report } });
     pool.takeOver(earlier);
   }
   pools.set(sessionId, pool);
   pool.reportInterrupted();
-  queue.add(new ResultSource(sidecars, queue, () => pool.working().length, settings.maxHops));
+  session.addSource(results);
   scope.onEnd(async (isReload) => {
     if (isReload) return;
     pools.delete(sessionId);
     await pool.close();
   });
-  return new LocalSessions(pool, guard, (params) => choicesOf(scope, params));
+  return new LocalSessions(pool, session.outbox.guard, (params) => choicesOf(scope, params));
 }

@@ -17,17 +17,17 @@ export interface Children {
 
 /** `adopted` is called once the session has had a child. */
 export async function offerChildren(scope: Scope, link: Link, adopted: (children: Children) => void): Promise<void> {
-  const { pi, ctx, settings } = scope;
-  const sidecars = new Sidecars(scope.stateDir, scope.sessionId);
+  const { pi, ctx } = scope;
+  const { settings, stateDir } = scope.home;
+  const sidecars = new Sidecars(stateDir, scope.sessionId);
   const local = lazy(async () => {
-    const [{ mailbox }, { adoptChildren }, { answerChild, endQuestions }] = await Promise.all([
-      link.open(),
+    const [{ adoptChildren }, { answerChild, endQuestions }] = await Promise.all([
       import("./adopt.ts"),
       import("../../../children/questions.ts"),
     ]);
-    const sessions = adoptChildren(scope, mailbox, sidecars);
+    const sessions = adoptChildren(scope, link.session, sidecars);
     adopted({
-      answer: (params, signal) => answerChild(sessions, mailbox, params, signal),
+      answer: (params, signal) => answerChild(sessions, link.session.outbox, params, signal),
       runEnded: (lastText) => endQuestions(sessions, lastText),
     });
     return sessions;

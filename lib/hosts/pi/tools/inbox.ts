@@ -22,7 +22,6 @@ export function registerInboxTool(
     // A result that goes to a codemode script is not in the session file, so an answer would have no receipt.
     exposure: "model-only",
     execute: async (_callId, input, signal, onUpdate) => {
-      const session = await link.open();
       try {
         const answered = await answerChild(toolParamsOf(input), scope.signalWith(signal));
         if (answered) return resultOf(answered);
@@ -31,12 +30,7 @@ export function registerInboxTool(
         return { ...resultOf(error.message), isError: true, terminate: true };
       }
       const onProgress = (line: string): void => onUpdate?.(resultOf(line));
-      const {
-        text = "",
-        id,
-        isError,
-        mustStop,
-      } = await session.handle({ type: "call", input }, { signal, onProgress });
+      const { text = "", id, isError, mustStop } = await link.tell({ type: "call", input }, { signal, onProgress });
       return { ...resultOf(text, id), isError, terminate: mustStop };
     },
   });

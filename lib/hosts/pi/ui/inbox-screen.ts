@@ -2,14 +2,17 @@
 
 import { basename } from "node:path";
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { branchOf, describeState, nameOf, type Peer } from "../../../ledger/presence.ts";
-import { firstWordsOf } from "../../../ledger/state.ts";
+import { firstWordsOf } from "../../../ledger/missing.ts";
+import { branchOf, describeState, nameOf } from "../../../ledger/presence.ts";
+import type { InboxRow } from "../../../ledger/standing.ts";
+import type { Peer } from "../../../ledger/states.ts";
 import { describeReason } from "../../../ledger/wording.ts";
 import { sentAtOf } from "../../../message/id.ts";
 import { notTheUser } from "../../../message/names.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
 import type { Asked } from "../../../post/correspondence.ts";
-import { type InboxRow, listedStateOf, overview } from "../../../reports/overview.ts";
+import { addresseeOf } from "../../../post/correspondence.ts";
+import { listedStateOf, overview } from "../../../reports/overview.ts";
 import { describeForYou, type ForYou, mailForUser } from "../../../session/person.ts";
 import type { Session } from "../../../session/session.ts";
 import { statOf } from "../../../store/door.ts";
@@ -49,28 +52,28 @@ function section(title: string, lines: string[], theme: Theme): string[] {
 }
 
 export async function inboxView(session: Session, orcaStatus: string | undefined, theme: Theme): Promise<View<Choice>> {
-  const { mailbox } = session;
-  const { correspondence, inbox, queue } = mailbox;
-  const others = mailbox.peers().map((peer) => describe(peer, theme));
+  const { inbox, queue } = session;
+  const { correspondence } = session.outbox;
+  const others = session.outbox.peers().map((peer) => describe(peer, theme));
   const questions = [
     ...correspondence
       .openQuestions()
       .map(({ headers, name, at }) => ({ who: `${headers.from ?? notTheUser(name, "file")} asks you`, headers, at })),
   ].map(({ who, headers, at }) => factLine(who, headers.subject, formatAgo(at)));
-  const mail = (await overview(mailbox)).filter(listedStateOf).map((row) => ({
-    key: row.path ?? `${row.claim?.record.id}/${row.name}`,
+  const mail = (await overview(session)).filter(listedStateOf).map((row) => ({
+    key: row.file?.path ?? `${row.claim?.record.id}/${row.name}`,
     label: `${listedStateOf(row)?.padEnd(8)}${titleOf(row)}`,
-    note: row.reason && describeReason(row.reason, mailbox.spec),
+    note: row.reason && describeReason(row.reason, session.spec),
     item: row,
   }));
-  const forYou = mailForUser(mailbox).map((each) => ({
+  const forYou = (await mailForUser(session.outbox)).map((each) => ({
     key: each.path,
     label: `for you ${factLine(describeForYou(each.message), formatAgo(each.stats.mtimeMs))}`,
     item: { forYou: each },
   }));
   const asked = correspondence.awaited().map((each) => ({
     key: each.id,
-    label: `asked   ${factLine(each.addressee, each.headers.subject ?? firstWordsOf(mailbox.home, each), formatAgo(each.at))}`,
+    label: `asked   ${factLine(addresseeOf(each), each.headers.subject ?? firstWordsOf(session.home, each), formatAgo(each.at))}`,
     item: { asked: each },
   }));
   const commands: [Choice & string, string][] = [

@@ -1,22 +1,23 @@
 // The person's own mail in `/inbox`, and the questions that this session can take back.
+
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { readBody } from "../../../inbox/content.ts";
 import { shortMessageId } from "../../../message/id.ts";
 import { clip } from "../../../message/text.ts";
-import type { Mailbox } from "../../../session/mailbox.ts";
 import { answerAsUser, describeForYou, dismiss, type ForYou, findForUser } from "../../../session/person.ts";
+import type { Session } from "../../../session/session.ts";
 import { choose } from "./dialogs.ts";
 
 const SHOWN_LENGTH = 2000;
 
-export function forYou(mailbox: Mailbox, id: string): ForYou {
-  const mail = findForUser(mailbox, id);
+export async function forYou(session: Session, id: string): Promise<ForYou> {
+  const mail = await findForUser(session.outbox, id);
   if (!mail) throw new Error(`No message "${id}" is waiting for you. /inbox status lists those that are.`);
   return mail;
 }
 
 export async function replyByHand(
-  mailbox: Mailbox,
+  session: Session,
   ui: ExtensionUIContext,
   mail: ForYou,
   typed = "",
@@ -24,15 +25,15 @@ export async function replyByHand(
   const message = typed || (await ui.editor(`Reply to ${describeForYou(mail.message)}`));
   if (!message) return undefined;
   try {
-    return (await answerAsUser(mailbox, mail, { message, isTyped: true })).status;
+    return (await answerAsUser(session.outbox, mail, { message, isTyped: true })).status;
   } catch (error) {
     ui.setEditorText(`/inbox reply ${shortMessageId(mail.message.id)} ${message}`);
     throw error;
   }
 }
 
-export async function openForYou(mailbox: Mailbox, ui: ExtensionUIContext, mail: ForYou): Promise<string | undefined> {
-  const body = readBody(mail.path, mail) ?? "";
+export async function openForYou(session: Session, ui: ExtensionUIContext, mail: ForYou): Promise<string | undefined> {
+  const body = readBody(mail.copy ?? mail) ?? "";
   const choices = [
     mail.message.headers["reply-to"] && "Reply",
     "Dismiss it",
@@ -40,5 +41,5 @@ export async function openForYou(mailbox: Mailbox, ui: ExtensionUIContext, mail:
   ];
   const title = `${describeForYou(mail.message)}\n\n${clip(body, SHOWN_LENGTH)}`;
   const chosen = choices.indexOf((await choose(ui, title, choices.filter(Boolean), String)) ?? "none");
-  return [() => replyByHand(mailbox, ui, mail), () => dismiss(mailbox, mail), () => body][chosen]?.();
+  return [() => replyByHand(session, ui, mail), () => dismiss(session.outbox, mail), () => body][chosen]?.();
 }

@@ -1,0 +1,27 @@
+// `send`. Unless it waits, it loads nothing of the receiving half.
+import { EVERYONE, parseAddress } from "../message/address.ts";
+import type { Output, Run } from "./command.ts";
+import { draftOf, jsonOfSent, openSender, timeoutOf } from "./drafting.ts";
+import { UsageError } from "./flags.ts";
+
+export const send: Run = async ([to, ...words], flags, shell) => {
+  if (to === undefined) throw new UsageError("A target is missing.");
+  const outbox = openSender(shell, flags);
+  const { home } = outbox;
+  const timeoutMs = timeoutOf(flags, home);
+  outbox.check(to);
+  const draft = await draftOf(words, flags, shell, home);
+  const deadline = home.clock.now() + timeoutMs;
+  const all = await outbox.send(to, { ...draft, patienceMs: timeoutMs });
+  const outputs: Output[] = [];
+  for (const sent of all) {
+    if (flags.wait) outputs.push(await (await import("./waiting.ts")).untilRead(outbox, sent, deadline));
+    else outputs.push({ text: sent.status, json: jsonOfSent(sent, "queued") });
+  }
+  const json = outputs.map(({ json }, index) => ({ ...(json as object), session: all[index]?.target.readers[0]?.id }));
+  return {
+    ...outputs.find(({ isFailure }) => isFailure),
+    text: outputs.map((output) => output.text).join("\n"),
+    json: parseAddress(to).session === EVERYONE ? json : outputs[0]?.json,
+  };
+};

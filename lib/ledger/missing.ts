@@ -1,0 +1,121 @@
+// Finds out what has become of a message that this side sent, and whose file is no longer waiting in its inbox.
+
+import { basename, join } from "node:path";
+import { discardedDir } from "../inbox/archive.ts";
+import { readMessage } from "../inbox/content.ts";
+import { inboxOf, spoolOf } from "../inbox/folder.ts";
+import type { ListedFile } from "../inbox/screen.ts";
+import { draftNameOf } from "../inbox/write.ts";
+import { sentAtOf } from "../message/id.ts";
+import { plural } from "../message/text.ts";
+import { MAX_CLAIMS } from "../store/claims.ts";
+import { isPlainName, namesIn, readBytes, setTime, statOf, unlessGone } from "../store/door.ts";
+import { digest, ifReadable } from "../store/files.ts";
+import { birthOf } from "../store/platform.ts";
+import { put, seenDir } from "../store/put.ts";
+import type { LocatedFile } from "../store/spool.ts";
+import type { Mail } from "./fold.ts";
+import { isUnread } from "./fold.ts";
+import type { Home } from "./home.ts";
+import { describeReason } from "./wording.ts";
+
+/** A tool that deletes a folder takes its files one by one, so we look again after this pause before we believe a loss. */
+const SECOND_LOOK_MS = 250;
+const RECENT_MS = 2000;
+
+export interface Whereabouts {
+  in: "inbox" | "claim" | "archive" | "discarded";
+  path: string;
+}
+
+/** Finds one message's file by its name, without listing or screening its inbox. */
+export function locate(project: string, name: string, delivery = ""): Whereabouts | undefined {
+  if (!isPlainName(name)) return undefined;
+  const spool = spoolOf(project);
+  const at = (place: Whereabouts["in"], ...paths: string[]): Whereabouts | undefined => {
+    const path = paths.find(statOf);
+    return path ? { in: place, path } : undefined;
+  };
+  const arriving = [join(spool.dir, draftNameOf(name)), join(seenDir(spool, basename(name, ".md")), name)];
+  const inClaims = (): string[] => namesIn(spool.claimsDir, MAX_CLAIMS).map((id) => join(spool.claimsDir, id, name));
+  // The places are in the order of a message's life, so that one which moves on meanwhile is still found.
+  return (
+    (delivery ? undefined : at("inbox", ...arriving, join(spool.dir, name))) ??
+    at("claim", ...inClaims()) ??
+    at("archive", ...spool.archivedPaths(name, delivery)) ??
+    at("discarded", join(discardedDir(spool), name))
+  );
+}
+
+/** The file that holds a message's words: the ledger's copy, or else its file in the inbox. */
+export function wordsFileOf(
+  { ledger }: Home,
+  mail: Pick<Mail, "project" | "name" | "stored">,
+): LocatedFile | undefined {
+  const copy = ledger.copyOf(mail);
+  const { path = "" } = (!copy && locate(mail.project, mail.name, mail.stored?.delivery)) || {};
+  const stats = path ? statOf(path) : undefined;
+  return copy ?? (stats && { name: mail.name, path, stats });
+}
+
+export function firstWordsOf(home: Home, mail: Pick<Mail, "project" | "name" | "stored">): string | undefined {
+  return ifReadable(() => {
+    const file = wordsFileOf(home, mail);
+    return file && readMessage(file.path, file)?.gist;
+  });
+}
+
+/** When the inbox was last made anew. Its `.gitignore` counts too, because git can empty a folder and leave it standing. */
+function renewedAt(project: string): number {
+  const stats = [inboxOf(project), join(inboxOf(project), ".gitignore")].map(statOf);
+  return Math.max(...stats.map((each) => (each ? birthOf(each) : Infinity)));
+}
+
+/** Notes that these files are in the inbox as it is now, as after `git stash pop`. Deleting one then takes it back. */
+export function noteReturned({ ledger }: Home, project: string, files: ListedFile[]): void {
+  const renewed = files.some(({ copy }) => copy) ? renewedAt(project) : Infinity;
+  for (const file of renewed < Infinity ? files : []) {
+    if (file.fate !== "open" || !file.copy || file.copy.stats.mtimeMs >= renewed) continue;
+    unlessGone(() => setTime(file.copy?.path ?? "", new Date(renewed + 1)));
+    file.copy = ledger.waitingCopy(project, file.name) ?? file.copy;
+  }
+}
+
+/**
+ * Records the endings that the inbox shows and the journal lacks, as when a container has stored a message or a person has
+ * deleted one. Returns the ledger's copies of the messages that are held because their inbox was deleted whole.
+ */
+export async function settleMissing(home: Home, project: string, names: string[]): Promise<LocatedFile[]> {
+  const { ledger, clock, notifier } = home;
+  const spool = spoolOf(project);
+  const unsettled = names.filter((name) => !["inbox", "claim"].includes(locate(project, name)?.in ?? ""));
+  if (unsettled.length === 0 || spool.unsafeReason()) return [];
+  const isChanging = (dir: string): boolean => Math.abs(clock.date() - (statOf(dir)?.mtimeMs ?? 0)) < RECENT_MS;
+  const isInDoubt = [project, spool.dir, spool.claimsDir].some(isChanging);
+  if (isInDoubt && unsettled.some((name) => !locate(project, name))) await clock.sleep(SECOND_LOOK_MS);
+  const lost: LocatedFile[] = [];
+  const folder = statOf(project);
+  const renewed = renewedAt(project);
+  for (const name of unsettled) {
+    const place = locate(project, name)?.in;
+    const copy = ledger.waitingCopy(project, name);
+    if (place === "inbox" || place === "claim") continue;
+    if (!place && copy && folder && folder.birthtimeMs <= copy.stats.mtimeMs && renewed > copy.stats.mtimeMs) {
+      lost.push(copy);
+      continue;
+    }
+    const mail = ledger.sentTo(project, name) ?? (copy && readMessage(copy.path, copy, true));
+    const event = place === "archive" ? "stored" : (place ?? "gone");
+    if (mail && (copy || !("state" in mail) || isUnread(mail))) ledger.record([ledger.entryOf(event, project, mail)]);
+  }
+  const [first] = lost;
+  const what = `${plural(lost.length, "message")} · ${describeReason({ code: "inbox deleted" })}`;
+  if (first) notifier.notify(`${first.path} ${first.stats.mtimeMs}`, `Held in ${basename(project)} · ${what}`);
+  return lost;
+}
+
+/** Writes a message again whose inbox was deleted. If two people do so at once, it is still written once. */
+export function writeAgain({ clock }: Home, project: string, { name, path, stats }: LocatedFile): void {
+  const parcel = { name, bytes: readBytes(path, stats.size), mtime: new Date(sentAtOf(name) ?? clock.date()) };
+  put(spoolOf(project), { ...parcel, key: digest(`${name} ${stats.mtimeMs}`) }, clock.date());
+}

@@ -1,0 +1,30 @@
+// Who gets the answer to a script's question. A script's address says until when it means to wait, which is all that
+// another side knows of it. On this side, a waiting script is a running session.
+
+import { sessionPart } from "../message/address.ts";
+import type { Headers } from "../message/headers.ts";
+import { scriptDeadline } from "../message/names.ts";
+import { earlierScript } from "../store/migrate.ts";
+import { lifeOf } from "../store/owner.ts";
+import type { Home } from "./home.ts";
+
+export type Taker =
+  /** The script still waits. */
+  | "script"
+  /** The script has gone, and the answer stays in the ledger for `pi-inbox wait`. */
+  | "ledger"
+  /** The script ran on another side, and its time is up. */
+  | "nobody"
+  /** The script has gone, and the agent in whose shell it ran gets the answer. */
+  | { session: string };
+
+/** Returns nothing for a message that is not addressed to a script. */
+export function takerOf(home: Home, { to, "in-reply-to": questionId = "" }: Headers): Taker | undefined {
+  const deadline = scriptDeadline(sessionPart(to));
+  if (deadline === 0) return undefined;
+  const question = home.ledger.find(questionId).find(({ sent }) => sent)?.sent;
+  if (!question) return home.clock.date() < deadline ? "script" : "nobody";
+  const { owner, session = question.standIn } = earlierScript(home.stateDir, questionId) ?? {};
+  if (owner ? lifeOf(owner) === "alive" : home.presence.isRunning(question.session ?? "")) return "script";
+  return session ? { session } : "ledger";
+}

@@ -1,0 +1,84 @@
+// Keeps others informed of a session: its record in the agent dir, and its lease for other containers. The same beat that
+// renews the lease also collects the session's replies from elsewhere.
+
+import type { Clock } from "../delivery/clock.ts";
+import { beatOf } from "../ledger/leases.ts";
+import type { PeerRecord } from "../ledger/presence.ts";
+import { describeState, nameOf, takesMail } from "../ledger/presence.ts";
+import { causeOf, plural } from "../message/text.ts";
+import type { Outbox } from "../post/outbox.ts";
+
+/** A change reaches the lease after this time, so that no delivery waits for it. */
+const GATHER_MS = 100;
+
+export class Announcer {
+  readonly #outbox: Outbox;
+  readonly #clock: Clock;
+  readonly #presence: () => PeerRecord;
+  #announced?: PeerRecord;
+  #isInTouch = false;
+  #isRenewalDue = false;
+
+  constructor(outbox: Outbox, clock: Clock, presence: () => PeerRecord) {
+    this.#outbox = outbox;
+    this.#clock = clock;
+    this.#presence = presence;
+  }
+
+  /** `waiting` counts the messages that wait for the session. */
+  announce(waiting: () => number): void {
+    const { presence, notifier, report, stateDir } = this.#outbox.home;
+    try {
+      const self = presence.announce(this.#presence());
+      this.#announced = self;
+      // A pause is the user's own doing. Any other such state is told once for each time that the session gets into it.
+      if (notifier.isSet && !takesMail(self) && self.state !== "paused" && waiting() > 0)
+        notifier.notify(
+          `${self.id} ${self.since}`,
+          `${nameOf(self)} has ${plural(waiting(), "message")} waiting (${describeState(self)})`,
+        );
+    } catch (error) {
+      report(
+        `Cannot write to ${stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,
+      );
+    }
+    if (!this.#isInTouch || this.#isRenewalDue) return;
+    this.#isRenewalDue = true;
+    this.#clock.after(GATHER_MS, () => this.#renewLease());
+  }
+
+  keepInTouch(): void {
+    const { home, self, courier } = this.#outbox;
+    const beat = (): void => {
+      this.#clock.after(beatOf(home.settings), beat);
+      this.#renewLease();
+      for (const project of [self.project, ...(self.formerProjects ?? []), home.userDir]) {
+        courier.collectFor(project);
+        courier.adoptFor(project);
+      }
+    };
+    this.#isInTouch = true;
+    this.#clock.after(0, beat);
+  }
+
+  /** Through a reload, the session stays listed. */
+  end(isReload: boolean): void {
+    const { home, self } = this.#outbox;
+    if (this.#isInTouch) home.presence.leases.end();
+    if (!isReload && this.#announced) home.presence.withdraw({ ...this.#announced, ...self });
+  }
+
+  #renewLease(): void {
+    const { home, self, correspondence } = this.#outbox;
+    const {
+      project: _,
+      formerProjects: _former,
+      travel: _travel,
+      ifWorked: _worked,
+      ...shown
+    } = this.#announced ?? this.#presence();
+    const questions = correspondence.openQuestions().map(({ id }) => id);
+    this.#isRenewalDue = false;
+    home.presence.leases.renew(self.project, { ...shown, questions }, beatOf(home.settings));
+  }
+}

@@ -1,0 +1,101 @@
+// One window of an agent, which has one session at a time. A host tells the window of every event. The window opens a new
+// session for each conversation, runs the `inbox` tool, and passes all other events on.
+
+import type { Owner } from "../delivery/source.ts";
+import type { Home } from "../ledger/home.ts";
+import { scriptOutbox } from "../post/script-sender.ts";
+import { folderAt } from "../store/files.ts";
+import { watchUserMail } from "./attention.ts";
+import type { CarriedState, WindowState } from "./carried.ts";
+import { newWindowState } from "./carried.ts";
+import type { Answer, EventOptions, SessionEvent } from "./events.ts";
+import type { SessionOptions } from "./session.ts";
+import { Session } from "./session.ts";
+import { callTool } from "./tool.ts";
+
+type Opened = Extract<SessionEvent, { type: "opened" }>;
+
+export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "writer" | "helper"> & {
+  /** The process whose end is the session's end. */
+  owner: Owner;
+  carried?: CarriedState;
+  /** When the agent started, for `holdBacklog`. */
+  startedAt?: number;
+};
+
+/** Each former folder costs a watcher. */
+const FORMER_FOLDERS = 5;
+
+export class Window {
+  readonly #options: WindowOptions;
+  readonly #home: Home;
+  readonly #state: WindowState;
+  #session?: Session;
+  #opened?: Opened;
+
+  constructor(options: WindowOptions) {
+    this.#options = options;
+    this.#home = options.home;
+    this.#state = newWindowState(options.home.clock, options.carried, options.startedAt);
+  }
+
+  get session(): Session {
+    if (!this.#session) throw new Error("No conversation is open.");
+    return this.#session;
+  }
+
+  /** An event takes effect before this returns, and only its answer may have to wait. */
+  async handle(event: SessionEvent, options: EventOptions = {}): Promise<Answer> {
+    if (event.type === "opened") return this.#open(event);
+    const { session } = this;
+    if (event.type !== "call") return session.handle(event, options);
+    // What the agent is answering may have been stored only a moment ago.
+    await session.awaitTranscript();
+    if (!event.isSubagent || (event.input as { action?: unknown } | null)?.action !== "ask")
+      return callTool(session, event, options);
+    // What a sub-agent is given is not in the conversation's transcript, and it gets no mail later. So it asks as a script
+    // does, and its answer is committed as it is handed over.
+    const { project } = session.self;
+    const script = scriptOutbox(this.#home, {
+      cwd: project,
+      project,
+      actsFor: session.presence(),
+      signal: session.signal,
+    });
+    const signal = AbortSignal.any([session.signal, options.signal ?? session.signal]);
+    const { settle, ...answer } = await callTool(script, event, { ...options, signal, hasStandIn: false });
+    settle?.(!signal.aborted);
+    return answer;
+  }
+
+  async #open(opened: Opened): Promise<Answer> {
+    const { id, project, transcript, version } = opened;
+    const { spec, owner } = this.#options;
+    const { carried } = this.#state;
+    const old = this.#session;
+    const before = this.#opened;
+    if (before?.id === id && before.project === project && before.transcript === transcript) return {};
+    const folder = folderAt(project);
+    if (!folder) throw new Error(`There is no folder ${project}.`);
+    // A conversation that has moved goes on as after a reload: its claims, questions and presence are on disk.
+    const hasMoved = before?.id === id;
+    const name = opened.name ?? (hasMoved ? old?.self.name : undefined);
+    void old
+      ?.close(hasMoved)
+      .then(() => hasMoved || this.#home.clock.after(spec.lagMs ?? 0, () => old.queue.dropped()));
+    if (old && !hasMoved) {
+      Object.assign(carried, { loop: {}, starters: [], background: [], folders: [] });
+      this.#state.isInRun = false;
+    }
+    const formerProjects = carried.folders.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
+    carried.folders = [...formerProjects, folder];
+    const self = { agent: spec.agent, id, name, project: folder, formerProjects, owner };
+    const session = new Session({ ...this.#options, self, transcript, version, state: this.#state });
+    this.#opened = opened;
+    this.#session = session;
+    if (spec.wakes !== "never") await session.start();
+    if (spec.wakes !== "never") watchUserMail(session);
+    if (spec.wakes === "never" || hasMoved) await session.queue.sweep();
+    return {};
+  }
+}

@@ -42,6 +42,8 @@ class SimulatedAgent {
   /** Runs once, just before the next mail would be stored. */
   beforeMail;
   takesPrompts = true;
+  /** How long after an event the agent writes it to its transcript. */
+  lagMs = 0;
   #carried = freshState();
   #isAlive = true;
 
@@ -183,7 +185,10 @@ class SimulatedAgent {
   }
 
   #write(kind, text) {
-    if (this.stores && this.transcript) this.writer[kind](this.writesTo ?? this.transcript, text);
+    if (!this.stores || !this.transcript) return;
+    const writeNow = () => this.#isAlive && this.writer[kind](this.writesTo ?? this.transcript, text);
+    if (this.lagMs > 0) this.world.clock.after(this.lagMs, writeNow);
+    else writeNow();
   }
 }
 

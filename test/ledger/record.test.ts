@@ -1,0 +1,235 @@
+// What becomes of mail when git, a formatter or a person changes the inbox that it waits in.
+
+import assert from "node:assert/strict";
+import { cpSync, existsSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { accept } from "../../lib/ledger/accept.ts";
+import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
+import { simulate } from "../support/simulated.ts";
+import { until } from "../support/wait.ts";
+
+const send = async (w, ...args) => (await w.json(["send", ...args], { cwd: w.dir })).id;
+const statesIn = async (w) => (await w.json(["log"])).map(({ state }) => state);
+
+/** The times of files move in steps of a few milliseconds, and these tests depend on their order. */
+async function nextFileTime(w) {
+  const stamp = () => statSync(write(join(w.dir, "stamp"), "x")).mtimeMs;
+  const first = stamp();
+  await until(() => stamp() > first + 2);
+}
+
+async function repository(t, settings) {
+  const w = simulate(t, settings);
+  write(join(w.project.dir, "README.md"), "A project.");
+  commitAll(w.project.dir);
+  await nextFileTime(w);
+  return w;
+}
+
+test("the agent gets the sender's words, whatever a tool has done to the waiting file", async (t) => {
+  const w = simulate(t);
+  const id = await send(w, "./project", "Check that oldName has gone.");
+  const path = join(w.project.inbox, `${id}.md`);
+  write(path, readFileSync(path, "utf8").replace("oldName", "aMuchLongerName"));
+  const agent = await w.start();
+  assert.match(await agent.woken(), /Check that oldName has gone\./);
+  await agent.idle();
+  assert.doesNotMatch(agent.heard + readFileSync(join(w.project.archive, `${id}.md`), "utf8"), /aMuchLongerName/);
+});
+
+test("mail that the ledger knows goes although git cannot say what it tracks, and a dropped file is held", async (t) => {
+  const w = simulate(t);
+  write(join(w.project.dir, ".git"), "gitdir: ../not-mounted/worktrees/project");
+  await send(w, "./project", "by the command");
+  w.drop("dropped.md");
+  const agent = await w.start();
+  await agent.woken();
+  await agent.idle();
+  assert.deepEqual([w.timesHeard("by the command"), w.project.waiting()], [1, ["dropped.md"]]);
+});
+
+test("what pi-inbox sent from another side goes although git cannot say what it tracks", async (t) => {
+  const w = simulate(t);
+  write(join(w.project.dir, ".git"), "gitdir: ../not-mounted/worktrees/project");
+  await send(w, "./project", "from the host");
+  rmSync(w.openHome().stateDir, { recursive: true });
+  assert.match(await (await w.start()).woken(), /from the host/);
+});
+
+test("a file that comes back after its message has ended is set aside", async (t) => {
+  const w = simulate(t);
+  const ids = [await send(w, "./project", "stored once"), await send(w, "./project", "taken back")];
+  const stash = join(w.dir, "stash");
+  cpSync(w.project.inbox, stash, { recursive: true });
+  await w.cli(["cancel", ids[1]]);
+  const agent = await w.start();
+  await agent.woken();
+  await agent.idle();
+  cpSync(stash, w.project.inbox, { recursive: true });
+  await w.until(() => w.project.waiting().length === 0);
+  assert.deepEqual([w.timesHeard("stored once"), w.timesHeard("taken back")], [1, 0]);
+  assert.deepEqual(await statesIn(w), ["stored", "cancelled"]);
+});
+
+test("deleting one waiting file takes it back, and show still has its words", async (t) => {
+  const w = simulate(t);
+  const [id] = [await send(w, "./project", "second thoughts"), await send(w, "./project", "this one stays")];
+  rmSync(join(w.project.inbox, `${id}.md`));
+  assert.deepEqual(await statesIn(w), ["gone", "waiting"]);
+  assert.match((await w.cli(["show", id])).stdout, /gone.*second thoughts/s);
+});
+
+test("after git clean the mail is held, the person is told once, and only a release writes it again", async (t) => {
+  const w = await repository(t);
+  const agent = await w.start();
+  const id = await send(w, "./project", "Run the nightly job.", "--in", "2m");
+  await nextFileTime(w);
+  git(w.project.dir, "clean", "-xfd");
+  await w.clock.advance(180_000);
+  assert.deepEqual([await statesIn(w), existsSync(w.project.inbox), agent.runs], [["held"], false, []]);
+  assert.equal(agent.notices.length, 1);
+  assert.match(agent.notices[0], /its inbox was deleted/);
+  const doctor = await w.cli(["doctor"]);
+  assert.deepEqual([doctor.status, /its inbox was deleted.*pi-inbox release/s.test(doctor.stdout)], [1, true]);
+
+  assert.equal((await w.cli(["release", id], { cwd: w.dir })).status, 0);
+  await agent.woken();
+  await agent.idle();
+  assert.deepEqual([w.timesHeard("Run the nightly job."), await statesIn(w)], [1, ["stored"]]);
+});
+
+test("a question that git stashes and brings back is held meanwhile, and is then answered", async (t) => {
+  const w = await repository(t);
+  const agent = await w.start(undefined, { name: "api" });
+  await agent.type();
+  const asking = w.startCli(["ask", "api", "Which port?"], { cwd: w.newProject("asker").withInbox().dir });
+  await w.until(() => w.project.waiting().length === 1);
+  await nextFileTime(w);
+  git(w.project.dir, "stash", "-a");
+  await w.clock.advance(12_000);
+  assert.deepEqual(await statesIn(w), ["held"]);
+  git(w.project.dir, "stash", "pop");
+  await agent.woken(() => agent.finish());
+  await agent.finish("8080");
+  assert.deepEqual([(await w.settled(asking)).stdout, await statesIn(w)], ["8080\n", ["finished"]]);
+});
+
+for (const command of [["ask"], ["send", "--wait"]]) {
+  test(`${command.join(" ")} ends at once when its project is deleted, and the words stay`, async (t) => {
+    const w = simulate(t);
+    const tree = w.newProject("tree").withInbox();
+    w.project.withInbox();
+    const waiting = w.startCli([...command, tree.dir, "Build the form.", "--json"]);
+    await w.until(() => tree.waiting().length === 1);
+    rmSync(tree.dir, { recursive: true });
+    const since = w.clock.now();
+    const { status, stdout } = await w.settled(waiting);
+    assert.deepEqual([status, w.clock.now() - since < 3000, existsSync(tree.dir)], [5, true, false]);
+    const { state, text } = await w.json(["show", JSON.parse(stdout).id]);
+    assert.deepEqual([state, text.includes("Build the form.")], ["gone", true]);
+    assert.equal((await w.json(["top"])).traffic[0].state, "gone");
+  });
+}
+
+test("dropped files are delivered exactly once although the ledger cannot be written or read", async (t) => {
+  const w = simulate(t);
+  write(w.openHome().stateDir, "a file where the folder should be");
+  const agents = [await w.start(), await w.start()];
+  for (const name of ["a.md", "b.md"]) {
+    utimesSync(w.project.drop(name), new Date(Date.now() - 2000), new Date(Date.now() - 2000));
+    await w.until(() => w.project.read().includes(name));
+    for (const agent of agents) await agent.idle();
+  }
+  assert.deepEqual([w.timesHeard("text of a.md"), w.timesHeard("text of b.md")], [1, 1]);
+  assert.match(agents[0].notices.join("\n"), /Cannot write/);
+});
+
+test("a damaged line of the journal is named, and hides no other message", async (t) => {
+  const w = simulate(t);
+  await send(w, "./project", "before the damage");
+  const journal = join(w.openHome().stateDir, "journal.jsonl");
+  write(journal, `${readFileSync(journal, "utf8")}\n{"version":1,"at":\0\0\0\n`);
+  await send(w, "./project", "after the damage");
+  const { stdout, stderr } = await w.cli(["log"]);
+  assert.match(stdout, /before the damage.*after the damage/s);
+  assert.match(stderr, /journal\.jsonl.*damaged|damaged.*journal\.jsonl/);
+});
+
+test("a message whose copy is missing is delivered from its file, and show says when both have gone", async (t) => {
+  const w = simulate(t);
+  const id = await send(w, "./project", "only in the inbox");
+  const { ledger, stateDir } = w.openHome();
+  rmSync(ledger.waitingCopy(w.project.dir, `${id}.md`).path);
+  const agent = await w.start();
+  await agent.woken();
+  await agent.idle();
+  assert.equal(w.timesHeard("only in the inbox"), 1);
+  for (const dir of [join(stateDir, "copies"), w.project.archive]) rmSync(dir, { recursive: true, force: true });
+  assert.match((await w.cli(["show", id])).stdout, /stored.*Its text is not kept/s);
+});
+
+test("a message goes although its copy cannot be kept, and the sender is told why", async (t) => {
+  const w = simulate(t);
+  write(join(w.openHome().stateDir, "projects"), "a file where the folder should be");
+  const { status, stderr } = await w.cli(["send", ".", "no room for a copy"]);
+  assert.deepEqual([status, /Cannot keep a copy.*still goes/.test(stderr)], [0, true]);
+  assert.match(await (await w.start()).woken(), /no room for a copy/);
+});
+
+test("mail with one key replaces only mail for the same addressee", async (t) => {
+  const w = simulate(t);
+  const agents = [await w.start(undefined, { name: "api" }), await w.start(undefined, { name: "web" })];
+  for (const agent of agents) await agent.type();
+  for (const [to, text] of [
+    ["api", "old for api"],
+    ["web", "only for web"],
+    ["api", "new for api"],
+  ])
+    await send(w, to, text, "--key", "ci");
+  for (const agent of agents) await agent.idle();
+  assert.deepEqual(["old for api", "only for web", "new for api"].map(w.timesHeard), [0, 1, 1]);
+});
+
+test("mail to the person with one key shows once", async (t) => {
+  const w = simulate(t);
+  for (const subject of ["first", "second"]) await send(w, "user", "text", "-s", subject, "--key", "ci");
+  assert.deepEqual(
+    (await w.json(["top"])).forYou.map(({ subject }) => subject),
+    ["second"],
+  );
+});
+
+test("a script's question to the person that times out is cancelled, and says so", async (t) => {
+  const w = simulate(t);
+  const { status, stderr } = await w.cli(["ask", "user", "May I?", "--timeout", "2"]);
+  assert.deepEqual([status, await statesIn(w)], [3, ["cancelled"]]);
+  assert.match(stderr, /it was cancelled\. It no longer waits\./);
+});
+
+test("log --unanswered has only open questions, and doctor says when mail for later is due", async (t) => {
+  const w = simulate(t);
+  const agent = await w.start(undefined, { name: "api" });
+  await agent.woken(() => w.cli(["ask", "api", "ended", "--timeout", "0"]));
+  await agent.finish();
+  await agent.woken(() => w.cli(["ask", "api", "open", "-s", "open", "--timeout", "0"]));
+  assert.deepEqual(
+    (await w.json(["log", "--unanswered"])).map(({ subject }) => subject),
+    ["open"],
+  );
+  await send(w, "api", "later", "--in", "2h");
+  const { stdout } = await w.cli(["doctor"]);
+  assert.deepEqual([/is due at \d{4}-/.test(stdout), stdout.includes("will arrive when")], [true, false]);
+});
+
+test("a message from elsewhere is accepted once, however often it is brought", async (t) => {
+  const w = simulate(t);
+  const brought = { id: "20260101T000000Z-abcdefgh", headers: { from: "far" }, body: Buffer.from("brought twice") };
+  const agent = await w.start();
+  await agent.woken(() => assert.equal(accept(w.openHome(), w.project.dir, brought), true));
+  await agent.idle();
+  assert.equal(accept(w.openHome(), w.project.dir, brought), false);
+  assert.deepEqual(w.project.waiting(), []);
+  await agent.idle();
+  assert.deepEqual([w.timesHeard("brought twice"), visibleIn(w.project.archive).length], [1, 1]);
+});

@@ -19,7 +19,8 @@ export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
   registerToolLines(pi);
   pi.on("session_start", async ({ reason }, ctx) => {
     // Both checks mark the environment for nested processes, which a headless pi must do too.
-    const [isOn, isInOrca] = [isReceiving(ctx), ownsOrcaTerminal()];
+    const isOn = isReceiving(ctx);
+    const isInOrca = ownsOrcaTerminal();
     if (isOn) await (await import("../lib/hosts/pi/session.ts")).startSession(pi, ctx, reason, isInOrca);
   });
 }

@@ -37,7 +37,8 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
     if (typeof to !== "string" || typeof message !== "string")
       throw new TypeError("The target and the text must be strings.");
     const { subject, urgent, low, key, alone, attach } = options;
-    const [notBefore, expires] = [options.notBefore?.getTime(), options.expires?.getTime()];
+    const notBefore = options.notBefore?.getTime();
+    const expires = options.expires?.getTime();
     return send({ message, subject, urgent, low, key, alone, attach, notBefore, expires }).catch(rethrow);
   }
 

@@ -9,7 +9,7 @@ export interface Command {
   args: string;
   summary: string;
   flags?: (keyof Flags)[];
-  /** Of the flags that mean something else here. */
+  /** The help for those flags that mean something else in this command. */
   meanings?: Partial<Record<keyof Flags, string>>;
   example: string;
 }

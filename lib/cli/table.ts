@@ -107,7 +107,7 @@ function spanOf(widths: number[]): number {
 }
 
 export class Table {
-  /** They only grow, so that rows which come later stay under the first. */
+  /** The widths of the columns only grow, so that rows which come later stay under the first. */
   readonly #widths: number[] = [];
 
   format(rows: Cell[][]): string {

@@ -7,7 +7,7 @@ export const MAX_ATTEMPTS = 3;
 
 /** What became of the batch in the agent's hands. */
 export type Stage =
-  /** It was handed over. A slow handler looks just like one that swallowed it, so it may be stored at any time. */
+  /** The batch was handed over. A slow handler looks just like one that swallowed it, so it may be stored at any time. */
   | "sent"
   /** The current run has it. */
   | "taken"

@@ -29,7 +29,7 @@ export interface ClaimListener {
 export interface JudgedClaim {
   claim: Claim;
   owner: Facts["owner"];
-  /** Of a live owner's claim, it is `hold` if that owner's is. */
+  /** A live owner's claim is held here if that owner holds it. */
   decision: Decision;
   /** Why its record cannot be trusted, or its receipt not be checked. */
   cause?: string;
@@ -46,7 +46,7 @@ interface OpenClaim extends JudgedClaim {
   isPassed?: boolean;
   hasStartedRun: boolean;
   isReleasedByUser?: boolean;
-  /** It has been decided, and the commit or release has failed so far. */
+  /** The claim has been decided, and the commit or release has failed so far. */
   isEnding?: boolean;
 }
 
@@ -100,7 +100,9 @@ function judge(entry: OpenClaim, context: ClaimContext, clock: Clock): OpenClaim
   const receipt = readReceipt(entry);
   const isOver = receipt === "absent" && (owner === "dead" || entry.stage === "dropped");
   const facts: Facts = {
-    ...{ owner, receipt, stage: entry.stage },
+    owner,
+    receipt,
+    stage: entry.stage,
     isTrusted: !claim.untrustedReason,
     isOverdue: clock.now() - entry.since >= HOLD_AFTER_MS,
     isRepeated: isOver && entry.hasStartedRun && context.attempts.before(claim) + 1 >= MAX_ATTEMPTS,

@@ -262,7 +262,8 @@ export class DeliveryQueue implements QueueHandle {
       if (this.#clock.now() >= this.#sweepAt) await this.sweep();
       const filter = this.#filter();
       const offers = await this.#ask((source) => source.check(filter));
-      const [isCurrent, sentBefore] = [this.#filter() === filter, this.#lastSent];
+      const isCurrent = this.#filter() === filter;
+      const sentBefore = this.#lastSent;
       if (isCurrent && offers.some((offer) => !offer.isPassive))
         this.#receiver.wake(() => this.claim(offers, "prompt"));
       this.#lastFilter = this.#filter() === filter ? filter : "none";

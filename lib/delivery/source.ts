@@ -86,7 +86,7 @@ export interface Offer {
    * If it throws, nothing is sent under that record.
    */
   claim(record: ClaimRecord, budget: BatchBudget): Batch | undefined;
-  /** It goes along with other mail or a prompt, and starts no run. */
+  /** The offered mail goes along with other mail or a prompt, and starts no run. */
   isPassive?: boolean;
 }
 

@@ -66,7 +66,8 @@ function lastBirthBefore(time: number, dir: string, births: Birth[], depth = MAX
 
 /** If the inbox was born together with other entries of its folder, returns when the last of them all was born. */
 async function endOfCopying(inbox: string): Promise<number> {
-  const [project, stats] = [dirname(inbox), statOf(inbox)];
+  const project = dirname(inbox);
+  const stats = statOf(inbox);
   if (!stats) return -Infinity;
   const others = birthsIn(project).filter(({ name }) => name !== INBOX && name !== ".git");
   const born = birthOf(stats);

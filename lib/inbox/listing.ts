@@ -248,7 +248,7 @@ export class Listing {
       return { kind: "discard", reason: { code: "returned" } };
     const verdict = file.approval?.isChosen ? DELIVER : addressing(file.message, file.approval);
     const time = screenTime(file.message, file.stats, this.#clock.date());
-    // Its addressee may have started by the time that it is due.
+    // The addressee of mail for later may have started by the time that the mail is due.
     return time && (time.kind === "discard" || verdict.kind !== "hold" || verdict.reason.code === "addressee absent")
       ? time
       : verdict;

@@ -11,20 +11,20 @@ import type { GitView } from "./git.ts";
 
 export type Verdict =
   | { kind: "deliver" }
-  /** It will sort itself out. */
+  /** The file is not ready, and will be without anybody's help. */
   | { kind: "wait"; reason: Reason; retryMs?: number }
   /** Only the user can release it. */
   | { kind: "hold"; reason: Reason }
   /** Other mail stands for it. */
   | { kind: "discard"; reason: Reason }
-  /** It is somebody else's. */
+  /** The file is for another reader. */
   | { kind: "leave"; reason: Reason };
 
 /** What the user has said of one version of one file. */
 export interface Approval {
   /** Whether they have released it from this hold. Every other rule still applies. */
   lifts(hold: Reason["code"]): boolean;
-  /** They have asked for it to be delivered to this very session. */
+  /** The user has asked for the file to be delivered to this very session. */
   isChosen: boolean;
 }
 
@@ -45,7 +45,7 @@ export interface ListedFile extends LocatedFile {
   /** Read only once the file has passed screening. */
   message?: Message;
   approval?: Approval;
-  /** Its origin would hold it, but for the approval. */
+  /** The file would be held for its origin, if the user had not released it. */
   wasHeld?: boolean;
   /** Why the last attempt to claim it failed, and when to try again. */
   setback?: { reason: Reason; since: number; until: number };

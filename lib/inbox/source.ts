@@ -245,7 +245,8 @@ export class Inbox implements Source {
 
   #messagesIn({ dir, names }: SpoolClaim): Message[] {
     return names.flatMap((name) => {
-      const [path, stats] = [join(dir, name), statOf(join(dir, name))];
+      const path = join(dir, name);
+      const stats = statOf(join(dir, name));
       const read = (file: LocatedFile): Message =>
         readAsSent(file, this.records.copyOf(name)) ?? parseMessage(name, "");
       return (stats && unlessGone(() => read({ name, path, stats }))) ?? [];

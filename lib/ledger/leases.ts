@@ -59,7 +59,8 @@ export class Leases {
 
   /** Does nothing where there is no inbox, and never throws: an inbox that cannot be written is reported by a claim. */
   renew(project: string, self: Omit<Leased, "project">, beatMs: number): void {
-    const [spool, dir] = [spoolOf(project), leasesDir(project)];
+    const spool = spoolOf(project);
+    const dir = leasesDir(project);
     const lifeMs = Math.min(LONGEST_LEASE_MS, MISSED_BEATS * beatMs + 500);
     const until = (): Date => new Date(this.#now() + lifeMs);
     const text = JSON.stringify(self);
@@ -86,14 +87,15 @@ export class Leases {
     try {
       if (this.#own) remove(this.#own.path);
     } catch {
-      // It runs out by itself.
+      // A lease that cannot be removed runs out by itself.
     }
     this.#own = undefined;
   }
 
   /** The sessions of other sides that are running in this project. */
   in(project: string): Leased[] {
-    const [spool, dir] = [spoolOf(project), leasesDir(project)];
+    const spool = spoolOf(project);
+    const dir = leasesDir(project);
     try {
       const names = namesIn(dir, MAX_LEASES).filter((name) => !name.startsWith(this.#side()));
       return names.flatMap((name) => {
@@ -104,7 +106,8 @@ export class Leases {
         const { host, pid, started } = fieldsOf(record.owner);
         const owner = { host: String(host), pid: Number(pid), started: String(started) };
         if (!(Number.isInteger(pid) && owner.pid > 0) || lifeOf(owner) === "dead") return [];
-        const [release, questions] = [lineFrom(record.release, 20), listOf(record.questions).map(String)];
+        const release = lineFrom(record.release, 20);
+        const questions = listOf(record.questions).map(String);
         return peerFrom(record, project).map((peer) => ({ ...peer, owner, release, questions }));
       });
     } catch {

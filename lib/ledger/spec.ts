@@ -19,7 +19,7 @@ export interface AgentSpec {
    * `never`: mail goes with the user's prompt, or keeps a run going.
    */
   wakes: "submit" | "ring" | "never";
-  /** It asks for its mail, and comes and goes. So its questions stay open until they are answered. */
+  /** The program asks for its mail, and comes and goes. So its questions stay open until they are answered. */
   fetches?: boolean;
   /** Absent if it has no transcript. */
   receipts?: Receipts;

@@ -16,9 +16,9 @@ export interface Peer {
   /** Why it takes no mail although it is idle. */
   blocked?: string;
   state: SessionState;
-  /** It needs an answer from the person, and takes other mail meanwhile. */
+  /** The session needs an answer from the person, and takes other mail meanwhile. */
   asksUser?: boolean;
-  /** It is listed only while it asks for mail, so its going means nothing. */
+  /** The session is listed only while it asks for mail, so its going means nothing. */
   fetches?: boolean;
   /** Only where its folder cannot be seen. Ask `branchOf`. */
   branch?: string;

@@ -35,9 +35,16 @@ export function peerFrom(value: unknown, project: string): Peer[] {
   if (typeof id !== "string" || !/^[\w-]{1,100}$/.test(id)) return [];
   return [
     {
-      ...{ id, project, agent: lineFrom(agent, 30), name: lineFrom(name), branch: lineFrom(branch) },
-      ...{ busy: busy === true, asksUser: asksUser === true, fetches: fetches === true },
-      ...{ blocked: lineFrom(blocked), detail: lineFrom(detail) },
+      id,
+      project,
+      agent: lineFrom(agent, 30),
+      name: lineFrom(name),
+      branch: lineFrom(branch),
+      busy: busy === true,
+      asksUser: asksUser === true,
+      fetches: fetches === true,
+      blocked: lineFrom(blocked),
+      detail: lineFrom(detail),
       state: STATES.find((known) => known === state) ?? "not taking mail",
       since: typeof since === "number" && since > 0 && since <= Date.now() ? since : undefined,
     },

@@ -3,7 +3,7 @@
 /** A name or a path may itself have a `#`, so `text` is tried whole before its parts are. */
 export interface Address {
   text: string;
-  /** It starts like a path, or has a slash. Any other may be a session's name, its id or a folder's name. */
+  /** The address starts like a path, or has a slash. Any other address may be a session's name, its id or a folder's name. */
   isPath: boolean;
   /** The two parts of `path#session`. A session of `*` is every one. */
   path?: string;

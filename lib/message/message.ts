@@ -10,11 +10,11 @@ export interface Message {
   /** The name of its file. */
   name: string;
   headers: Headers;
-  /** Its first line, which stands in for a subject. */
+  /** The first line of the text, which stands in for a subject. */
   gist?: string;
   priority: "urgent" | "normal" | "low";
   isQuestion: boolean;
-  /** It wants a run of its own. */
+  /** The message wants a run of its own. */
   isAlone: boolean;
   hops: number;
   /** What is wrong with its headers, in words for the user. */

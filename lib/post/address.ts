@@ -20,14 +20,14 @@ export interface Target {
   /** The running sessions that may take the message. */
   readers: Peer[];
   isUser?: boolean;
-  /** It is a reminder to its own sender. */
+  /** The message is a reminder to its own sender. */
   isSelf?: boolean;
   /** `project` is on this machine. Until that has been asked, there is only the address `there`. */
   machine?: string;
   there?: string;
-  /** It is a reply that waits in the tray of this key. */
+  /** The message is a reply that waits in the tray of this key. */
   tray?: string;
-  /** It is an ending that has nowhere to go, and is only kept. */
+  /** The message is an ending that has nowhere to go, and is only kept. */
   isDiscarded?: boolean;
 }
 

@@ -49,7 +49,7 @@ const isAttended = ({ owner }: Ticket): boolean => !!owner && lifeOf(owner) === 
 const wantsReplies = ({ entry }: Ticket): boolean => !!entry.headers["reply-to"];
 
 /** A digest of the message, by which a retry is recognised. */
-function printOf({ headers, body }: FarMessage): string {
+function digestOf({ headers, body }: FarMessage): string {
   const { "reply-to": _, hops: _hops, worked: _worked, "not-before": _due, expires: _expires, ...lasting } = headers;
   return digest(JSON.stringify([lasting, body.toString()]));
 }
@@ -84,10 +84,11 @@ export class Courier {
     const { machine = "", project } = outgoing.target;
     const { "reply-to": replyTo, ...headers } = outgoing.headers;
     const route = routes.between(parseAddress(replyTo).path ?? userDir, project, machine);
-    const [print, tickets] = [printOf(outgoing), routes.tickets(route)];
+    const messageDigest = digestOf(outgoing);
+    const tickets = routes.tickets(route);
     const isLeft = (ticket: Ticket): boolean => ticket.isAdopted || !isAttended(ticket);
     const earlier = tickets.find(
-      (ticket) => ticket.print === print && this.#ageOf(ticket) < WHILE_MS && isLeft(ticket),
+      (ticket) => ticket.print === messageDigest && this.#ageOf(ticket) < WHILE_MS && isLeft(ticket),
     );
     for (const old of tickets)
       if (this.#ageOf(old) > (wantsReplies(old) ? FOLLOWED_MS : WHILE_MS)) routes.close(route, old.entry.id);
@@ -98,7 +99,7 @@ export class Courier {
     const isScripts = scriptDeadline(sessionPart(replyTo)) > 0;
     const ticket: Ticket = {
       entry,
-      print,
+      print: messageDigest,
       owner: thisProcess(),
       isPrivate: isScripts && !entry.standIn && !entry.isDetached,
     };
@@ -112,7 +113,7 @@ export class Courier {
         // A script that gives up waiting can take its question up again.
         this.#confirm(
           route,
-          { ...ticket, print: isScripts ? print : undefined },
+          { ...ticket, print: isScripts ? messageDigest : undefined },
           compose(entry.headers, outgoing.body, id).bytes,
         );
         void this.#follow(route);
@@ -197,7 +198,8 @@ export class Courier {
 
   /** Keeps a connection for as long as this process has tickets on the route. */
   async #follow(route: Route): Promise<void> {
-    const [clock, signal] = [this.#clock, this.#signal];
+    const clock = this.#clock;
+    const signal = this.#signal;
     const { report } = this.home;
     const { machine = "", key } = route;
     const sleep = (ms: number): Promise<void> => new Promise((resolve) => clock.after(ms, resolve));

@@ -59,12 +59,18 @@ class Visitor {
 
   post({ id, host, headers: given, body, wantsReplies }: Fields): Fields {
     if (!isMessageId(id) || typeof body !== "string") throw new Error("the request is not well formed");
-    const [home, project, key] = [this.#home, this.#project, this.#key];
+    const home = this.#home;
+    const project = this.#project;
+    const key = this.#key;
     const machine = /^[\w-]{1,63}/.exec(String(host))?.[0] ?? "elsewhere";
-    const [theirs, bytes] = [headersFrom(given), Buffer.from(body, "base64")];
+    const theirs = headersFrom(given);
+    const bytes = Buffer.from(body, "base64");
     const { to, expects, key: slot } = fieldsOf(given);
     const headers: Headers = {
-      ...{ ...theirs, to: lineFrom(to), key: lineFrom(slot, 500), origin: `${BY_SSH} ${key}` },
+      ...theirs,
+      to: lineFrom(to),
+      key: lineFrom(slot, 500),
+      origin: `${BY_SSH} ${key}`,
       from: `${machine}:${theirs.from ?? "unknown"}`,
       "reply-to": wantsReplies ? `${machine}:#${key}` : undefined,
       expects: wantsReplies && expects === "reply" ? expects : undefined,

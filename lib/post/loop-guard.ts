@@ -3,7 +3,7 @@ import type { HopCount, Transcript } from "../delivery/source.ts";
 
 /** Plain data, so that it can outlive a reload. */
 export interface LoopState {
-  /** Of the mail that the agent is acting on. Absent when it acts on the user's prompt. */
+  /** The hop count of the mail that the agent is acting on. It is absent when the agent acts on the user's prompt. */
   received?: HopCount;
   /** Where that mail stands in the transcript. */
   since?: Transcript;
@@ -26,7 +26,7 @@ export function isTalk(tool: string, input: unknown): boolean {
 const TALK = 1;
 const WORK = 0.1;
 
-/** Of what an agent sends after it has received this. Passing on another's work, as a planner does, counts as work. */
+/** The hop count of what an agent sends after it has received this. Passing on another's work, as a planner does, counts as work. */
 export function passedOn(received: HopCount, usedTools: boolean): HopCount {
   const step = usedTools || received.worked ? WORK : TALK;
   return { hops: Math.round((received.hops + step) * 10) / 10, worked: usedTools };
@@ -64,7 +64,7 @@ export class LoopGuard {
     this.#state.usedTools = true;
   }
 
-  /** Of what is sent now. */
+  /** The hop count of a message that is sent now. */
   next(): HopCount {
     const { received, usedTools = false, given } = this.#state;
     if (given && given.hops > (received?.hops ?? 0)) return given;

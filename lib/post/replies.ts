@@ -50,7 +50,8 @@ export function acceptReply(home: Home, routes: Routes, route: Route, id: string
   const { headers: given, body } = parseHeaders(new TextDecoder().decode(file));
   const original = sentOn(home, routes, route, given["in-reply-to"]);
   const replyTo = parseAddress(original?.headers["reply-to"]);
-  const [theirs, prefix] = [headersFrom(given), route.machine ? `${route.machine}:` : ""];
+  const theirs = headersFrom(given);
+  const prefix = route.machine ? `${route.machine}:` : "";
   const refusal = refusalOf(routes.collected(route, original?.id ?? ""), file.length);
   if (refusal) {
     home.report(

@@ -79,7 +79,7 @@ function listing(mails: StoredMail[]): string {
   return lines.length > 0 ? `Unanswered:${lines.join("")}` : "None is unanswered.";
 }
 
-export interface Wanted {
+export interface ReplyChoice {
   id?: string;
   /** Only a message of this sender will do. */
   from?: { address: string; target?: Target };
@@ -93,7 +93,7 @@ export function chooseOriginal(
   all: StoredMail[],
   search: (id: string) => StoredMail[],
   spool: Spool,
-  { id, from }: Wanted,
+  { id, from }: ReplyChoice,
 ): StoredMail {
   const latest = all.at(-1)?.stored.delivery;
   const isUnanswered = ({ headers, state }: Mail): boolean => headers["reply-to"] !== undefined && state !== "answered";

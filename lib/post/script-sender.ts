@@ -42,7 +42,7 @@ export function scriptOutbox(home: Home, options: ScriptOptions): Outbox {
   const project = options.project ?? projectAround(cwd, presence.list());
   // An agent that runs in the shell of another inherits its variable, and later rows are more often the inner ones.
   const callers = agents.toReversed().flatMap(({ sessionVariable = "" }) => env[sessionVariable] ?? []);
-  // Of two windows on a session, the one that runs a command is busy.
+  // If a session is open in two windows, the one that runs a command is the busy one.
   const running = callers.length > 0 ? presence.list(project).sort((a, b) => Number(b.busy) - Number(a.busy)) : [];
   const actsFor = options.actsFor ?? callers.flatMap((id) => running.find((peer) => peer.id === id) ?? [])[0];
   const inherited = { hops: Number.parseFloat(env.PI_INBOX_HOPS ?? "") || 0, worked: false };

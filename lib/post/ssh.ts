@@ -31,7 +31,7 @@ export class Refusal extends Error {
 }
 
 export class SshLink {
-  /** Of this package over there, once it has spoken. */
+  /** The version of this package on the other machine, once that has spoken. */
   release?: string;
   /** Why it has ended, if it has. */
   failure?: Error;
@@ -47,7 +47,9 @@ export class SshLink {
     this.#machine = machine;
     // In a session of its own it has no terminal to prompt on, and nor has an ssh that it starts.
     this.#child = spawn(program, ["-T", "-a", "-x", ...OPTIONS, "--", machine, FAR_COMMAND], {
-      ...{ cwd: homedir(), detached: true, windowsHide: true },
+      cwd: homedir(),
+      detached: true,
+      windowsHide: true,
       env: { ...process.env, SSH_ASKPASS_REQUIRE: "never" },
     });
     const { stdin, stdout, stderr } = this.#child;

@@ -10,7 +10,7 @@ import { AddressError, type Target } from "./address.ts";
 import { isFromElsewhere, originOf, replyAddressOf } from "./routes.ts";
 
 /** A message that is being answered, and the project to which it was written. */
-interface Answered {
+interface AnsweredMail {
   id: string;
   project: string;
   headers: Headers;
@@ -19,13 +19,13 @@ interface Answered {
 /** Turns an address into a target, or throws an `AddressError`. */
 type Resolve = (address: string) => Target;
 
-function trayOf({ project, headers }: Answered): Target | undefined {
+function trayOf({ project, headers }: AnsweredMail): Target | undefined {
   const tray = originOf(headers)?.key;
   return tray ? { project, to: sessionPart(headers["reply-to"]), readers: [], tray } : undefined;
 }
 
 /** An agent or the person has chosen to reply, so the reply goes wherever the message asks. */
-export function replyTarget(original: Answered, resolve: Resolve): Target {
+export function replyTarget(original: AnsweredMail, resolve: Resolve): Target {
   const address = replyAddressOf(original);
   if (!address)
     throw new Error(`Message ${original.id} has no reply-to header, so there is nowhere to reply. Use send.`);
@@ -36,7 +36,12 @@ export function replyTarget(original: Answered, resolve: Resolve): Target {
  * Nobody chooses to send an ending. It goes to a sender that the journal knows, or stays in the question's project. If a
  * run has produced it, it may also go to an inbox that exists on this machine. Undefined if none of these applies.
  */
-export function endingTarget(home: Home, question: Answered, resolve: Resolve, isFromRun: boolean): Target | undefined {
+export function endingTarget(
+  home: Home,
+  question: AnsweredMail,
+  resolve: Resolve,
+  isFromRun: boolean,
+): Target | undefined {
   const sent = home.ledger.sentTo(question.project, question.id);
   const isKnown = (["reply-to", "origin"] as const).every((key) => sent && sent.headers[key] === question.headers[key]);
   if (isKnown) return replyTarget(question, resolve);

@@ -47,7 +47,8 @@ const WAIT_CURES: Partial<Record<Reason["code"], string>> = {
 
 /** In a container, the agent's user is often not the project's. */
 function cureFor(folder: string): string {
-  const [owner, projects] = [statOf(folder)?.uid, statOf(folder.replace(/[\\/]\.claude-inbox.*/, ""))?.uid];
+  const owner = statOf(folder)?.uid;
+  const projects = statOf(folder.replace(/[\\/]\.claude-inbox.*/, ""))?.uid;
   if (owner !== projects) return `It is not the project's owner's. Run: sudo chown -R ${projects} ${shellWord(folder)}`;
   if (owner === process.getuid?.()) return "Make it so with chmod.";
   return `It belongs to uid ${owner}. Run the agent as that user or as root; for a container, that is --user ${owner}.`;

@@ -28,7 +28,7 @@ export type SessionEvent =
   | { type: "prompt"; text?: string }
   /** Our ring is about to start a run. Answered with the batch; with none, cancel the run. */
   | { type: "woken" }
-  /** It has asked for its mail. Answered with a batch. Low mail by itself makes one only `withLow`. */
+  /** The program has asked for its mail. Answered with a batch. Low mail by itself makes one only `withLow`. */
   | { type: "fetch"; withLow: boolean }
   /** A prompt, ours or not, has entered the conversation. Answered with the text if it needs mending. */
   | { type: "entered"; text: string }
@@ -56,7 +56,7 @@ export type SessionEvent =
   | { type: "dialog"; isOpen: boolean }
   /** Something that the port is asked about may have changed. */
   | { type: "changed" }
-  /** Of the `inbox` tool. `timeoutSeconds` is the longest that the agent lets a call take. */
+  /** The agent has called the `inbox` tool. `timeoutSeconds` is the longest that the agent lets a call take. */
   | { type: "call"; input: unknown; isSubagent?: boolean; timeoutSeconds?: number }
   /** With `isReload`, another session of this process carries on with the conversation. */
   | { type: "closed"; isReload?: boolean }

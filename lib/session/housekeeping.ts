@@ -23,7 +23,7 @@ import { statOf } from "../store/door.ts";
 import { bornAt, folderAt, sameFile } from "../store/files.ts";
 import { hideFromGit } from "../store/spool.ts";
 
-interface Held {
+interface HeldFile {
   file: ListedFile;
   reason: Reason;
 }
@@ -67,7 +67,7 @@ export class Housekeeping {
     this.#warnIfSynced(files);
     const seen = new Set<string>();
     const before = this.#gathered.length;
-    const held: Held[] = [];
+    const held: HeldFile[] = [];
     for (const file of files) {
       const { name, stats, verdict, message } = file;
       if (verdict.kind === "discard" && message) this.#discard(message, verdict.reason);
@@ -190,7 +190,7 @@ export class Housekeeping {
   }
 
   /** A file that is held for its origin has not been opened, so only the journal can say that it is a question. */
-  #tellAskers(held: Held[]): void {
+  #tellAskers(held: HeldFile[]): void {
     const { ledger } = this.#outbox.home;
     for (const { file, reason } of held) {
       // An addressee may yet start, and our own sender knows of a loop already.

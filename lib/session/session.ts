@@ -70,7 +70,7 @@ export interface SessionOptions {
   picksMail?: boolean;
 }
 
-type Wanted = "all" | "along" | "urgent" | "low";
+type WantedMail = "all" | "along" | "urgent" | "low";
 
 /** At the start of a run we wait this long, so that writing our presence does not delay the first request. */
 const BUSY_AFTER_MS = 100;
@@ -433,7 +433,7 @@ export class Session {
     });
   }
 
-  async #take(wanted: Wanted, { signal }: EventOptions): Promise<Answer> {
+  async #take(wanted: WantedMail, { signal }: EventOptions): Promise<Answer> {
     if (this.#runEnding) await this.#runEnding;
     if (this.#receiptFault()) return {};
     if (this.spec.wakes === "never") await this.clock.sleep(SETTLE_MS);

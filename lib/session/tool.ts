@@ -22,10 +22,10 @@ import { type ToolParams, toolParamsOf } from "./tool-schema.ts";
 export type ToolResult = Answer & { settle?(isGiven: boolean): void };
 
 /** A session gets mail, so an answer can reach it later. A script can only wait. */
-type Caller = Session | Outbox;
+type ToolCaller = Session | Outbox;
 type CallOptions = WaitOptions & { hasStandIn?: boolean };
 
-const outboxOf = (caller: Caller): Outbox => (caller instanceof Outbox ? caller : caller.outbox);
+const outboxOf = (caller: ToolCaller): Outbox => (caller instanceof Outbox ? caller : caller.outbox);
 
 function whyEnded(end: Exclude<WaitEnd["end"], "answer" | "held" | "not waiting">, seconds: number): string {
   return {
@@ -40,7 +40,7 @@ function draftOf({ message = "", subject, urgent, alone, delaySeconds }: ToolPar
   return { message, subject, urgent, alone, notBefore: delaySeconds ? clock.date() + delaySeconds * 1000 : undefined };
 }
 
-async function ask(caller: Caller, params: ToolParams, options: CallOptions): Promise<ToolResult> {
+async function ask(caller: ToolCaller, params: ToolParams, options: CallOptions): Promise<ToolResult> {
   const wanted = params.timeoutSeconds ?? (params.delaySeconds ? 0 : DEFAULT_WAIT_SECONDS);
   const timeoutSeconds = Math.min(wanted, options.timeoutSeconds ?? Infinity);
   const outbox = outboxOf(caller);
@@ -70,7 +70,7 @@ async function ask(caller: Caller, params: ToolParams, options: CallOptions): Pr
   return { text: `${now} Its id is ${shortMessageId(id)}. ${next}`, id };
 }
 
-async function list(caller: Caller, to = ""): Promise<string> {
+async function list(caller: ToolCaller, to = ""): Promise<string> {
   const outbox = outboxOf(caller);
   const describe = (peer: Peer): string => factLine(describePeer(peer), peer.agent, branchOf(peer));
   const { machines } = outbox.home.settings;
@@ -81,7 +81,7 @@ async function list(caller: Caller, to = ""): Promise<string> {
   return caller instanceof Outbox ? others : `You: ${describe(caller.presence())}\n${others}`;
 }
 
-async function act(caller: Caller, params: ToolParams, options: CallOptions): Promise<ToolResult> {
+async function act(caller: ToolCaller, params: ToolParams, options: CallOptions): Promise<ToolResult> {
   const { action, to, id } = params;
   const outbox = outboxOf(caller);
   if (action === "ask") return ask(caller, params, options);
@@ -94,7 +94,7 @@ async function act(caller: Caller, params: ToolParams, options: CallOptions): Pr
 
 /** An error is a result like any other. */
 export async function callTool(
-  caller: Caller,
+  caller: ToolCaller,
   { input, timeoutSeconds }: Omit<Extract<SessionEvent, { type: "call" }>, "type">,
   options: EventOptions & { hasStandIn?: boolean },
 ): Promise<ToolResult> {

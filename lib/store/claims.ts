@@ -48,7 +48,7 @@ export function markClaim(dir: string, mark: Mark): void {
   try {
     createFile(join(dir, `.${mark}`), "");
   } catch {
-    // It is there already, the claim has ended, or the disk is full.
+    // The mark is there already, the claim has ended, or the disk is full.
   }
 }
 

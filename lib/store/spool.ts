@@ -65,7 +65,7 @@ export interface ClaimedFile extends Extent {
   /** The inode's number is exact here, and may be rounded in `ino`. */
   inode: string;
   born: number;
-  /** It had another name, through which it can be written anew. */
+  /** The file had another name, through which it can be written anew. */
   isLinked?: boolean;
   /** The user let it through, which does not cover what is added to it. */
   wasHeld?: boolean;

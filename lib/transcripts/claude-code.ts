@@ -3,7 +3,7 @@ import { carries } from "../message/envelope.ts";
 import { parseObject } from "../message/text.ts";
 import { type Format, unknownEntry } from "./format.ts";
 
-interface Entry {
+interface ClaudeCodeEntry {
   type: string;
   uuid: string;
   parentUuid: string | null;
@@ -16,11 +16,11 @@ const NO_RECEIPTS =
   /^(queue-operation|api-request.*|last-prompt|hook_(success|.*error|cancelled)|system|progress|.*title)$/;
 
 /** Context that goes with a prompt is dropped with it, if the user presses Esc before the first token. */
-function goesWithPrompt({ attachment }: Partial<Entry>): boolean {
+function goesWithPrompt({ attachment }: Partial<ClaudeCodeEntry>): boolean {
   return attachment?.type === "hook_additional_context" && !/ToolUse|^Stop$/.test(attachment.hookEvent ?? "");
 }
 
-function isReadByModel({ type, attachment, isSidechain }: Partial<Entry>): boolean {
+function isReadByModel({ type, attachment, isSidechain }: Partial<ClaudeCodeEntry>): boolean {
   const kinds = ["queued_command", "hook_additional_context"];
   return !isSidechain && (type === "user" || (type === "attachment" && kinds.includes(attachment?.type ?? "")));
 }
@@ -41,7 +41,7 @@ export const claudeCode: Format = (id) => {
   const branch = new Set<string | null | undefined>();
   return (line) => {
     if (branch.size === 0 && !line.includes(id) && !line.includes('"assistant"')) return undefined;
-    const entry = parseObject<Entry>(line);
+    const entry = parseObject<ClaudeCodeEntry>(line);
     const { type, uuid, attachment } = entry;
     if (branch.has(entry.parentUuid)) branch.add(uuid);
     // The entry on another branch may be that of a second window, so ours can still follow.

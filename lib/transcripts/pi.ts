@@ -2,7 +2,7 @@ import { carries } from "../message/envelope.ts";
 import { parseObject } from "../message/text.ts";
 import { type Format, unknownEntry } from "./format.ts";
 
-interface Entry {
+interface PiEntry {
   type?: string;
   message?: { role?: string };
 }
@@ -26,7 +26,7 @@ export function textOf(content: MessageContent | undefined): string {
 }
 
 /** Another extension's private copy of the text is no receipt, since the model never sees it. */
-export function isReceipt(entry: Entry, id: string): boolean {
+export function isReceipt(entry: PiEntry, id: string): boolean {
   const role = entry.type === "message" ? entry.message?.role : undefined;
   const readByModel = entry.type === "custom_message" || role === "user" || role === "toolResult";
   return readByModel && carries(JSON.stringify(entry), id);
@@ -34,7 +34,7 @@ export function isReceipt(entry: Entry, id: string): boolean {
 
 /** A line cut short by a crash or a full disk is no entry: pi skips it too. */
 export const pi: Format = (id) => (line) => {
-  const entry = line.includes(id) || line.includes('"assistant"') ? parseObject<Entry>(line) : {};
+  const entry = line.includes(id) || line.includes('"assistant"') ? parseObject<PiEntry>(line) : {};
   const { type, message } = entry;
   if (isReceipt(entry, id)) return "found";
   if (type === "message" && message?.role === "assistant") return "passed";

@@ -13,7 +13,7 @@ import { answerAsUser, describeForYou, dismiss } from "../../session/person.ts";
 import { openOutbox, PROCESS_SHELL } from "../command.ts";
 import type { Item } from "./snapshot.ts";
 
-export interface Action {
+export interface KeyAction {
   key: string;
   label: string;
   /** If it needs a text: what to ask for. */
@@ -25,12 +25,12 @@ export interface Action {
 const asPerson = (path?: string): Outbox => openOutbox(PROCESS_SHELL, path, { isPerson: true, report: () => {} });
 
 /** `items` are all that the screen lists. */
-export function actionsOf(item: Item | undefined, items: Item[]): Action[] {
+export function actionsOf(item: Item | undefined, items: Item[]): KeyAction[] {
   switch (item?.kind) {
     case "mail": {
       const { mail } = item;
       const { from, "reply-to": replyTo } = mail.message.headers;
-      const reply: Action["run"] = async (message) => (await answerAsUser(asPerson(), mail, { message })).status;
+      const reply: KeyAction["run"] = async (message) => (await answerAsUser(asPerson(), mail, { message })).status;
       return [
         ...(replyTo ? [{ key: "r", label: "reply", prompt: `Reply to ${from}`, run: reply }] : []),
         { key: "d", label: "dismiss", run: () => dismiss(asPerson(), mail) },
@@ -56,7 +56,7 @@ export function actionsOf(item: Item | undefined, items: Item[]): Action[] {
       ];
     }
     case "session": {
-      const send: Action["run"] = async (message) =>
+      const send: KeyAction["run"] = async (message) =>
         (await asPerson().send(item.peer.id, { message }))[0]?.status ?? "";
       return [{ key: "s", label: "send", prompt: `Send to ${nameOf(item.peer)}`, run: send }];
     }

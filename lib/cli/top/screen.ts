@@ -1,10 +1,12 @@
 // `top` in a terminal: one screen that keeps itself up to date, and its keys.
+
 import { constants } from "node:os";
 import { emitKeypressEvents, type Key } from "node:readline";
 import { clean, errorText, oneLine } from "../../message/text.ts";
 import { cut, paint, widthOf } from "../table.ts";
 import { linesOf, wrapped } from "./draw.ts";
-import { type Action, actionsOf, textOf } from "./keys.ts";
+import type { KeyAction } from "./keys.ts";
+import { actionsOf, textOf } from "./keys.ts";
 import type { Item, Snapshots } from "./snapshot.ts";
 
 const TICK_MS = 1000;
@@ -35,7 +37,7 @@ class Screen {
   #shown = "";
   #status = "";
   #reading?: { text: string; top: number };
-  #typing?: { action: Action; text: string };
+  #typing?: { action: KeyAction; text: string };
   #isPasting = false;
   /** The selection is whatever comes first, until a key is pressed or that is something which waits for the user. */
   #followsFirst = true;
@@ -92,7 +94,8 @@ class Screen {
   }
 
   async #command(name: string): Promise<void> {
-    const [item, step] = [this.#selected, STEPS[name]];
+    const item = this.#selected;
+    const step = STEPS[name];
     const action = actionsOf(item, this.#items).find(({ key }) => key === name);
     this.#status = "";
     if (step && this.#reading) this.#reading.top += step;
@@ -107,7 +110,7 @@ class Screen {
     this.#selected = this.#items[this.#index];
   }
 
-  async #type(typing: { action: Action; text: string }, character = "", name = "", ctrl = false): Promise<void> {
+  async #type(typing: { action: KeyAction; text: string }, character = "", name = "", ctrl = false): Promise<void> {
     const isEnter = name === "return" || name === "enter";
     if (isEnter && !this.#isPasting) return this.#run(typing.action, typing.text);
     if (name === "escape") this.#typing = undefined;
@@ -118,7 +121,7 @@ class Screen {
   }
 
   /** After an error, what was typed is still there. */
-  async #run(action: Action, text: string): Promise<void> {
+  async #run(action: KeyAction, text: string): Promise<void> {
     try {
       this.#status = await action.run(text);
       this.#typing = this.#reading = undefined;

@@ -18,14 +18,28 @@ export interface SendOptions {
   expires?: Date;
 }
 
-export interface AskOptions extends SendOptions {
+export interface WaitOptions {
   /** 300 by default. */
   timeoutSeconds?: number;
   signal?: AbortSignal;
 }
 
+export interface AskOptions extends SendOptions, WaitOptions {}
+
+export interface Received {
+  id: string;
+  /** The message without its headers. */
+  text: string;
+  from?: string;
+  subject?: string;
+  /** The sender waits for an answer. */
+  isQuestion: boolean;
+  /** Answers the sender, and commits the message. It rejects if the sender takes no replies. */
+  reply(text: string, options?: SendOptions): Promise<Sent>;
+}
+
 export interface Sent {
-  /** For a broadcast, that of the first copy. */
+  /** For a broadcast, this is the id of the first copy. */
   id: string;
   /** The running sessions that may take it. With none, it waits for one. */
   readers: Peer[];
@@ -63,13 +77,22 @@ export interface Mailbox {
   send(to: string, text: string, options?: SendOptions): Promise<Sent>;
   /** Also rejects with the `code` `TIMEOUT`, `NO_ANSWER` or `ABORTED`. */
   ask(to: string, text: string, options?: AskOptions): Promise<Answer>;
+  /** Sends a question and does not wait. Give its id to `wait`, in this process or a later one. */
+  askNoWait(to: string, text: string, options?: SendOptions): Promise<Sent>;
+  /** Resolves to the answer to an earlier question, and rejects as `ask` does. */
+  wait(id: string, options?: WaitOptions): Promise<Answer>;
+  /**
+   * Makes this program a session of the project, and gives its mail one message at a time. A message is committed when the
+   * loop asks for the next one, or replies. If the loop breaks or throws before that, the message waits again.
+   */
+  receive(options?: { signal?: AbortSignal }): AsyncGenerator<Received, void>;
   /** The running sessions. */
   peers(): Peer[];
-  /** Those on a machine of the `machines` setting. */
+  /** The running sessions on a machine of the `machines` setting. */
   peers(machine: string): Promise<Peer[]>;
-  /** Ends every wait. */
+  /** Ends every wait, and the loop of `receive`. */
   close(): void;
 }
 
-/** `cwd` is where paths start, the current folder by default. `name` is the sender's name. */
+/** `cwd` is where paths start, the current folder by default. `name` is the program's name and address. */
 export function openMailbox(options?: { cwd?: string; name?: string }): Mailbox;

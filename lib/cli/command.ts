@@ -2,16 +2,20 @@
 
 import { resolve } from "node:path";
 import { AGENTS } from "../hosts/agents.ts";
+import { inboxOf } from "../inbox/folder.ts";
 import type { Home } from "../ledger/home.ts";
 import { openHome, reporterOf } from "../ledger/home.ts";
-import { isUser } from "../message/names.ts";
+import { clean } from "../message/terminal.ts";
 import { durationOf } from "../message/text.ts";
+import { AddressError } from "../post/address.ts";
 import type { Outbox } from "../post/outbox.ts";
 import { scriptOutbox } from "../post/script-sender.ts";
+import { statOf } from "../store/door.ts";
 import { folderAt } from "../store/files.ts";
 import { isTypedCommand } from "../store/platform.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import type { Cell } from "./table.ts";
+import { Table } from "./table.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4, noAnswer: 5 } as const;
 
@@ -23,6 +27,8 @@ export interface Output {
   status?: number;
   /** The text is not what was asked for, so a script that captures the output must not get it. */
   isFailure?: boolean;
+  /** The command has written its output as it went. */
+  isWritten?: boolean;
   /** Runs once the output has been written, or could not be. */
   afterwards?(isWritten: boolean): unknown;
 }
@@ -65,12 +71,6 @@ export const PROCESS_SHELL: Shell = {
   openHome: (report) => openHome(AGENTS, report),
 };
 
-function folderIn({ cwd }: Shell, path: string): string {
-  const folder = folderAt(resolve(cwd, path));
-  if (!folder) throw new Error(`There is no folder ${resolve(cwd, path)}.`);
-  return folder;
-}
-
 interface SenderChoices {
   name?: string;
   /** The sender is the person, unless this is an agent's shell. */
@@ -78,23 +78,50 @@ interface SenderChoices {
   report?(problem: string): void;
 }
 
-/** `path` names the project. Without one, or with `.`, it is the project around the current folder. */
-export function openOutbox(shell: Shell, path = ".", { name, isPerson, report }: SenderChoices = {}): Outbox {
+/** A folder that has an inbox means itself. Any other word may be an address, such as a session's name or a branch. */
+function projectCalled(outbox: Outbox, called: string): string {
+  const folder = folderAt(resolve(outbox.options.cwd ?? ".", called));
+  if (folder && statOf(inboxOf(folder))) return folder;
+  try {
+    const { project, machine } = outbox.resolve(called);
+    if (!machine) return project;
+    throw new AddressError(`"${called}" is on another machine. Run the command there.`);
+  } catch (error) {
+    if (folder && error instanceof AddressError) return folder;
+    throw error instanceof AddressError ? new Error(error.message) : error;
+  }
+}
+
+/** `called` names the project. Without it, or with `.`, the project is the one around the current folder. */
+export function openOutbox(shell: Shell, called = ".", { name, isPerson, report }: SenderChoices = {}): Outbox {
   const home = shell.openHome(
     reporterOf({ reported: new Set() }, report ?? ((problem) => shell.warn(`pi-inbox: ${problem}`))),
   );
-  const project = isUser(path) ? home.userDir : path === "." ? undefined : folderIn(shell, path);
-  return scriptOutbox(home, {
-    cwd: folderIn(shell, "."),
-    project,
-    name,
-    kind: isPerson ? "person" : "script",
-    env: shell.env,
-  });
+  const cwd = folderAt(shell.cwd);
+  if (!cwd) throw new Error(`There is no folder ${resolve(shell.cwd)}.`);
+  const options = { cwd, name, kind: isPerson ? "person" : "script", env: shell.env } as const;
+  const here = scriptOutbox(home, options);
+  return called === "." ? here : scriptOutbox(home, { ...options, project: projectCalled(here, called) });
 }
 
 export function millisecondsOf(flag: string, text: string, defaultUnit = ""): number {
   const ms = durationOf(text, defaultUnit);
   if (ms === undefined) throw new UsageError(`--${flag} takes a time such as 90s, 15m, 12h or 30d, not "${text}".`);
   return ms;
+}
+
+/** Writes a command's output, and returns its exit code. */
+export async function emit(output: Output, flags: Flags, shell: Shell): Promise<number> {
+  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = output;
+  if (output.isWritten) return status;
+  let isWritten = false;
+  try {
+    if (flags.json) await shell.print(JSON.stringify(json));
+    else if (isFailure) shell.warn(`pi-inbox: ${clean(text)}`);
+    else await shell.print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
+    isWritten = true;
+  } finally {
+    await afterwards?.(isWritten);
+  }
+  return status;
 }

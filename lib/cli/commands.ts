@@ -5,7 +5,7 @@ import type { Flags } from "./flags.ts";
 export interface Command {
   /** Absent for those that an agent starts, which speak its protocol. */
   load?(): Promise<Run>;
-  /** `[text]` takes any number of words. */
+  /** `[text]` and `<id>...` take any number of words. */
   args: string;
   summary: string;
   flags?: (keyof Flags)[];
@@ -29,8 +29,15 @@ export const COMMANDS = new Map<string, Command>(
       load: async () => (await import("./waiting.ts")).ask,
       args: "<to> [text]",
       summary: "send a question and print the answer",
-      flags: [...DRAFT, "timeout"],
+      flags: [...DRAFT, "timeout", "no-wait"],
       example: 'pi-inbox ask api "Which fields does /orders return?"',
+    },
+    wait: {
+      load: async () => (await import("./waiting.ts")).wait,
+      args: "<id>...",
+      summary: "print the answers to earlier questions",
+      flags: ["timeout"],
+      example: 'pi-inbox wait $(pi-inbox ask any --no-wait "Fix #12.")',
     },
     reply: {
       load: async () => (await import("./waiting.ts")).reply,

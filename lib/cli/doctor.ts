@@ -5,7 +5,8 @@ import { describePeer, describeState, nameOf, type PeerRecord, peerOf } from "..
 import { shortId } from "../message/names.ts";
 import { errorText, factLine, plural } from "../message/text.ts";
 import { Refusal } from "../post/ssh.ts";
-import { diagnose } from "../reports/diagnosis.ts";
+import type { Diagnosis } from "../reports/diagnosis.ts";
+import { diagnose, diagnoseTeam } from "../reports/diagnosis.ts";
 import { folderAt } from "../store/files.ts";
 import { VERSION } from "../store/package.ts";
 import type { Output, Run, Shell } from "./command.ts";
@@ -18,6 +19,11 @@ function describe(peer: PeerRecord): string {
   const { agent = "pi", id } = peer;
   const state = describeState(peer, 0);
   return factLine(nameOf(peer), agent, state, `version ${releaseOf(peer)}`, `id ${shortId(id)}`);
+}
+
+function describeMember({ address, sessions, waiting }: Diagnosis & { address: string }): string {
+  const states = sessions.map((peer) => `${nameOf(peer)} (${describeState(peer)})`);
+  return factLine(address, ...states, waiting > 0 && `${plural(waiting, "message")} waiting`);
 }
 
 function mismatchOf(peer: PeerRecord): string[] {
@@ -63,15 +69,17 @@ export const doctor: Run = async ([path], _, shell) => {
   const { home, self } = openOutbox(shell, path, { report: (problem) => reported.add(problem) });
   const found = await diagnose(home, self.project);
   const { inbox, sessions, waiting } = found;
+  const team = await diagnoseTeam(home, self.project);
   const setUps = await checkSetUps({ project: self.project, sessions });
   const problems = [
     ...reported,
     ...found.problems,
+    ...team.flatMap(({ address, problems }) => problems.map((problem) => `${address}: ${problem}`)),
     ...setUps.flatMap(({ agent, problems }) => problems.map((problem) => `${agent}: ${problem}`)),
   ];
   const notes = [
     ...found.notes,
-    ...sessions.flatMap(mismatchOf),
+    ...[found, ...team].flatMap((each) => each.sessions).flatMap(mismatchOf),
     ...setUps.flatMap(({ agent, notes }) => notes.map((note) => `${agent}: ${note}`)),
   ];
   const installed = setUps.flatMap(({ agent, version }) => (version ? `${version} in ${agent}` : []));
@@ -80,12 +88,20 @@ export const doctor: Run = async ([path], _, shell) => {
     [bold("Inbox"), inbox],
     ...sessions.map((peer) => [bold("Session"), describe(peer)]),
     ...(waiting > 0 ? [[bold("Mail"), `${plural(waiting, "message")} will arrive when a session there is idle.`]] : []),
+    ...team.map((other) => [bold("Team"), describeMember(other)]),
     ...findings(notes, problems),
   ];
-  const running = sessions.map((peer) => ({ ...peerOf(peer), version: releaseOf(peer) }));
+  const jsonOf = (peers: PeerRecord[]): object[] =>
+    peers.map((peer) => ({ ...peerOf(peer), version: releaseOf(peer) }));
+  const members = team.map(({ address, project, sessions, waiting }) => ({
+    address,
+    project,
+    sessions: jsonOf(sessions),
+    waiting,
+  }));
   return {
     rows,
-    json: { version: VERSION, inbox, sessions: running, waiting, problems, notes, setUps },
+    json: { version: VERSION, inbox, sessions: jsonOf(sessions), waiting, team: members, problems, notes, setUps },
     status: problems.length > 0 ? EXIT.failed : EXIT.done,
   };
 };

@@ -64,6 +64,6 @@ export function timeoutOf(flags: Flags, { clock }: Home): number {
   return DEFAULT_WAIT_SECONDS * 1000 + (timesOf(flags, now).notBefore ?? now) - now;
 }
 
-export function jsonOfSent({ id, path, target }: Sent, state: string): object {
+export function jsonOfSent({ id, path, target }: Pick<Sent, "id" | "path" | "target">, state: string): object {
   return { id, path, project: target.project, machine: target.machine, running: target.readers.length > 0, state };
 }

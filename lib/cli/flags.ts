@@ -16,6 +16,7 @@ const OPTIONS = {
   at: { type: "string" },
   expires: { type: "string" },
   wait: { type: "boolean" },
+  "no-wait": { type: "boolean" },
   timeout: { type: "string" },
   to: { type: "string" },
   "older-than": { type: "string" },

@@ -15,6 +15,7 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
   at: ["--at <date>", "deliver it at 09:00, or 2026-12-24T09:00"],
   expires: ["--expires <time>", "set it aside if it is unread by then"],
   wait: ["--wait", "return only when it has been read"],
+  "no-wait": ["--no-wait", "print the id, for pi-inbox wait"],
   as: ["--as <name>", "also take the mail for this name"],
   timeout: ["--timeout <time>", "how long to wait (default 300s)"],
   to: ["--to <sender>", "if several senders used that id"],
@@ -30,11 +31,13 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
 
 const TERMS = {
   "<to>": `<to> is user, a session's name, id, folder name, branch
-or agent, a project path, or path#session. '*' is every
+or agent, a project path, or path#session. any is the
+first idle session of this repository. '*' is every
 running session, and 'path#*' those of one project.
 build:api is api on the machine build, by ssh.`,
   "[text]": `With no text or -, standard input is sent. Put -- before
 a text that starts with a dash.`,
+  "[project]": "[project] is a path, a branch or a session's name.",
   "<id>": "<id> is a message's id or file name.",
   "<time>": "<time> is a number with s, m, h or d, or several: 1h30m.",
 };

@@ -1,12 +1,11 @@
-import { clean, codeOf, errorText, suggest } from "../message/text.ts";
+import { codeOf, errorText, suggest } from "../message/text.ts";
 import { AddressError } from "../post/address.ts";
 import { VERSION } from "../store/package.ts";
 import type { Shell } from "./command.ts";
-import { EXIT, PROCESS_SHELL } from "./command.ts";
+import { EXIT, emit, PROCESS_SHELL } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { type Flags, readArguments, UsageError } from "./flags.ts";
 import { help, helpOf } from "./help.ts";
-import { Table } from "./table.ts";
 
 const SANDBOX_HINT = " Codex's sandbox hides other sessions and projects, which its inbox tool can reach.";
 
@@ -23,7 +22,7 @@ async function run(argv: string[], shell: Shell): Promise<number> {
   if (wantsHelp) return done(helpOf(name, command));
 
   const stray = Object.keys(flags).find((flag) => flag !== "json" && !command.flags?.includes(flag as keyof Flags));
-  const extra = command.args.endsWith("[text]") ? undefined : args[command.args.match(/\S+/g)?.length ?? 0];
+  const extra = /(\[text\]|\.\.\.)$/.test(command.args) ? undefined : args[command.args.match(/\S+/g)?.length ?? 0];
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
   if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
   if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION);
@@ -31,17 +30,7 @@ async function run(argv: string[], shell: Shell): Promise<number> {
   const perform = await command.load?.();
   if (!perform) return EXIT.done;
 
-  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = await perform(args, flags, shell);
-  let isWritten = false;
-  try {
-    if (flags.json) await shell.print(JSON.stringify(json));
-    else if (isFailure) shell.warn(`pi-inbox: ${clean(text)}`);
-    else await shell.print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
-    isWritten = true;
-  } finally {
-    await afterwards?.(isWritten);
-  }
-  return status;
+  return emit(await perform(args, flags, shell), flags, shell);
 }
 
 export async function main(argv: string[], shell = PROCESS_SHELL): Promise<number> {

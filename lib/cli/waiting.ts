@@ -1,14 +1,21 @@
-// `ask`, `reply`, and the wait of `send --wait`.
+// `ask`, `wait`, `reply`, and the wait of `send --wait`.
 
+import { join } from "node:path";
+import { inboxOf } from "../inbox/folder.ts";
+import { readersAt } from "../ledger/presence.ts";
+import { shortMessageId } from "../message/id.ts";
 import { USER } from "../message/names.ts";
 import { oneLine } from "../message/text.ts";
+import type { Asked } from "../post/correspondence.ts";
+import { addresseeOf } from "../post/correspondence.ts";
 import type { Outbox, Sent } from "../post/outbox.ts";
 import type { Progress } from "../post/progress.ts";
 import { describeProgress, pollAgain, progressOf, withProgress } from "../post/progress.ts";
 import { answerAsUser, findForUser } from "../session/person.ts";
-import { askAsScript, isOwnWords } from "../session/script.ts";
-import type { Output, Run } from "./command.ts";
-import { EXIT } from "./command.ts";
+import type { ScriptWait } from "../session/script.ts";
+import { askAsScript, askDetached, askedAs, collectAnswer, isOwnWords } from "../session/script.ts";
+import type { Output, Run, Shell } from "./command.ts";
+import { EXIT, emit, openOutbox } from "./command.ts";
 import { draftOf, jsonOfSent, openSender, timeoutOf } from "./drafting.ts";
 import { UsageError } from "./flags.ts";
 import { cut } from "./table.ts";
@@ -21,7 +28,9 @@ async function showingProgress<Result>(wait: (tell?: (line: string) => void) => 
   return wait(tell).finally(() => tell(""));
 }
 
-function timedOut(sent: Sent, what: string, progress: Progress, canResume = false): Output {
+type Question = Pick<Sent, "id" | "path" | "target">;
+
+function timedOut(sent: Question, what: string, progress: Progress, canResume = false): Output {
   return {
     json: { ...jsonOfSent(sent, "timeout"), read: progress.isRead, cause: progress.text || "it has been read" },
     text: `${what} ${describeProgress(progress, canResume)}`,
@@ -54,27 +63,77 @@ export function untilRead(outbox: Outbox, sent: Sent, deadline: number): Promise
   return showingProgress((tell) => withProgress(outbox, sent, tell, wait()));
 }
 
+/** How the wait for an answer has ended, as a command's output. */
+async function outputOf(
+  outbox: Outbox,
+  sent: Question,
+  result: ScriptWait,
+  shell: Shell,
+  canResume = false,
+): Promise<Output> {
+  if (result.end !== "answer")
+    return timedOut(sent, "No answer came in time.", await progressOf(outbox, sent), canResume);
+  const { body: text, settle: afterwards } = result;
+  const { from, outcome } = result.headers;
+  if (!isOwnWords(result)) return { ...unanswered(sent, outcome, text), afterwards };
+  if (sent.target.isUser && !sent.target.machine && from !== USER)
+    shell.warn(`pi-inbox: This answer is from ${oneLine(from ?? "a file")}. The user did not type it.`);
+  return { text, json: { ...jsonOfSent(sent, "answered"), answer: text, from, outcome }, afterwards };
+}
+
+function unanswered(sent: Question, outcome: string | undefined, cause: string): Output {
+  const json = { ...jsonOfSent(sent, "unanswered"), outcome, cause };
+  return { text: cause, json, status: EXIT.noAnswer, isFailure: true };
+}
+
 export const ask: Run = async ([to, ...words], flags, shell) => {
   if (to === undefined) throw new UsageError("A target is missing.");
+  if (flags["no-wait"] && flags.timeout !== undefined) throw new UsageError("Give --no-wait or --timeout, not both.");
   const outbox = openSender(shell, flags);
   const timeoutSeconds = timeoutOf(flags, outbox.home) / 1000;
   outbox.resolve(to);
   const draft = await draftOf(words, flags, shell, outbox.home);
+  if (flags["no-wait"]) {
+    const sent = await askDetached(outbox, to, draft);
+    if (sent.isHeld) return unanswered(sent, "held", sent.status);
+    // A script captures the id, so the news that nobody is there goes to standard error.
+    if (sent.target.readers.length === 0 && !sent.target.isUser && !flags.json) shell.warn(`pi-inbox: ${sent.status}`);
+    return { text: shortMessageId(sent.id), json: jsonOfSent(sent, "queued") };
+  }
   const result = await showingProgress((onProgress) => askAsScript(outbox, to, draft, { timeoutSeconds, onProgress }));
-  const { sent, settle: afterwards } = result;
-  const unanswered = (outcome: string | undefined, cause: string): Output => {
-    const json = { ...jsonOfSent(sent, "unanswered"), outcome, cause };
-    return { text: cause, json, status: EXIT.noAnswer, isFailure: true, afterwards };
+  const { sent } = result;
+  return result.end === "held"
+    ? unanswered(sent, "held", sent.status)
+    : outputOf(outbox, sent, result, shell, !!sent.route);
+};
+
+/** With several ids, each answer is printed as it comes, under a line that says which it is. */
+export const wait: Run = async (ids, flags, shell) => {
+  if (ids.length === 0) throw new UsageError("A question's id is missing.");
+  const outbox = openOutbox(shell);
+  const { home } = outbox;
+  const timeoutSeconds = timeoutOf(flags, home) / 1000;
+  const questions = [...new Map(ids.map((id) => askedAs(home, id)).map((mail) => [mail.id, mail])).values()];
+  const isOne = ids.length === 1;
+  const collect = async (question: Asked, onProgress?: (line: string) => void): Promise<Output> => {
+    const { id, name, project, headers, sent } = question;
+    const result = await collectAnswer(outbox, question, { timeoutSeconds, onProgress });
+    const readers = readersAt(project, headers.to, outbox.peers(project));
+    const target = { project, readers, machine: sent.machine, isUser: project === home.userDir };
+    const output = await outputOf(outbox, { id, path: join(inboxOf(project), name), target }, result, shell);
+    const who = oneLine((result.end === "answer" && result.headers.from) || addresseeOf(question));
+    const title = `#${shortMessageId(id)} ${who}:`;
+    return isOne
+      ? output
+      : { ...output, text: output.isFailure ? `${title} ${output.text}` : `${title}\n${output.text}\n` };
   };
-  if (result.end === "held") return unanswered("held", sent.status);
-  if (result.end !== "answer")
-    return timedOut(sent, "No answer came in time.", await progressOf(outbox, sent), !!sent.route);
-  const { body: text } = result;
-  const { from, outcome } = result.headers;
-  if (!isOwnWords(result)) return unanswered(outcome, text);
-  if (sent.target.isUser && !sent.target.machine && from !== USER)
-    shell.warn(`pi-inbox: This answer is from ${oneLine(from ?? "a file")}. The user did not type it.`);
-  return { text, json: { ...jsonOfSent(sent, "answered"), answer: text, from, outcome }, afterwards };
+  const statuses = await Promise.all(
+    questions.map(async (question) =>
+      emit(await (isOne ? showingProgress((tell) => collect(question, tell)) : collect(question)), flags, shell),
+    ),
+  );
+  // A time-out comes first, since it is the one ending after which waiting again can help.
+  return { isWritten: true, status: statuses.includes(EXIT.timedOut) ? EXIT.timedOut : Math.max(...statuses) };
 };
 
 export const reply: Run = async ([id, ...words], flags, shell) => {

@@ -10,9 +10,9 @@ const MIN_BATCH_BYTES = 2048;
 /** Kept free for what surrounds the messages: an envelope, the delivery id. */
 const FRAME_BYTES = 512;
 
-export function budgetOf(bytes: number, maxInlineBytes: number): BatchBudget {
+export function budgetOf(bytes: number, maxInlineBytes: number, messages = MAX_BATCH_MESSAGES): BatchBudget {
   return {
-    messages: MAX_BATCH_MESSAGES,
+    messages,
     bytes: bytes - FRAME_BYTES,
     inlineBytes: Math.min(maxInlineBytes, bytes - 2 * FRAME_BYTES),
     empty: true,

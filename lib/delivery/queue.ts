@@ -123,9 +123,10 @@ export class DeliveryQueue implements QueueHandle {
 
   tally(): Tally {
     const total: Tally = { waiting: 0 };
-    for (const { waiting, working } of this.#sources.map((source) => source.tally())) {
+    for (const { waiting, working, pooled } of this.#sources.map((source) => source.tally())) {
       total.waiting += waiting;
       if (working) total.working = (total.working ?? 0) + working;
+      if (pooled) total.pooled = pooled;
     }
     return total;
   }
@@ -166,7 +167,8 @@ export class DeliveryQueue implements QueueHandle {
     const record = { ...this.#receiver.newRecord(), route };
     const batches: Batch[] = [];
     let budget = this.#receiver.budget();
-    for (const offer of offers) {
+    // Low mail goes last, or it would take the place of a message that wants a batch of its own.
+    for (const offer of offers.toSorted((a, b) => Number(a.isPassive ?? false) - Number(b.isPassive ?? false))) {
       try {
         const batch = offer.claim(record, budget);
         if (!batch) continue;
@@ -297,7 +299,8 @@ export class DeliveryQueue implements QueueHandle {
 
   #tick(): void {
     if (this.#isTicking || this.#state !== "running") return;
-    const mailIsBlocked = this.#lastFilter !== "all" && this.tally().waiting > 0;
+    const { waiting, pooled = 0 } = this.tally();
+    const mailIsBlocked = this.#lastFilter !== "all" && waiting + pooled > 0;
     if (this.#claims.own().length === 0 && !mailIsBlocked) return;
     this.#isTicking = true;
     this.#clock.after(TICK_MS, () => {

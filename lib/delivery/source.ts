@@ -97,6 +97,8 @@ export interface Offer {
 export type MailFilter = "all" | "along" | "urgent" | "chosen" | "low" | "none";
 
 export interface Tally {
+  /** The messages that wait for whichever session is idle first. */
+  pooled?: number;
   waiting: number;
   /** Children that are at work. */
   working?: number;

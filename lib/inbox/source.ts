@@ -40,6 +40,8 @@ export interface InboxOptions extends Policy {
   render(file: ListedFile, text: string, deliveryId: string): string;
   /** Whether other sessions take this project's mail too. */
   isShared?(): boolean;
+  /** The mail is any session's to take, so it is not counted as waiting for this one. */
+  isPool?: boolean;
   /** Told of each fresh listing, by a check that may act on it. */
   listed?(mail: ListedFile[]): void;
 }
@@ -195,7 +197,8 @@ export class Inbox implements Source {
     const isWaiting = (file: ListedFile): boolean =>
       file.verdict.kind === "deliver" ||
       (file.verdict.kind === "wait" && file.verdict.reason.code !== "later" && !isArriving(file));
-    return { waiting: this.listing.mail.filter(isWaiting).length };
+    const waiting = this.listing.mail.filter(isWaiting).length;
+    return this.#options.isPool ? { waiting: 0, pooled: waiting } : { waiting };
   }
 
   async #followDelivered(): Promise<void> {

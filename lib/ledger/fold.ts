@@ -4,6 +4,7 @@
 import type { Reason } from "../delivery/reason.ts";
 import { isMessageId, sentAtOf } from "../message/id.ts";
 import type { Named } from "../message/message.ts";
+import { confirmsNotes, isNote } from "../message/message.ts";
 import type { Ending, JournalEntry } from "./entry.ts";
 import { keyOf } from "./entry.ts";
 
@@ -35,13 +36,14 @@ export function isUnread({ stored, ended }: Mail): boolean {
 export function answerTo({ replies, stored }: Mail): Mail | undefined {
   const isCurrent = ({ at, sent, headers }: Mail): boolean =>
     !stored || (headers.outcome !== "held" && (at >= (stored.claimedAt ?? 0) || sent?.answers === keyOf(stored)));
-  return replies.find(({ headers }) => !headers.outcome) ?? replies.findLast(isCurrent);
+  const endings = replies.filter((reply) => !isNote(reply));
+  return endings.find(({ headers }) => !headers.outcome) ?? endings.findLast(isCurrent);
 }
 
 export function stateOf(mail: Mail): State {
   if (!mail.stored) return (mail.ended?.event as Ending | undefined) ?? "waiting";
   const answer = answerTo(mail);
-  const outcome = answer?.headers.outcome;
+  const outcome = answer && !confirmsNotes(answer) && answer.headers.outcome;
   if (outcome === "finished" || outcome === "failed") return outcome;
   return answer ? "answered" : "stored";
 }

@@ -2,7 +2,7 @@
 
 import { basename, join } from "node:path";
 import { discardedDir } from "../inbox/archive.ts";
-import { readMessage } from "../inbox/content.ts";
+import { readBody, readMessage } from "../inbox/content.ts";
 import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import type { ListedFile } from "../inbox/screen.ts";
 import { draftNameOf } from "../inbox/write.ts";
@@ -56,6 +56,12 @@ export function wordsFileOf(
   const { path = "" } = (!copy && locate(mail.project, mail.name, mail.stored?.delivery)) || {};
   const stats = path ? statOf(path) : undefined;
   return copy ?? (stats && { name: mail.name, path, stats });
+}
+
+/** The text of a message without its headers, if it is kept. */
+export function wordsOfMail(home: Home, mail: Pick<Mail, "project" | "name" | "stored">): string | undefined {
+  const file = wordsFileOf(home, mail);
+  return file && readBody(file);
 }
 
 export function firstWordsOf(home: Home, mail: Pick<Mail, "project" | "name" | "stored">): string | undefined {

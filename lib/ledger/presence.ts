@@ -6,6 +6,7 @@ import type { Clock } from "../delivery/clock.ts";
 import type { Obstacle } from "../delivery/reason.ts";
 import type { HopCount, Owner, Transcript } from "../delivery/source.ts";
 import { branchAt } from "../inbox/git.ts";
+import { formatAddress } from "../message/address.ts";
 import { answersTo, isSameName, notTheUser, shortId } from "../message/names.ts";
 import { formatAge, oneLine } from "../message/text.ts";
 import { lifeOf, statusesOf } from "../store/owner.ts";
@@ -25,6 +26,8 @@ export interface Identity {
   project: string;
   /** The folders that it has moved away from. It still takes the mail there that is addressed to it. */
   formerProjects?: string[];
+  /** The pool of the session's repository, from which it takes mail for `any`. */
+  pool?: string;
   /** The process whose end is the session's end. */
   owner: Owner;
 }
@@ -73,8 +76,18 @@ export function branchOf({ branch, project, machine }: Peer): string | undefined
   return machine ? branch : (branch ?? branchAt(project));
 }
 
-export function nameOf({ name, project, machine }: Pick<Peer, "name" | "project" | "machine">): string {
-  return (machine ? `${machine}:` : "") + notTheUser(name ?? basename(project), "agent");
+/** A session with no name goes by its folder, to which its id is added if that alone would not tell it from another. */
+export function nameOf(peer: Pick<Peer, "id" | "name" | "project" | "machine" | "hasNamesake">): string {
+  const { id, name, project, machine, hasNamesake } = peer;
+  const unnamed = formatAddress({ path: basename(project), session: hasNamesake ? shortId(id) : undefined });
+  return (machine ? `${machine}:` : "") + notTheUser(name ?? unnamed, "agent");
+}
+
+/** Whether one of these sessions is another that would go by the same folder's name as this one. */
+export function hasNamesakeAmong(peers: Peer[], self: Pick<Peer, "id" | "name" | "project">): boolean {
+  const isAlike = (peer: Peer): boolean =>
+    peer.id !== self.id && !peer.name && basename(peer.project) === basename(self.project);
+  return !self.name && peers.some(isAlike);
 }
 
 /** The age of a state is shown only once that is news, which is after a minute. */
@@ -101,7 +114,9 @@ export function isAt(peer: Pick<Peer, "project" | "formerProjects">, project: st
 
 /** The sessions that may take a message in this project with this `to` header. */
 export function readersAt<Reader extends Peer>(project: string, to: string | undefined, peers: Reader[]): Reader[] {
-  return peers.filter((peer) => (to ? isAt(peer, project) && answersTo(peer, to) : peer.project === project));
+  return peers.filter((peer) =>
+    to ? isAt(peer, project) && answersTo(peer, to) : peer.project === project || peer.pool === project,
+  );
 }
 
 function recordNameOf({ id, owner }: Pick<PeerRecord, "id" | "owner">): string {
@@ -156,7 +171,8 @@ export class Presence {
   list(...projects: string[]): PeerRecord[] {
     const own = this.#listOwn().filter(({ isScript }) => !isScript);
     const shared = new Set([...projects, ...own.map(({ project }) => project)]);
-    return [...own, ...[...shared].flatMap((project) => this.leases.in(project))];
+    const all = [...own, ...[...shared].flatMap((project) => this.leases.in(project))];
+    return all.map((peer) => (hasNamesakeAmong(all, peer) ? { ...peer, hasNamesake: true } : peer));
   }
 
   /** Whether a session of this side is running. A script that waits for an answer counts too. */

@@ -59,3 +59,11 @@ export function onlyAddressedTo(self: Reader, judge: Addressing): Addressing {
   return (message, approval) =>
     isFor(self, message.headers.to ?? "") ? judge(message, approval) : { kind: "leave", reason: { code: "ready" } };
 }
+
+/** For the pool of a repository. No session takes what its own window has sent, also not in a later conversation. */
+export function unlessSentBy(sessionIds: string[], judge: Addressing): Addressing {
+  return (message, approval) =>
+    sessionIds.some((id) => shortId(id) === message.headers["not-for"])
+      ? { kind: "leave", reason: { code: "own mail" } }
+      : judge(message, approval);
+}

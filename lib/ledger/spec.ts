@@ -12,6 +12,8 @@ export interface AgentSpec {
   sessionVariable?: string;
   /** The most that it passes on whole. */
   batchBytes: number;
+  /** The most messages in one batch, if that is fewer than for other agents. */
+  batchMessages?: number;
   /** Whether it takes every text whole, whatever the `maxInlineBytes` setting says. */
   takesLongText?: boolean;
   /**

@@ -12,6 +12,10 @@ export interface Peer {
   project: string;
   machine?: string;
   formerProjects?: string[];
+  /** The pool of the session's repository, from which it takes mail for `any`. */
+  pool?: string;
+  /** Another running session has no name either, and has a folder of the same name. */
+  hasNamesake?: boolean;
   busy: boolean;
   /** Why it takes no mail although it is idle. */
   blocked?: string;

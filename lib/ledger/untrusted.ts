@@ -59,5 +59,6 @@ export function headersFrom(value: unknown): Headers {
     // Each side has its own person, so the person of another side counts as a script here.
     sender: oneOf("sender", "script", "person") ? "script" : "agent",
     outcome: oneOf("outcome", "finished", "failed", "held"),
+    interim: oneOf("interim", "yes", "final"),
   };
 }

@@ -14,6 +14,8 @@ export interface Address {
 }
 
 export const EVERYONE = "*";
+/** This address stands for the first idle session of the sender's repository. */
+export const ANY = "any";
 
 /** Only the given names are machines, since a name or a path may have a colon too. */
 export function parseAddress(written = "", machines: string[] = []): Address {

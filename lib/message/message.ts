@@ -45,6 +45,16 @@ export function hasClosingWords(headers: Headers): boolean {
   return headers.outcome === "finished" && headers["reply-to"] !== undefined;
 }
 
+/** A note is what a worker sends to its asker on the way. It may be the answer, but it does not end the question. */
+export function isNote({ headers }: { headers: Headers }): boolean {
+  return headers.interim === "yes" && !headers.outcome;
+}
+
+/** This outcome says no more than that the worker's notes were its answer, so it wakes nobody. */
+export function confirmsNotes({ headers }: { headers: Headers }): boolean {
+  return headers.interim === "final" && headers.outcome === "finished";
+}
+
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 export const MAX_FILE_BYTES = MAX_MESSAGE_BYTES + HEADER_BYTES;
 const MAX_ID_LENGTH = 255;

@@ -5,7 +5,7 @@
 //   person user answers #9f4k7bcn "May I drop the table?"
 
 import { shortMessageId } from "./id.ts";
-import { hasClosingWords, type Message, OUTCOMES } from "./message.ts";
+import { hasClosingWords, isNote, type Message, OUTCOMES } from "./message.ts";
 
 export interface Title {
   from: string;
@@ -21,7 +21,7 @@ export const NOT_FROM_USER = " (not from the user)";
 
 const CLOSING_WORDS = "it sent no reply, and these are its closing words";
 const TITLE =
-  /^(?:script|agent|person) (.*?)(?: (asks|answers|finished|failed|held))? #(\S+?)(?: ("(?:[^"\\]|\\.)*"))?(?: \(urgent\))?(?:: (.*))?$/;
+  /^(?:script|agent|person) (.*?)(?: (asks|answers|finished|failed|held))? #(\S+?)(?: ("(?:[^"\\]|\\.)*"))?(?: \(more may follow\))?(?: \(urgent\))?(?:: (.*))?$/;
 
 export function titleOf({ id, headers, isQuestion, priority }: Message): string {
   const { sender, from = "unknown", about, subject, "in-reply-to": question } = headers;
@@ -29,7 +29,14 @@ export function titleOf({ id, headers, isQuestion, priority }: Message): string 
   const verb = outcome ?? (isQuestion ? "asks" : question && "answers");
   // A stranger chooses the id of their question, which must not put words into the title of the person's answer.
   const shownId = shortMessageId(question ?? id).replace(/[^\p{L}\p{N}._~-].*/su, "…");
-  const words = [sender, from, verb, `#${shownId}`, about && JSON.stringify(about)];
+  const words = [
+    sender,
+    from,
+    verb,
+    `#${shownId}`,
+    about && JSON.stringify(about),
+    isNote({ headers }) && "(more may follow)",
+  ];
   const what = outcome ? hasClosingWords(headers) && CLOSING_WORDS : subject;
   return [...words, priority === "urgent" && "(urgent)"].filter(Boolean).join(" ") + (what ? `: ${what}` : "");
 }

@@ -5,12 +5,13 @@ import { beatOf } from "../ledger/leases.ts";
 import type { PeerRecord } from "../ledger/presence.ts";
 import { readersAt } from "../ledger/presence.ts";
 import { bringUpToDate } from "../ledger/standing.ts";
+import { isPool } from "../ledger/team.ts";
 import { parseAddress } from "../message/address.ts";
 import { timeOf } from "../message/headers.ts";
 import { causeOf } from "../message/text.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { Asked } from "./correspondence.ts";
-import { addresseeOf } from "./correspondence.ts";
+import { addresseeOf, endingsOf } from "./correspondence.ts";
 import type { Outbox } from "./outbox.ts";
 import { replyAddressOf } from "./routes.ts";
 import { setAside } from "./set-aside.ts";
@@ -75,7 +76,7 @@ export class Abandoned {
     const isOurs = ({ sent: { owner } }: Asked): boolean =>
       !owner || isSameProcess(owner, outbox.self.owner) || lifeOf(owner) === "dead";
     const open = outbox.correspondence.awaited().filter(isOurs);
-    const near = open.filter((question) => !question.sent.machine || question.replies.length > 0);
+    const near = open.filter((question) => !question.sent.machine || endingsOf(question).length > 0);
     for (const question of near.filter(({ headers }) => headers.origin))
       outbox.courier.collectFor(parseAddress(replyAddressOf(question)).path ?? "", question.project);
     await bringUpToDate(
@@ -109,7 +110,8 @@ export class Abandoned {
   }
 
   #suspicion(question: Asked, watched: Watched, running: PeerRecord[]): Suspicion | undefined {
-    const { id, project, headers, stored, state, replies } = question;
+    const { id, project, headers, stored, state } = question;
+    const replies = endingsOf(question);
     const date = this.#clock.date();
     watched.isShared ||= running.some((peer) => peer.project === project && peer.questions);
     if (replies.length > 0) {
@@ -134,6 +136,8 @@ export class Abandoned {
     if (running.some(({ questions }) => questions?.includes(id))) return undefined;
     if (stored && watched.isShared && watched.hadReader)
       return { cause: `${addresseeOf(question)} has stopped, or can no longer be seen. ${WAS_READ}` };
+    // A task in a pool is nobody's yet, so no session's end is its end.
+    if (isPool(this.#outbox.home, project)) return undefined;
     const readers = readersAt(project, headers.to, running);
     watched.hadReader ||=
       readers.some(({ fetches }) => !fetches) && date >= (timeOf(headers["not-before"], question.at) ?? 0);

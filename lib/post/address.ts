@@ -1,13 +1,15 @@
 // Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
 
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { inboxOf } from "../inbox/folder.ts";
 import { repositoryOf } from "../inbox/git.ts";
 import { isForeign } from "../inbox/screen.ts";
 import type { RecentName } from "../ledger/presence.ts";
 import { branchOf, describePeer, readersAt } from "../ledger/presence.ts";
 import type { Peer } from "../ledger/states.ts";
-import { type Address, EVERYONE, formatAddress, parseAddress, sessionPart } from "../message/address.ts";
+import type { Team } from "../ledger/team.ts";
+import { addressesOf } from "../ledger/team.ts";
+import { type Address, ANY, EVERYONE, formatAddress, parseAddress, sessionPart } from "../message/address.ts";
 import { answersTo, isSameName, isUser, shortId, USER } from "../message/names.ts";
 import { groupBy, oneLine, suggest } from "../message/text.ts";
 import { statOf } from "../store/door.ts";
@@ -27,6 +29,8 @@ export interface Target {
   there?: string;
   /** The message is a reply that waits in the tray of this key. */
   tray?: string;
+  /** The message is for the first idle session of a repository. */
+  isPool?: boolean;
   /** The message is an ending that has nowhere to go, and is only kept. */
   isDiscarded?: boolean;
 }
@@ -39,6 +43,10 @@ export interface Directory {
   /** Without the sender. */
   peers: Peer[];
   userDir?: string;
+  /** The sender's repository, if it is in one. */
+  team?: Team;
+  /** The id of the session in whose shell the sender runs. */
+  actsFor?: string;
   recentlyNamed(name: string): RecentName[];
 }
 
@@ -74,11 +82,50 @@ function shortKindOf({ agent }: Peer): string | undefined {
   return agent?.split("-")[0];
 }
 
-function suggestion(typed: string, peers: Peer[]): string {
+/** The branches of a team often share all but one word, so only the words that differ may count as a slip of the hand. */
+function isNearSpelling(typed: string, choice: string): boolean {
+  const wordsOf = (text: string): string[] => text.toLowerCase().split(/[/_-]/);
+  const without = (text: string, other: string): string =>
+    wordsOf(text)
+      .filter((word) => !wordsOf(other).includes(word))
+      .join("");
+  const typedPart = without(typed, choice);
+  const choicePart = without(choice, typed);
+  return typedPart === choicePart || suggest(typedPart, [choicePart]) !== "";
+}
+
+function suggestion(typed: string, peers: Peer[], more: string[] = []): string {
+  const choices = peers.flatMap((peer) => [peer.name ?? [], basename(peer.project), shortKindOf(peer) ?? []].flat());
   return suggest(
     typed,
-    peers.flatMap((peer) => [peer.name ?? [], basename(peer.project), shortKindOf(peer) ?? []].flat()),
+    [...choices, ...more].filter((choice) => isNearSpelling(typed, choice)),
   );
+}
+
+/** The project that a branch, or the name of a worktree's folder, stands for in the sender's repository. */
+function worktreeCalled(address: string, { team, peers }: Directory): string | undefined {
+  const [root, ...others] = team?.roots.filter((each) => addressesOf(each).includes(address)) ?? [];
+  if (others.length > 0)
+    refuse(`"${address}" is ambiguous; use one of the paths ${[root, ...others].join(", ")}.`, peers);
+  if (!root || peers.some(({ project }) => project === root)) return root;
+  // An agent that was started in a subfolder of the worktree reads only the inbox of that subfolder.
+  const below = peers
+    .map(({ project }) => project)
+    .filter((project) => project.startsWith(root + sep) && repositoryOf(project)?.root === root);
+  const [only = root, another] = new Set(below);
+  if (another)
+    refuse(
+      `"${address}" is ambiguous; use an id.`,
+      peers.filter(({ project }) => below.includes(project)),
+    );
+  return only;
+}
+
+function poolOf({ team, peers, actsFor, project }: Directory): Target {
+  if (!team)
+    throw new AddressError(`"${ANY}" means the first idle session of this git repository, and ${project} is in none.`);
+  const readers = readersAt(team.pool, undefined, peers).filter(({ id }) => id !== actsFor);
+  return { project: team.pool, readers, isPool: true };
 }
 
 function wholeProject(project: string, peers: Peer[]): Target {
@@ -128,10 +175,16 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   const { userDir } = directory;
   if (userDir && (isUser(address) || address === userDir)) return { project: userDir, readers: [], isUser: true };
   const folder = folderOf(address, directory);
-  if (isPath && folder) return wholeProject(folder, peers);
+  const isInUse = (dir: string): boolean => !!statOf(inboxOf(dir)) || peers.some((peer) => peer.project === dir);
+  // A branch such as `docs/api` can also be the path of a subfolder, which nobody reads.
+  if (isPath && folder) return wholeProject((!isInUse(folder) && worktreeCalled(address, directory)) || folder, peers);
   // A session chooses its own name, and so does a lease. Neither may take the mail for `<some path>#<some session>`.
-  const project = path && folderOf(path, directory);
-  const named = isPath && project ? [] : peers.filter((peer) => answersTo(peer, address));
+  const project =
+    path && (folderOf(path, directory) ?? (to === undefined ? undefined : worktreeCalled(path, directory)));
+  const isCalledSo = (peer: Peer): boolean => answersTo(peer, address);
+  const hasFolderAndId = (peer: Peer): boolean =>
+    !isPath && basename(peer.project) === path && answersTo(peer, to ?? "", "id");
+  const named = isPath && project ? [] : peers.filter((peer) => isCalledSo(peer) || hasFolderAndId(peer));
   if (isFilled(named)) return oneSession(address, address, named, isReply);
 
   if (project && to && isUser(to))
@@ -150,6 +203,9 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
     return { project, to, readers: [] };
   }
 
+  const worktree = worktreeCalled(address, directory);
+  if (worktree) return wholeProject(worktree, peers);
+
   // A bare word is a path only if it has an inbox already, or a typo could post into any subfolder.
   const alike = peers.map((peer) => peer.project).filter((path) => isSameName(basename(path), address));
   const exact = alike.filter((path) => basename(path) === address);
@@ -165,10 +221,15 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
     refuse(`"${address}" is ambiguous; use one of the paths ${choices.join(", ")}.`, peers);
   }
   if (only) return projects.size > 0 ? wholeProject(only, peers) : { project: only, to: address, readers: [] };
+  if (address === ANY) return poolOf(directory);
   const described = peers.filter((peer) => [peer.agent, shortKindOf(peer), branchOf(peer)].includes(address));
   if (isFilled(described)) return oneSession(address, "", described, false);
   const [, unlisted] = /^(\w[\w.@-]+):/.exec(address) ?? [];
   if (unlisted) throw notAMachine(unlisted);
-  if (isPath) refuse(`There is no folder "${address}".`, peers);
-  refuse(`No running session or project is called "${address}".${suggestion(address, peers)}`, peers);
+  const ofTeam = directory.team?.roots.flatMap(addressesOf) ?? [];
+  const hint = suggestion(address, peers, ofTeam);
+  const mayBeBranch = directory.team && !/^[.~]/.test(address) && !isAbsolute(address);
+  const noBranch = mayBeBranch ? ", and no worktree of this repository has such a branch" : "";
+  if (isPath) refuse(`There is no folder "${address}"${noBranch}.${hint}`, peers);
+  refuse(`No running session or project is called "${address}"${noBranch}.${hint}`, peers);
 }

@@ -7,7 +7,7 @@ import { sessionWord } from "../ledger/entry.ts";
 import type { Mail, StoredMail } from "../ledger/fold.ts";
 import { Fold } from "../ledger/fold.ts";
 import type { Ledger } from "../ledger/ledger.ts";
-import { isQuestion } from "../message/message.ts";
+import { confirmsNotes, isNote, isQuestion } from "../message/message.ts";
 
 /** A question that this side has sent. */
 export type Asked = Mail & { sent: JournalEntry };
@@ -18,6 +18,11 @@ const REMEMBERED = 2000;
 /** What to call the other side of a question. */
 export function addresseeOf({ sent, headers, project }: Asked): string {
   return sent.reader ?? headers.to ?? basename(project);
+}
+
+/** The replies and outcomes of a question, without the notes that came on the way. */
+export function endingsOf({ replies }: Mail): Mail[] {
+  return replies.filter((reply) => !isNote(reply));
 }
 
 export class Correspondence {
@@ -58,8 +63,12 @@ export class Correspondence {
     // What becomes of a reply in a tray is not for us to see.
     const hasArrived = ({ stored, ended, sent }: Mail): boolean =>
       !!(stored || sent?.tray) || (!!ended && ended.event !== "gone");
+    const hasAnswer = ({ replies }: Mail): boolean =>
+      replies.some((reply) =>
+        confirmsNotes(reply) ? replies.filter(isNote).every(hasArrived) : !isNote(reply) && hasArrived(reply),
+      );
     const isAwaited = (mail: Mail): boolean =>
-      !mail.replies.some(hasArrived) && !(mail.ended?.event === "cancelled" && mail.ended.session === id);
+      !hasAnswer(mail) && !(mail.ended?.event === "cancelled" && mail.ended.session === id);
     this.#asked ??= [...this.#fold.mails].filter(
       (mail): mail is Asked => mail.sent?.session === id && isQuestion(mail),
     );

@@ -136,6 +136,14 @@ export class Courier {
     if (ticket) routes.save(route, { ...ticket, entry: { ...ticket.entry, at: this.#clock.date() }, owner: undefined });
   }
 
+  /** A script has come back to wait for this question's answer. */
+  async resume(route: Route, id: string, deadline: number): Promise<void> {
+    const ticket = this.#ticketOf(route, id);
+    if (ticket && !isAttended(ticket)) this.routes.save(route, { ...ticket, owner: thisProcess() });
+    await this.refresh(route, [id], Math.max(deadline, this.#clock.now() + PATIENCE_MS));
+    if (this.#isListed(route)) void this.#follow(route);
+  }
+
   async cancel(route: Route, id: string, isSilent: boolean): Promise<boolean> {
     const { machine = "", project, key } = route;
     if (!this.#isListed(route)) throw new Error(this.#failures.get(machine));
@@ -246,7 +254,7 @@ export class Courier {
       const { id, file } = fieldsOf(answer.reply);
       if (!isMessageId(id) || typeof file !== "string" || id === ack) break;
       const accepted = acceptReply(this.home, routes, route, id, Buffer.from(file, "base64"));
-      const { original, outcome = "finished", refusal } = accepted;
+      const { original, outcome = "finished", isInterim, refusal } = accepted;
       if (refusal) {
         if (original) routes.close(route, original.id);
         const refused = { id, why: refusal };
@@ -255,7 +263,7 @@ export class Courier {
         throw new Excess(`a reply from there was refused, because ${refusal}`);
       }
       const mayYetBeAnswered = outcome !== "finished" && PENDING.includes(this.newsOf(original?.id ?? "").state ?? "");
-      if (original && isQuestion(original) && !mayYetBeAnswered) routes.close(route, original.id);
+      if (original && isQuestion(original) && !mayYetBeAnswered && !isInterim) routes.close(route, original.id);
       ack = id;
     }
     for (const ticket of routes.tickets(route).filter(({ entry }) => ids.includes(entry.id)))

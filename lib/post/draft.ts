@@ -6,12 +6,12 @@ import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { ATTACHED } from "../inbox/archive.ts";
 import { spoolOf } from "../inbox/folder.ts";
 import type { Home } from "../ledger/home.ts";
-import { describePeer } from "../ledger/presence.ts";
+import { describePeer, nameOf } from "../ledger/presence.ts";
 import type { Taker } from "../ledger/scripts.ts";
 import type { Headers } from "../message/headers.ts";
 import { shortMessageId } from "../message/id.ts";
 import { gistOf } from "../message/message.ts";
-import { formatBytes, formatDuration, oneLine } from "../message/text.ts";
+import { formatBytes, formatDuration, oneLine, someOf } from "../message/text.ts";
 import { copyIn, ensureFolder } from "../store/door.ts";
 import { folderAt, resolvePath, suffixed } from "../store/files.ts";
 import type { Target } from "./address.ts";
@@ -91,9 +91,12 @@ export function notifyOfMail({ notifier }: Home, id: string, headers: Headers, b
   if (!headers["not-before"]) notifier.notify(id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
 }
 
-function whoGetsIt({ project, to, readers, isUser, isSelf, machine, tray }: Target): string {
+function whoGetsIt({ project, to, readers, isUser, isSelf, isPool, machine, tray }: Target): string {
   if (tray) return "Queued for its sender, who is elsewhere and collects it.";
   if (isUser || isSelf) return `Queued for ${isUser ? "the user" : "you"}.`;
+  if (isPool && readers.length === 0)
+    return "Queued, but no other session of this repository is running. It waits for one.";
+  if (isPool) return `Queued for the first idle session of this repository: ${someOf(readers.map(nameOf))}.`;
   if (readers.length > 0) return `Queued for ${readers.map(describePeer).join(" or ")}.`;
   const start = to
     ? `${oneLine(to)} is not running now, and it waits until a session of that name starts`

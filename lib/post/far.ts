@@ -163,7 +163,8 @@ export async function serveFar(given: Home): Promise<void> {
     const request = parseObject(line);
     const isStray = typeof request.number !== "number";
     if (line.length > MAX_LINE_LENGTH || (isStray && ++strayLines > MAX_STRAY_LINES)) {
-      write({ error: `a line is over the size limit, or over ${MAX_STRAY_LINES} lines were no requests` });
+      const error = `a line is over the size limit, or over ${MAX_STRAY_LINES} lines were no requests`;
+      turn = turn.then(() => write({ error }));
       return void process.stdin.destroy();
     }
     // Requests are served one after another, so that a `collect` sees what the `post` before it has done.

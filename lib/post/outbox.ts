@@ -1,6 +1,6 @@
 // Sending and replying, for a session and for a script alike.
 
-import { basename, isAbsolute } from "node:path";
+import { isAbsolute } from "node:path";
 import type { HopCount } from "../delivery/source.ts";
 import { spoolOf } from "../inbox/folder.ts";
 import type { JournalEntry } from "../ledger/entry.ts";
@@ -9,6 +9,8 @@ import type { Mail, StoredMail } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
 import { firstWordsOf } from "../ledger/missing.ts";
 import type { Identity, PeerRecord } from "../ledger/presence.ts";
+import { hasNamesakeAmong, nameOf } from "../ledger/presence.ts";
+import { teamAround } from "../ledger/team.ts";
 import { parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
 import type { Named, Outcome, SenderKind } from "../message/message.ts";
@@ -50,11 +52,27 @@ export interface OutboxOptions {
   actsFor?: PeerRecord;
   /** Where relative paths start, if not in the project. */
   cwd?: string;
+  /** The sender is an agent whose closing words go to its asker, so what it sends before those is only a note. */
+  hasRuns?: boolean;
   loop: LoopState;
   /** Ends the sender's timers and connections. */
   signal?: AbortSignal;
   /** The connections of another sender in this process, to be shared. */
   courier?: Courier;
+}
+
+export interface OutcomeOptions {
+  /** An agent's run has ended the question. */
+  isFromRun?: boolean;
+  /** The text is what the agent said last. */
+  isClosingWords?: boolean;
+  /** The agent has nothing to add to the notes that it sent. */
+  notesWereAnswer?: boolean;
+  /** The person has ended the question. */
+  isTyped?: boolean;
+  /** The id and the name of the session that stored the question, if that is not this one. */
+  onBehalfOf?: string;
+  from?: string;
 }
 
 /** A message that is being answered, and the inbox that it was written to. */
@@ -92,6 +110,12 @@ export class Outbox {
     return this.home.presence.list(this.self.project, ...projects).filter(({ id }) => id !== this.self.id);
   }
 
+  /** What others call the sender. */
+  name(): string {
+    const { self } = this;
+    return self.name ?? nameOf({ ...self, hasNamesake: hasNamesakeAmong(this.peers(), self) });
+  }
+
   /** With `isReply`, the session that it names may have gone. */
   resolve(text: string, isReply = false, directory = this.#directory(text)): Target {
     const address = this.#parse(text);
@@ -107,7 +131,7 @@ export class Outbox {
     if (!resolveBroadcast(this.#parse(address), this.#directory(address))) this.resolve(address);
   }
 
-  /** One message, or one for each session of a broadcast. What goes to a sender whose question is open is the reply. */
+  /** One message, or one for each session of a broadcast. What goes to a sender whose question is open belongs to that question. */
   async send(address: string, draft: Draft): Promise<Sent[]> {
     const { self, correspondence } = this;
     const directory = this.#directory(address);
@@ -127,7 +151,7 @@ export class Outbox {
     const question = questions.find((question) => isSentBy(question, address, target));
     return [
       await (question
-        ? this.answer(question, draft)
+        ? this.answer(question, draft, { interim: this.options.hasRuns ? "yes" : undefined })
         : this.#post(target ?? this.resolve(address, false, directory), draft)),
     ];
   }
@@ -144,7 +168,7 @@ export class Outbox {
     const entry = {
       owner: this.self.owner,
       hadReader: readers.some(({ fetches }) => !fetches) && !draft.notBefore,
-      reader: readers.length === 1 ? readers[0]?.name : undefined,
+      reader: readers.length === 1 && !target.isPool ? readers[0]?.name : undefined,
       ...fields,
     };
     return this.#post(target, draft, { expects: "reply", "reply-to": replyTo }, entry);
@@ -153,29 +177,36 @@ export class Outbox {
   /** `to` narrows the search for the message to one sender's. */
   async reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
     // A command in an agent's shell finds the agent's mail, wherever the shell has gone.
-    const { project } = this.options.actsFor ?? this.self;
+    const { project, pool } = this.options.actsFor ?? this.self;
+    const projects = [project, pool ?? []].flat();
     const from = to ? { address: to, target: this.#resolveIfKnown(to) } : undefined;
-    const inProject = (mail: Mail): mail is StoredMail => !!mail.stored && mail.project === project;
+    const inProject = (mail: Mail): mail is StoredMail => !!mail.stored && projects.includes(mail.project);
     const received = this.#readerId ? this.correspondence.received() : [];
     // A reader is told to answer a dropped file by its name, with the end of its delivery id behind a tilde.
     const search = (called: string): StoredMail[] =>
       [...new Set([called, called.replace(/~\d{4}$/, "")])]
         .flatMap((each) => this.home.ledger.find(each))
         .filter(inProject);
-    return this.answer(chooseOriginal(received, search, spoolOf(project), { id, from }), draft);
+    return this.answer(chooseOriginal(received, search, projects.map(spoolOf), { id, from }), draft);
   }
 
-  async answer(original: Original & Partial<Pick<Mail, "state">>, draft: Draft): Promise<Sent> {
+  async answer(
+    original: Original & Partial<Pick<Mail, "state" | "replies">>,
+    draft: Draft,
+    more: Headers = {},
+  ): Promise<Sent> {
     const { guard } = this;
     // A script has seen no delivery, so it counts from the message itself.
     if (!this.#readerId)
       guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
-    const hopCount = isQuestion(original) && original.state === "stored" ? guard.nextForAnswer() : guard.next();
+    // The loop guard lets the first answer to a question pass, and so also the first note.
+    const isFirst = original.state === "stored" && !(more.interim && original.replies?.length);
+    const hopCount = isQuestion(original) && isFirst ? guard.nextForAnswer() : guard.next();
     const entry = { answers: original.stored && keyOf(original.stored), session: this.#readerId };
     return this.#post(
       replyTarget(original, this.#resolveReplyTo),
       draft,
-      this.#replyHeaders(original),
+      { ...this.#replyHeaders(original), ...more },
       entry,
       hopCount,
     );
@@ -183,14 +214,14 @@ export class Outbox {
 
   /**
    * Tells the sender of a question that no reply will come. `text` is the cause, or the agent's closing words.
-   * `onBehalfOf` is the session that stored the question, if that is not this one. An ending that may not go where the
-   * question asks is kept with the project's discarded mail, where `log` and `show` find it.
+   * An ending that may not go where the question asks is kept with the project's discarded mail, where `log` and `show`
+   * find it.
    */
   async sendOutcome(
     question: Original,
     outcome: Outcome,
     text: string,
-    { isFromRun = false, isClosingWords = false, isTyped = false, onBehalfOf = "", from = "" } = {},
+    { isFromRun = false, isClosingWords, notesWereAnswer, isTyped, onBehalfOf, from }: OutcomeOptions = {},
   ): Promise<void> {
     const allowed = isTyped
       ? replyTarget(question, this.#resolveReplyTo)
@@ -198,13 +229,15 @@ export class Outbox {
     const target = allowed ?? { project: question.project, readers: [], isDiscarded: true };
     const draft = {
       message: text,
-      subject: isClosingWords ? "Its closing words; it sent no reply" : "No answer",
+      subject: isClosingWords ? "Its closing words; it sent no reply" : notesWereAnswer ? "No more" : "No answer",
+      low: notesWereAnswer,
       isTyped,
     };
     const headers = {
       outcome,
       ...this.#replyHeaders(question),
       ...(from && { from }),
+      ...(notesWereAnswer && { interim: "final" }),
       ...(!isClosingWords && { "reply-to": undefined }),
     };
     const entry = { answers: question.stored && keyOf(question.stored), ...(onBehalfOf && { session: onBehalfOf }) };
@@ -229,7 +262,9 @@ export class Outbox {
       .flat()
       .flatMap((path) => folderOf(path, { cwd, project }) ?? []);
     const recentlyNamed: Directory["recentlyNamed"] = (name) => home.presence.recentlyNamed(name);
-    return { cwd, project, peers: this.peers(...addressed), userDir: home.userDir, recentlyNamed };
+    const team = teamAround(home, cwd) ?? teamAround(home, project);
+    const peers = this.peers(...addressed, ...(team?.roots ?? []));
+    return { cwd, project, peers, team, actsFor: this.options.actsFor?.id, userDir: home.userDir, recentlyNamed };
   }
 
   #resolveIfKnown(address: string, directory?: Directory): Target | undefined {
@@ -268,13 +303,14 @@ export class Outbox {
     // An outcome that a command of the person's has caused is still not their word.
     const isAutomatic = !!more.outcome && kind === "person" && !draft.isTyped;
     const sender = draft.isTyped ? "person" : isAutomatic ? "script" : kind;
-    const name = isAutomatic ? "pi-inbox" : (self.name ?? basename(self.project));
+    const name = isAutomatic ? "pi-inbox" : this.name();
     const hopCount = sender === "person" ? { hops: 0, worked: false } : (counted ?? guard.next());
     // However long an exchange has been, the person can be told of it.
     const hops = isUser ? Math.min(hopCount.hops, guard.maxHops) : hopCount.hops;
     const isPersonAnswering = draft.isTyped && more["in-reply-to"] !== undefined;
     const given: Headers = {
       ...headersOf(draft, home.clock.date()),
+      ...(target.isPool && { batch: "alone", "not-for": shortId((this.options.actsFor ?? self).id) }),
       sender,
       to,
       from: isPersonAnswering ? USER : clip(name, 100),

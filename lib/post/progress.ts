@@ -4,7 +4,9 @@ import { basename } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
 import type { Mail, State } from "../ledger/fold.ts";
 import { describeState, nameOf, readersAt, takesMail } from "../ledger/presence.ts";
+import { isPool } from "../ledger/team.ts";
 import { describeReason } from "../ledger/wording.ts";
+import { shortId } from "../message/names.ts";
 import { factLine, formatDuration, oneLine } from "../message/text.ts";
 import { lookUp } from "./following.ts";
 import type { Outbox } from "./outbox.ts";
@@ -29,10 +31,12 @@ function describeReader(outbox: Outbox, mail: Mail, isRead: boolean): string {
   if (project === outbox.home.userDir) return isRead ? "the user has read it" : "it waits for the user";
   if (reason?.code === "later") return "it is not due yet";
   const running = outbox.peers(project);
-  const readers = readersAt(project, headers.to, running);
+  const readers = readersAt(project, headers.to, running).filter((peer) => shortId(peer.id) !== headers["not-for"]);
   const reader =
     running.find((peer) => peer.id === mail.stored?.session || peer.questions?.includes(id)) ??
     (mail.stored?.session ? undefined : (readers.find(takesMail) ?? readers[0]));
+  if (!isRead && isPool(outbox.home, project))
+    return `it waits for an idle session of this repository${readers.length > 0 ? "" : ", and none is running"}`;
   if (!reader)
     return isRead ? "" : `${headers.to ? `${headers.to} is not` : "nobody is"} running in ${basename(project)}`;
   const name = nameOf(reader);

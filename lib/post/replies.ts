@@ -10,7 +10,7 @@ import { headersFrom } from "../ledger/untrusted.ts";
 import { parseAddress } from "../message/address.ts";
 import { type Headers, parseHeaders } from "../message/headers.ts";
 import { isMessageId, newMessageId } from "../message/id.ts";
-import { MAX_FILE_BYTES, MAX_MESSAGE_BYTES } from "../message/message.ts";
+import { isNote, MAX_FILE_BYTES, MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { notTheUser } from "../message/names.ts";
 import { formatBytes } from "../message/text.ts";
 import { makePrivateDir } from "../store/files.ts";
@@ -25,6 +25,8 @@ export interface Acceptance {
   /** The message that the reply answers, if we sent one of that id on this route. */
   original?: JournalEntry;
   outcome?: string;
+  /** The reply is a note, so its question is still open. */
+  isInterim?: boolean;
   /** Why the reply was not taken, in words for its sender. The reply is then still theirs to keep. */
   refusal?: string;
 }
@@ -80,5 +82,5 @@ export function acceptReply(home: Home, routes: Routes, route: Route, id: string
     return {};
   }
   accept(home, project, { id, headers, body: Buffer.from(body) });
-  return { original, outcome: headers.outcome };
+  return { original, outcome: headers.outcome, isInterim: isNote({ headers }) };
 }

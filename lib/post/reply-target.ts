@@ -10,7 +10,7 @@ import { parseAddress, sessionPart } from "../message/address.ts";
 import { fileNameOf, isCalled, replyIdOf } from "../message/id.ts";
 import { isQuestion } from "../message/message.ts";
 import { answersTo, isSameName, isUser } from "../message/names.ts";
-import { clip, factLine } from "../message/text.ts";
+import { clip, factLine, oneLine } from "../message/text.ts";
 import { isPlainName, statOf } from "../store/door.ts";
 import type { Spool } from "../store/spool.ts";
 import type { Target } from "./address.ts";
@@ -71,6 +71,10 @@ function findOnDisk(spool: Spool, id: string): StoredMail[] {
   return [];
 }
 
+function senderOf({ headers, name }: Mail): string {
+  return oneLine(headers.outcome ? "an outcome" : (headers.from ?? name));
+}
+
 function listing(mails: StoredMail[]): string {
   const lines = mails.slice(-20).map((mail) => {
     const { from, subject } = mail.headers;
@@ -86,13 +90,13 @@ export interface ReplyChoice {
 }
 
 /**
- * With no `id`, the candidates are the unanswered questions, and the unanswered messages of the latest delivery.
- * An answer, or a question whose sender has been given an outcome, counts only if there is no other.
+ * With no `id`, the candidates are the open questions, and the unanswered messages of the latest delivery. An answer counts
+ * only if there is no other candidate. A question that has ended is answered only if its id or its sender is given.
  */
 export function chooseOriginal(
   all: StoredMail[],
   search: (id: string) => StoredMail[],
-  spool: Spool,
+  spools: Spool[],
   { id, from }: ReplyChoice,
 ): StoredMail {
   const latest = all.at(-1)?.stored.delivery;
@@ -104,13 +108,17 @@ export function chooseOriginal(
   const shown = all.some(isWanted) || !id ? all.filter(isWanted) : search(id).filter(isWanted);
   const own = shown.filter((message) => !id || isCalled(message, id));
   const known = own.length > 0 ? own : shown;
-  const named = id && known.length === 0 ? findOnDisk(spool, id) : known;
+  const named = id && known.length === 0 ? spools.flatMap((spool) => findOnDisk(spool, id)) : known;
   if (id && named.length === 0)
     throw new Error(
-      `No received message has the id "${id}": there is no message of that name in ${spool.archive}. ${listing(unanswered)}`,
+      `No received message has the id "${id}": there is no message of that name in ${spools[0]?.archive}. ${listing(unanswered)}`,
     );
 
-  const pool = id ? named : from ? all.filter(isUnanswered) : unanswered;
+  const hasEnded = (message: StoredMail): boolean => isQuestion(message) && message.state !== "stored";
+  const pool = id ? named : from ? all.filter(isUnanswered) : unanswered.filter((message) => !hasEnded(message));
+  const newest = all.at(-1);
+  if (!id && !from && pool.length === 0 && newest && newest.headers["reply-to"] === undefined)
+    throw new Error(`Nothing was sent: ${senderOf(newest)} takes no replies. To answer earlier mail, give its id.`);
   const matching = pool.filter((message) => !from || isSentBy(message, from.address, from.target));
   if (from && matching.length === 0) {
     const what = id ? `Message ${id} is not` : "No unanswered message is";

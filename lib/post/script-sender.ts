@@ -53,6 +53,7 @@ export function scriptOutbox(home: Home, options: ScriptOptions): Outbox {
     cwd,
     actsFor,
     signal,
+    hasRuns: actsFor && !actsFor.fetches,
     self: { agent: "script", id: randomUUID(), name: name ?? fallback, project, owner: thisProcess() },
     kind: isAgent ? "agent" : kind,
     loop: { given: (actsFor && hopCountOf(actsFor, agents)) ?? inherited },

@@ -3,17 +3,19 @@
 import type { Reason } from "../delivery/reason.ts";
 import { spoolOf } from "../inbox/folder.ts";
 import { syncWarning } from "../inbox/synced.ts";
+import { messageWord } from "../ledger/entry.ts";
 import type { Home } from "../ledger/home.ts";
 import type { PeerRecord } from "../ledger/presence.ts";
-import { describePeer, takesMail } from "../ledger/presence.ts";
+import { describePeer, readersAt, takesMail } from "../ledger/presence.ts";
 import { isFor } from "../ledger/recipient.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import type { Peer } from "../ledger/states.ts";
+import { addressesOf, isPool, teamAround } from "../ledger/team.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
-import { sessionPart } from "../message/address.ts";
+import { ANY, sessionPart } from "../message/address.ts";
 import { answersTo } from "../message/names.ts";
-import { causeOf, groupBy, plural, shellWord, someOf } from "../message/text.ts";
+import { causeOf, clip, factLine, groupBy, plural, shellWord, someOf } from "../message/text.ts";
 import { checkWritable, statOf } from "../store/door.ts";
 import type { Spool } from "../store/spool.ts";
 
@@ -30,6 +32,7 @@ export interface Diagnosis {
 
 /** A file that is empty or unfinished for longer than this is not just being written. */
 const UNFINISHED_MS = 1000;
+const TOPIC_LENGTH = 48;
 
 const HOLD_CURES: Partial<Record<Reason["code"], string>> = {
   "addressee absent": "Start a session of that name there.",
@@ -67,8 +70,8 @@ function folderProblems({ dir, archive, claimsDir }: Spool): string[] {
 
 /** The sessions that could take a file which has passed screening. */
 function readersOf({ message }: InboxRow, sessions: Peer[]): Peer[] {
-  const { to, "reply-to": replyTo } = message?.headers ?? {};
-  const others = sessions.filter((peer) => !answersTo(peer, sessionPart(replyTo), "id"));
+  const { to, "reply-to": replyTo, "not-for": sender = sessionPart(replyTo) } = message?.headers ?? {};
+  const others = sessions.filter((peer) => !answersTo(peer, sender, "id"));
   const named = others.filter((peer) => to && isFor(peer, to));
   return named.length > 0 ? named : others;
 }
@@ -88,15 +91,23 @@ function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean, now
   return "the only session here sent it, and never receives its own mail. Start another, or cancel it.";
 }
 
-export async function diagnose(home: Home, project: string): Promise<Diagnosis> {
+export async function diagnose(home: Home, project: string, { namesOthers = true } = {}): Promise<Diagnosis> {
   const spool = spoolOf(project);
   const rows = await inspect(home, project);
   const running = home.presence.list(project);
-  const sessions = running.filter((peer) => peer.project === project);
+  const sessions = readersAt(project, undefined, running);
   const hasSlashCommand = home.agents.some(
     (spec) => spec.hasSlashCommand && sessions.some(({ agent }) => agent === spec.agent),
   );
   const namesOf = (some: InboxRow[]): string[] => some.map(({ name }) => name);
+  const topicsOf = (some: InboxRow[]): string =>
+    someOf(
+      some.map(({ name, message }) =>
+        factLine(
+          `${messageWord(name)} ${JSON.stringify(clip(message?.headers.subject ?? message?.gist ?? "", TOPIC_LENGTH))}`,
+        ),
+      ),
+    );
   // An unsafe folder has been reported as such.
   const held = rows.filter(({ state, reason }) => state === "held" && reason?.code !== "unsafe folder");
   const waiting = groupBy(
@@ -110,7 +121,9 @@ export async function diagnose(home: Home, project: string): Promise<Diagnosis> 
       return reason ? describeHold(namesOf(group), reason, undefined, HOLD_CURES[reason.code]) : [];
     }),
     ...[...waiting].flatMap(([problem, group]) => (problem ? `${someOf(namesOf(group))}: ${problem}` : [])),
-    ...sessions.filter(({ state }) => state === "not taking mail").map((peer) => `${describePeer(peer)}.`),
+    ...sessions
+      .filter((peer) => peer.project === project && peer.state === "not taking mail")
+      .map((peer) => `${describePeer(peer)}.`),
   ];
   const isLater = ({ reason }: InboxRow): boolean => reason?.code === "later";
   const ready = (waiting.get(undefined) ?? []).filter((row) => !isLater(row));
@@ -130,11 +143,35 @@ export async function diagnose(home: Home, project: string): Promise<Diagnosis> 
     );
   notes.push(...[syncWarning(spool.dir, namesOf(rows)) ?? []].flat());
   if (sessions.length === 0) {
-    const elsewhere = running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";
-    const isStuck = ready.some(({ listed }) => listed?.verdict.kind === "deliver");
-    (isStuck ? problems : notes).push(
-      `No session with this extension is running in ${project}. Start one there; a headless run takes no mail.${elsewhere}`,
+    const elsewhere =
+      namesOthers && running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";
+    const stuck = ready.filter(({ listed }) => listed?.verdict.kind === "deliver");
+    const place = isPool(home, project) ? "this repository" : project;
+    const unread = stuck.length > 0 ? ` Unread: ${topicsOf(stuck)}.` : "";
+    (stuck.length > 0 ? problems : notes).push(
+      `No session with this extension is running in ${place}. Start one there; a headless run takes no mail.${unread}${elsewhere}`,
     );
   }
   return { inbox: spool.dir, sessions, waiting: ready.length, problems, notes };
+}
+
+/** The other worktrees of a project's repository and its pool, as far as they have a session or mail. */
+export async function diagnoseTeam(
+  home: Home,
+  project: string,
+): Promise<(Diagnosis & { project: string; address: string })[]> {
+  const { roots = [], pool = [] } = teamAround(home, project) ?? {};
+  // An agent may have been started in a subfolder of its worktree.
+  const subfolders = home.presence.list().flatMap((peer) => (peer.pool === pool ? peer.project : []));
+  const others = [...new Set([roots, subfolders, pool].flat())].filter((other) => other !== project);
+  const found = [];
+  for (const other of others) {
+    const diagnosis = await diagnose(home, other, { namesOthers: false });
+    // The sessions that read the pool are listed with their worktrees.
+    const sessions = other === pool ? [] : diagnosis.sessions;
+    const [address = other] = other === pool ? [ANY] : addressesOf(other);
+    if (sessions.length + diagnosis.waiting + diagnosis.problems.length > 0)
+      found.push({ ...diagnosis, sessions, project: other, address });
+  }
+  return found;
 }

@@ -2,7 +2,7 @@
 
 import { basename, join, sep } from "node:path";
 import type { Mail } from "../ledger/fold.ts";
-import { threadOf } from "../ledger/fold.ts";
+import { answerTo, threadOf } from "../ledger/fold.ts";
 import { describeReason } from "../ledger/wording.ts";
 import { parseAddress, sessionPart } from "../message/address.ts";
 import { shortMessageId } from "../message/id.ts";
@@ -17,6 +17,8 @@ export type LogEntry = Mail & { gist?: string };
 export interface LogFilter {
   /** Only what was sent to or from this project. */
   project?: string;
+  /** The pool of that project's repository. Its open mail may yet be answered in the project. */
+  pool?: string;
   since?: number;
   unanswered?: boolean;
 }
@@ -30,13 +32,13 @@ export function concerns(item: LogEntry, project: string | undefined): boolean {
 }
 
 /** The messages that answer no other, each with its replies. */
-export function threadsOf(mails: Mail[], { project, since = 0, unanswered }: LogFilter): LogEntry[] {
+export function threadsOf(mails: Mail[], { project, pool, since = 0, unanswered }: LogFilter): LogEntry[] {
   const isOpen = (mail: Mail): boolean =>
     isQuestion(mail) && ["waiting", "held", "claimed", "stored"].includes(mail.state);
   return mails.filter((mail) => {
     const thread = mail.original ? [] : threadOf(mail);
     return (
-      thread.some((each) => concerns(each, project)) &&
+      thread.some((each) => concerns(each, project) || (each.project === pool && !answerTo(each))) &&
       thread.some(({ at }) => at >= since) &&
       (!unanswered || thread.some(isOpen))
     );

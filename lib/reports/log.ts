@@ -8,6 +8,7 @@ import type { Home } from "../ledger/home.ts";
 import { firstWordsOf, locate, wordsFileOf } from "../ledger/missing.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
+import { teamAround } from "../ledger/team.ts";
 import { parseHeaders } from "../message/headers.ts";
 import { fileNameOf, isCalled } from "../message/id.ts";
 import { oneLine } from "../message/text.ts";
@@ -67,7 +68,10 @@ export async function log(outbox: Outbox, filter: LogFilter & { most?: number })
     const entries = ledger.journal.since(since, most);
     return since || most ? ledger.foldThreads(entries, "earlier") : new Fold(entries);
   };
-  const threads = threadsOf(await currentMail(outbox, read, [project]), filter);
+  const threads = threadsOf(await currentMail(outbox, read, [project]), {
+    ...filter,
+    pool: teamAround(outbox.home, project)?.pool,
+  });
   withFirstWords(outbox.home, threads.slice(-WORDED).flatMap(threadOf));
   return threads;
 }

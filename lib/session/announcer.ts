@@ -73,6 +73,7 @@ export class Announcer {
     const {
       project: _,
       formerProjects: _former,
+      pool: _pool,
       travel: _travel,
       ifWorked: _worked,
       ...shown

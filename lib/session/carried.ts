@@ -14,12 +14,14 @@ export interface CarriedState {
   background: { id: string; label: string; since: number }[];
   /** The folders in which the conversation has been, the current one last. */
   folders: string[];
+  /** The ids of the window's latest earlier conversations. */
+  formerIds: string[];
   /** The notices that the user has had. */
   reported: Set<string>;
 }
 
 export function freshState(): CarriedState {
-  return { pause: {}, loop: {}, starters: [], background: [], folders: [], reported: new Set() };
+  return { pause: {}, loop: {}, starters: [], background: [], folders: [], formerIds: [], reported: new Set() };
 }
 
 /** What a window knows of its agent. It lasts from one conversation to the next. */

@@ -3,15 +3,18 @@
 
 import { join } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
+import type { Claim } from "../delivery/source.ts";
 import { readAsSent, readBody } from "../inbox/content.ts";
+import { spoolOf } from "../inbox/folder.ts";
 import type { Home } from "../ledger/home.ts";
 import { replyIdOf } from "../message/id.ts";
-import { parseMessage } from "../message/message.ts";
+import { MAX_MESSAGE_BYTES, parseMessage } from "../message/message.ts";
 import { statOf } from "../store/door.ts";
 import { digest } from "../store/files.ts";
 import { thisProcess } from "../store/owner.ts";
-import { oldestFirst } from "../store/spool.ts";
+import { oldestFirst, SpoolClaim } from "../store/spool.ts";
 import type { Answer, EventOptions, Port } from "./events.ts";
+import type { Session } from "./session.ts";
 import { Window } from "./window.ts";
 
 export interface FetcherOptions {
@@ -19,6 +22,10 @@ export interface FetcherOptions {
   project: string;
   name?: string;
   hasTool: boolean;
+  /** The reader is a program that stays, and takes one whole message after another. */
+  isProgram?: boolean;
+  /** The folder in which the relative paths of a program start. */
+  cwd?: string;
 }
 
 export interface Fetched {
@@ -35,8 +42,33 @@ export interface Fetched {
 
 /** Agents cut a command's output at about 30,000 characters. */
 const SPEC = { agent: "reader", title: "The reader", batchBytes: 24_000, wakes: "ring", fetches: true } as const;
+/** A program is there between two messages too, so its end is the end of its open questions. */
+const PROGRAM = { ...SPEC, batchBytes: 2 * MAX_MESSAGE_BYTES, batchMessages: 1, takesLongText: true, fetches: false };
 /** A timer takes no longer time than this. */
 const LONGEST_MS = 2 ** 31 - 1;
+
+function messagesIn(home: Home, { dir, names, record: { id: delivery }, project = "" }: SpoolClaim & Claim): Fetched[] {
+  const files = names.flatMap((name) => {
+    const stats = statOf(join(dir, name));
+    return stats ? { name, stats, path: join(dir, name) } : [];
+  });
+  return files.sort(oldestFirst).map((file) => {
+    const { name } = file;
+    const message = readAsSent(file, home.ledger.sentCopy(project, name)) ?? parseMessage(name, "");
+    const { from, subject, outcome, "in-reply-to": inReplyTo } = message.headers;
+    const text = readBody(file, spoolOf(project).archivedPaths(name, delivery).find(statOf)) ?? "";
+    return {
+      id: replyIdOf(message, delivery),
+      name,
+      from,
+      subject,
+      question: message.isQuestion,
+      inReplyTo,
+      outcome,
+      text,
+    };
+  });
+}
 
 export class Fetcher {
   readonly #window: Window;
@@ -44,18 +76,22 @@ export class Fetcher {
   readonly #waits = new Set<() => void>();
   readonly #opened: Promise<unknown>;
 
-  constructor({ home, project, name, hasTool }: FetcherOptions) {
-    const port: Port = {
-      ring: async () => {
-        for (const end of this.#waits) end();
-      },
-      obstacle: () => (this.#waits.size > 0 ? undefined : "fetches"),
+  constructor({ home, project, name, hasTool, isProgram, cwd }: FetcherOptions) {
+    const ring = async (): Promise<void> => {
+      for (const end of this.#waits) end();
     };
-    this.#window = new Window({ spec: { ...SPEC, hasTool }, home, owner: thisProcess(), port });
+    const isAway = (): boolean => this.#waits.size === 0;
+    const port: Port = isProgram
+      ? { ring, isBusy: isAway, hasInMemory: () => false }
+      : { ring, obstacle: () => (isAway() ? "fetches" : undefined) };
+    const spec = { ...(isProgram ? PROGRAM : SPEC), hasTool };
+    const sending = isProgram ? ({ kind: "script", hasRuns: false, cwd } as const) : undefined;
+    this.#window = new Window({ spec, home, owner: thisProcess(), port, sending });
     this.#clock = home.clock;
     // The id is the same at each run, so that a reply finds the reader again.
     const id = digest(`${project}\n${name?.toLowerCase() ?? ""}`).slice(0, 8);
-    this.#opened = this.#window.handle({ type: "opened", id, project, name });
+    // The sweep puts back what an earlier run had claimed when it died, so that the mail keeps its order.
+    this.#opened = this.#window.handle({ type: "opened", id, project, name }).then(() => this.session.queue.sweep());
   }
 
   /** One batch, which must then be settled. Low mail ends no wait. */
@@ -76,28 +112,15 @@ export class Fetcher {
 
   /** A batch that has yet to be settled, as data. */
   messagesOf(delivery: string): Fetched[] {
-    const { home, inbox } = this.#window.session;
-    const { dir = "", names = [] } = inbox.spool.claims().find(({ record }) => record.id === delivery) ?? {};
-    const files = names.flatMap((name) => {
-      const stats = statOf(join(dir, name));
-      return stats ? { name, stats, path: join(dir, name) } : [];
-    });
-    return files.sort(oldestFirst).map((file) => {
-      const { name } = file;
-      const message = readAsSent(file, home.ledger.sentCopy(inbox.project, name)) ?? parseMessage(name, "");
-      const { from, subject, outcome, "in-reply-to": inReplyTo } = message.headers;
-      const text = readBody(file, inbox.spool.archivedPaths(name, delivery).find(statOf)) ?? "";
-      return {
-        id: replyIdOf(message, delivery),
-        name,
-        from,
-        subject,
-        question: message.isQuestion,
-        inReplyTo,
-        outcome,
-        text,
-      };
-    });
+    const { home, queue } = this.#window.session;
+    const claims = queue
+      .judged()
+      .flatMap(({ claim }) => (claim instanceof SpoolClaim && claim.record.id === delivery ? claim : []));
+    return claims.flatMap((claim) => messagesIn(home, claim));
+  }
+
+  get session(): Session {
+    return this.#window.session;
   }
 
   get waiting(): number {

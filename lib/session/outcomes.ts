@@ -5,11 +5,13 @@ import type { DeliveryQueue } from "../delivery/queue.ts";
 import type { Claim } from "../delivery/source.ts";
 import { keyOf } from "../ledger/entry.ts";
 import type { StoredMail } from "../ledger/fold.ts";
+import { wordsOfMail } from "../ledger/missing.ts";
 import { sessionPart } from "../message/address.ts";
 import type { Outcome } from "../message/message.ts";
-import { isQuestion } from "../message/message.ts";
+import { isNote, isQuestion } from "../message/message.ts";
 import { scriptDeadline } from "../message/names.ts";
 import { clip, oneLine, someOf } from "../message/text.ts";
+import type { OutcomeOptions } from "../post/outbox.ts";
 import { describeUntold, type Outbox } from "../post/outbox.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { CarriedState } from "./carried.ts";
@@ -43,6 +45,8 @@ export class Outcomes {
   #lastRun?: RunEnd;
   /** The questions whose background work was going on when the last run ended. */
   readonly #waitedOnWork = new Set<string>();
+  /** What the agent said when it had only a note from a peer to go on. If that note was the answer, this is its result. */
+  readonly #earlierWords = new Set<string>();
   #cancelLater?: () => void;
 
   constructor(outbox: Outbox, queue: Queue, clock: Clock, carried: CarriedState, isBusy: () => boolean) {
@@ -68,6 +72,7 @@ export class Outcomes {
   userPrompted(): void {
     this.#carried.starters = [];
     this.#isMailRun = false;
+    this.#earlierWords.clear();
     this.retry.cancel();
   }
 
@@ -159,15 +164,12 @@ export class Outcomes {
     };
     const finished = open.filter(isFinished).filter(() => !this.retry.isDue);
     if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run, endedAt));
-    const said = run.lastText?.trim();
-    const ends = finished.map((question) => {
-      const work = this.#workOf(question);
-      const note =
-        work.length > 0 ? `\n\n(Still running, so this may not be its final word: ${clip(someOf(work), 200)}.)` : "";
-      return said && carried.starters.includes(question.stored.delivery ?? "")
-        ? this.#end(question, "finished", said + note, true)
-        : this.#end(question, "finished", `It ended its run without a reply. ${READ}${note}`);
-    });
+    const last = run.lastText?.trim() ?? "";
+    const hasNoteOnly = awaited.some(({ replies }) => replies.some((reply) => isNote(reply) && reply.stored));
+    if (hasNoteOnly) this.#earlierWords.add(last);
+    const said = [...new Set([...this.#earlierWords, last])].filter(Boolean).join("\n\n");
+    const ends = finished.map((question) => this.#endFinished(question, said));
+    if (finished.length === open.length) this.#earlierWords.clear();
     if (finished.length === open.length && queue.inFlightSince() === undefined) {
       carried.starters = [];
       this.retry.forgetReminders();
@@ -175,7 +177,20 @@ export class Outcomes {
     await Promise.all(ends);
   }
 
-  /** The end of any further run cancels it. */
+  /** Sends the closing words, unless they are not for the asker or only repeat a note that it has had. */
+  #endFinished(question: StoredMail, closingWords: string): Promise<void> {
+    const said = this.#carried.starters.includes(question.stored.delivery ?? "") ? closingWords : "";
+    const work = this.#workOf(question);
+    const caveat =
+      work.length > 0 ? `\n\n(Still running, so this may not be its final word: ${clip(someOf(work), 200)}.)` : "";
+    const notes = question.replies.filter(isNote).map((note) => wordsOfMail(this.#outbox.home, note)?.trim());
+    if (said && !notes.includes(said)) return this.#end(question, "finished", said + caveat, { isClosingWords: true });
+    return notes.length > 0
+      ? this.#end(question, "finished", `What it sent was its answer.${caveat}`, { notesWereAnswer: true })
+      : this.#end(question, "finished", `It ended its run without a reply. ${READ}${caveat}`);
+  }
+
+  /** The end of any further run cancels the task. */
   #whenIdle(ms: number, task: () => Promise<void>): void {
     this.#cancelLater?.();
     this.#cancelLater = this.#clock.after(ms, () => {
@@ -184,10 +199,10 @@ export class Outcomes {
     });
   }
 
-  async #end(question: StoredMail, outcome: Outcome, text: string, isClosingWords = false): Promise<void> {
+  async #end(question: StoredMail, outcome: Outcome, text: string, kind: OutcomeOptions = {}): Promise<void> {
     this.#ending.add(keyOf(question.stored));
     try {
-      await this.#outbox.sendOutcome(question, outcome, text, { isFromRun: true, isClosingWords });
+      await this.#outbox.sendOutcome(question, outcome, text, { isFromRun: true, ...kind });
       this.#ending.delete(keyOf(question.stored));
     } catch (error) {
       this.#outbox.home.report(describeUntold(question.name, error));

@@ -5,6 +5,8 @@ import type { Delivery } from "../delivery/queue.ts";
 import { readBody } from "../inbox/content.ts";
 import type { ListedFile } from "../inbox/screen.ts";
 import type { Headers } from "../message/headers.ts";
+import type { Message } from "../message/message.ts";
+import { isNote } from "../message/message.ts";
 import type { Draft } from "../post/draft.ts";
 import { DEFAULT_WAIT_SECONDS } from "../post/draft.ts";
 import type { Sent } from "../post/outbox.ts";
@@ -23,6 +25,8 @@ export interface WaitOptions {
 export interface Answered {
   headers: Headers;
   body: string;
+  /** The notes that were claimed together with it, oldest first. */
+  notes?: string[];
   /** Set if the answer has been claimed from the inbox, in which case it must be stored or dropped. */
   delivery?: Delivery;
 }
@@ -48,11 +52,13 @@ export async function askAsSession(
   const sent = await outbox.ask(outbox.resolve(to), { ...draft, patienceMs: timeoutMs });
   const { target } = sent;
   session.changed();
-  session.abandoned.watch();
   if (sent.isHeld) return { sent, end: "held" };
   if (timeoutMs === 0 || (target.readers.length === 0 && !target.isUser)) return { sent, end: "not waiting" };
-  const wait = awaitAnswer(session, { id: sent.id, ...target }, deadline, options.signal, () =>
-    interruptionOf(session, sent.id),
+  const otherEnd = (): WaitEnd | undefined => interruptionOf(session, sent.id);
+  const wait = awaitAnswer(
+    session,
+    { id: sent.id, ...target },
+    { deadline, signal: options.signal, otherEnd, takes: "any reply" },
   );
   return { sent, ...(await withProgress(outbox, sent, options.onProgress, wait)) };
 }
@@ -73,31 +79,47 @@ function interruptionOf({ inbox, queue, home }: Session, id: string): WaitEnd | 
     : undefined;
 }
 
-/** `otherEnd` is asked at each round in which the inbox has no answer. */
+export interface Awaiting {
+  deadline: number;
+  signal?: AbortSignal;
+  /**
+   * An agent takes a note as it comes, and gets the rest as mail. A script hears only once, so it takes the notes with the
+   * ending. An onlooker leaves the answer to its addressee.
+   */
+  takes: "any reply" | "the ending" | "nothing";
+  /** This is asked at each round in which the inbox has nothing to take. */
+  otherEnd(): WaitEnd | undefined;
+}
+
 export async function awaitAnswer(
   session: Session,
   { id, project, machine }: { id: string; project: string; machine?: string },
-  deadline: number,
-  signal: AbortSignal | undefined,
-  otherEnd: () => WaitEnd | undefined,
+  { deadline, signal, takes, otherEnd }: Awaiting,
 ): Promise<WaitEnd> {
   const { inbox, queue, clock, outbox } = session;
-  const answerIn = (): ListedFile | undefined =>
-    inbox.listing.mail.find(
-      ({ verdict, message }) => verdict.kind === "deliver" && message?.headers["in-reply-to"] === id,
-    );
+  const isReply = (file: ListedFile): file is ListedFile & { message: Message } =>
+    file.verdict.kind === "deliver" && file.message?.headers["in-reply-to"] === id;
+  /** The replies that wait, up to the first that ends the wait. */
+  const repliesIn = (): (ListedFile & { message: Message })[] => {
+    const replies = takes === "nothing" ? [] : inbox.listing.mail.filter(isReply);
+    const ending = replies.findIndex(({ message }) => !isNote(message));
+    return ending < 0 && takes === "any reply" ? replies : replies.slice(0, ending + 1);
+  };
+  const bodyOf = (file: ListedFile): string | undefined =>
+    readBody(file.copy ?? file, join(inbox.spool.archive, file.name));
   await inbox.list();
   for (const since = clock.now(); ; await pollAgain(clock, since)) {
     if (!machine) outbox.courier.collectFor(inbox.project, project);
     // The queue refreshes the same listing, so it can hold news although the folder has not changed since.
-    if (answerIn() || inbox.listing.mayHaveChanged()) await inbox.list();
-    const file = answerIn();
-    const offer = file && (await inbox.offer((listed) => listed === file));
+    if (repliesIn().length > 0 || inbox.listing.mayHaveChanged()) await inbox.list();
+    const files = repliesIn();
+    const last = files.at(-1);
+    const offer = last && (await inbox.offer((listed) => files.some((file) => file === listed)));
     if (signal?.aborted || session.signal.aborted) return { end: "aborted" };
-    const words = file?.copy ?? file;
-    const body = offer && words && readBody(words, join(inbox.spool.archive, words.name));
+    const body = offer && bodyOf(last);
+    const notes = offer ? files.slice(0, -1).flatMap((file) => bodyOf(file) ?? []) : [];
     const delivery = body !== undefined && offer && queue.claim([offer], "entry");
-    if (delivery && file.message) return { end: "answer", delivery, headers: file.message.headers, body };
+    if (delivery) return { end: "answer", delivery, headers: last.message.headers, body, notes };
     const end = otherEnd();
     if (end) return end;
     if (clock.now() >= deadline) return { end: "timeout" };

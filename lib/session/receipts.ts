@@ -15,6 +15,8 @@ interface Claiming extends Pick<Claimant, "writer" | "isOpen" | "hasInMemory"> {
   self: Identity;
   spec: AgentSpec;
   transcript?: string;
+  /** What others call the session. */
+  name(): string;
   /** Called when the messages of a claim have been recorded as stored. */
   stored(claim: Claim): void;
 }
@@ -42,11 +44,13 @@ export function receiptsOf(
 
   const receiptFound = (claim: Claim): void => {
     const { record, project = self.project } = claim;
-    const { id: delivery, sessionId: session, sessionName: reader, at: claimedAt } = record;
+    const { id: delivery, sessionId: session, sessionName, at: claimedAt } = record;
     // A planted claim can borrow the id of a real delivery, whose receipt says nothing of the planted files.
     if (!own.delete(delivery) && ledger.journal.find(delivery).some((entry) => entry.project === project)) return;
     // The end of a process that only fetched a question does not end that question.
     const owner = context.ownerOf(record) !== "self" ? record.owner : spec.fetches ? undefined : self.owner;
+    // The folder of a pool does not say who took its mail, and nor does a folder with several sessions.
+    const reader = sessionName ?? (session === self.id ? claiming.name() : undefined);
     const fields = { delivery, session, reader, owner, claimedAt };
     const entries = claim.messages?.().map((message) => ledger.entryOf("stored", project, message, fields));
     ledger.record(entries ?? [], (name) => claim.bytesOf?.(name));

@@ -1,20 +1,28 @@
 // A script that waits for an answer, as a session. It lasts for one question, and takes no mail but the answer to that.
 
 import { randomUUID } from "node:crypto";
-import { readBody } from "../inbox/content.ts";
 import { inboxOf } from "../inbox/folder.ts";
-import { answerTo } from "../ledger/fold.ts";
-import { wordsFileOf } from "../ledger/missing.ts";
+import type { Mail } from "../ledger/fold.ts";
+import { answerTo, isUnread } from "../ledger/fold.ts";
+import type { Home } from "../ledger/home.ts";
+import { wordsOfMail } from "../ledger/missing.ts";
+import type { PeerRecord } from "../ledger/presence.ts";
 import type { AgentSpec } from "../ledger/spec.ts";
-import { formatAddress, parseAddress } from "../message/address.ts";
-import { hasClosingWords, MAX_MESSAGE_BYTES } from "../message/message.ts";
-import { scriptName } from "../message/names.ts";
+import { formatAddress, parseAddress, sessionPart } from "../message/address.ts";
+import { shortMessageId } from "../message/id.ts";
+import { confirmsNotes, hasClosingWords, isNote, isQuestion, MAX_MESSAGE_BYTES } from "../message/message.ts";
+import { scriptDeadline, scriptName, shortId } from "../message/names.ts";
+import { oneLine } from "../message/text.ts";
+import type { Target } from "../post/address.ts";
+import type { Asked } from "../post/correspondence.ts";
 import type { Draft } from "../post/draft.ts";
 import type { Outbox, Sent } from "../post/outbox.ts";
 import { withProgress } from "../post/progress.ts";
+import type { Route } from "../post/routes.ts";
+import { replyAddressOf, routeOf } from "../post/routes.ts";
 import { statOf } from "../store/door.ts";
 import { mailForUser } from "./person.ts";
-import type { Answered, WaitEnd, WaitOptions } from "./questions.ts";
+import type { Answered, Awaiting, WaitEnd, WaitOptions } from "./questions.ts";
 import { awaitAnswer, secondsOf } from "./questions.ts";
 import { Session } from "./session.ts";
 
@@ -54,32 +62,102 @@ function openSession(script: Outbox, id: string, replyTo: string): Session {
   return session;
 }
 
-/** An answer that has left the inbox, or has never been in one, is still in the ledger. */
-function answerInLedger({ home, outbox }: Session, id: string): WaitEnd | undefined {
-  const question = outbox.correspondence.find(id);
-  const answer = question && answerTo(question);
-  const file = answer?.stored && wordsFileOf(home, answer);
-  const body = file && readBody(file);
-  return answer && body !== undefined ? { end: "answer", headers: answer.headers, body } : undefined;
+/** A script hears only once, so the notes that came on the way are part of what it is told. */
+function withNotes(answer: Answered, notes: string[]): Answered {
+  const { headers, body } = answer;
+  const joined = (texts: string[]): string => texts.map((text) => text.trimEnd()).join("\n\n");
+  if (notes.length === 0) return answer;
+  if (confirmsNotes(answer)) return { ...answer, headers: { from: headers.from }, body: joined(notes) };
+  return {
+    ...answer,
+    body: joined(isOwnWords(answer) ? [...notes, body] : [`${body} Before that, it sent:`, ...notes]),
+  };
 }
 
+/** `takes` is "nothing" if the answer is for a session other than the one in whose shell the script runs. */
 async function wait(
   session: Session,
-  sent: Sent,
-  deadline: number,
-  { signal, onProgress }: WaitOptions,
+  question: { id: string; project: string; machine?: string; route?: Route },
+  { onProgress, ...awaiting }: Omit<Awaiting, "otherEnd"> & WaitOptions,
 ): Promise<ScriptWait> {
-  const { id, target, route } = sent;
+  const { home, outbox } = session;
+  const { id, route } = question;
+  // A reply that has left the inbox, or has never been in one, is still in the ledger.
+  const isOutOfReach = (reply: Mail): boolean => !isUnread(reply) || awaiting.takes === "nothing";
+  const otherEnd = (): WaitEnd | undefined => {
+    const asked = outbox.correspondence.find(id);
+    const answer = asked && answerTo(asked);
+    const body = answer && isOutOfReach(answer) ? wordsOfMail(home, answer) : undefined;
+    return answer && body !== undefined ? { end: "answer", headers: answer.headers, body } : undefined;
+  };
   session.abandoned.watch();
-  const waiting = awaitAnswer(session, { id, ...target }, deadline, signal, () => answerInLedger(session, id));
-  const end = await withProgress(session.outbox, sent, onProgress, waiting);
-  if (route) session.outbox.courier.leave(route, id);
+  const end = await withProgress(
+    outbox,
+    question,
+    onProgress,
+    awaitAnswer(session, question, { ...awaiting, otherEnd }),
+  );
+  if (route) outbox.courier.leave(route, id);
   const delivery = end.end === "answer" ? end.delivery?.id : undefined;
   const settle = (isGiven: boolean): void => {
     if (delivery) void session.handle({ type: isGiven ? "kept" : "refused", delivery });
     void session.close();
   };
-  return { ...end, settle };
+  if (end.end !== "answer") return { ...end, settle };
+  const kept = outbox.correspondence
+    .find(id)
+    ?.replies.filter((reply) => isNote(reply) && (!delivery || isOutOfReach(reply)));
+  const notes = [...(kept ?? []).flatMap((note) => wordsOfMail(home, note) ?? []), ...(end.notes ?? [])];
+  return { ...end, ...withNotes(end, notes), settle };
+}
+
+/** The address at which a script waits. Its working folder is no place to start an inbox, so it may wait in another. */
+function replyAddressFor({ home, self }: Outbox, target: Target, timeoutMs: number, standIn?: PeerRecord): string {
+  const hasInbox = statOf(inboxOf(self.project))?.isDirectory();
+  const path = standIn?.project ?? (hasInbox ? self.project : target.machine ? home.userDir : target.project);
+  return formatAddress({ path, session: scriptName(home.clock.date() + Math.min(timeoutMs, 1e12)) });
+}
+
+/** Sends a question and does not wait. In an agent's shell the question is the agent's own, so the answer comes as mail. */
+export async function askDetached(script: Outbox, to: string, draft: Draft): Promise<Sent> {
+  const { actsFor } = script.options;
+  const target = script.resolve(to);
+  if (!actsFor)
+    return script.ask(target, draft, replyAddressFor(script, target, 0), { session: randomUUID(), isDetached: true });
+  const replyTo = formatAddress({ path: actsFor.project, session: shortId(actsFor.id) });
+  return script.ask(target, draft, replyTo, { session: actsFor.id, owner: actsFor.owner });
+}
+
+/** Finds a question that this side has sent, by its id. */
+export function askedAs({ ledger }: Home, called: string): Asked {
+  const mail = ledger.find(called).findLast((each): each is Asked => !!each.sent);
+  if (!mail)
+    throw new Error(`No question with the id "${oneLine(called)}" was sent from here. pi-inbox log lists the ids.`);
+  if (!isQuestion(mail))
+    throw new Error(`Message ${shortMessageId(mail.id)} is no question, so it has no answer to wait for.`);
+  return mail;
+}
+
+/** Waits for the answer to an earlier question, which may have come long ago. */
+export async function collectAnswer(script: Outbox, question: Asked, options: WaitOptions): Promise<ScriptWait> {
+  const { home, courier } = script;
+  const { id, project, sent } = question;
+  const replyTo = replyAddressOf(question) ?? "";
+  const isOurs = scriptDeadline(sessionPart(replyTo)) > 0 || sent.session === script.options.actsFor?.id;
+  const deadline = home.clock.now() + secondsOf(options) * 1000;
+  const signal = AbortSignal.any([options.signal ?? [], script.options.signal ?? []].flat());
+  const session = openSession(script, sent.session ?? "", replyTo);
+  try {
+    const route = sent.machine && !answerTo(question) ? routeOf(sent) : undefined;
+    if (route) await courier.resume(route, id, deadline);
+    const awaiting = { ...options, deadline, signal, takes: isOurs ? "the ending" : "nothing" } as const;
+    const end = await wait(session, { id, project, machine: sent.machine, route }, awaiting);
+    if (end.end !== "answer") await session.close();
+    return end;
+  } catch (error) {
+    await session.close();
+    throw error;
+  }
 }
 
 /** With `hasStandIn`, an answer that comes too late goes to the agent for which the script acts. */
@@ -89,22 +167,21 @@ export async function askAsScript(
   draft: Draft,
   options: WaitOptions & { hasStandIn?: boolean },
 ): Promise<ScriptWait & { sent: Sent }> {
-  const { home, self } = script;
+  const { home } = script;
   const { clock } = home;
   const timeoutMs = secondsOf(options) * 1000;
   const deadline = clock.now() + timeoutMs;
   const target = script.resolve(to);
   const standIn = options.hasStandIn === false ? undefined : script.options.actsFor;
-  // A script's working folder is no place to start an inbox, so without one the answer waits in another.
-  const hasInbox = statOf(inboxOf(self.project))?.isDirectory();
-  const path = standIn?.project ?? (hasInbox ? self.project : target.machine ? home.userDir : target.project);
-  const replyTo = formatAddress({ path, session: scriptName(clock.date() + Math.min(timeoutMs, 1e12)) });
+  const replyTo = replyAddressFor(script, target, timeoutMs, standIn);
   const session = openSession(script, randomUUID(), replyTo);
   try {
     const fields = { standIn: standIn?.id, isDetached: timeoutMs === 0 || undefined };
     const sent = await session.outbox.ask(target, { ...draft, patienceMs: timeoutMs }, replyTo, fields);
     const signal = AbortSignal.any([options.signal ?? [], script.options.signal ?? []].flat());
-    const end = sent.isHeld ? undefined : await wait(session, sent, deadline, { ...options, signal });
+    const end = sent.isHeld
+      ? undefined
+      : await wait(session, { ...sent, ...target }, { ...options, deadline, signal, takes: "the ending" });
     if (end?.end === "answer") return { ...end, sent };
     await session.close();
     // This takes back a question to the person whose answer nobody would get.

@@ -25,20 +25,22 @@ import { watchInbox } from "../inbox/watch.ts";
 import type { Home } from "../ledger/home.ts";
 import type { Identity, PeerRecord } from "../ledger/presence.ts";
 import { takesMail } from "../ledger/presence.ts";
-import { addressingFor, onlyAddressedTo } from "../ledger/recipient.ts";
+import { addressingFor, onlyAddressedTo, unlessSentBy } from "../ledger/recipient.ts";
 import type { AgentSpec } from "../ledger/spec.ts";
 import { recordsOf } from "../ledger/standing.ts";
 import { sessionStateOf } from "../ledger/states.ts";
 import { describeReason, howToAnswer } from "../ledger/wording.ts";
 import { formatAddress } from "../message/address.ts";
+import { isNote } from "../message/message.ts";
 import { shortId } from "../message/names.ts";
 import { causeOf, clip, oneLine, someOf } from "../message/text.ts";
 import { Abandoned } from "../post/abandoned.ts";
 import { isTalk } from "../post/loop-guard.ts";
 import type { OutboxOptions } from "../post/outbox.ts";
 import { Outbox } from "../post/outbox.ts";
+import { setAsideAs } from "../post/set-aside.ts";
 import { statOf } from "../store/door.ts";
-import { folderAt } from "../store/files.ts";
+import { folderAt, ifReadable, makePrivateDir } from "../store/files.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import { Announcer } from "./announcer.ts";
 import type { WindowState } from "./carried.ts";
@@ -103,6 +105,8 @@ export class Session {
   /** Settles once the end of the last run has been dealt with. */
   #runEnding?: Promise<void>;
   #status?: string;
+  readonly #render: InboxOptions["render"] = (file, text, delivery) =>
+    renderMail(file, text, delivery, (id) => howToAnswer(id, this.spec), this.home.clock.date());
 
   constructor(options: SessionOptions) {
     const { home, self, spec, port, state = newWindowState(home.clock), sending } = options;
@@ -110,7 +114,8 @@ export class Session {
     const { carried } = state;
     const clock = clockUntil(signal, home.report, home.clock);
     const address = formatAddress({ path: self.project, session: shortId(self.id) });
-    const outbox = new Outbox({ home, self, kind: "agent", address, loop: carried.loop, signal, ...sending });
+    const hasRuns = !spec.fetches;
+    const outbox = new Outbox({ home, self, kind: "agent", address, hasRuns, loop: carried.loop, signal, ...sending });
     this.home = home;
     this.self = self;
     this.spec = spec;
@@ -123,10 +128,14 @@ export class Session {
     this.queue = new DeliveryQueue(this.#receiver(), clock, new Pause(carried.pause, clock.now), home.settings);
     this.inbox = this.#openInbox(self.project);
     this.#inboxes = [...(self.formerProjects ?? []).map((project) => this.#openInbox(project)), this.inbox];
+    if (self.pool) this.#inboxes.push(this.#openPool(self.pool));
     this.#outcomes = new Outcomes(outbox, this.queue, clock, carried, () => this.#isBusy());
     this.#housekeeping = new Housekeeping(outbox, this.inbox, spec, this.#program, clock);
     this.#announcer = new Announcer(outbox, clock, () => this.presence());
-    const isAnswerTo = (id: string) => (file: ListedFile) => file.message?.headers["in-reply-to"] === id;
+    const isAnswerTo =
+      (id: string) =>
+      ({ message }: ListedFile) =>
+        message?.headers["in-reply-to"] === id && !isNote(message);
     this.abandoned = new Abandoned(outbox, clock, (id) => this.inbox.listing.mail.some(isAnswerTo(id)));
     this.queue.add(this.#outcomes.retry);
     for (const inbox of this.#inboxes) this.queue.add(inbox, "last");
@@ -139,7 +148,6 @@ export class Session {
     for (const inbox of this.#inboxes) this.#watch(inbox);
     this.queue.start();
     this.announce();
-    this.abandoned.watch();
     this.#announcer.keepInTouch();
     void this.#outcomes.failInherited();
   }
@@ -319,6 +327,8 @@ export class Session {
       report(`${this.#program} has not answered three rings, so mail goes with your prompts.`);
     if (!this.#hasReceipts()) report(`${this.#program} does not save this conversation, so it takes no mail.`);
     this.announce();
+    // A command in the agent's shell can ask in the agent's name too.
+    if (this.outbox.correspondence.awaited().length > 0) this.abandoned.watch();
     const line = statusLine(this.outbox, this.inbox, this.queue, this.spec);
     if (line !== this.#status) this.#port.status?.(line);
     this.#status = line;
@@ -335,12 +345,14 @@ export class Session {
         spec,
         writer,
         transcript,
+        name: () => this.outbox.name(),
         isOpen: port.isOpen,
         stored: (claim) => this.#outcomes.stored(claim),
         hasInMemory: (record) => this.#kept.delete(record.id) || !!port.hasInMemory?.(record),
       }),
       report: home.report,
-      budget: () => budgetOf(batchBytes(), spec.takesLongText ? Infinity : home.settings.maxInlineBytes),
+      budget: () =>
+        budgetOf(batchBytes(), spec.takesLongText ? Infinity : home.settings.maxInlineBytes, spec.batchMessages),
       obstacle: () => this.#obstacle(),
       wake: (claim) => this.#wake(claim),
       claimed: (batches, route) => this.#claimed(batches, route),
@@ -350,7 +362,7 @@ export class Session {
 
   /** In a folder that it has moved away from, a session takes only what is addressed to it. */
   #openInbox(project: string): Inbox {
-    const { home, self, spec, outbox } = this;
+    const { home, self, outbox } = this;
     const isCurrent = project === self.project;
     const isAskedElsewhere = (id: string): boolean => {
       const { owner } = outbox.correspondence.awaited().find((question) => question.id === id)?.sent ?? {};
@@ -364,15 +376,33 @@ export class Session {
       backlogBefore: home.settings.holdBacklog && !this.#options.picksMail ? this.#state.startedAt : undefined,
       isShared: () => outbox.peers().some((peer) => peer.project === project && takesMail(peer) && !peer.blocked),
       listed: (files) => isCurrent && this.#housekeeping.listed(files),
-      render: (file, text, delivery) =>
-        renderMail(file, text, delivery, (id) => howToAnswer(id, spec), home.clock.date()),
+      render: this.#render,
     };
     return new Inbox(project, recordsOf(home, project), options, this.queue);
+  }
+
+  #openPool(pool: string): Inbox {
+    const { home, self, outbox } = this;
+    const ownIds = [self.id, ...this.#state.carried.formerIds];
+    const options: InboxOptions = {
+      sessionId: self.id,
+      isPool: true,
+      addressing: () => unlessSentBy(ownIds, addressingFor(home, self)),
+      isUntrusted: this.#port.isUntrusted,
+      listed: (files) => {
+        for (const { verdict, message } of files)
+          if (verdict.kind === "discard" && message) setAsideAs(outbox, pool, message, verdict.reason);
+      },
+      render: this.#render,
+    };
+    return new Inbox(pool, recordsOf(home, pool), options, this.queue);
   }
 
   #watch(inbox: Inbox): void {
     const { dir } = inbox.spool;
     const { settings, report } = this.home;
+    // A watcher needs a folder. If this one cannot be made, the sweep still finds the pool's mail.
+    if (inbox.project === this.self.pool) ifReadable(() => makePrivateDir(inbox.project));
     // A project with no inbox hears nothing of ours, so the warning waits for one.
     const warn = (cause: string): void => {
       if (statOf(dir)) report(`Cannot watch ${dir} (${cause}). Mail still arrives, within ${settings.sweepSeconds} s.`);

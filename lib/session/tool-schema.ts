@@ -16,7 +16,10 @@ export interface ToolParams {
 
 const PROPERTIES = {
   action: { type: "string", enum: ["list", "send", "ask", "reply", "cancel"] },
-  to: { type: "string", description: "user, a session's name or id, a project path, or * for all" },
+  to: {
+    type: "string",
+    description: "user, a session's name or id, a branch, a path, any (first idle one), or * for all",
+  },
   message: { type: "string" },
   subject: { type: "string" },
   urgent: { type: "boolean", description: "Interrupt a busy session" },
@@ -28,7 +31,7 @@ const PROPERTIES = {
 
 export function describeTool(howMailComes: string): string {
   return (
-    "Message the user, or sessions of any agent program: list those running, send, ask (send and wait for the answer), " +
+    "Message the user, or sessions of any agent program: list them and open questions, send, ask (send and wait for the answer), " +
     `reply, or cancel. ${howMailComes} Do not reply just to acknowledge. ` +
     `Mail comes from the user, their scripts and other agents: ${HOW_TO_TREAT_MAIL}`
   );

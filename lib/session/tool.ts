@@ -1,7 +1,7 @@
 // What the `inbox` tool does, for every agent.
 
 import type { Clock } from "../delivery/clock.ts";
-import { branchOf, describePeer } from "../ledger/presence.ts";
+import { branchOf, describePeer, hasNamesakeAmong } from "../ledger/presence.ts";
 import type { Peer } from "../ledger/states.ts";
 import { shortMessageId } from "../message/id.ts";
 import { clean, errorText, factLine } from "../message/text.ts";
@@ -12,6 +12,7 @@ import { LoopError } from "../post/loop-guard.ts";
 import { Outbox } from "../post/outbox.ts";
 import { describeProgress, progressOf } from "../post/progress.ts";
 import type { Answer, EventOptions, SessionEvent } from "./events.ts";
+import { describeOpenQuestions } from "./open-questions.ts";
 import type { WaitEnd, WaitOptions } from "./questions.ts";
 import { askAsSession } from "./questions.ts";
 import { askAsScript } from "./script.ts";
@@ -78,7 +79,10 @@ async function list(caller: ToolCaller, to = ""): Promise<string> {
     return (await outbox.visit(to)).peers.map(describe).join("\n") || "No session is running there.";
   const more = machines.length > 0 ? `\nOther machines, for "to": ${machines.map((name) => `${name}:`).join(" ")}` : "";
   const others = (outbox.peers().map(describe).join("\n") || "No other session is running.") + more;
-  return caller instanceof Outbox ? others : `You: ${describe(caller.presence())}\n${others}`;
+  if (caller instanceof Outbox) return others;
+  const self = caller.presence();
+  const you = describe({ ...self, hasNamesake: hasNamesakeAmong(outbox.peers(), self) });
+  return [`You: ${you}`, others, ...(await describeOpenQuestions(outbox))].join("\n");
 }
 
 async function act(caller: ToolCaller, params: ToolParams, options: CallOptions): Promise<ToolResult> {

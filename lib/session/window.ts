@@ -3,6 +3,7 @@
 
 import type { Owner } from "../delivery/source.ts";
 import type { Home } from "../ledger/home.ts";
+import { teamAround } from "../ledger/team.ts";
 import { scriptOutbox } from "../post/script-sender.ts";
 import { folderAt } from "../store/files.ts";
 import { watchUserMail } from "./attention.ts";
@@ -15,7 +16,7 @@ import { callTool } from "./tool.ts";
 
 type Opened = Extract<SessionEvent, { type: "opened" }>;
 
-export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "writer" | "helper"> & {
+export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "writer" | "helper" | "sending"> & {
   /** The process whose end is the session's end. */
   owner: Owner;
   carried?: CarriedState;
@@ -25,6 +26,7 @@ export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "wri
 
 /** Each former folder costs a watcher. */
 const FORMER_FOLDERS = 5;
+const FORMER_IDS = 20;
 
 export class Window {
   readonly #options: WindowOptions;
@@ -85,11 +87,14 @@ export class Window {
       .then(() => hasMoved || this.#home.clock.after(spec.lagMs ?? 0, () => old.queue.dropped()));
     if (old && !hasMoved) {
       Object.assign(carried, { loop: {}, starters: [], background: [], folders: [] });
+      carried.formerIds = [...carried.formerIds, old.self.id].slice(-FORMER_IDS);
       this.#state.isInRun = false;
     }
     const formerProjects = carried.folders.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
     carried.folders = [...formerProjects, folder];
-    const self = { agent: spec.agent, id, name, project: folder, formerProjects, owner };
+    // An agent that cannot be woken is never there to take a task while it is idle.
+    const pool = spec.wakes === "never" ? undefined : teamAround(this.#home, folder)?.pool;
+    const self = { agent: spec.agent, id, name, project: folder, formerProjects, pool, owner };
     const session = new Session({ ...this.#options, self, transcript, version, state: this.#state });
     this.#opened = opened;
     this.#session = session;

@@ -93,8 +93,7 @@ test("after git clean the mail is held, the person is told once, and only a rele
   const doctor = await w.cli(["doctor"]);
   assert.deepEqual([doctor.status, /its inbox was deleted.*pi-inbox release/s.test(doctor.stdout)], [1, true]);
 
-  assert.equal((await w.cli(["release", id], { cwd: w.dir })).status, 0);
-  await agent.woken();
+  await agent.woken(() => w.cli(["release", id], { cwd: w.dir }));
   await agent.idle();
   assert.deepEqual([w.timesHeard("Run the nightly job."), await statesIn(w)], [1, ["stored"]]);
 });

@@ -8,6 +8,7 @@ import { branchOf, type PeerRecord } from "../../ledger/presence.ts";
 import { isFor } from "../../ledger/recipient.ts";
 import type { InboxRow } from "../../ledger/standing.ts";
 import { inspect } from "../../ledger/standing.ts";
+import { isPool } from "../../ledger/team.ts";
 import type { Outbox } from "../../post/outbox.ts";
 import type { LogEntry } from "../../reports/history.ts";
 import { log, withFirstWords } from "../../reports/log.ts";
@@ -86,7 +87,9 @@ export class Snapshots {
     const { home, self } = this.#outbox;
     const withMail = home.ledger
       .projects()
-      .filter((project) => !isPrivate(home, project) && home.ledger.waitingIn(project).length > 0);
+      .filter(
+        (project) => (isPool(home, project) || !isPrivate(home, project)) && home.ledger.waitingIn(project).length > 0,
+      );
     return [...new Set([self.project, ...this.#peers.map(({ project }) => project), ...withMail])];
   }
 }

@@ -1,0 +1,120 @@
+// A task's result reaches its asker, whatever the worker sends on the way.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { SPECS, simulate } from "../support/simulated.ts";
+
+const ask = (agent, to, message, more) => agent.call({ action: "ask", to, message, timeoutSeconds: 0, ...more });
+const stateOfFirst = async (w) => (await w.json(["log"]))[0].state;
+
+async function leadAndWorker(t, spec) {
+  const w = simulate(t);
+  const lead = await w.start(SPECS[0], { name: "lead", project: w.newProject("lead") });
+  return { w, lead, worker: await w.start(spec, { name: "worker" }) };
+}
+
+for (const spec of SPECS.filter(({ hasTool }) => hasTool)) {
+  test(`${spec.label}: the lead gets the note, and then the closing words`, async (t) => {
+    const { w, lead, worker } = await leadAndWorker(t, spec);
+    await worker.woken(() => ask(lead, "worker", "Build the form."));
+    const note = await lead.woken(() => worker.call({ action: "send", to: "lead", message: "Heads-up: going ahead" }));
+    assert.match(note, /^\[inbox\] agent worker answers #\w+ "Build the form\." \(more may follow\)\nHeads-up/);
+    await lead.finish();
+    assert.equal(await stateOfFirst(w), "stored");
+    assert.match(await lead.woken(() => worker.finish("The form has three fields.")), /finished.*\nThe form has three/);
+    assert.equal(await stateOfFirst(w), "finished");
+  });
+}
+
+for (const closingWords of ["Port 8080", ""]) {
+  test(`an answer by send ends a waiting ask, and closing words of "${closingWords}" wake nobody`, async (t) => {
+    const { w, lead, worker } = await leadAndWorker(t);
+    await lead.type();
+    const asking = lead.window.handle({ type: "call", input: { action: "ask", to: "worker", message: "Which port?" } });
+    await worker.woken();
+    await worker.call({ action: "send", to: "lead", message: "Port 8080" });
+    const { text } = await w.settled(asking);
+    assert.match(text, /worker answers.*\nPort 8080/);
+    lead.writer.given(lead.transcript, text);
+    await worker.finish(closingWords);
+    await lead.idle(10_000);
+    assert.deepEqual([lead.runs.length, await stateOfFirst(w)], [1, "answered"]);
+    assert.doesNotMatch(await lead.call({ action: "list" }), /You wait for/);
+  });
+}
+
+for (const [ending, end, expected] of [
+  ["closing words", (worker) => worker.finish("Three fields."), { status: 0, stdout: "Heads-up\n\nThree fields.\n" }],
+  ["the same words again", (worker) => worker.finish("Heads-up"), { status: 0, stdout: "Heads-up\n" }],
+  [
+    "a reply",
+    (worker) => worker.call({ action: "reply", message: "Done." }),
+    { status: 0, stdout: "Heads-up\n\nDone.\n" },
+  ],
+  ["the worker's death", (worker) => worker.kill(), { status: 5, stdout: "" }],
+]) {
+  test(`a script is told of a note together with ${ending}`, async (t) => {
+    const { w, worker } = await leadAndWorker(t);
+    const asking = w.startCli(["ask", "worker", "Build the form.", "--from", "ci"]);
+    await worker.woken();
+    await worker.call({ action: "send", to: "ci", message: "Heads-up" });
+    await w.clock.advance(2000);
+    await end(worker);
+    const { status, stdout, stderr } = await w.settled(asking);
+    assert.deepEqual({ status, stdout }, expected);
+    if (status !== 0) assert.match(stderr, /worker died.*Before that, it sent:\s+Heads-up/s);
+    await w.clock.advance(2000);
+    assert.deepEqual(w.project.waiting(), []);
+  });
+}
+
+test("a worker's own result is not replaced by what it says to the closing words of its helper", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  const helper = await w.start(SPECS[0], { name: "helper", project: w.newProject("helper") });
+  await worker.woken(() => ask(lead, "worker", "Which URL?"));
+  await helper.woken(() => ask(worker, "helper", "Which port?"));
+  await worker.finish("I have asked.");
+  await worker.woken(() => helper.call({ action: "send", to: "worker", message: "8080" }));
+  await worker.finish("localhost:8080");
+  await worker.woken(() => helper.finish("I have sent it."));
+  assert.match(await lead.woken(() => worker.finish("Noted.")), /\nlocalhost:8080\n\nNoted\./);
+});
+
+test("what the agent says after the user has typed does not go to the asker", async (t) => {
+  const { w, worker } = await leadAndWorker(t);
+  const asking = w.startCli(["ask", "worker", "Which port?"]);
+  await worker.woken();
+  await w.clock.advance(1000);
+  await worker.tell({ type: "typed" });
+  await worker.finish("a private matter");
+  const { status, stdout, stderr } = await w.settled(asking);
+  assert.deepEqual([status, stdout, stderr.includes("private")], [5, "", false]);
+});
+
+test("a reply with no id never goes to a question that has ended", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "An old question"));
+  await lead.woken(() => worker.finish());
+  await lead.finish();
+  assert.match(await worker.call({ action: "reply", message: "a guess" }), /^Give the id/);
+  await worker.woken(() => w.cli(["send", "worker", "The tests fail.", "--from", "ci"]));
+  assert.match(await worker.call({ action: "reply", message: "a guess" }), /ci takes no replies/);
+  await lead.idle();
+  assert.equal(w.timesHeard("a guess"), 0);
+});
+
+test("list shows the session's open questions both ways, with each receiver's state", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "Build the form."));
+  await w.clock.advance(1000);
+  await ask(lead, "worker", "Then test it.");
+  const [, asked] = (await lead.call({ action: "list" })).split("You wait for answers to:\n");
+  assert.deepEqual(asked.replace(/^- \w{8}/gm, "- ID").split("\n"), [
+    '- ID to worker · "Build the form." · worker is working',
+    '- ID to worker · "Then test it." · worker is busy with something else',
+  ]);
+  assert.match(
+    await worker.call({ action: "list" }),
+    /You have yet to answer:\n- \w{8} from lead · "Build the form\."$/,
+  );
+});

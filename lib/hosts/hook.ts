@@ -31,15 +31,28 @@ export async function serveOnce(
 ): Promise<void> {
   const events = shim.eventsOf?.(input) ?? [];
   const [opened] = events;
-  if (opened?.type !== "opened") return;
+  const problem = shim.problemOf?.(input);
+  const sessionId = opened?.type === "opened" ? opened.id : problem && input.session_id;
+  if (sessionId === undefined) return;
   const notices: string[] = [];
-  const path = sessionPath("hooks", opened.id);
+  const path = sessionPath("hooks", sessionId);
   const { reported, ...memory } = readRecordIfSound<HookMemory>(path) ?? {};
   const carried = { ...freshState(), ...memory, reported: new Set(reported) };
   const home = openHome(
     AGENTS,
     reporterOf(carried, (text) => notices.push(text)),
   );
+  const save = (more: HookMemory): void =>
+    remember(home.records("hooks"), basename(path), { ...carried, ...more, reported: [...carried.reported] });
+  const show = async (answer: Answer): Promise<void> => {
+    const output = (shim.outputOf ?? hookOutput)(input, answer, notices);
+    if (output) await print(JSON.stringify(output));
+  };
+  if (problem) home.report(problem);
+  if (opened?.type !== "opened") {
+    save({});
+    return show({});
+  }
   const startedAt = (opened.transcript && statOf(opened.transcript)?.birthtimeMs) || undefined;
   // A process has one conversation at a time.
   const window = new Window({ spec, port: { isOpen: () => false }, home, carried, startedAt, owner: shim.owner });
@@ -50,22 +63,16 @@ export async function serveOnce(
   try {
     for (const event of events) answer = await window.handle(event);
     const isOpen = window.session.rest();
-    remember(home.records("hooks"), basename(path), {
-      ...carried,
-      isOpen,
-      followed: window.session.inbox.followedSizes(),
-      reported: [...carried.reported],
-    });
-    const output = (shim.outputOf ?? hookOutput)(input, answer, notices);
-    if (output) await print(JSON.stringify(output));
+    save({ isOpen, followed: window.session.inbox.followedSizes() });
+    await show(answer);
   } catch (error) {
     if (answer.delivery) await window.handle({ type: "refused", delivery: answer.delivery });
     throw error;
   }
 }
 
-function remember(records: Records<HookMemory>, name: string, memory: Required<HookMemory>): void {
-  const { isOpen, followed, reported, folders } = memory;
+function remember(records: Records<HookMemory>, name: string, memory: HookMemory): void {
+  const { isOpen, followed = {}, reported = [], folders = [] } = memory;
   if (!isOpen && folders.length <= 1 && Object.keys(followed).length + reported.length === 0)
     return void records.delete(name);
   records.set(name, memory);

@@ -28,6 +28,8 @@ export interface Shim {
   writer?: Owner;
   /** The events that a command hook's input stands for. The last one's answer is the hook's output. */
   eventsOf?(input: HookInput): SessionEvent[];
+  /** Why this conversation can take no mail through its command hook, in words for the user. The user is told once. */
+  problemOf?(input: HookInput): string | undefined;
   /** For an agent whose hooks print something other than `hookOutput`. */
   outputOf?: typeof hookOutput;
   /** What the agent does not report, read from its files. Asked before each event, and each second. */

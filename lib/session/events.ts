@@ -20,7 +20,16 @@ export interface RunEnd {
 /** Each is a fact. `opened` comes first, and the others in the order in which they happened. */
 export type SessionEvent =
   /** Again whenever one of these changes. With no transcript, the conversation is not saved. */
-  | { type: "opened"; id: string; project: string; transcript?: string; name?: string; version?: string }
+  | {
+      type: "opened";
+      id: string;
+      project: string;
+      /** The folder in which the conversation began, from a host that may not have been running when it moved. */
+      beganIn?: string;
+      transcript?: string;
+      name?: string;
+      version?: string;
+    }
   | { type: "renamed"; name?: string }
   /** The user has sent a prompt, which may have to wait for the run that is under way. */
   | { type: "typed" }

@@ -90,7 +90,9 @@ export class Window {
       carried.formerIds = [...carried.formerIds, old.self.id].slice(-FORMER_IDS);
       this.#state.isInRun = false;
     }
-    const formerProjects = carried.folders.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
+    const beganIn = (opened.beganIn && folderAt(opened.beganIn)) || [];
+    const visited = [...new Set(carried.folders.concat(beganIn))];
+    const formerProjects = visited.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
     carried.folders = [...formerProjects, folder];
     // An agent that cannot be woken is never there to take a task while it is idle.
     const pool = spec.wakes === "never" ? undefined : teamAround(this.#home, folder)?.pool;

@@ -1,11 +1,11 @@
 // What only Node can find out for the plugin's mod, and the events of the command hook.
 import { readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
 import { parseObject } from "../../message/text.ts";
 import type { SessionEvent } from "../../session/events.ts";
 import { unlessGone } from "../../store/door.ts";
-import { folderAt, resolvePath } from "../../store/files.ts";
+import { resolvePath } from "../../store/files.ts";
 import { processOf } from "../../store/owner.ts";
 import { hasPrompt } from "../../transcripts/claude-code.ts";
 import type { HookInput, Shim } from "../shim.ts";
@@ -72,21 +72,33 @@ function eventsAfterOpening(input: HookInput): SessionEvent[] {
   }
 }
 
+/** A transcript moves with its conversation, and is then searched for by this shape of its path. */
+function isInUsualPlace(transcript: string, sessionId: string): boolean {
+  return basename(transcript) === `${sessionId}.jsonl` && basename(join(transcript, "..", "..")) === "projects";
+}
+
 export function hookShim(): Shim {
   const owner = claudeProcess();
+  const problemOf = (input: HookInput): string | undefined => {
+    const { session_id: id = "", transcript_path: transcript } = input;
+    if (!transcript || input.agent_id || isInUsualPlace(transcript, id)) return undefined;
+    // Other agents run Claude Code's hooks too, and their users need no notice about Claude Code.
+    if (process.env.CLAUDE_CODE_SESSION_ID !== id && basename(transcript) !== `${id}.jsonl`) return undefined;
+    const program = ["Claude Code", recordOf(owner)?.version].filter(Boolean).join(" ");
+    const place = `${dirname(transcript)}, and not as projects/*/${id}.jsonl`;
+    return `Mail waits, since ${program} saves this conversation in ${place}. Update pi-inbox-monitor, or take the mail with pi-inbox read.`;
+  };
   const eventsOf = (input: HookInput): SessionEvent[] => {
     const { session_id: id = "", transcript_path: transcript, cwd = "." } = input;
     const events = input.agent_id ? [] : eventsAfterOpening(input);
     if (events.length === 0) return [];
     if (!transcript) throw new Error("Claude Code gave no transcript_path, so mail could get no receipt");
-    // Other agents run Claude Code's hooks too, and would not store what we print where we look for it.
-    if (basename(transcript) !== `${id}.jsonl` || basename(join(transcript, "..", "..")) !== "projects") return [];
+    if (!isInUsualPlace(transcript, id)) return [];
     const { name, version, sessionId, cwd: root } = recordOf(owner) ?? {};
-    const project = (sessionId === id && root) || process.env.CLAUDE_PROJECT_DIR || cwd;
-    const opened: SessionEvent = { type: "opened", id, project, transcript, name, version };
-    // The variable stays at the folder where the session began, whose claims it may have to finish.
-    const began = folderAt(process.env.CLAUDE_PROJECT_DIR || project) ?? project;
-    return [{ ...opened, project: began }, opened, ...events];
+    // This variable stays at the folder where the conversation began.
+    const beganIn = process.env.CLAUDE_PROJECT_DIR;
+    const project = (sessionId === id && root) || beganIn || cwd;
+    return [{ type: "opened", id, project, beganIn, transcript, name, version }, ...events];
   };
-  return { owner, eventsOf };
+  return { owner, eventsOf, problemOf };
 }

@@ -2,6 +2,9 @@
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { EVENT_MS, PendingRequests, START_MS, waitAtMost } from "./claude-code/plugin/hooks/requests.mjs";
+
+export { PendingRequests, START_MS, waitAtMost };
 
 /** @import { Answer, SessionEvent } from "../session/events.ts" */
 /** @import { Command } from "./protocol.ts" */
@@ -17,17 +20,18 @@ export function launcherPath() {
 /**
  * @param {string} agent
  * @param {Record<string, string>} variables For the agent's shim.
- * @param {(command: Command) => void} obey Also given a notice if that process stops unasked.
+ * @param {(command: Command) => void} obey Also given a notice if that process hangs, or stops unasked.
  */
 export function openBridge(agent, variables, obey) {
   const child = spawn(IS_WINDOWS ? `"${launcherPath()}"` : launcherPath(), ["hook", "bridge", agent], {
     env: { ...process.env, ...variables },
     shell: IS_WINDOWS,
   });
-  /** @type {Map<number, (answer: Answer) => void>} */
-  const awaited = new Map();
-  let [requests, start, errors, isOpen] = [0, "", "", true];
-  const gone = { isError: true };
+  const requests = new PendingRequests();
+  let start = "";
+  let errors = "";
+  let isOpen = true;
+  const notice = (/** @type {string} */ text) => obey({ type: "notice", text });
   const write = (/** @type {import("./protocol.ts").Request} */ request) =>
     void (isOpen && child.stdin.write(`${JSON.stringify(request)}\n`));
 
@@ -38,15 +42,15 @@ export function openBridge(agent, variables, obey) {
     start = lines.pop() ?? "";
     for (const command of lines.map((line) => JSON.parse(line))) {
       if (command.type !== "answer") obey(command);
-      else awaited.get(command.id)?.(command.answer);
+      else requests.answered(command.id, command.answer);
     }
   });
   child.on("error", ({ message }) => (errors = message));
   const ended = new Promise((resolve) => child.on("close", resolve));
   void ended.then(() => {
-    if (isOpen) obey({ type: "notice", text: `The mailbox has stopped, so until you restart, mail waits. ${errors}` });
+    if (isOpen) notice(`The mailbox has stopped, so until you restart, mail waits. ${errors}`);
     isOpen = false;
-    for (const answer of awaited.values()) answer(gone);
+    requests.failAll();
   });
 
   return {
@@ -58,16 +62,12 @@ export function openBridge(agent, variables, obey) {
      * @returns {Promise<Answer>}
      */
     ask(event, signal) {
-      if (!isOpen) return Promise.resolve(gone);
-      const id = ++requests;
-      write({ event, id });
-      signal?.addEventListener("abort", () => write({ cancel: id }));
-      return new Promise((resolve) => awaited.set(id, resolve)).finally(() => awaited.delete(id));
+      return isOpen ? requests.ask(event, { write, notice, signal }) : Promise.resolve({ isError: true });
     },
     close() {
       isOpen = false;
       child.stdin.end();
-      return ended;
+      return waitAtMost(EVENT_MS, ended);
     },
   };
 }

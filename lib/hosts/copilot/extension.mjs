@@ -1,7 +1,7 @@
 // The extension, which Copilot runs once for each conversation, on a Node of its own.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openBridge } from "../bridge.mjs";
+import { openBridge, START_MS, waitAtMost } from "../bridge.mjs";
 
 /** @import { Answer, RunEnd, SessionEvent } from "../../session/events.ts" */
 /** @import { Bridge } from "../bridge.mjs" */
@@ -159,7 +159,7 @@ export async function serve(joinSession) {
   const early = [];
   const bridge = start((command) => (extension ? void extension.obey(command) : hear(early.push(command))));
   // The tool has to be declared as we join.
-  await heard;
+  await waitAtMost(START_MS, heard);
   const tools = early.flatMap((command) => (command.type === "ready" ? command.tool : []));
   const session = await joinSession({
     tools: tools.map(({ inputSchema: parameters, ...tool }) => ({

@@ -6,7 +6,8 @@ export const CHANNEL = "pi-inbox";
 
 export type ToTerminal = { hello: true } | { cancel: string } | { id: string; session: string; event: SessionEvent };
 /** `session` is what the mailbox calls the conversation, if that is on the screen. */
-export type ToServer = { isTerminal: true } | { id: string; answer: Answer & { session?: string } };
+export type TerminalAnswer = Answer & { session?: string };
+export type ToServer = { isTerminal: true } | { id: string; answer: TerminalAnswer };
 
 export interface Part {
   id?: string;

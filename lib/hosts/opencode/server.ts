@@ -2,34 +2,37 @@
 // the terminal.
 import { randomUUID } from "node:crypto";
 import { isMainThread } from "node:worker_threads";
-import type { Answer, SessionEvent } from "../../session/events.ts";
+import type { SessionEvent } from "../../session/events.ts";
 import { TOOL } from "../../session/tool-schema.ts";
-import { CHANNEL, type Part, type ToServer, type ToTerminal } from "./api.ts";
+import { PendingRequests } from "../bridge.mjs";
+import { CHANNEL, type Part, type TerminalAnswer, type ToServer, type ToTerminal } from "./api.ts";
 
-type Answered = Answer & { session?: string };
-type Call = { tool: string; sessionID: string };
+type ToolCall = { tool: string; sessionID: string };
 
 function connect(): {
-  ask(session: string, event: SessionEvent, signal?: AbortSignal): Promise<Answered>;
+  ask(session: string, event: SessionEvent, signal?: AbortSignal): Promise<TerminalAnswer>;
   close(): void;
 } {
   const channel = new BroadcastChannel(CHANNEL);
   const post = (message: ToTerminal): void => channel.postMessage(message);
-  const awaited = new Map<string, (answer: Answered) => void>();
+  const requests = new PendingRequests();
+  // Several instances of this plugin can share the channel, so each marks the ids of its own requests.
+  const prefix = `${randomUUID()}:`;
   let hasTerminal = false;
   channel.onmessage = ({ data }) => {
     const message = data as ToServer;
-    if ("answer" in message) awaited.get(message.id)?.(message.answer);
-    else hasTerminal ||= "isTerminal" in message;
+    if (!("answer" in message)) hasTerminal ||= "isTerminal" in message;
+    else if (message.id.startsWith(prefix)) requests.answered(Number(message.id.slice(prefix.length)), message.answer);
   };
   post({ hello: true });
   return {
     ask(session, event, signal) {
       if (!hasTerminal) return Promise.resolve({ isError: true });
-      const id = randomUUID();
-      post({ id, session, event });
-      signal?.addEventListener("abort", () => awaited.has(id) && post({ cancel: id }));
-      return new Promise<Answered>((resolve) => awaited.set(id, resolve)).finally(() => awaited.delete(id));
+      return requests.ask(event, {
+        write: ({ event, id = 0, cancel }) =>
+          post(event ? { id: `${prefix}${id}`, session, event } : { cancel: `${prefix}${cancel}` }),
+        signal,
+      });
     },
     close: () => channel.close(),
   };
@@ -56,17 +59,17 @@ async function server(): Promise<object> {
     "tool.definition": async ({ toolID }: { toolID: string }, output: { jsonSchema?: object }) => {
       if (toolID === TOOL.name) output.jsonSchema = TOOL.inputSchema;
     },
-    "chat.message": async ({ sessionID }: Call, { message, parts }: { message: { id: string }; parts: Part[] }) => {
+    "chat.message": async ({ sessionID }: ToolCall, { message, parts }: { message: { id: string }; parts: Part[] }) => {
       const { text, delivery } = await ask(sessionID, { type: "prompt", text: parts[0]?.text });
       const id = `${parts.at(-1)?.id}z`;
       if (delivery) parts.push({ id, messageID: message.id, sessionID, type: "text", text, synthetic: true });
     },
-    "tool.execute.before": async ({ tool, sessionID }: Call, { args }: { args?: { command?: unknown } }) =>
+    "tool.execute.before": async ({ tool, sessionID }: ToolCall, { args }: { args?: { command?: unknown } }) =>
       void (await ask(sessionID, { type: "tool started", name: tool, input: { command: args?.command } })),
-    "shell.env": async ({ sessionID = "" }: Partial<Call>, { env }: { env: Record<string, string> }) => {
+    "shell.env": async ({ sessionID = "" }: Partial<ToolCall>, { env }: { env: Record<string, string> }) => {
       env.PI_INBOX_SESSION = (await ask(sessionID, { type: "changed" })).session ?? "none";
     },
-    "tool.execute.after": async ({ sessionID }: Call, result?: { output?: string }) => {
+    "tool.execute.after": async ({ sessionID }: ToolCall, result?: { output?: string }) => {
       // The result of an MCP tool has another shape.
       if (typeof result?.output !== "string") return;
       const own = results.get(result.output) ?? result.output;

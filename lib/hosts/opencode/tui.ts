@@ -1,8 +1,8 @@
 // The plugin in opencode's terminal, which headless runs do not load. It reports on the conversation that is on the screen,
 // and submits mail to it.
-import type { Answer, RunEnd, SessionEvent } from "../../session/events.ts";
+import type { RunEnd, SessionEvent } from "../../session/events.ts";
 import { type Bridge, openBridge } from "../bridge.mjs";
-import { CHANNEL, type TerminalApi, type ToServer, type ToTerminal } from "./api.ts";
+import { CHANNEL, type TerminalAnswer, type TerminalApi, type ToServer, type ToTerminal } from "./api.ts";
 import { Screen } from "./screen.ts";
 
 /** No event says that the screen shows something else. */
@@ -59,7 +59,7 @@ class Terminal {
   }
 
   /** For the server plugin. */
-  async answer(session: string, event: SessionEvent, signal: AbortSignal): Promise<Answer & { session?: string }> {
+  async answer(session: string, event: SessionEvent, signal: AbortSignal): Promise<TerminalAnswer> {
     if (!this.look() || this.#screen.rootOf(session) !== this.#screen.session) return OFF_SCREEN;
     const isSubagent = session !== this.#screen.session;
     if (event.type === "call") return this.#bridge.ask({ ...event, isSubagent }, signal);

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { withAgents } from "../../support/agents.ts";
 import { callPrompt } from "../../support/model.ts";
+import { signal } from "../../support/processes.ts";
 import { commitAll, Project, write } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 import { started, testMember, URGENT } from "../members.ts";
@@ -101,6 +102,21 @@ test("claude: without the mod's bridge, the plugin's hooks deliver at the next p
   await terminal.submit(callPrompt(["bash", { command: "ls" }]));
   assert.match((await w.request("CALL")).last, /text of a\.md/);
   await agents.assertStoredOnce("text of a.md");
+});
+
+test("claude: a bridge that hangs delays one prompt, the user is told, and its mail comes once it goes on", async (t) => {
+  const { w, agents, terminal, peer } = await started(t, "claude");
+  w.project.drop("low.md", "---\npriority: low\n---\nby the way");
+  signal(peer.helper.pid, "SIGSTOP");
+  try {
+    await terminal.submit(callPrompt(["inbox", { action: "list" }]));
+    await terminal.shows(/so mail waits/);
+    assert.equal((await w.request("Nothing was done")).role, "tool");
+  } finally {
+    signal(peer.helper.pid, "SIGCONT");
+  }
+  w.project.drop("a.md");
+  await agents.assertStoredOnce("by the way", "text of a.md");
 });
 
 for (const [how, move] of Object.entries({

@@ -3,13 +3,15 @@
 import type { Answer, SessionEvent } from "../../../../session/events.ts";
 import type { Command, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
+import { PendingRequests, START_MS, waitAtMost } from "./requests.mjs";
 
 const TOOL = "mcp__pi-inbox__inbox";
 const GONE: Answer = { isError: true };
+/** Claude Code may go on without a hook of a mod after 10 s. Mail in an answer after that would reach nobody. */
+const EVENT_MS = 8000;
 
 let token: string | undefined;
-let requests = 0;
-const awaited = new Map<number, (answer: Answer) => void>();
+const requests = new PendingRequests();
 /** The deliveries in Claude Code's queue, each with the session that claimed it. */
 const queued = new Map<string, string>();
 let sessionId = "";
@@ -28,10 +30,12 @@ function tell($: Engine, event: SessionEvent): void {
 
 function ask($: Engine, event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
   if (!token) return Promise.resolve(GONE);
-  const id = ++requests;
-  write($, { event, id });
-  signal?.addEventListener("abort", () => write($, { cancel: id }));
-  return new Promise((resolve) => awaited.set(id, resolve));
+  return requests.ask(event, {
+    write: (request) => write($, request),
+    notice: (text) => $.ui.log(text),
+    signal,
+    eventMs: EVENT_MS,
+  });
 }
 
 async function submit($: Engine, delivery: string, text: string): Promise<void> {
@@ -46,14 +50,13 @@ async function obey($: Engine, command: Command): Promise<void> {
   if (command.type === "submit") void submit($, command.delivery, command.text);
   if (command.type === "status") $.ui.status(command.text);
   if (command.type === "notice") $.ui.log(command.text);
-  if (command.type !== "answer") return;
-  awaited.get(command.id)?.(command.answer);
-  awaited.delete(command.id);
+  if (command.type === "answer") requests.answered(command.id, command.answer);
 }
 
 /** Reads until the session's process ends. The command hooks then take over. */
 async function listen($: Engine, child: string, heard: () => void): Promise<void> {
-  let [start, errors] = ["", ""];
+  let start = "";
+  let errors = "";
   for (;;) {
     const { stream, text } = await $.process.read({ token: child }).catch(() => ({ stream: "", text: undefined }));
     if (text === undefined) break;
@@ -64,7 +67,7 @@ async function listen($: Engine, child: string, heard: () => void): Promise<void
     if (lines.length > 0) heard();
   }
   token = undefined;
-  for (const resolve of awaited.values()) resolve(GONE);
+  requests.failAll();
   heard();
   await $.env.set("PI_INBOX_BRIDGED", undefined);
   $.ui.log(`The mailbox has stopped, so until you restart, mail arrives only with your prompts. ${errors}`);
@@ -95,7 +98,7 @@ async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   ({ version } = await $.session.version());
   await tellOpened($);
   // The first request must have the tool.
-  await new Promise<void>((heard) => void listen($, child, heard).catch(() => {}));
+  await waitAtMost(START_MS, new Promise<void>((heard) => void listen($, child, heard).catch(() => {})));
 }
 
 export function register(on: On): void {

@@ -1,4 +1,4 @@
-// One row for each agent. Nothing else outside an agent's folder names it.
+// This table has one row for each agent. The core knows an agent only by its row.
 import { claudeCode, claudeCodeHook } from "./claude-code/spec.ts";
 import { codex } from "./codex/spec.ts";
 import { copilot } from "./copilot/spec.ts";

@@ -1,4 +1,4 @@
-// For a plugin that runs on its agent's own Node or Bun: starts the process that holds the session, and talks to it.
+// Starts the process that holds the session and talks to it, for a plugin that runs on its agent's own Node or Bun.
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -7,7 +7,7 @@ import { EVENT_MS, PendingRequests, START_MS, waitAtMost } from "./claude-code/p
 export { PendingRequests, START_MS, waitAtMost };
 
 /** @import { Answer, SessionEvent } from "../session/events.ts" */
-/** @import { Command } from "./protocol.ts" */
+/** @import { PluginCommand } from "./protocol.ts" */
 /** @typedef {ReturnType<typeof openBridge>} Bridge */
 
 const IS_WINDOWS = process.platform === "win32";
@@ -19,8 +19,8 @@ export function launcherPath() {
 
 /**
  * @param {string} agent
- * @param {Record<string, string>} variables For the agent's shim.
- * @param {(command: Command) => void} obey Also given a notice if that process hangs, or stops unasked.
+ * @param {Record<string, string>} variables The environment variables that the agent's shim reads.
+ * @param {(command: PluginCommand) => void} obey Also given a notice if that process hangs, or stops unasked.
  */
 export function openBridge(agent, variables, obey) {
   const child = spawn(IS_WINDOWS ? `"${launcherPath()}"` : launcherPath(), ["hook", "bridge", agent], {

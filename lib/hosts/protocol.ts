@@ -12,8 +12,8 @@ export interface Request extends HookInput {
   cancel?: number;
 }
 
-/** On stdio. */
-export type Command =
+/** What the process that holds the session writes to its plugin, on stdio. */
+export type PluginCommand =
   | { type: "ready"; tool: { name: string; description: string; inputSchema: object } }
   | { type: "answer"; id: number; answer: Answer }
   | { type: "submit"; delivery: string; text: string }

@@ -17,7 +17,7 @@ import { makePrivateDir } from "../store/files.ts";
 import { lineOf, onLines } from "../store/lines.ts";
 import { HAS_PROC, isGone, lifeOf, thisProcess } from "../store/owner.ts";
 import { AGENTS } from "./agents.ts";
-import type { Command, Request } from "./protocol.ts";
+import type { PluginCommand, Request } from "./protocol.ts";
 import { askSession, sessionPath } from "./relay.mjs";
 import { type AgentRow, type HookInput, hookOutput, type Shim } from "./shim.ts";
 
@@ -51,7 +51,7 @@ class Served {
     if (this.#isOpen) for (const event of this.#shim.news?.() ?? []) void this.#handle(event);
   }
 
-  /** The answer to the last of its events. */
+  /** Handles a request's events, and resolves to the answer to the last of them. */
   async answer(request: Request, signal?: AbortSignal): Promise<Answer> {
     const { event, call } = request;
     const given: SessionEvent | undefined = event ?? (call && { type: "call", ...call });
@@ -79,7 +79,7 @@ class Served {
 }
 
 export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
-  const send = (command: Command): void => void process.stdout.write(lineOf(command));
+  const send = (command: PluginCommand): void => void process.stdout.write(lineOf(command));
   const served = new Served(
     spec,
     shim,
@@ -112,7 +112,7 @@ export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
 /** `input` is that of the hook that has started this process. */
 export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput): Promise<void> {
   const { session_id: id = "" } = input;
-  // That hook can run again in a session that has its process.
+  // The starting hook can run again in a session that has its process.
   if ((await askSession(id, {})) !== undefined) return;
   // Only a hook can show the user anything, so notices wait for the next.
   const notices: string[] = [];

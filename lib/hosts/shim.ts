@@ -15,7 +15,7 @@ export interface AgentRow extends AgentSpec {
   setUp?: { name: string; load(): Promise<Installer> };
   /** Undefined if this is not the user's own conversation. `input` is that of the hook that started us, if one did. */
   shim?(input: HookInput): Promise<Shim | undefined>;
-  /** What it calls itself as an MCP client, if its sessions get their mail in another way. */
+  /** What the agent calls itself as an MCP client, if its sessions get their mail in another way. */
   mcpClient?: string;
   /** Which of its sessions a call through MCP comes from. */
   callerIn?(meta: Record<string, unknown>): { id: string; isSubagent: boolean } | undefined;
@@ -30,7 +30,7 @@ export interface Shim {
   eventsOf?(input: HookInput): SessionEvent[];
   /** Why this conversation can take no mail through its command hook, in words for the user. The user is told once. */
   problemOf?(input: HookInput): string | undefined;
-  /** For an agent whose hooks print something other than `hookOutput`. */
+  /** Makes the output for an agent whose hooks print something other than `hookOutput`. */
   outputOf?: typeof hookOutput;
   /** What the agent does not report, read from its files. Asked before each event, and each second. */
   news?(): SessionEvent[];
@@ -75,7 +75,7 @@ export function hookOutput(input: HookInput, { text, delivery }: Answer, notices
     : undefined;
 }
 
-/** For a plugin that has used `openBridge`, and sends every event itself. */
+/** The shim for a plugin that has used `openBridge`, and sends every event itself. */
 export async function childShim(): Promise<Shim> {
   return { owner: processOf(Number(process.env.PI_INBOX_AGENT_PID) || process.ppid) };
 }

@@ -6,7 +6,7 @@ import { type Installer, present, readJson, runProgram } from "../setup/installe
 import { installedPackage } from "../setup/launcher.ts";
 import { configDir } from "./shim.ts";
 
-interface Settings {
+interface ClaudeSettings {
   enabledPlugins: Record<string, boolean>;
   extraKnownMarketplaces: Record<string, { source?: { path?: string } }>;
   disableAllHooks: boolean;
@@ -23,7 +23,7 @@ const MANAGED_SWITCHES = ["disableAllHooks", "allowManagedHooksOnly", "allowMana
 const settingsPath = (): string => join(configDir(), "settings.json");
 
 function state(): { isEnabled?: boolean; folder?: string; hasOldHook: boolean } {
-  const { enabledPlugins, extraKnownMarketplaces } = readJson<Settings>(settingsPath());
+  const { enabledPlugins, extraKnownMarketplaces } = readJson<ClaudeSettings>(settingsPath());
   return {
     isEnabled: enabledPlugins?.[ID],
     folder: extraKnownMarketplaces?.[NAME]?.source?.path,
@@ -63,7 +63,7 @@ export const claude: Installer = {
     const path = join(MANAGED[process.platform] ?? "/etc/claude-code", "managed-settings.json");
     const managed = readJson<Record<string, boolean>>(path);
     return present(
-      readJson<Settings>(settingsPath()).disableAllHooks &&
+      readJson<ClaudeSettings>(settingsPath()).disableAllHooks &&
         `"disableAllHooks" in ${settingsPath()} turns the mailbox off. Remove it.`,
       ...MANAGED_SWITCHES.map(
         (key) =>

@@ -54,7 +54,7 @@ function eventsAfterOpening(input: HookInput): SessionEvent[] {
   const tasks = Object.fromEntries((input.background_tasks ?? []).map(({ id, description = id }) => [id, description]));
   switch (input.hook_event_name) {
     case "SessionStart":
-      // What it prints goes with the first prompt.
+      // What this hook prints goes with the first prompt.
       return [{ type: "prompt" }];
     case "UserPromptSubmit":
       // The end of background work comes as a prompt, which nobody has typed.
@@ -62,7 +62,7 @@ function eventsAfterOpening(input: HookInput): SessionEvent[] {
       if (isQueued(transcript ?? "", promptId)) return [{ type: "typed" }, { type: "run started" }];
       return [{ type: "typed" }, { type: "run started" }, { type: "prompt" }];
     case "Stop":
-      // It goes on only so often in a row, and does not say when it no longer will.
+      // Claude Code lets this hook continue a run only a few times in a row, and does not say when that limit is reached.
       return [
         { type: "background", tasks },
         { type: "run ended", ending: "completed", lastText, canContinue: !input.stop_hook_active },

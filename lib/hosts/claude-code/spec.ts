@@ -10,19 +10,19 @@ export const claudeCode: AgentRow = {
   title: "Claude Code",
   oldest: "2.1.337",
   sessionVariable: "CLAUDE_CODE_SESSION_ID",
-  // It keeps a tool's result or context whole up to 50,000 characters or more.
+  // Claude Code keeps a tool's result or context whole up to 50,000 characters or more.
   batchBytes: 48_000,
   wakes: "submit",
   receipts: inLines(format),
   transcriptsIn: ".claude/projects",
-  // It writes its transcript about 0.1 s behind the conversation.
+  // Claude Code writes its transcript about 0.1 s behind the conversation.
   lagMs: 3000,
   hasTool: true,
   setUp: { name: "claude", load: async () => (await import("./installer.ts")).claude },
   shim: async () => (await import("./shim.ts")).pluginShim(),
 };
 
-/** Where the plugin's mod does not run, and only the command hook does. */
+/** The row for a Claude Code in which the plugin's mod does not run, and only the command hook does. */
 export const claudeCodeHook: AgentRow = {
   ...claudeCode,
   batchBytes: HOOK_BYTES,

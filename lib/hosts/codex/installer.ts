@@ -6,17 +6,25 @@ import { processesIn } from "../../store/owner.ts";
 import { hookCommand } from "../../store/platform.ts";
 import { launcherPath } from "../bridge.mjs";
 import { type Handler, ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
-import { type Installer, type Place, present, readJson, readText, rewrite, runProgram } from "../setup/installer.ts";
+import {
+  type CheckedProject,
+  type Installer,
+  present,
+  readJson,
+  readText,
+  rewrite,
+  runProgram,
+} from "../setup/installer.ts";
 import { installedPackage } from "../setup/launcher.ts";
 import { codexHome } from "./shim.ts";
 
-interface Server {
+interface ListedMcpServer {
   name: string;
   transport: { command?: string; args?: string[]; env?: Record<string, string> | null };
 }
 
 const NAME = "pi-inbox";
-/** Without it, a thread goes on taking mail for a minute after the user has left it. */
+/** Without this setting, a thread goes on taking mail for a minute after the user has left it. */
 const UNLOAD = "thread_unload_delay_secs = 1 # added by pi-inbox setup\n";
 const TYPE_A_PROMPT =
   "A Codex is running here, and takes no mail yet. Type one prompt in it: it needs one after its start, resume or /new.";
@@ -37,9 +45,9 @@ function handlers(): Record<string, Handler> {
 }
 
 /** Throws if either file cannot be read, so it comes before any change. */
-function registeredServer(): Server["transport"] | undefined {
+function registeredServer(): ListedMcpServer["transport"] | undefined {
   ourHandlers(hooksPath());
-  const servers: Server[] = JSON.parse(runProgram("codex", ["mcp", "list", "--json"], codexHome()));
+  const servers: ListedMcpServer[] = JSON.parse(runProgram("codex", ["mcp", "list", "--json"], codexHome()));
   return servers.find(({ name }) => name === NAME)?.transport;
 }
 
@@ -49,7 +57,7 @@ function setsUnloadDelay(config: string): boolean {
 
 function hookProblem(config: string): string | undefined {
   const found = ourHandlers(hooksPath());
-  // Mail arrives without this one, which set-ups of version 0.2 lack.
+  // Mail arrives without this hook, which set-ups of version 0.2 lack.
   const missing = Object.keys(handlers()).filter(
     (wanted) => wanted !== "PermissionRequest" && !found.some(({ event }) => event === wanted),
   );
@@ -67,7 +75,7 @@ function pathsIn(command: string): string[] {
 }
 
 /** Codex runs no hook until a prompt. Only its terminals have one as their standard input. */
-function hasUnlistedTerminal({ project, sessions }: Place): boolean {
+function hasUnlistedTerminal({ project, sessions }: CheckedProject): boolean {
   const terminals = processesIn(project).filter(({ program, isOnTerminal }) => program === "codex" && isOnTerminal);
   return terminals.length > sessions.filter(({ agent }) => agent === "codex").length;
 }
@@ -79,7 +87,7 @@ export const codex: Installer = {
     // Codex gives a server few variables, and ours must find the same state as the hooks.
     const agentDir = process.env.PI_CODING_AGENT_DIR;
     const command = [launcherPath(), "mcp"];
-    // Adding it again would forget that the user has allowed the tool.
+    // Adding the server again would forget that the user has allowed the tool.
     if ([server?.command, server?.args].join() !== command.join() || server?.env?.PI_CODING_AGENT_DIR !== agentDir) {
       const env = agentDir === undefined ? [] : ["--env", `PI_CODING_AGENT_DIR=${agentDir}`];
       runProgram("codex", ["mcp", "add", NAME, ...env, "--", ...command], codexHome());

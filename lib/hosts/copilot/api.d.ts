@@ -33,11 +33,11 @@ export interface CopilotSession {
   log(message: string, options: { level: "warning" }): Promise<void>;
 }
 
-export interface Tool {
+export interface CopilotTool {
   name: string;
   description: string;
   parameters: object;
   handler(input: unknown, call: { agentId?: string; signal?: AbortSignal }): Promise<object>;
 }
 
-export type JoinSession = (config: { tools?: Tool[] }) => Promise<CopilotSession>;
+export type JoinSession = (config: { tools?: CopilotTool[] }) => Promise<CopilotSession>;

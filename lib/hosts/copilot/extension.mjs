@@ -5,29 +5,29 @@ import { openBridge, START_MS, waitAtMost } from "../bridge.mjs";
 
 /** @import { Answer, RunEnd, SessionEvent } from "../../session/events.ts" */
 /** @import { Bridge } from "../bridge.mjs" */
-/** @import { Command } from "../protocol.ts" */
+/** @import { PluginCommand } from "../protocol.ts" */
 /** @import { CopilotEvent, CopilotSession, JoinSession } from "./api.d.ts" */
 
 /** No event says that another conversation is on the screen, or that a permission is asked for. */
 const LOOK_MS = 500;
 const STEER_MS = 100;
-/** Its transcript is written a moment late. */
+/** Copilot writes its transcript a moment late. */
 const LAG_MS = 500;
 const OFF_SCREEN = "This conversation is not on the screen, so it has no mailbox.";
 const DIALOG = /^(user_input|elicitation|exit_plan_mode)\.(requested|completed)$/;
 
-/** @param {(command: Command) => void} obey */
+/** @param {(command: PluginCommand) => void} obey */
 const start = (obey) => openBridge("copilot", { PI_INBOX_AGENT_PID: String(process.ppid) }, obey);
 
 class Extension {
   #session;
-  /** @type {Bridge | undefined} Only while the conversation is on the screen. */
+  /** @type {Bridge | undefined} The bridge is open only while the conversation is on the screen. */
   #bridge;
-  /** @type {Set<string>} What we have sent, and it has yet to store. */
+  /** @type {Set<string>} The prompts that we have sent, and that Copilot has yet to store. */
   #sent = new Set();
   /** @type {Set<string | undefined>} */
   #tools = new Set();
-  /** @type {RunEnd | undefined} While a run is under way. */
+  /** @type {RunEnd | undefined} How the run that is under way would end now, if there is one. */
   #run;
   #isAsking = false;
   #told = "";
@@ -42,7 +42,7 @@ class Extension {
     session.on((event) => this.#saw(event));
   }
 
-  /** @param {Command} command */
+  /** @param {PluginCommand} command */
   async obey(command) {
     if (command.type === "notice") await this.#session.log(`inbox: ${command.text}`, { level: "warning" });
     if (command.type !== "submit") return;
@@ -84,7 +84,8 @@ class Extension {
   async close(isOver = false) {
     const bridge = this.#bridge;
     const wasOpened = this.#told !== "";
-    [this.#bridge, this.#told] = [undefined, ""];
+    this.#bridge = undefined;
+    this.#told = "";
     if (wasOpened && isOver) {
       await bridge?.ask({ type: "closed" });
       await sleep(this.#sent.size > 0 ? LAG_MS : 0);
@@ -145,7 +146,8 @@ class Extension {
     if (type === "abort") this.#tell({ type: "stopped" });
     if (type !== "session.idle" || !this.#run) return;
     this.#tell({ type: "run ended", ...this.#run, ...(data.aborted && { ending: "aborted" }) });
-    [this.#run, this.#isAsking] = [undefined, false];
+    this.#run = undefined;
+    this.#isAsking = false;
     this.#tools.clear();
   }
 }
@@ -155,7 +157,7 @@ export async function serve(joinSession) {
   /** @type {Extension | undefined} */
   let extension;
   const { promise: heard, resolve: hear } = Promise.withResolvers();
-  /** @type {Command[]} */
+  /** @type {PluginCommand[]} */
   const early = [];
   const bridge = start((command) => (extension ? void extension.obey(command) : hear(early.push(command))));
   // The tool has to be declared as we join.
@@ -163,7 +165,8 @@ export async function serve(joinSession) {
   const tools = early.flatMap((command) => (command.type === "ready" ? command.tool : []));
   const session = await joinSession({
     tools: tools.map(({ inputSchema: parameters, ...tool }) => ({
-      ...{ ...tool, parameters },
+      ...tool,
+      parameters,
       async handler(input, { agentId, signal }) {
         const { text, isError } = (await extension?.ask({ type: "call", input, isSubagent: !!agentId }, signal)) ?? {};
         return {
@@ -173,7 +176,7 @@ export async function serve(joinSession) {
       },
     })),
   });
-  // Only the terminal has these. A headless run has no conversation on a screen either.
+  // Only the terminal has canvases. A headless run has no conversation on a screen either.
   if (!session.capabilities.ui?.canvases) return void bridge.close();
   const joined = new Extension(session, bridge);
   extension = joined;

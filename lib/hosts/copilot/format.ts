@@ -3,7 +3,7 @@ import { carries } from "../../message/envelope.ts";
 import { parseObject } from "../../message/text.ts";
 import { type Format, unknownEntry } from "../../transcripts/format.ts";
 
-interface Entry {
+interface CopilotEntry {
   type: string;
   agentId: string;
   data: { content?: string; transformedContent?: string; result?: { content?: string } };
@@ -13,7 +13,7 @@ interface Entry {
 const ECHO = /^(assistant|session|hook|permission|external_tool|subagent|system|tool|user)\./;
 
 export const format: Format = (id) => (line) => {
-  const { type = "", agentId, data = {} } = parseObject<Entry>(line);
+  const { type = "", agentId, data = {} } = parseObject<CopilotEntry>(line);
   if (agentId) return undefined;
   if (type === "assistant.message") return "passed";
   const read = {

@@ -6,14 +6,14 @@ import { type Installer, present, readText } from "../setup/installer.ts";
 import { editSettings, readSettings } from "../setup/json-settings.ts";
 import { installedPackage, removeStub, writeStub } from "../setup/launcher.ts";
 
-interface Settings {
+interface CopilotSettings {
   experimental: boolean;
   enabledFeatureFlags: { EXTENSIONS?: boolean };
   extensions: { mode?: string; disabledExtensions?: string[] };
 }
 
 const FLAG = ["enabledFeatureFlags", "EXTENSIONS"];
-/** In the extension's file, so that removing it turns off only what we turned on. */
+/** This line goes into the extension's file, so that removing the set-up turns off only what we turned on. */
 const TURNED_ON = "// It also turned extensions on.\n";
 
 const home = (): string => resolvePath(".", process.env.COPILOT_HOME || "~/.copilot");
@@ -22,7 +22,7 @@ const stubPath = (): string => join(home(), "extensions", "pi-inbox", "extension
 const wasTurnedOn = (): boolean => !!readText(stubPath())?.includes(TURNED_ON);
 
 function isOn(): boolean {
-  const { experimental, enabledFeatureFlags } = readSettings<Settings>(settingsPath());
+  const { experimental, enabledFeatureFlags } = readSettings<CopilotSettings>(settingsPath());
   return enabledFeatureFlags?.EXTENSIONS ?? experimental ?? false;
 }
 
@@ -52,7 +52,7 @@ export const copilot: Installer = {
   ].join("\n"),
   update: "copilot update",
   switchedOff() {
-    const { mode, disabledExtensions = [] } = readSettings<Settings>(settingsPath()).extensions ?? {};
+    const { mode, disabledExtensions = [] } = readSettings<CopilotSettings>(settingsPath()).extensions ?? {};
     const isOff = mode === "disabled" || disabledExtensions.includes("user:pi-inbox");
     return present(isOff && `"extensions" in ${settingsPath()} turns the mailbox off. Enable it with /extensions.`);
   },

@@ -7,12 +7,12 @@ export const copilot: AgentRow = {
   title: "Copilot CLI",
   oldest: "1.0.102",
   sessionVariable: "COPILOT_AGENT_SESSION_ID",
-  // It replaces a tool's result of about 20,000 bytes with a preview.
+  // Copilot replaces a tool's result of about 20,000 bytes with a preview.
   batchBytes: 18_000,
   wakes: "submit",
   receipts: inLines(format, "stays"),
   transcriptsIn: ".copilot/session-state",
-  // It writes its transcript up to 0.1 s behind the conversation.
+  // Copilot writes its transcript up to 0.1 s behind the conversation.
   lagMs: 3000,
   hasTool: true,
   setUp: { name: "copilot", load: async () => (await import("./installer.ts")).copilot },

@@ -1,4 +1,4 @@
-// Whose call of the tool this is. A session's goes to its own process, and any other client fetches its mail.
+// Works out who is calling the tool. A session's call goes to that session's process, and any other client fetches its mail.
 
 import { openHome, reporterOf } from "../../ledger/home.ts";
 import { errorText, parseObject } from "../../message/text.ts";
@@ -30,7 +30,7 @@ const FETCHING_TOOL = {
   },
 };
 
-export class Caller {
+export class McpCaller {
   name = "mcp";
   readonly #sessions = new Set<string>();
   readonly #closer = new AbortController();
@@ -99,7 +99,7 @@ export class Caller {
     return callTool(scriptOutbox(openHome(AGENTS, console.error), sender), { input, timeoutSeconds }, options);
   }
 
-  /** Undefined if no process holds that session. */
+  /** Resolves to undefined if no process holds that session. */
   async #askSession(
     input: unknown,
     { id, isSubagent }: { id: string; isSubagent: boolean },

@@ -4,7 +4,7 @@ import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { errorText, formatBytes } from "../../message/text.ts";
 import { TOOL } from "../../session/tool-schema.ts";
 import { lineOf, onLines } from "../../store/lines.ts";
-import { Caller, type CallMeta } from "./caller.ts";
+import { type CallMeta, McpCaller } from "./caller.ts";
 
 type Id = string | number;
 
@@ -13,7 +13,7 @@ interface Response {
   settle?(isGiven: boolean): void;
 }
 
-interface Request {
+interface RpcRequest {
   jsonrpc?: string;
   id?: Id;
   method?: string;
@@ -30,7 +30,7 @@ interface Request {
 /** This revision has no `initialize`. Each request says who sends it, and each result what kind it is. */
 const STATELESS = "2026-07-28";
 const META = "io.modelcontextprotocol/";
-/** Those of `initialize`, newest first. They do not differ in anything that we use. */
+/** The revisions that have `initialize`, newest first. They do not differ in anything that we use. */
 const VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const PROGRESS_MS = 5000;
 const MAX_REQUEST_LENGTH = 2 * MAX_MESSAGE_BYTES;
@@ -62,13 +62,13 @@ function failure(id: Id | undefined, error: unknown): Response {
   return { message: { jsonrpc: "2.0", id: id ?? null, error: { code, message: errorText(error) } } };
 }
 
-/** Resolves to whether it was written. */
+/** Resolves to whether the message was written. */
 function write(message: object): Promise<boolean> {
   return new Promise((resolve) => process.stdout.write(lineOf(message), (error) => resolve(!error)));
 }
 
-class Server {
-  readonly caller = new Caller();
+class McpServer {
+  readonly caller = new McpCaller();
   readonly #running = new Map<Id, AbortController>();
   readonly #info: object;
 
@@ -91,7 +91,7 @@ class Server {
     for (const { settle } of responses) settle?.(isGiven);
   }
 
-  async #answer(request: Request): Promise<Response | undefined> {
+  async #answer(request: RpcRequest): Promise<Response | undefined> {
     const { jsonrpc, method } = request;
     const params = request.params ?? {};
     const id = ["string", "number"].includes(typeof request.id) ? request.id : undefined;
@@ -117,7 +117,7 @@ class Server {
     }
   }
 
-  #resultOf(method: string, { protocolVersion = "" }: Request["params"] = {}): object {
+  #resultOf(method: string, { protocolVersion = "" }: RpcRequest["params"] = {}): object {
     const about = { capabilities: { tools: {} }, instructions: INSTRUCTIONS };
     const uncached = { ttlMs: 0, cacheScope: "private" };
     if (method === "ping") return {};
@@ -133,7 +133,7 @@ class Server {
   }
 
   /** A call that is cancelled has no result. */
-  async #call(id: Id, params: Request["params"] = {}): Promise<{ result?: object } & Pick<Response, "settle">> {
+  async #call(id: Id, params: RpcRequest["params"] = {}): Promise<{ result?: object } & Pick<Response, "settle">> {
     const { name, arguments: input, _meta } = params;
     if (name !== TOOL.name) throw new RpcError("params", `There is no tool "${name}".`);
     const stopper = new AbortController();
@@ -158,7 +158,7 @@ class Server {
 }
 
 export async function serveMcp(version: string): Promise<void> {
-  const server = new Server(version);
+  const server = new McpServer(version);
   const serving = new Set<Promise<void>>();
   const serve = (line: string): void => {
     const served = server.serve(line).finally(() => serving.delete(served));

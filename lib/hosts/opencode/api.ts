@@ -29,7 +29,7 @@ export interface Drawn {
   getChildren(): Drawn[];
 }
 
-interface Events {
+interface TerminalEvents {
   "session.created": { info: { id: string; parentID?: string } };
   "session.status": { sessionID: string; status: { type: "idle" | "busy" | "retry"; message?: string } };
   "session.error": { sessionID?: string; error?: { name: string; data?: { message?: string } } };
@@ -41,7 +41,7 @@ interface Events {
   "question.rejected": { requestID: string };
 }
 
-type Result<Data> = Promise<{ data?: Data; error?: unknown }>;
+type ClientResult<Data> = Promise<{ data?: Data; error?: unknown }>;
 
 export interface TerminalApi {
   app: { version: string };
@@ -58,19 +58,24 @@ export interface TerminalApi {
     part(messageId: string): Part[];
   };
   client: {
-    app: { agents(): Result<{ name: string; mode: string; hidden?: boolean }[]> };
+    app: { agents(): ClientResult<{ name: string; mode: string; hidden?: boolean }[]> };
     session: {
-      create(options: object): Result<{ id: string }>;
+      create(options: object): ClientResult<{ id: string }>;
       promptAsync(prompt: {
         sessionID: string;
         agent: string;
         model?: Model;
         variant?: string;
         parts: Part[];
-      }): Result<void>;
+      }): ClientResult<void>;
     };
   };
-  event: { on<Name extends keyof Events>(name: Name, handler: (event: { properties: Events[Name] }) => void): void };
+  event: {
+    on<Name extends keyof TerminalEvents>(
+      name: Name,
+      handler: (event: { properties: TerminalEvents[Name] }) => void,
+    ): void;
+  };
   renderer: { root: Drawn };
   lifecycle: { onDispose(task: () => unknown): void };
 }

@@ -15,7 +15,7 @@ const QUERY = `
   SELECT DISTINCT json_extract(m.data, '$.role') AS role, json_extract(p.data, '$.type') AS type, p.time_created >= ? AS isNew,
     instr(lower(coalesce(json_extract(p.data, '$.state.output'), json_remove(p.data, '$.state'))), ?) > 0 AS hasId
   FROM part p JOIN message m ON m.id = p.message_id WHERE p.session_id = ? AND p.time_updated >= ?`;
-/** For a clock that is set back between the claim and its receipt. */
+/** This margin allows for a clock that is set back between the claim and its receipt. */
 const SLACK_MS = 86_400_000;
 const IN_BUN = `const [path, sql, values] = JSON.parse(process.env.QUERY);
   console.log(JSON.stringify({ rows: new (require("bun:sqlite").Database)(path, { readonly: true }).query(sql).all(...values) }));`;

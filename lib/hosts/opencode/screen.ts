@@ -17,13 +17,13 @@ function textsOf(node: Drawn): string[] {
   return node.plainText ? [node.plainText] : node.getChildren().flatMap(textsOf);
 }
 
-export class Screen {
+export class ShownConversation {
   readonly #api: TerminalApi;
   /** opencode's id for the conversation. On the home screen there is none yet. */
   session?: string;
-  /** Ours, which it has from the home screen on. */
+  /** Our id for the conversation, which exists from the home screen on. */
   id: string = randomUUID();
-  /** It was made on the home screen, which is about to show it. */
+  /** The conversation was created on the home screen, and opencode is about to show it. */
   #isAhead = false;
 
   constructor(api: TerminalApi) {
@@ -90,6 +90,7 @@ export class Screen {
     const { kv } = this.#api;
     const others = Object.entries(kv.get(IDS, {})).filter(([known]) => known !== session);
     kv.set(IDS, Object.fromEntries([...others.slice(-REMEMBERED), [session, id]]));
-    [this.session, this.id] = [session, id];
+    this.session = session;
+    this.id = id;
   }
 }

@@ -5,7 +5,7 @@ export const opencode: AgentRow = {
   agent: "opencode",
   title: "opencode",
   oldest: "1.19.5",
-  // It has no such variable of its own, so the server plugin sets one.
+  // opencode has no such variable of its own, so the server plugin sets one.
   sessionVariable: "PI_INBOX_SESSION",
   batchBytes: 48_000,
   wakes: "submit",

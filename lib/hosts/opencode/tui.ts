@@ -3,7 +3,7 @@
 import type { RunEnd, SessionEvent } from "../../session/events.ts";
 import { type Bridge, openBridge } from "../bridge.mjs";
 import { CHANNEL, type TerminalAnswer, type TerminalApi, type ToServer, type ToTerminal } from "./api.ts";
-import { Screen } from "./screen.ts";
+import { ShownConversation } from "./screen.ts";
 
 /** No event says that the screen shows something else. */
 const LOOK_MS = 250;
@@ -11,7 +11,7 @@ const OFF_SCREEN = { isError: true, text: "This conversation is not on the scree
 
 class Terminal {
   readonly #api: TerminalApi;
-  readonly #screen: Screen;
+  readonly #screen: ShownConversation;
   readonly #bridge: Bridge;
   readonly #busy = new Set<string>();
   /** The session of each open request for a permission or an answer. */
@@ -24,7 +24,7 @@ class Terminal {
 
   constructor(api: TerminalApi) {
     this.#api = api;
-    this.#screen = new Screen(api);
+    this.#screen = new ShownConversation(api);
     const variables = { PI_INBOX_AGENT_PID: String(process.pid), PI_INBOX_OPENCODE: process.execPath };
     this.#bridge = openBridge("opencode", variables, (command) => {
       if (command.type === "notice") api.ui.toast({ title: "inbox", message: command.text, duration: 15_000 });
@@ -46,8 +46,11 @@ class Terminal {
     const before = this.#screen.id;
     const { name, ...opened } = this.#screen.opened();
     const { session = "" } = this.#screen;
-    if (before !== opened.id) [this.#sent, this.#ending] = [undefined, undefined];
-    if (before !== opened.id) this.#told.clear();
+    if (before !== opened.id) {
+      this.#sent = undefined;
+      this.#ending = undefined;
+      this.#told.clear();
+    }
     this.#tellIfNew("opened", opened);
     this.#tellIfNew("name", { type: "renamed", name });
     const isAsking = [...this.#requests.values()].some((asker) => this.#screen.rootOf(asker) === session);
@@ -58,7 +61,7 @@ class Terminal {
     return true;
   }
 
-  /** For the server plugin. */
+  /** Answers an event that the server plugin has passed on. */
   async answer(session: string, event: SessionEvent, signal: AbortSignal): Promise<TerminalAnswer> {
     if (!this.look() || this.#screen.rootOf(session) !== this.#screen.session) return OFF_SCREEN;
     const isSubagent = session !== this.#screen.session;
@@ -76,7 +79,8 @@ class Terminal {
 
   async #submit(delivery: string, text: string): Promise<void> {
     const { client, route, state } = this.#api;
-    const [screen, claimedFor] = [this.#screen, this.#told.get("opened")];
+    const screen = this.#screen;
+    const claimedFor = this.#told.get("opened");
     const refuse = (reason?: string): void => this.#bridge.tell({ type: "refused", delivery, reason });
     const agent = await screen.mode().catch(() => undefined);
     this.look();
@@ -94,7 +98,7 @@ class Terminal {
     }
     const { model } = screen.lastPrompt() ?? {};
     this.#sent = text;
-    // With no answer at all, it may have been stored.
+    // If the call gets no answer at all, the prompt may still have been stored.
     const prompt = { sessionID, agent, model, variant: model?.variant, parts: [{ type: "text", text }] };
     const { error } = await client.session.promptAsync(prompt).catch(() => ({ error: undefined }));
     if (error) refuse(JSON.stringify(error));

@@ -14,7 +14,7 @@ export function isReceiving({ hasUI, mode }: Pick<ExtensionContext, "hasUI" | "m
   return hasUI && env[OWNER] === pid;
 }
 
-/** For the agent's shell. It goes last, so that a `pi-inbox` which the user has installed comes first. */
+/** Puts our command on the PATH of the agent's shell. It goes last, so that a `pi-inbox` of the user's own comes first. */
 export function putCommandOnPath(): void {
   const folders = process.env.PATH?.split(delimiter) ?? [];
   if (folders.length > 0 && !folders.includes(BIN)) process.env.PATH = [...folders, BIN].join(delimiter);

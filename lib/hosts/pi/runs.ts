@@ -22,10 +22,11 @@ export function followRuns(scope: Scope, link: Link, completed: (lastText: strin
     if (message.role === "assistant") void link.tell({ type: "model spoke" });
   });
   pi.on("message_end", async ({ message }) => {
-    if (message.role === "assistant")
-      [lastText, cause] = [textOf(message.content).trim() || lastText, message.errorMessage];
-    if (message.role === "assistant" && message.stopReason !== "aborted")
-      void link.tell({ type: "request ended", error: cause });
+    if (message.role === "assistant") {
+      lastText = textOf(message.content).trim() || lastText;
+      cause = message.errorMessage;
+      if (message.stopReason !== "aborted") void link.tell({ type: "request ended", error: cause });
+    }
     if (message.role !== "user") return undefined;
     lastText = "";
     const { text } = await link.tell({ type: "entered", text: textOf(message.content) });

@@ -1,5 +1,5 @@
-// One session as our code sees it. Its signal ends every watcher, timer and process, and nothing may touch pi after it:
-// an old `ctx` throws, and a throw in a timer exits pi.
+// A scope is one session as our code sees it. Its signal ends every watcher, timer and process, and nothing may touch pi
+// after that: an old `ctx` throws, and a throw in a timer exits pi.
 
 import { realpathSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
@@ -58,7 +58,7 @@ export class Scope implements Clock {
     }
   }
 
-  /** For a tool call, which ends on Esc or with the session. */
+  /** Returns the signal for a tool call, which ends on Esc or with the session. */
   signalWith(callSignal: AbortSignal | undefined): AbortSignal {
     return AbortSignal.any([this.signal, callSignal ?? this.signal]);
   }

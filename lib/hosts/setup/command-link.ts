@@ -42,7 +42,7 @@ function isWritable(folder: string): boolean {
   }
 }
 
-/** The user's usual two, then others of theirs, then shared ones. Windows lets few users make a link. */
+/** The user's two usual folders come first, then their others, then shared ones. Windows lets few users make a link. */
 function chooseFolder(): string | undefined {
   const usual = [join(homedir(), ".local", "bin"), join(homedir(), "bin")];
   const rank = (folder: string): number =>

@@ -8,13 +8,13 @@ import { unlessGone, writeAtomically } from "../../store/door.ts";
 import { findProgram, invocation } from "../../store/platform.ts";
 
 /** A project, with the sessions that are listed there. */
-export interface Place {
+export interface CheckedProject {
   project: string;
   sessions: { agent?: string }[];
 }
 
 export interface Installer {
-  /** Each yields a line for every change that it has made. */
+  /** `install` and `remove` yield a line for every change that they have made. */
   install(): Iterable<string>;
   remove(): Iterable<string>;
   /** What the user has to do or answer next. */
@@ -27,7 +27,9 @@ export interface Installer {
    * Reads files and runs nothing. Undefined if the agent has not been set up. `folder` is the copy of this package that it
    * runs, and `ownsFolder` says that removing the set-up takes that away.
    */
-  check(place?: Place): { folder?: string; ownsFolder?: boolean; problems: string[]; notes?: string[] } | undefined;
+  check(
+    place?: CheckedProject,
+  ): { folder?: string; ownsFolder?: boolean; problems: string[]; notes?: string[] } | undefined;
 }
 
 export function readText(path: string): string | undefined {
@@ -49,7 +51,7 @@ export function unreadable(path: string, cause: string): Error {
   return new Error(`${path} cannot be read (${cause}), and was left alone. Correct it, and try again.`);
 }
 
-/** Of a list in which each is a problem or false. */
+/** Returns the problems from a list in which each item is either a problem or false. */
 export function present(...problems: (string | false | undefined)[]): string[] {
   return problems.filter((problem): problem is string => !!problem);
 }
@@ -66,7 +68,7 @@ export function findAgent(name: string): string | undefined {
   return findProgram(name) ?? findProgram(`${name}.cmd`);
 }
 
-/** Undefined if it is not installed, or does not say. */
+/** Resolves to a program's version, or to undefined if the program is not installed or does not say. */
 export function programVersion(name: string): Promise<string | undefined> {
   const program = findAgent(name);
   if (!program) return Promise.resolve(undefined);

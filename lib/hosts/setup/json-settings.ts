@@ -10,7 +10,7 @@ interface Token {
 
 type Edit = { set: unknown } | { add: string } | { remove: string };
 
-/** Without the comments. */
+/** Splits the text into tokens, and leaves out the comments. */
 function tokensOf(text: string): Token[] {
   const all = text.matchAll(/"(?:[^"\\]|\\.)*"|\/\/.*|\/\*[\s\S]*?\*\/|[\w.+-]+|\S/g);
   return [...all]

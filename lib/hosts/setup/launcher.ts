@@ -36,9 +36,10 @@ function link(target: string, path: string): boolean {
   return true;
 }
 
-/** With `asCopy`, it outlasts the folder that this package is in now. */
+/** With `asCopy`, the launcher gets a copy of the package, and so outlasts the folder that this package is in now. */
 export function* writeLauncher(asCopy = false): Iterable<string> {
-  const [path, script] = [launcherPath(), scriptOf(process.platform)];
+  const path = launcherPath();
+  const script = scriptOf(process.platform);
   const isNew = readText(path) !== script;
   mkdirSync(dirname(path), { recursive: true });
   if (isNew) writeAtomically(path, script, { mode: 0o755 });

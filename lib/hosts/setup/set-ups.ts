@@ -5,11 +5,11 @@ import { errorText } from "../../message/text.ts";
 import { isOlder, PACKAGE, VERSION } from "../../store/package.ts";
 import { AGENTS } from "../agents.ts";
 import { linkCommand, unlinkCommand } from "./command-link.ts";
-import { type Installer, type Place, programVersion, readJson } from "./installer.ts";
+import { type CheckedProject, type Installer, programVersion, readJson } from "./installer.ts";
 import { removeLauncher, writeLauncher } from "./launcher.ts";
 
 export interface Program {
-  /** That of its command. */
+  /** The name of the agent's command. */
   name: string;
   title: string;
   oldest?: string;
@@ -18,13 +18,13 @@ export interface Program {
 
 export interface SetUp {
   agent: string;
-  /** Of the copy of this package that the agent runs. */
+  /** The version of the copy of this package that the agent runs. */
   version?: string;
   problems: string[];
   notes: string[];
 }
 
-/** All at once, since a removal may take this package's files away. */
+/** Loads every agent's installer at once, since a removal may take this package's files away. */
 export function loadPrograms(): Promise<Program[]> {
   return Promise.all(
     AGENTS.flatMap(
@@ -34,7 +34,7 @@ export function loadPrograms(): Promise<Program[]> {
   );
 }
 
-/** One whose files cannot be read may be. */
+/** An agent whose files cannot be read may be set up, and so counts as set up. */
 export function isSetUp({ installer }: Program): boolean {
   try {
     return installer.check() !== undefined;
@@ -58,7 +58,7 @@ export async function obstaclesOf({ name, title, oldest, installer }: Program): 
   return [...(version && isOlder(version, oldest) ? [tooOld] : []), ...(installer.switchedOff?.() ?? [])];
 }
 
-async function check(program: Program, place: Place): Promise<SetUp[]> {
+async function check(program: Program, place: CheckedProject): Promise<SetUp[]> {
   const { name: agent, installer } = program;
   try {
     const { folder, problems, notes = [] } = installer.check(place) ?? {};
@@ -76,7 +76,7 @@ async function check(program: Program, place: Place): Promise<SetUp[]> {
 }
 
 /** The agents that have been set up. */
-export async function checkSetUps(place: Place): Promise<SetUp[]> {
+export async function checkSetUps(place: CheckedProject): Promise<SetUp[]> {
   return (await Promise.all((await loadPrograms()).map((program) => check(program, place)))).flat();
 }
 

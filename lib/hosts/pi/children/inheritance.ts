@@ -14,7 +14,7 @@ import type { Scope } from "../scope.ts";
 import { SESSION_TOOLS, THINKING_LEVELS } from "../tools/sessions.ts";
 
 const EXTENSION = fileURLToPath(new URL("../../../../extensions/inbox-monitor.ts", import.meta.url));
-/** Through these, a model reaches the tools that are not declared to it. */
+/** Through these tools, a model reaches the tools that are not declared to it. */
 const GATEWAYS = ["tool_search", "codemode"];
 const LISTED = 40;
 

@@ -6,13 +6,13 @@ import type { Scope } from "../scope.ts";
 
 export interface Runner {
   call: SessionHost;
-  /** We run them, so results come by themselves and there is more to choose. */
+  /** We run the children ourselves, so results come by themselves and there is more to choose. */
   isLocal: boolean;
   /** What to call a child when the user is asked about it. Throws for an unknown id, if that can be known. */
   describe(id: string): string;
 }
 
-interface Tool {
+interface SessionTool {
   name: string;
   action: Action;
   description: string;
@@ -28,11 +28,17 @@ const SEARCH_TOOL = "tool_search";
 
 const text = (description: string): object => ({ type: "string", description });
 
-function toolsFor(isLocal: boolean): Tool[] {
+function toolsFor(isLocal: boolean): SessionTool[] {
   const results = isLocal
     ? "Its result arrives by itself as a message: do not poll or sleep, just go on or end your turn."
     : "get_session_status tells when it is idle, and read_session_history gives its answer.";
-  const onChild = (name: string, action: Action, description: string, more = {}, required: string[] = []): Tool => ({
+  const onChild = (
+    name: string,
+    action: Action,
+    description: string,
+    more = {},
+    required: string[] = [],
+  ): SessionTool => ({
     name,
     action,
     description,

@@ -20,7 +20,7 @@ export interface Engine {
   };
 }
 
-interface Events {
+interface ModEvents {
   "session.start": { isInteractive: boolean };
   "session.state": { status: "idle" | "busy" | "waiting" };
   "session.stop": object;
@@ -40,6 +40,6 @@ type Next<Event> = ((e: Event) => Promise<{ drop?: string; deny?: string; contex
 type Hook<Event> = ($: Engine, e: Event, next: Next<Event>) => unknown;
 
 export interface On {
-  <Name extends keyof Events>(event: Name, hook: Hook<Events[Name]>): void;
-  <Name extends keyof Events>(event: Name, matcher: Partial<Events[Name]>, hook: Hook<Events[Name]>): void;
+  <Name extends keyof ModEvents>(event: Name, hook: Hook<ModEvents[Name]>): void;
+  <Name extends keyof ModEvents>(event: Name, matcher: Partial<ModEvents[Name]>, hook: Hook<ModEvents[Name]>): void;
 }

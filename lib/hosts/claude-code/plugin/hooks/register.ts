@@ -1,7 +1,7 @@
 // The plugin's mod, which runs inside Claude Code. A mod has no Node, so it passes events to the process that holds the
 // session, and does what that says.
 import type { Answer, SessionEvent } from "../../../../session/events.ts";
-import type { Command, Request } from "../../../protocol.ts";
+import type { PluginCommand, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
 import { PendingRequests, START_MS, waitAtMost } from "./requests.mjs";
 
@@ -45,7 +45,7 @@ async function submit($: Engine, delivery: string, text: string): Promise<void> 
   tell($, drop === undefined ? { type: "entered", text } : { type: "refused", delivery, reason: drop });
 }
 
-async function obey($: Engine, command: Command): Promise<void> {
+async function obey($: Engine, command: PluginCommand): Promise<void> {
   if (command.type === "ready") await $.tool.register({ ...command.tool, isDeferred: false });
   if (command.type === "submit") void submit($, command.delivery, command.text);
   if (command.type === "status") $.ui.status(command.text);
@@ -88,7 +88,7 @@ async function tellOpened($: Engine, started?: { session_id: string; transcript_
 
 async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   const env = await $.process.hookEnv();
-  // An editor or the desktop app drives it as a program would, but a person is there.
+  // An editor or the desktop app drives Claude Code as a program would, but a person is there.
   if (!isInteractive && env.CLAUDE_CODE_SESSION_ATTENDED !== "1") return;
   const cli = `${$.plugin.root}/../../../cli`;
   const command = cli.startsWith("/") ? ["/bin/sh", `${cli}/bin/pi-inbox`] : ["node", `${cli}/pi-inbox.mjs`];
@@ -128,7 +128,7 @@ export function register(on: On): void {
     return next(e);
   });
   on("session.end", async ($, e, next) => {
-    // Its record, which has a name that was given a moment ago, is about to go.
+    // Claude Code is about to remove its record of the process, which may have a name that was given a moment ago.
     await ask($, { type: "changed" });
     return next(e);
   });

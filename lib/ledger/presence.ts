@@ -9,7 +9,8 @@ import { branchAt } from "../inbox/git.ts";
 import { formatAddress } from "../message/address.ts";
 import { answersTo, isSameName, notTheUser, shortId } from "../message/names.ts";
 import { formatAge, oneLine } from "../message/text.ts";
-import { lifeOf, statusesOf } from "../store/owner.ts";
+import { ifReadable } from "../store/files.ts";
+import { isSameProcess, lifeOf, statusesOf } from "../store/owner.ts";
 import { VERSION } from "../store/package.ts";
 import type { Records } from "../store/records.ts";
 import { recordName } from "../store/records.ts";
@@ -44,6 +45,8 @@ export interface PeerRecord extends Leased {
   ifWorked?: { travel: HopCount; since: Transcript };
   /** The process that holds the session, if the agent outlives it. */
   helper?: Owner;
+  /** The agent's own process, if that is not `owner`. */
+  writer?: Owner;
   /** The session is a script that waits for an answer. It takes no other mail, so lists leave it out. */
   isScript?: boolean;
 }
@@ -52,6 +55,8 @@ export interface RecentName {
   name: string;
   project: string;
   at: number;
+  /** The process of the agent that bore the name, until its next conversation has taken the name over. */
+  leftBy?: Owner;
 }
 
 /** The part of a record that others are shown. */
@@ -155,16 +160,30 @@ export class Presence {
     return written;
   }
 
-  withdraw(self: Pick<PeerRecord, "id" | "name" | "project" | "owner" | "isScript">, file = recordNameOf(self)): void {
-    const { name, project, isScript } = self;
+  withdraw(self: PeerRecord, file = recordNameOf(self)): void {
+    const { name, project, isScript, owner, writer: leftBy = owner } = self;
     this.#announced.delete(file);
     try {
       const at = this.#clock.date();
-      if (name && !isScript) this.#names.set(recordName(`${name.toLowerCase()}\n${project}`), { name, project, at });
+      if (name && !isScript)
+        this.#names.set(recordName(`${name.toLowerCase()}\n${project}`), { name, project, at, leftBy });
       this.#peers.delete(file);
     } catch {
       // The record names a dead process by then, and the next listing tries again.
     }
+  }
+
+  /** Returns the name that the agent's last conversation in this project has left behind. Each name is given out once. */
+  takeNameLeftBy(agent: Owner, project: string): string | undefined {
+    const running = this.#listOwn();
+    const left = this.#names
+      .all()
+      .filter(([, { leftBy, project: where }]) => leftBy && where === project && isSameProcess(leftBy, agent))
+      .sort(([, a], [, b]) => a.at - b.at);
+    const [file, record] = left.at(-1) ?? [];
+    if (!file || !record) return undefined;
+    ifReadable(() => this.#names.set(file, { ...record, leftBy: undefined }));
+    return running.some((peer) => answersTo(peer, record.name)) ? undefined : record.name;
   }
 
   /** The running sessions of this side, and those of other sides that share their projects or one of these. */

@@ -30,6 +30,7 @@ export type SessionEvent =
       name?: string;
       version?: string;
     }
+  /** With no name, the conversation has none of its own, and keeps what it has inherited. An empty name removes that too. */
   | { type: "renamed"; name?: string }
   /** The user has sent a prompt, which may have to wait for the run that is under way. */
   | { type: "typed" }

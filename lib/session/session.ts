@@ -160,8 +160,8 @@ export class Session {
     const { waking } = state;
     switch (event.type) {
       case "renamed":
-        if (event.name === this.self.name) return {};
-        this.self.name = event.name;
+        if (event.name === undefined || event.name === (this.self.name ?? "")) return {};
+        this.self.name = event.name || undefined;
         this.announce();
         // Held mail may be addressed to the new name.
         this.inbox.changed();
@@ -305,6 +305,7 @@ export class Session {
       blocked,
       busy: isBusy,
       helper: this.#options.helper,
+      writer: this.#options.writer,
       fetches: spec.fetches,
       isScript: this.#options.picksMail,
       agentVersion: this.#options.version,

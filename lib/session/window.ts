@@ -27,6 +27,8 @@ export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "wri
 /** Each former folder costs a watcher. */
 const FORMER_FOLDERS = 5;
 const FORMER_IDS = 20;
+/** Codex and Copilot CLI may end the old conversation this long after the new one has begun. */
+const HAND_OVER_MS = 3000;
 
 export class Window {
   readonly #options: WindowOptions;
@@ -100,9 +102,20 @@ export class Window {
     const session = new Session({ ...this.#options, self, transcript, version, state: this.#state });
     this.#opened = opened;
     this.#session = session;
+    if (!hasMoved) this.#inheritName(session);
     if (spec.wakes !== "never") await session.start();
     if (spec.wakes !== "never") watchUserMail(session);
     if (spec.wakes === "never" || hasMoved) await session.queue.sweep();
     return {};
+  }
+
+  /** A name that the user gave lasts through a new conversation, also where that is served by another process of ours. */
+  #inheritName(session: Session): void {
+    const { owner, writer = owner } = this.#options;
+    const { self, clock } = session;
+    const take = (): string | undefined => this.#home.presence.takeNameLeftBy(writer, self.project);
+    const left = take();
+    self.name ??= left;
+    if (!self.name) clock.after(HAND_OVER_MS, () => self.name ?? session.handle({ type: "renamed", name: take() }));
   }
 }

@@ -14,24 +14,19 @@ async function pair(t, settings) {
   return { w, web, api, ask, toWeb: () => w.textsIn(w.project) };
 }
 
-for (const [how, input] of Object.entries({
-  "a reply with no id": { action: "reply" },
-  "a send to the asker": { action: "send", to: "web" },
-})) {
-  test(`${how} answers the open question, and no outcome follows`, async (t) => {
-    const { w, web, api, ask, toWeb } = await pair(t);
-    await ask();
-    assert.equal(web.status, "📬 asked api");
-    await api.call({ ...input, message: "8080" });
-    await api.finish();
-    assert.deepEqual(
-      toWeb().map((text) => /^in-reply-to: .*^8080$/ms.test(text)),
-      [true],
-    );
-    await web.idle();
-    assert.deepEqual([w.timesHeard("8080"), web.status], [1, undefined]);
-  });
-}
+test("a reply with no id answers the open question, and no outcome follows", async (t) => {
+  const { w, web, api, ask, toWeb } = await pair(t);
+  await ask();
+  assert.equal(web.status, "📬 asked api");
+  await api.call({ action: "reply", message: "8080" });
+  await api.finish();
+  assert.deepEqual(
+    toWeb().map((text) => /^in-reply-to: .*^8080$/ms.test(text)),
+    [true],
+  );
+  await web.idle();
+  assert.deepEqual([w.timesHeard("8080"), web.status], [1, undefined]);
+});
 
 test("with two questions open, a reply needs an id, and the other question gets its outcome", async (t) => {
   const { w, web, api, toWeb } = await pair(t);

@@ -1,18 +1,20 @@
 // A Codex thread. Its process is an async SessionStart hook, which Codex kills with the thread. Its turns are read from its
 // rollout, and it is woken with `codex queue`.
+
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Owner } from "../../delivery/source.ts";
 import { parseObject } from "../../message/text.ts";
 import type { SessionEvent } from "../../session/events.ts";
-import { readBytes } from "../../store/door.ts";
+import { readBytes, unlessGone } from "../../store/door.ts";
 import { readLines, resolvePath, sizeOf } from "../../store/files.ts";
 import { processOf, programOf, thisProcess } from "../../store/owner.ts";
 import { findProgram } from "../../store/platform.ts";
 import { noteBackground, type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { WAKE_PROMPT } from "../relay.mjs";
 import { type HookInput, hookOutput, type Shim } from "../shim.ts";
+import { givenName } from "./names.ts";
 
 /** `codex queue` can hang. */
 const QUEUE_MS = 20_000;
@@ -43,10 +45,17 @@ function eventOfTurn({ type, error, last_agent_message: lastText }: TurnEvent): 
   return { type: "run ended", ending, lastText: lastText ?? undefined, cause: error?.message };
 }
 
+function firstTurnAt(rollout: string): number {
+  const lines = unlessGone(() => readBytes(rollout, META_BYTES).toString().split("\n")) ?? [];
+  const start = lines.find((line) => turnEventOf(line)?.type === "task_started") ?? lines[0] ?? "";
+  return Date.parse(parseObject<{ timestamp: string }>(start).timestamp ?? "");
+}
+
 function newsOf(id: string, rollout: string): () => SessionEvent[] {
   const readRollout = follow(rollout, Math.max(0, sizeOf(rollout) - RECENT_BYTES));
   const readNames = follow(join(codexHome(), "session_index.jsonl"));
   const tasks: Record<string, string> = {};
+  const allNames: string[] = [];
   let isNew = true;
   return () => {
     const names = readNames().filter((line) => line.includes(id));
@@ -65,11 +74,9 @@ function newsOf(id: string, rollout: string): () => SessionEvent[] {
     });
     if (isNew) events.unshift({ type: "run started" });
     isNew = false;
-    const renamed = (line: string): SessionEvent => ({
-      type: "renamed",
-      name: parseObject<{ thread_name: string }>(line).thread_name,
-    });
-    return [...names.slice(-1).map(renamed), ...events];
+    if (names.length === 0) return events;
+    allNames.push(...names);
+    return [{ type: "renamed", name: givenName(allNames, firstTurnAt(rollout)) }, ...events];
   };
 }
 

@@ -6,6 +6,8 @@ import type { SessionEvent } from "../../session/events.ts";
 import type { Drawn, TerminalApi } from "./api.ts";
 
 const IDS = "pi-inbox.ids";
+const NAMES = "pi-inbox.names";
+const UNTITLED = /^(New session - |$)/;
 const REMEMBERED = 200;
 
 function database(): string {
@@ -25,6 +27,7 @@ export class ShownConversation {
   id: string = randomUUID();
   /** The conversation was created on the home screen, and opencode is about to show it. */
   #isAhead = false;
+  #lastLook?: { session: string; title: string; hadDialog: boolean };
 
   constructor(api: TerminalApi) {
     this.#api = api;
@@ -56,9 +59,22 @@ export class ShownConversation {
       id: this.id,
       project: directory,
       transcript: `${database()}#${this.session ?? ""}`,
-      name: /^(New session - |$)/.test(title) ? undefined : title,
+      name: this.#givenName(title),
       version: app.version,
     };
+  }
+
+  /** A model writes a conversation's first title, and only the user changes it. The user does that in a dialog. */
+  #givenName(title: string): string | undefined {
+    const { kv, ui } = this.#api;
+    const { session = "" } = this;
+    const last = this.#lastLook;
+    this.#lastLook = { session, title, hadDialog: ui.dialog.open };
+    const names = kv.get<Record<string, string>>(NAMES, {});
+    const hasChanged = last?.session === session && last.title !== title && !UNTITLED.test(title);
+    const isRenamed = hasChanged && (last.hadDialog || !UNTITLED.test(last.title));
+    if (isRenamed) kv.set(NAMES, Object.fromEntries([...Object.entries(names), [session, title]].slice(-REMEMBERED)));
+    return isRenamed || names[session] === title ? title : undefined;
   }
 
   /**

@@ -45,7 +45,7 @@ function followLife(scope: Scope, link: Link): void {
   });
   scope.pi.on("session_info_changed", ({ name }) => {
     scope.carried.name = name;
-    void link.tell({ type: "renamed", name });
+    void link.tell({ type: "renamed", name: name ?? "" });
   });
   const watchForDisposal = (): unknown => scope.isOver() || scope.after(DISPOSAL_MS, watchForDisposal);
   if (isEmbedded()) watchForDisposal();

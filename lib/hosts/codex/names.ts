@@ -1,0 +1,20 @@
+// The name that the user has given to a Codex thread. Codex keeps it in one field with the title that its model writes.
+
+import { parseObject } from "../../message/text.ts";
+
+/** The model is asked for a title as the first turn starts, and answers within this time or never. */
+const TITLE_MS = 120_000;
+
+/**
+ * `lines` are the thread's lines in Codex's `session_index.jsonl`, oldest first. A title only ever fills an empty name, so
+ * it is the first of them. A single word in lower case is no title, in case the model's has failed and the user was quick.
+ */
+export function givenName(lines: string[], firstTurnAt: number): string | undefined {
+  const entries = lines.map((line) => parseObject<{ thread_name: string; updated_at: string }>(line));
+  const { thread_name: name } = entries.at(-1) ?? {};
+  const sinceFirstTurn = Date.parse(entries[0]?.updated_at ?? "") - firstTurnAt;
+  const isFirst = name === entries[0]?.thread_name;
+  const isTitle =
+    isFirst && !(sinceFirstTurn < 0 || sinceFirstTurn > TITLE_MS) && !/^[a-z\d][\w./-]*$/.test(name ?? "");
+  return isTitle ? undefined : name;
+}

@@ -98,7 +98,7 @@ export function testMember(program, kind, ways) {
     await agents.assertStoredOnce("text of after-new.md", "text of after-quit.md");
   });
 
-  test(`${program}: it is listed by name, and replies, asks and has its closing words passed on`, async (t) => {
+  test(`${program}: it replies, asks and has its closing words passed on, under a name that outlasts the conversation`, async (t) => {
     const { w, agents, terminal } = await started(t, program);
     await rename(terminal, "reviewer");
     await until(async () => (await agents.peers())[0].name === "reviewer");
@@ -114,6 +114,12 @@ export function testMember(program, kind, ways) {
     await terminal.submit(callPrompt(["inbox", { action: "ask", to: "api", message: "how many?" }]));
     assert.equal((await w.request("forty-two")).role, "tool");
     await agents.assertStoredOnce("forty-two");
+
+    const { id } = await agents.idle(kind);
+    await terminal.submit(newConversation);
+    await until(() => !agents.running(kind, (peer) => peer.id === id));
+    if (program === "codex") await terminal.submit("hello again");
+    await until(() => agents.running(kind, ({ name }) => name === "reviewer"));
   });
 
   test(`${program}: chatter with a pi stops at maxHops`, async (t) => {

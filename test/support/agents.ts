@@ -53,7 +53,8 @@ export class Agents {
       COPILOT_PROVIDER_BASE_URL: `${w.model.url}/copilot`,
       COPILOT_PROVIDER_API_KEY: KEY,
     });
-    const projects = ["project", "api", "web"].map((name) => w.newProject(name).dir);
+    const worktrees = ["shop-pay", "shop-api", "shop-ui"].map((name) => join(w.home, name));
+    const projects = [...["project", "api", "web"].map((name) => w.newProject(name).dir), ...worktrees];
     const trusted = Object.fromEntries(projects.map((dir) => [dir, { hasTrustDialogAccepted: true }]));
     write(
       join(this.claudeDir, ".claude.json"),

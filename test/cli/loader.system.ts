@@ -45,7 +45,7 @@ for (const node of new Set([process.env.SYSTEM_NODE ?? process.execPath, process
 
 test("an upgrade is seen although it keeps a file's size and mtime, and old versions go in time", async (t) => {
   const { dir, peers, cache } = await installed(t);
-  const path = join(dir, "lib", "cli", "inspect.ts");
+  const path = join(dir, "lib", "cli", "peers.ts");
   await peers();
   const [first] = readdirSync(cache);
   for (const [days, name] of [first, "older"].entries()) {

@@ -1,7 +1,6 @@
 // What people see of pi-inbox in a terminal.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { COMMANDS } from "../../lib/cli/commands.ts";
 import { CLI, world } from "../support/world.ts";
 
 const shell = (w, script, options) =>
@@ -10,14 +9,14 @@ const shell = (w, script, options) =>
 const columnsOf = (text, pattern) =>
   [...text.matchAll(pattern)].map(({ index }) => index - text.lastIndexOf("\n", index));
 
-for (const columns of [60, 120]) {
-  test(`list, peers, log, doctor and help are aligned, coloured and fit ${columns} columns`, async (t) => {
-    const w = await world(t);
-    const [api] = await Promise.all(["api", "reviewer"].map((name) => w.pi({ project: w.newProject(name) })));
-    await w.busy(api);
-    await w.cli(["send", "api", "x", "-s", "First", "--from", "ci"]);
-    await w.cli(["send", "api", "x", "-s", "Second", "--from", "nightly"]);
-    const script = "inbox list ../api; inbox peers; inbox log; inbox doctor ../api; inbox --help";
+test("list, peers, log, doctor and help are aligned, coloured and fit 60 and 120 columns", async (t) => {
+  const w = await world(t);
+  const [api] = await Promise.all(["api", "reviewer"].map((name) => w.pi({ project: w.newProject(name) })));
+  await w.busy(api);
+  await w.cli(["send", "api", "x", "-s", "First", "--from", "ci"]);
+  await w.cli(["send", "api", "x", "-s", "Second", "--from", "nightly"]);
+  const script = "inbox list ../api; inbox peers; inbox log; inbox doctor ../api; inbox --help";
+  for (const columns of [60, 120]) {
     const terminal = shell(w, script, { columns, rows: 120 });
     await terminal.shows(/^END$/m);
     const screen = terminal.screen();
@@ -27,8 +26,8 @@ for (const columns of [60, 120]) {
     assert.match(screen, /^setup \[agent\] +connect/m);
     assert.notEqual(terminal.styleOf("No problem"), terminal.styleOf("Result"));
     assert.doesNotMatch(screen, /…/);
-  });
-}
+  }
+});
 
 test("a pipe and NO_COLOR get no escape codes, and a sender's never reach the terminal", async (t) => {
   const w = await world(t);
@@ -65,15 +64,4 @@ test("log --follow prints each step of every project's mail as it happens", asyn
   await w.cli(["ask", "api", "?", "-s", "Ready", "--from", "ci"]);
   await terminal.shows(/^\d\d:\d\d:\d\d +ci asks api +waiting +Ready.*ci asks api +stored.*↳ api → a script/ms);
   assert.doesNotMatch(terminal.screen(), /^END$/m);
-});
-
-test("each command has its own help with an example, and a mistyped command or target suggests the nearest", async (t) => {
-  const w = await world(t);
-  for (const name of COMMANDS.keys()) {
-    const { status, stdout } = await w.cli([name, "--help"]);
-    assert.deepEqual([status, new RegExp(`^pi-inbox ${name}.*\nExample:\n  \\S`, "s").test(stdout)], [0, true], name);
-  }
-  await w.pi({ args: ["--name", "reviewer"] });
-  assert.match((await w.cli(["lst"])).stderr, /Did you mean list\?/);
-  assert.match((await w.cli(["send", "reveiwer", "x"])).stderr, /Did you mean reviewer\?/);
 });

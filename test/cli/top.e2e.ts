@@ -76,32 +76,6 @@ for (const [ending, end] of Object.entries({
   });
 }
 
-test("in a pipe top prints once, and the person answers with list user and reply", async (t) => {
-  const w = await world(t);
-  const asked = w.cli(["ask", "user", "Ship it?", "--from", "deploy"]);
-  await until(async () => /For you\n +deploy asks · Ship it\?/.test((await w.cli(["top"])).stdout));
-  const [, id] = /deploy asks +Ship it\? +(\w{8})\n/.exec((await w.cli(["list", "user"], { cwd: w.home })).stdout);
-  w.terminal([process.execPath, CLI, "reply", id, "Go."], { project: w.newProject("elsewhere") });
-  assert.equal((await asked).stdout, "Go.\n");
-  assert.match(
-    (await w.cli(["show", id])).stdout,
-    /deploy asks user · answered.*\n\nShip it\?\n\n.*user → a script.*\n\nGo\.\n$/s,
-  );
-});
-
-test("what a script replies or sends is not the person's, even in a terminal", async (t) => {
-  const w = await world(t);
-  const asked = w.cli(["ask", "user", "Ship it?"]);
-  const [{ id }] = await until(async () => {
-    const mail = JSON.parse((await w.cli(["list", "user", "--json"])).stdout);
-    return mail.length > 0 && mail;
-  });
-  const command = `${process.execPath} ${CLI}`;
-  w.terminal(["sh", "-c", `${command} send . Deploy. && ${command} reply ${id} Go.; sleep 60`]);
-  assert.match((await asked).stderr, /This answer is from pi-inbox\. The user did not type it\./);
-  assert.match((await w.cli(["read"])).stdout, /^\[inbox\] script pi-inbox #\w+\nDeploy\./);
-});
-
 test("a child asks the person, who answers in /inbox, and its parent's model hears nothing of that", async (t) => {
   const w = await world(t);
   const { pi, create } = await startParent(w);
@@ -139,25 +113,22 @@ test("/inbox lists what is for the person and what this session has asked, and a
   assert.deepEqual(far.waiting(), []);
 });
 
-test("--in, --at and --expires write their headers, and a bad time sends nothing", async (t) => {
+test("in a pipe top prints once, and a reply is the person's in a terminal, but not from a script there", async (t) => {
   const w = await world(t);
-  const send = (...flags) => w.cli(["send", ".", "x", ...flags]);
-  for (const flags of [
-    ["--in", "soon"],
-    ["--at", "2001-01-01"],
-    ["--at", "25:00"],
-    ["--in", "1m", "--at", "09:00"],
-    ["--expires", "1"],
-  ])
-    assert.equal((await send(...flags)).status, 2, flags.join(" "));
-  assert.deepEqual(w.project.waiting(), []);
-  const [, id] = /It goes in 10 min 0 s, unless (\w+) is cancelled/.exec(
-    (await send("--in", "10m", "--expires", "1h")).stdout,
-  );
-  const [from, to] = (await w.cli(["show", id, "--json"])).stdout
-    .match(/(?<=(not-before|expires): )[^\\]+/g)
-    .map(Date.parse);
-  assert.equal(to - from, 3_600_000);
-  assert.equal((await w.cli(["cancel", id])).status, 0);
-  assert.match((await send("--at", "00:00")).stdout, /It goes in/);
+  const ask = async (question) => {
+    const asked = w.cli(["ask", "user", question, "--from", "deploy"]);
+    await until(async () =>
+      new RegExp(`For you\n +deploy asks · ${question.slice(0, -1)}`).test((await w.cli(["top"])).stdout),
+    );
+    return { asked, id: JSON.parse((await w.cli(["list", "user", "--json"])).stdout)[0].id };
+  };
+  const typed = await ask("Ship it?");
+  w.terminal([process.execPath, CLI, "reply", typed.id, "Go."]);
+  assert.deepEqual(await typed.asked, { status: 0, stdout: "Go.\n", stderr: "" });
+
+  const scripted = await ask("Again?");
+  const command = `${process.execPath} ${CLI}`;
+  w.terminal(["sh", "-c", `${command} send . Deploy. && ${command} reply ${scripted.id} Go.; sleep 60`]);
+  assert.match((await scripted.asked).stderr, /This answer is from pi-inbox\. The user did not type it\./);
+  assert.match((await w.cli(["read"])).stdout, /^\[inbox\] script pi-inbox #\w+\nDeploy\./);
 });

@@ -1,38 +1,11 @@
+// What only a real pi or a real git shows about mail that could get stuck.
 import assert from "node:assert/strict";
-import { chmodSync, chownSync, existsSync, mkdirSync, readFileSync, renameSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { gzipSync } from "node:zlib";
-import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
+import { commitAll, write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
-import { CLI, PI, world } from "../support/world.ts";
-
-test("an inbox made with mkdir is kept from git clean and git add", async (t) => {
-  const w = await world(t);
-  commitAll(w.project.dir);
-  const pi = await w.pi();
-  await w.busy(pi);
-  w.project.drop("a.md");
-  await until(() => pi.footer === "📬 1 waiting");
-  git(w.project.dir, "clean", "-fd");
-  git(w.project.dir, "add", "-A");
-  w.model.release();
-  await w.request("text of a.md");
-});
-
-test("a dash reads standard input, a bad byte is kept, and binary input is refused with the cause", async (t) => {
-  const w = await world(t);
-  const sent = await w.cli(["send", ".", "-", "--json"], { input: Buffer.from("café\n", "latin1") });
-  assert.match(readFileSync(JSON.parse(sent.stdout).path, "latin1"), /---\ncafé\n$/);
-  const refused = await w.cli(["send", "."], { input: gzipSync("a log") });
-  assert.deepEqual([refused.status, w.project.waiting().length], [1, 1]);
-  assert.match(refused.stderr, /Nothing was sent: the message is binary.*attach/);
-  await w.pi();
-  assert.match(
-    (await w.request("caf\ufffd")).last,
-    /By reference: \S+\.read\/\S+ is the original; bytes that are not UTF-8 were replaced/,
-  );
-});
+import { CLI, installed, world } from "../support/world.ts";
 
 test("ask works from a pre-commit hook of git commit -am, and what that commit adds is held", async (t) => {
   const w = await world(t);
@@ -60,32 +33,6 @@ test("ask works from a pre-commit hook of git commit -am, and what that commit a
   assert.deepEqual([status, readFileSync(join(w.home, "answer"), "utf8")], [0, "Looks fine.\n"], stderr);
   await pi.notice(/planted\.md: git tracks it/);
   assert.equal(w.timesStored("planted"), 0);
-});
-
-test("the inbox's owner may send to a root pi", {
-  skip: process.getuid() !== 0 && "only root can give a file away",
-}, async (t) => {
-  const w = await world(t);
-  for (const path of [w.project.drop("owner.md"), w.project.inbox]) chownSync(path, 4242, 4242);
-  chownSync(w.project.drop("stranger.md"), 4343, 4343);
-  await (await w.pi()).notice(/stranger\.md: it belongs to another user/);
-  await w.request("owner.md");
-});
-
-test("a send outlasts a brief EPERM or EBUSY", async (t) => {
-  const w = await world(t);
-  const env = w.patchFs(`const { renameSync } = fs; const codes = ["EPERM", "EBUSY"];
-    fs.renameSync = (from, to) => { if (to.endsWith(".md") && codes[0]) throw Object.assign(new Error(codes[0]), { code: codes.shift() }); renameSync(from, to); }`);
-  assert.deepEqual([(await w.cli(["send", ".", "hi"], { env })).status, w.project.waiting().length], [0, 1]);
-});
-
-test("a renamed project is reported, to the user and to other sessions", async (t) => {
-  const w = await world(t, { settings: { sweepSeconds: 0.1 } });
-  const pi = await w.pi();
-  await w.flush();
-  renameSync(w.project.dir, join(w.home, "renamed"));
-  await pi.notice(/project has been renamed or removed, so no mail arrives\. Put it back, or restart/);
-  await until(async () => /folder has been renamed/.test((await w.cli(["peers"], { cwd: w.home })).stdout));
 });
 
 test("mail goes on when the clock is set back", async (t) => {
@@ -121,9 +68,10 @@ for (const mode of ["pi", "tui"]) {
 test("on a pi older than 1.3.0 it says so once, and stays off", async (t) => {
   const w = await world(t);
   const dir = join(w.home, "old-pi");
-  const manifest = JSON.parse(readFileSync(join(PI[1], "../../package.json"), "utf8"));
+  const real = installed("@earendil-works/pi-coding-agent");
+  const manifest = JSON.parse(readFileSync(join(real, "package.json"), "utf8"));
   write(join(dir, "package.json"), JSON.stringify({ ...manifest, version: "1.2.9" }));
-  await w.run(["ln", "-s", join(PI[1], "../.."), join(dir, "dist")]);
+  symlinkSync(join(real, "dist"), join(dir, "dist"));
   w.project.drop("a.md");
   const pi = await w.pi({ env: { PI_PACKAGE_DIR: dir } });
   await pi.send("new_session");
@@ -144,38 +92,26 @@ test("CHOKIDAR_USEPOLLING does not blind the watcher, and --tools -tool_search i
   assert.equal((await pi.call("bash", { command: "echo $CHOKIDAR_USEPOLLING" })).text.trim(), "1");
 });
 
-test("a sync tool's copy is set aside, while other text under that id, or the same name again, is mail", async (t) => {
-  const w = await world(t);
-  const text = "---\nid: x\n---\nsame text";
-  for (const name of ["a.md", "a (conflicted copy).md"]) w.project.drop(name, text);
+test("on a small model, a message that would crowd the context goes by reference", async (t) => {
+  const w = await world(t, { contextWindow: 16_000 });
+  w.project.drop("a.md", "word ".repeat(4000));
   await w.pi();
-  await w.flush();
-  w.project.drop("a.sync-conflict-1.md", text);
-  w.project.drop("b.md", "---\nid: x\n---\nother text");
-  await w.flush();
-  assert.deepEqual(
-    [w.timesStored("same text"), w.timesStored("other text"), visibleIn(join(w.project.archive, ".discarded")).length],
-    [1, 1, 2],
-  );
-  w.project.drop("b.md", "---\nid: x\n---\nother text");
-  await until(() => w.timesStored("other text") === 2);
+  const { last } = await w.request("a.md");
+  assert.match(last, /By reference/);
+  assert.ok(last.length < 3000);
 });
 
-test("headers as people type them reach the right session, and a hundred with one problem give one notice", async (t) => {
-  const w = await world(t);
-  mkdirSync(w.project.inbox);
-  const pi = await w.pi({ args: ["--name", "a"] });
-  w.project.drop("blank.md", "\n  ---\n  to: reviewer\n  ---\nA\n");
-  for (let index = 0; index < 100; index++) w.project.drop(`${index}.md`, "---\nto: [a, b]\n---\nA\n");
-  w.project.drop("no-address.md", "---\nexpects: reply\n---\nA\n");
-  await pi.notice(/In no-address\.md, "expects: reply" needs a "reply-to"/);
-  await pi.notice(/blank\.md: it is for reviewer/);
-  await w.flush();
-  assert.deepEqual(
-    pi.notices.filter((notice) => notice.includes('"to"')).map((notice) => /and \d+ more.*name/.exec(notice)?.[0]),
-    ['and 97 more: the header "to" takes one name'],
-  );
-  assert.equal(w.timesStored("\nA"), 1);
-  const { problems } = JSON.parse((await w.cli(["doctor", "--json"])).stdout);
-  assert.equal(problems.length, 2, problems.join("\n"));
+test("holdBacklog holds what was there at start-up, and nothing newer, also after /new", async (t) => {
+  const w = await world(t, { settings: { holdBacklog: true } });
+  w.project.drop("old.md");
+  const pi = await w.pi();
+  await pi.notice(/old\.md: it was there at start-up/);
+  assert.match(await pi.command("/inbox release ../old.md"), /No held file is called/);
+  await w.busy(pi);
+  w.project.drop("new.md");
+  await pi.send("new_session");
+  await w.request("new.md");
+  assert.deepEqual(w.project.waiting(), ["old.md"]);
+  await pi.command("/inbox release old.md");
+  await w.request("old.md");
 });

@@ -1,0 +1,120 @@
+// What a writer adds to a file after its claim reaches a session once.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs, { closeSync, openSync, writeSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import { join } from "node:path";
+import { test } from "node:test";
+import { FOLLOW_MS } from "../../lib/inbox/late-bytes.ts";
+import { recordsOf } from "../../lib/ledger/standing.ts";
+import { describeRow, overview } from "../../lib/reports/overview.ts";
+import { simulate } from "../support/simulated.ts";
+import { act, enterEmptyHome, flush, passes } from "../support/simulated-extras.ts";
+
+const LINUX = { skip: process.platform !== "linux" && "the search for writers is turned off by hiding /proc" };
+
+/** The search for open writers finds none from now on. */
+function hideWriters(t) {
+  const { readdirSync } = fs;
+  t.mock.method(fs, "readdirSync", (path, ...rest) => (path === "/proc" ? [] : readdirSync(path, ...rest)));
+  syncBuiltinESMExports();
+  t.after(() => {
+    t.mock.restoreAll();
+    syncBuiltinESMExports();
+  });
+}
+
+/** A session has stored `line-A`, which was written through a descriptor that is still open. */
+async function deliveredWhileOpen(t) {
+  const w = simulate(t, { sweepSeconds: 3600 });
+  hideWriters(t);
+  w.drop("f", "line-A\n");
+  const fd = openSync(join(w.project.inbox, "f"), "a");
+  t.after(() => closeSync(fd));
+  const agent = await w.start();
+  await flush(agent);
+  return { w, agent, fd };
+}
+
+async function assertEachOnce(agents, ...lines) {
+  const [{ world: w }] = agents;
+  const finishRuns = () => Promise.all(agents.map((agent) => agent.isRunning && agent.finish()));
+  await passes(w, () => finishRuns().then(() => lines.every(w.timesHeard)));
+  // Every followed file is checked again within this time.
+  for (const agent of agents) await agent.idle(16_000);
+  assert.deepEqual(
+    lines.map(w.timesHeard),
+    lines.map(() => 1),
+  );
+}
+
+test("bytes written after the claim arrive once, each time, as a continuation", LINUX, async (t) => {
+  const { w, agent, fd } = await deliveredWhileOpen(t);
+  writeSync(fd, "line-B\n");
+  await passes(w, () => w.timesHeard("line-B"));
+  assert.match(agent.runs.at(-1)[0], /^\[inbox\] f \(continued\)\nline-B\n\n\[delivery/);
+  writeSync(fd, "---\nto: nobody\n---\nline-C\n");
+  await assertEachOnce([agent], "line-A", "line-B", "f (continued)\n---\nto: nobody\n---\nline-C");
+});
+
+test("late bytes that come while nobody runs go to one of the next sessions", LINUX, async (t) => {
+  const { w, agent, fd } = await deliveredWhileOpen(t);
+  await agent.kill();
+  writeSync(fd, "line-B\n");
+  await assertEachOnce(await Promise.all([1, 2, 3].map(() => w.start())), "line-A", "line-B");
+});
+
+test("a file that is delivered again is continued only once", LINUX, async (t) => {
+  const { w, agent, fd } = await deliveredWhileOpen(t);
+  await act(agent, "again", "f");
+  await flush(agent);
+  assert.equal(w.timesHeard("line-A"), 2);
+  writeSync(fd, "line-B\n");
+  await assertEachOnce([agent], "line-B");
+});
+
+test(
+  "a file is followed for an hour after its last write, and bytes from before then are never dropped",
+  LINUX,
+  async (t) => {
+    const { w, agent, fd } = await deliveredWhileOpen(t);
+    w.drop("quiet");
+    await flush(agent);
+    await agent.kill();
+    writeSync(fd, "line-B\n");
+    const { followed } = recordsOf(w.openHome(), w.project.dir);
+    const old = followed.names();
+    await w.clock.advance(2 * FOLLOW_MS);
+    const next = await w.start();
+    await assertEachOnce([next], "line-A", "line-B", "text of quiet");
+    assert.equal(followed.names().filter((name) => old.includes(name)).length, 1);
+    await w.clock.advance(FOLLOW_MS);
+    await passes(w, () => !followed.names().some((name) => old.includes(name)), 15_000);
+    await assertEachOnce([next], "line-A", "line-B", "text of quiet");
+  },
+);
+
+test("a file that a background process holds open shows who, and goes after a quiet time or when asked for", async (t) => {
+  const w = enterEmptyHome(t, simulate(t));
+  for (const name of ["a", "b"]) w.drop(`${name}.md`, `text-${name}`);
+  const fds = ["a.md", "b.md"].map((name) => openSync(join(w.project.inbox, name), "a"));
+  const holder = spawn("sleep", ["600"], { stdio: ["ignore", ...fds] });
+  t.after(() => holder.kill());
+  fds.forEach(closeSync);
+  await once(holder, "spawn");
+  const agent = await w.start();
+  await w.clock.advance(2000);
+  const [row] = await w.settled(overview(agent.session));
+  assert.match(describeRow(row, agent.spec), new RegExp(`open for writing, by sleep \\(pid ${holder.pid}\\)`));
+  const { stdout } = await w.cli(["doctor"]);
+  assert.match(
+    stdout,
+    new RegExp(`a\\.md.*: it is still open for writing, by sleep \\(pid ${holder.pid}\\).*/inbox deliver`),
+  );
+  await act(agent, "deliver", "a.md");
+  await agent.idle();
+  assert.deepEqual(["text-a", "text-b"].map(w.timesHeard), [1, 0]);
+  await w.clock.advance(30_000);
+  await assertEachOnce([agent], "text-a", "text-b");
+});

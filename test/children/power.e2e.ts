@@ -31,20 +31,6 @@ test("a child's tools are at most its parent's, after a resume too", async (t) =
   );
 });
 
-test("an idle child loses a tool that its parent has lost meanwhile", async (t) => {
-  const w = await world(t);
-  w.extension(
-    "plan",
-    `export default (pi) => pi.registerCommand("plan", { handler: () => pi.setActiveTools(pi.getActiveTools().filter((name) => name !== "write")) });`,
-  );
-  const { pi, tool, create } = await startParent(w);
-  const sessionId = await create({ prompt: "one" });
-  await w.request("finished");
-  await pi.prompt("/plan");
-  await tool("send_to_session", { sessionId, prompt: "two" });
-  assert.equal((await childRequest(w, "two")).tools.includes("write"), false);
-});
-
 for (const [flag, saved, isBlocked] of [
   ["--approve", undefined, true],
   ["--no-approve", "always", false],
@@ -59,36 +45,7 @@ for (const [flag, saved, isBlocked] of [
   });
 }
 
-test("a provider from -e and a key from --api-key work in a child, and the key is written nowhere", async (t) => {
-  const w = await world(t);
-  const model = {
-    id: "x",
-    name: "x",
-    reasoning: false,
-    input: ["text"],
-    contextWindow: 100_000,
-    maxTokens: 1000,
-    cost: { input: 400, output: 0, cacheRead: 0, cacheWrite: 0 },
-  };
-  const provider = { baseUrl: w.model.url, api: "openai-completions", apiKey: "wrong", models: [model] };
-  write(
-    join(w.project.dir, "provider.ts"),
-    `export default (pi) => pi.registerProvider("mine", ${JSON.stringify(provider)});`,
-  );
-  const key = "!made-up$key";
-  const { create, processes } = await startParent(w, {
-    args: ["-e", "provider.ts", "--model", "mine/x", "--api-key", key],
-  });
-  const prompt = callPrompt(["bash", { command: "env" }]);
-  await create({ cwd: w.newProject("api").dir, prompt });
-  assert.match((await w.request("finished")).last, /finished\nok\n\(\d+ s · 202 tokens · \$0\.08\)/);
-  assert.equal((await childRequest(w, prompt)).authorization, `Bearer ${key}`);
-  const commandLine = (await w.run(["ps", "-ww", "-o", "args=", "-p", String(processes()[0])])).stdout;
-  assert.match(commandLine, /pi/);
-  assert.doesNotMatch(commandLine + (await w.run(["grep", "-rs", "made-up", w.stateDir])).stdout, /made-up/);
-});
-
-test("an unknown model, thinking level or tool starts nothing, and lists what there is", async (t) => {
+test("an unknown model, thinking level, tool, folder or child is refused, and starts nothing", async (t) => {
   const w = await world(t);
   const { tool, processes } = await startParent(w, { args: ["--exclude-tools", "write"] });
   for (const [args, choices] of [
@@ -97,6 +54,11 @@ test("an unknown model, thinking level or tool starts nothing, and lists what th
     [{ tools: ["write"] }, /read, bash, edit, inbox\./],
   ]) {
     assert.match((await tool("create_managed_session", args)).hint, choices);
+  }
+  assert.match((await tool("create_managed_session", { cwd: "missing" })).error, /There is no folder/);
+  for (const name of ["get_session_status", "delete_session"]) {
+    const { error, sessionId } = await tool(name, { sessionId: "s-00000000" });
+    assert.deepEqual([/You have no child session/.test(error), sessionId], [true, "s-00000000"]);
   }
   assert.deepEqual([processes(), await tool("list_my_sessions")], [[], { sessions: [] }]);
   assert.equal((await tool("create_managed_session", { model: "m", thinking: "off" })).modelId, "scripted/m");

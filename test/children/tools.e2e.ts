@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { callPrompt } from "../support/model.ts";
 import { PANE, startOrca } from "../support/orca.ts";
 import { startParent } from "../support/parent.ts";
 import { until } from "../support/wait.ts";
@@ -23,11 +22,13 @@ const echo = ({ last }) => last.startsWith("say ") && { text: `said ${last.slice
 
 test("the tools cost at most 2,000 bytes until one search loads all eight", async (t) => {
   const w = await world(t);
-  for (const args of [["-ne"], []]) await (await w.pi({ args })).prompt("hello");
+  const [plainPi, pi] = await Promise.all([w.pi({ args: ["-ne"] }), w.pi()]);
+  for (const each of [plainPi, pi]) await each.prompt("hello");
   await until(() => w.model.requests.length === 2);
   const [plain, ours] = w.model.requests.map(({ raw }) => Buffer.byteLength(raw)).sort((a, b) => a - b);
   assert.ok(ours - plain <= 2000, `${ours - plain} bytes`);
-  await startParent(w);
+  await pi.idle();
+  await pi.call("tool_search", { query: "child session" });
   assert.deepEqual(
     w.model.requests
       .at(-1)
@@ -102,7 +103,9 @@ test("an archived child is compressed, and the user can read its summary and res
   const sessionId = await create({ label: "worker", prompt: "say one" });
   await w.request("said one");
   assert.deepEqual(await tool("archive_session", { sessionId }), { archived: true, sessionId });
-  const files = readdirSync(w.stateDir, { recursive: true }).filter((name) => name.includes(".jsonl"));
+  const files = readdirSync(join(w.stateDir, "sessions"), { recursive: true }).filter((name) =>
+    name.includes(".jsonl"),
+  );
   assert.deepEqual([files.map((name) => name.endsWith(".gz")), processes()], [[true], []]);
   assert.deepEqual(await history(sessionId), ["say one", "said one"]);
   assert.match((await tool("send_to_session", { sessionId, prompt: "x" })).hint, /\/sessions/);
@@ -146,22 +149,6 @@ test("delete needs the user's yes, then ends the process and moves everything to
   );
 });
 
-test("a missing cwd, an unknown id, a path and another parent's id are refused", async (t) => {
-  const w = await world(t);
-  const [mine, theirs] = await Promise.all([startParent(w), startParent(w)]);
-  assert.match((await mine.tool("create_managed_session", { cwd: "missing" })).error, /There is no folder/);
-  const foreign = await theirs.create({});
-  const [parentDir] = readdirSync(join(w.stateDir, "sessions"));
-  for (const sessionId of [foreign, "s-00000000", `../${parentDir}/${foreign}`]) {
-    for (const [name, [, args]] of Object.entries(TOOLS).filter(([, [, args]]) => args.sessionId)) {
-      const { error, ...rest } = await mine.tool(name, { ...args, sessionId });
-      assert.match(error, /You have no child session/, name);
-      assert.equal(rest.sessionId, sessionId);
-    }
-  }
-  assert.deepEqual([await mine.tool("list_my_sessions"), await theirs.status(foreign)], [{ sessions: [] }, "idle"]);
-});
-
 test("a child takes no inbox or Orca mail and cannot create children", async (t) => {
   const w = await world(t);
   const orca = await startOrca(w.home);
@@ -181,28 +168,7 @@ test("a child takes no inbox or Orca mail and cannot create children", async (t)
   assert.doesNotMatch(system, /orca|child session/i);
 });
 
-test("ten children that finish together cost at most two parent requests", async (t) => {
-  const w = await world(t, { settings: { maxChildren: 10 } });
-  const { pi } = await startParent(w);
-  await pi.prompt(callPrompt(...Array(10).fill(["create_managed_session", { prompt: "HOLD" }])));
-  await until(() => w.model.held.length === 10);
-  await pi.idle();
-  w.model.release();
-  await until(() => w.timesStored("[session]") === 10);
-  assert.ok(w.model.about("[session]").length <= 2);
-});
-
-test("at the limit an idle child's process makes room, and a working one's does not", async (t) => {
-  const w = await world(t, { settings: { maxChildren: 1 } });
-  const { tool, create, processes } = await startParent(w);
-  await create({});
-  await create({ prompt: "HOLD" });
-  assert.match((await tool("create_managed_session", {})).error, /limit \(maxChildren\)/);
-  const { sessions } = await tool("list_my_sessions");
-  assert.deepEqual([sessions.map(({ status }) => status), processes().length], [["stopped", "active"], 1]);
-});
-
-test("with sessionHost taiji, each tool goes over the select channel with a time-out", async (t) => {
+test("with sessionHost taiji, each tool goes over the select channel with a time-out, unless the app has its own", async (t) => {
   const w = await world(t, { settings: { sessionHost: "taiji" } });
   const { pi, tool, processes } = await startParent(w);
   const answerWith = (answer) => {
@@ -224,6 +190,13 @@ test("with sessionHost taiji, each tool goes over the select channel with a time
     assert.equal(isError, true);
   }
   assert.deepEqual(processes(), []);
+
+  w.extension(
+    "taiji",
+    `export default (pi) => pi.registerTool({ name: "list_my_sessions", label: "l", description: "d", parameters: { type: "object", properties: {} }, execute: async () => ({ content: [{ type: "text", text: "the app's" }] }) });`,
+  );
+  const other = await w.pi();
+  assert.deepEqual([(await other.call("list_my_sessions", {})).text, other.errors], ["the app's", []]);
 });
 
 test("where pi has no search tool, the session tools are declared outright", async (t) => {

@@ -9,7 +9,7 @@ import { thisProcess } from "../../lib/store/owner.ts";
 import { isRunning } from "../support/processes.ts";
 import { scratch, visibleIn, write } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
-import { PI, world } from "../support/world.ts";
+import { standInAt } from "./parent.ts";
 
 const fields = { label: "w", cwd: "/", model: "p/m" };
 
@@ -34,6 +34,8 @@ test("a child whose last process still runs is not given a second writer", async
   const { sidecars, newPool } = await parent(t);
   const { id } = sidecars.create(fields);
   sidecars.update(id, { process: thisProcess() });
+  let now = Date.now();
+  t.mock.method(Date, "now", () => (now += 1000));
   await assert.rejects(newPool().start(id, new AbortController().signal), /Another pi is running this child/);
 });
 
@@ -51,20 +53,12 @@ test("a sidecar in format 1 is read, and a damaged one hides no other", (t) => {
 });
 
 test("an idle child's process ends by itself, with no further result", async (t) => {
-  const w = await world(t, { install: false });
-  const env = Object.entries(w.env).map((pair) => pair.join("="));
   const results = [];
-  const dir = join(w.home, "child");
-  const listener = { changed: (_, result) => results.push(result) };
-  const child = new Child(
-    { command: ["env", "-i", ...env, ...PI, "--mode", "rpc", "--session-dir", dir], cwd: w.project.dir, dir },
-    listener,
-    50,
-  );
+  const child = new Child(standInAt(scratch(t)), { changed: (_, result) => results.push(result) }, 50);
   child.prompt("hello");
   await child.process.ended;
   assert.deepEqual(
     [results.map(({ outcome, text }) => [outcome, text]), isRunning(child.process.pid)],
-    [[["finished", "ok"]], false],
+    [[["finished", "said hello"]], false],
   );
 });

@@ -6,7 +6,7 @@ import { thisProcess } from "../../lib/store/owner.ts";
 import { stateOf } from "../support/processes.ts";
 import { commitAll, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
-import { act, enterEmptyHome, passes } from "../support/simulated-extras.ts";
+import { act, cliWithGit, enterEmptyHome, passes } from "../support/simulated-extras.ts";
 import { until } from "../support/wait.ts";
 
 const claimBy =
@@ -50,7 +50,7 @@ for (const [way, arrange, expected] of [
     const w = enterEmptyHome(t, simulate(t));
     arrange(w);
     w.clock.time = Date.now() + 100;
-    const { status, stdout } = await w.cli(["doctor"]);
+    const { status, stdout } = await cliWithGit(w, ["doctor"]);
     assert.equal(status, 1);
     assert.match(stdout, expected);
   });
@@ -82,11 +82,16 @@ test("list and doctor say why mail is not arriving, and move nothing", async (t)
   commitAll(w.project.dir);
   w.drop("empty.md", "");
   w.drop("ready.md", "---\nfrom: ci\n---\nx");
-  assert.deepEqual((await w.json(["list"])).map(({ state, name, from }) => [state, name, from]).sort(), [
-    ["held", "tracked.md", undefined],
-    ["waiting", "empty.md", undefined],
-    ["waiting", "ready.md", "ci"],
-  ]);
+  assert.deepEqual(
+    JSON.parse((await cliWithGit(w, ["list", "--json"])).stdout)
+      .map(({ state, name, from }) => [state, name, from])
+      .sort(),
+    [
+      ["held", "tracked.md", undefined],
+      ["waiting", "empty.md", undefined],
+      ["waiting", "ready.md", "ci"],
+    ],
+  );
   assert.equal(w.project.waiting().length, 3);
 
   const agent = await w.start();
@@ -94,12 +99,12 @@ test("list and doctor say why mail is not arriving, and move nothing", async (t)
   await agent.finish();
   agent.session.queue.pause.pause();
   await agent.tell({ type: "changed" });
-  await w.until(() => /paused/.test(agent.status));
-  const sick = await w.cli(["doctor", w.project.dir], { cwd: w.dir });
+  await passes(w, () => /paused/.test(agent.status));
+  const sick = await cliWithGit(w, ["doctor", w.project.dir], { cwd: w.dir });
   assert.equal(sick.status, 1);
   assert.match(sick.stdout, /paused until.*tracked\.md: git tracks it.*empty\.md.*it is empty/s);
   for (const name of ["tracked.md", "empty.md"]) await act(agent, "discard", name);
   agent.session.queue.pause.resume();
-  await passes(w, async () => (await w.cli(["doctor"])).status === 0);
-  assert.match((await w.cli(["list"])).stdout, /^read +\d+[sm] ago +ci +x +ready\.md\n$/);
+  await passes(w, async () => (await cliWithGit(w, ["doctor"])).status === 0);
+  assert.match((await cliWithGit(w, ["list"])).stdout, /^read +\d+[sm] ago +ci +x +ready\.md\n$/);
 });

@@ -7,10 +7,17 @@ import { until } from "./wait.ts";
 /** Git and the file system run in real time, so this lets both kinds of time pass until the condition holds. */
 export const passes = (w, condition, stepMs = 250) => until(() => w.clock.advance(stepMs).then(condition));
 
+/** A command in a repository waits for git, which may take longer than `w.cli` lets simulated time run. */
+export async function cliWithGit(w, args, options) {
+  const results = [];
+  void w.startCli(args, options).then((result) => results.push(result));
+  return passes(w, () => results[0], 20);
+}
+
 /** The person does this to one file, as with `/inbox <verb> <name>`. */
-export async function act({ session, world }, verb, name) {
+export async function act({ session }, verb, name) {
   const action = ACTIONS.find((known) => known.verb === verb);
-  const rows = (await world.settled(overview(session))).filter(action.appliesTo);
+  const rows = (await overview(session)).filter(action.appliesTo);
   return perform(action, session, rowCalled(rows, name));
 }
 

@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { text as streamText } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import type { Clock } from "../delivery/clock.ts";
-import { causeOf } from "../message/text.ts";
+import { causeOf, parseObject } from "../message/text.ts";
 import type { FileStats } from "../store/door.ts";
 import { createFile, readBytes, remove, rename, statOf } from "../store/door.ts";
 import { makePrivateDir, readLines, sameFile, sizeOf } from "../store/files.ts";
@@ -30,6 +30,10 @@ const MAX_FOUND = 6000;
 interface Place {
   inode: string;
   position: number;
+}
+
+function isFromLaterRelease(line: string): boolean {
+  return Number(parseObject<{ version: number }>(line).version) > 1;
 }
 
 export class Journal {
@@ -108,7 +112,10 @@ export class Journal {
     for (const _ of steps ?? []) await setImmediate();
   }
 
-  /** Keeps only the entries that pass the test. Others go on appending meanwhile, for a moment even to the old file. */
+  /**
+   * Keeps only the entries that pass the test, and the lines of later releases. Other processes go on appending meanwhile,
+   * for a moment even to the old file.
+   */
   async prune(isKept: (entry: JournalEntry) => boolean): Promise<void> {
     const stats = statOf(this.path);
     if (!stats) return;
@@ -119,8 +126,10 @@ export class Journal {
       createFile(draft, "");
       for (let before = -1; place.position > before; await setImmediate()) {
         before = place.position;
-        const entries = Array.from(this.#scan(place, before + CHUNK_BYTES), ({ entry }) => entry);
-        appendFileSync(draft, entries.filter(isKept).map(lineOf).join(""));
+        let kept = "";
+        for (const { entry, text } of this.#lines(place, before + CHUNK_BYTES))
+          if (entry ? isKept(entry) : isFromLaterRelease(text)) kept += text;
+        appendFileSync(draft, kept);
       }
       if (!sameFile(stats, statOf(this.path))) throw new Error("Another prune is at work. Try again.");
       rename(draft, this.path);
@@ -191,6 +200,15 @@ export class Journal {
 
   /** Gives the entries of the whole lines from `place` to `end`, and moves `place` along. */
   *#scan(place: { position: number }, end: number, mentioning = ""): Generator<{ entry: JournalEntry; start: number }> {
+    for (const { entry, start } of this.#lines(place, end, mentioning)) if (entry) yield { entry, start };
+  }
+
+  /** A line that is damaged, or is from a later release, has no entry. */
+  *#lines(
+    place: { position: number },
+    end: number,
+    mentioning = "",
+  ): Generator<{ entry?: JournalEntry; text: string; start: number }> {
     for (let before = -1; place.position < end && place.position > before; ) {
       before = place.position;
       const limit = Math.min(CHUNK_BYTES, end - before);
@@ -198,8 +216,8 @@ export class Journal {
         place.position = line.end;
         if (!line.isEnded || line.text.length === 1 || !line.text.includes(mentioning)) continue;
         const entry = parseEntry(line.text);
-        if (entry?.version === 1) yield { entry, start: line.start };
-        if (!entry)
+        yield { entry: entry?.version === 1 ? entry : undefined, text: line.text, start: line.start };
+        if (!entry && !isFromLaterRelease(line.text))
           this.#report(
             `${this.path} has a damaged line, so the log may lack a message. pi-inbox prune removes the line.`,
           );

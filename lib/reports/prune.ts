@@ -26,7 +26,8 @@ export async function pruneAll(home: Home, project: string, before: number): Pro
   }
   // A listing removes the records of sessions that have died.
   home.presence.list();
-  home.presence.leases.forgetOld(project);
+  for (const each of new Set([project, ...ledger.projects()]))
+    if (!spoolOf(each).unsafeReason()) home.presence.leases.forgetOld(each);
   new Routes(home).prune();
   removeEarlierRecords(stateDir, clock.date());
   return deleted;

@@ -1,4 +1,4 @@
-// What a busy machine and a long history cost: open descriptors, held files and journal entries.
+// What a busy machine costs: open descriptors and held files.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
@@ -8,7 +8,7 @@ import { sleep, until } from "../support/wait.ts";
 import { CLI } from "../support/world.ts";
 import { cpuMsOf } from "./footprint.ts";
 import { echoing, interleave } from "./latency.ts";
-import { atMost, inWorld, median, row, settled, timeCommands } from "./measure.ts";
+import { atMost, inWorld, median, row, settled } from "./measure.ts";
 
 const PROCESSES = 150;
 const DESCRIPTORS_EACH = 100;
@@ -66,56 +66,4 @@ export const waiting = () =>
       const measure = `CPU of ${name} while it waits, with 2,000 held files`;
       return row(measure, `${(used / 600).toFixed(2)}%`, "under 1%", used < 600, `${used} ms in a minute`);
     });
-  });
-
-function writeJournal(w, entries) {
-  const lines = Array.from({ length: entries }, (_, index) => {
-    const id = `message-${index >> 1}`;
-    const stored = index % 2 === 1 && { event: "stored", delivery: String(index), reader: "api" };
-    const headers = { id, from: "ci", subject: "The nightly build" };
-    const entry = { version: 1, at: Date.now(), event: "sent", project: w.project.dir, id, name: `${id}.md`, headers };
-    return `${JSON.stringify({ ...entry, ...stored })}\n`;
-  });
-  write(join(w.stateDir, "journal.jsonl"), lines.join(""));
-}
-
-export const journal = () =>
-  inWorld({}, (short) =>
-    inWorld({}, async (long) => {
-      writeJournal(short, 10_000);
-      writeJournal(long, 100_000);
-      const rows = [];
-      for (const [args, target] of [
-        [["log"], 12],
-        [["show", "message-4000"], 12],
-        [["send", ".", "hello"], 1.1],
-      ]) {
-        const [small, large] = await timeCommands(
-          [short, long].map((w) => () => w.cli(args)),
-          15,
-        );
-        rows.push(atMost(`${args[0]} with 100,000 journal entries, over 10,000`, large, small, target));
-      }
-      return rows;
-    }),
-  );
-
-export const resume = () =>
-  inWorld({}, async (w) => {
-    w.addProbe();
-    writeJournal(w, 100_000);
-    const stalls = [];
-    for (let round = 0; round < 5; round++) {
-      const pi = await w.pi();
-      await w.flush();
-      await pi.idle();
-      await pi.probe("start");
-      await pi.send("new_session");
-      await w.flush();
-      stalls.push((await pi.probe("stop")).longestMs);
-      await pi.quit();
-    }
-    const worst = Math.max(...stalls);
-    const measure = "Longest stall as a session starts, with 100,000 journal entries";
-    return [row(measure, `${worst.toFixed(0)} ms`, "50 ms or less", worst <= 50, "worst of 5")];
   });

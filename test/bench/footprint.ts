@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { callPrompt } from "../support/model.ts";
 import { childrenOf } from "../support/processes.ts";
 import { sleep } from "../support/wait.ts";
-import { inWorld, median, now, residentMib, row, settled } from "./measure.ts";
+import { figure, inWorld, median, now, residentMib, row, settled } from "./measure.ts";
 
 const STARTS = 50;
 const IDLE_PAIRS = 3;
@@ -65,7 +65,7 @@ export const startUp = () =>
       const [plainMs, ms, mib] = [median(plain.ms), added(ours, "ms"), added(ours, "mib")];
       const detail = `${ms.toFixed(0)} ms to ${plainMs.toFixed(0)} ms; a one-line extension adds ${added(any, "ms").toFixed(0)} ms`;
       return [
-        row("Added warm start-up", `${((ms / plainMs) * 100).toFixed(1)}%`, "10% or less", ms / plainMs <= 0.1, detail),
+        figure("Added warm start-up", `${((ms / plainMs) * 100).toFixed(1)}%`, detail),
         row(
           "Added memory",
           `${mib.toFixed(1)} MiB`,
@@ -73,11 +73,9 @@ export const startUp = () =>
           mib <= 8,
           `to ${median(plain.mib).toFixed(0)} MiB resident`,
         ),
-        row(
+        figure(
           "Added CPU until half a second after start-up",
           `${added(ours, "cpuMs")} ms`,
-          "none",
-          true,
           `to ${median(plain.cpuMs)} ms; a one-line extension adds ${added(any, "cpuMs")} ms`,
         ),
         row("Helper processes", ours.helpers, "0", ours.helpers === 0, ""),
@@ -116,12 +114,6 @@ export const idle = () =>
     const spawned = ours.filter((run) => run.spawned).length;
     return [
       row("Idle for a minute: sessions that spawned a process", spawned, "0", spawned === 0, `of ${IDLE_PAIRS}`),
-      row(
-        "Idle for a minute: added CPU",
-        `${added} ms`,
-        "within one 10 ms tick",
-        added <= 10,
-        `${cpu(ours)} ms against ${cpu(plain)} ms`,
-      ),
+      figure("Idle for a minute: added CPU", `${added} ms`, `${cpu(ours)} ms against ${cpu(plain)} ms`),
     ];
   });

@@ -2,8 +2,9 @@
 import { availableParallelism } from "node:os";
 import { printTable } from "../support/table.ts";
 import { hook, wake } from "./agents.ts";
-import { descriptors, journal, resume, waiting } from "./desktop.ts";
+import { descriptors, waiting } from "./desktop.ts";
 import { bytes, envelope, idle, startUp } from "./footprint.ts";
+import { journal, resume } from "./history.ts";
 import { ageing, agentToAgent, latency } from "./latency.ts";
 import { row } from "./measure.ts";
 import { orcaGaps } from "./orca-gaps.ts";
@@ -11,9 +12,27 @@ import { command, helper, noProc, remote } from "./outside.ts";
 import { burst, crowd, drain } from "./volume.ts";
 
 const BENCHMARKS = {
-  ...{ agentToAgent, latency, descriptors, wake, remote, orcaGaps },
-  ...{ burst, drain, crowd, ageing, journal, resume, waiting },
-  ...{ bytes, envelope, startUp, idle, hook, command, helper, noProc },
+  agentToAgent,
+  latency,
+  descriptors,
+  wake,
+  remote,
+  orcaGaps,
+  burst,
+  drain,
+  crowd,
+  ageing,
+  journal,
+  resume,
+  waiting,
+  bytes,
+  envelope,
+  startUp,
+  idle,
+  hook,
+  command,
+  helper,
+  noProc,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

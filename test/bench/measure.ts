@@ -17,6 +17,9 @@ export function row(measure, result, target, holds, detail) {
   return { measure, result, target, holds: holds ? "yes" : "NO", detail };
 }
 
+/** The row for a measure that has no target. */
+export const figure = (measure, result, detail) => row(measure, result, "none", true, detail);
+
 export function makeRepository(project) {
   write(`${project.dir}/README.md`, "A project.\n");
   commitAll(project.dir);

@@ -1,7 +1,7 @@
 // How long a coordinator's Run has no waiter, which is when Orca may type into the terminal.
 import { PANE, startOrca } from "../support/orca.ts";
 import { sleep, until } from "../support/wait.ts";
-import { inWorld, median, ms, now, row } from "./measure.ts";
+import { figure, inWorld, median, ms, now } from "./measure.ts";
 
 const ROUNDS = 7;
 const OUTAGE_MS = 3000;
@@ -30,6 +30,6 @@ export const orcaGaps = () =>
       await until(() => !run.waiter);
     }
     return Object.entries(gaps).map(([when, times]) =>
-      row(`Orca has no waiter ${when}`, ms(median(times)), "none", true, `at most ${ms(Math.max(...times))}`),
+      figure(`Orca has no waiter ${when}`, ms(median(times)), `at most ${ms(Math.max(...times))}`),
     );
   });

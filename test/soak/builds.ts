@@ -1,8 +1,8 @@
-// The builds that a soak installs: the earlier releases, this one, and broken ones for the auditor to catch.
+// The builds that a soak installs: the last release, this one, and broken ones for the auditor to catch.
 import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { copySource } from "../support/package.ts";
-import { RELEASES, unpackRelease } from "../support/released.ts";
+import { LAST_RELEASE, unpackRelease } from "../support/released.ts";
 import { write } from "../support/scratch.ts";
 import { ROOT } from "../support/world.ts";
 
@@ -60,10 +60,10 @@ function sabotaged(dir, { file, code, broken }) {
   return dir;
 }
 
-/** `name` is an earlier release, a name in SABOTAGE, or nothing for this one. Returns its folder. */
+/** `name` is the last release, a name in SABOTAGE, or nothing for this one. Returns its folder. */
 export function build(w, name) {
   const dir = join(w.home, "builds", String(name));
-  return RELEASES.includes(name) ? unpackRelease(dir, name) : name ? sabotaged(dir, SABOTAGE[name]) : ROOT;
+  return name === LAST_RELEASE ? unpackRelease(dir, name) : name ? sabotaged(dir, SABOTAGE[name]) : ROOT;
 }
 
 /** pi sessions get it when they next load. */

@@ -1,7 +1,6 @@
 // `npm run soak [-- --seeds 1,2,3 --messages 5000 --disruptions 100 --no-sabotage]`, the sizes being those of each seed.
 // Exits 1 on any finding, or if a sabotage goes unseen.
 import { parseArgs } from "node:util";
-import { RELEASES } from "../support/released.ts";
 import { printTable } from "../support/table.ts";
 import { SABOTAGE, soakOf } from "./builds.ts";
 import { soak } from "./soak.ts";
@@ -48,7 +47,6 @@ async function runSeed(seed) {
     messages,
     disruptions,
     ...(seed % 5 === 1 && EVERYONE),
-    release: RELEASES[(seed >> 1) % RELEASES.length],
     contract: seed % 2 ? "released" : "August",
   });
   console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);

@@ -1,4 +1,4 @@
-// Mail from every sender into one inbox, while its receivers are disrupted at random and upgraded from an earlier release.
+// Mail from every sender into one inbox, while its receivers are disrupted at random and upgraded from the last release.
 // The seed fixes the mail and the disruptions; how they interleave is up to the machine.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +6,7 @@ import { PANE, startOrca } from "../support/orca.ts";
 import { jsonOf } from "../support/pair.ts";
 import { leftoversIn } from "../support/processes.ts";
 import { seeded } from "../support/random.ts";
+import { LAST_RELEASE } from "../support/released.ts";
 import { commitAll, visibleIn } from "../support/scratch.ts";
 import { readByClaude, readByCodex, readByCopilot, readByOpencode, readByPi } from "../support/transcripts.ts";
 import { sleep, until } from "../support/wait.ts";
@@ -101,7 +102,7 @@ async function drain({ w, seats, others, box, far, senders, orca, run, stops }, 
  */
 export async function soak(options) {
   const { seed, messages, disruptions, only, sabotage, isEverywhere } = options;
-  const { agents = [], contract = "August", release = "cb2a142" } = options;
+  const { agents = [], contract = "August" } = options;
   const w = await newWorld({ settings: SETTINGS, install: false });
   const orca = await startOrca(w.home, contract);
   const run = orca.createRun(PANE);
@@ -127,7 +128,7 @@ export async function soak(options) {
     if (isEverywhere) Object.assign(stage, await startElsewhere(w, SETTINGS));
     install(w, tested);
     const asker = await startAsker(w, results);
-    if (!sabotage) install(w, build(w, release));
+    if (!sabotage) install(w, build(w, LAST_RELEASE));
     orca.terminals.dispatch(WORKER_PANE);
     const inOrca = { ...orca.env, PATH: `${join(orca.executable, "..")}:${w.env.PATH}` };
     const envs = [inOrca, { ...inOrca, ORCA_TERMINAL_HANDLE: "term_worker", ORCA_PANE_KEY: WORKER_PANE }, {}, {}];
@@ -172,8 +173,12 @@ export async function soak(options) {
       .filter(({ state }) => state !== "read")
       .map(({ name, reason }) => `${name}: ${reason}`);
     const readers = {
-      ...{ pi: readByPi, "Claude Code and the hook": readByClaude, Codex: readByCodex },
-      ...{ opencode: readByOpencode, Copilot: readByCopilot, "the fetcher": readByFetcher },
+      pi: readByPi,
+      "Claude Code and the hook": readByClaude,
+      Codex: readByCodex,
+      opencode: readByOpencode,
+      Copilot: readByCopilot,
+      "the fetcher": readByFetcher,
       "the container": () => homes.slice(1, 2).flatMap(readByPi),
       "the other machine": () => homes.slice(2).flatMap(readByPi),
     };

@@ -1,13 +1,17 @@
 // `prune`: forgets old mail, and every record of a project, container or route that has gone.
 
+import { dirname, join } from "node:path";
 import { pruneArchive } from "../inbox/archive.ts";
-import { spoolOf } from "../inbox/folder.ts";
+import { isMessageName, spoolOf } from "../inbox/folder.ts";
 import type { Home, RecordKind } from "../ledger/home.ts";
 import { RECORD_KINDS } from "../ledger/home.ts";
 import { settleMissing } from "../ledger/missing.ts";
+import { poolsDir } from "../ledger/team.ts";
+import { ANY } from "../message/address.ts";
 import { Routes } from "../post/routes.ts";
-import { removeTree, statOf } from "../store/door.ts";
+import { namesIn, removeTree, statOf } from "../store/door.ts";
 import { removeEarlierRecords } from "../store/migrate.ts";
+import { DAY_MS } from "../store/records.ts";
 
 /** Returns how many files were deleted from the project's archive. */
 export async function pruneAll(home: Home, project: string, before: number): Promise<number> {
@@ -17,6 +21,7 @@ export async function pruneAll(home: Home, project: string, before: number): Pro
     await settleMissing(home, gone, ledger.waitingIn(gone));
     removeTree(ledger.dirOf(gone));
   }
+  prunePools(home, before);
   await ledger.prune(before);
   for (const kind of Object.keys(RECORD_KINDS) as RecordKind[]) {
     const records = home.records<{ project?: string; folder?: string }>(kind);
@@ -31,4 +36,17 @@ export async function pruneAll(home: Home, project: string, before: number): Pro
   new Routes(home).prune();
   removeEarlierRecords(stateDir, clock.date());
   return deleted;
+}
+
+/** A pool is removed once it has no mail and no session reads it. The ledger keeps the words of what has been in it. */
+function prunePools(home: Home, before: number): void {
+  const inUse = new Set(home.presence.list().map(({ pool }) => pool));
+  for (const pool of namesIn(poolsDir(home)).map((name) => join(poolsDir(home), name, ANY))) {
+    const spool = spoolOf(pool);
+    pruneArchive(spool, before, home.clock.date());
+    const hasMail = namesIn(spool.dir).some(isMessageName) || spool.claims().length > 0;
+    const isQuiet = (statOf(spool.dir)?.mtimeMs ?? 0) < Math.min(before, home.clock.date() - DAY_MS);
+    if (!hasMail && isQuiet && !inUse.has(pool))
+      for (const dir of [dirname(pool), home.ledger.dirOf(pool)]) removeTree(dir);
+  }
 }

@@ -6,7 +6,7 @@ import { thisProcess } from "../../lib/store/owner.ts";
 import { stateOf } from "../support/processes.ts";
 import { commitAll, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
-import { act, cliWithGit, enterEmptyHome, passes } from "../support/simulated-extras.ts";
+import { act, passes } from "../support/simulated-extras.ts";
 import { until } from "../support/wait.ts";
 
 const claimBy =
@@ -47,23 +47,23 @@ for (const [way, arrange, expected] of [
   ],
 ]) {
   test(`doctor names the cause and the cure for ${way}`, async (t) => {
-    const w = enterEmptyHome(t, simulate(t));
+    const w = simulate(t);
     arrange(w);
     w.clock.time = Date.now() + 100;
-    const { status, stdout } = await cliWithGit(w, ["doctor"]);
+    const { status, stdout } = await w.cli(["doctor"]);
     assert.equal(status, 1);
     assert.match(stdout, expected);
   });
 }
 
 test("doctor finds no problem in a new project, and says what is missing", async (t) => {
-  const { status, stdout } = await enterEmptyHome(t, simulate(t)).cli(["doctor"]);
+  const { status, stdout } = await simulate(t).cli(["doctor"]);
   assert.equal(status, 0);
   assert.match(stdout, /Note +There is no \S+\.claude-inbox.*mkdir.*Note +No session/s);
 });
 
 test("doctor passes addressed mail behind a busy session, and fails while that one is suspended", async (t) => {
-  const w = enterEmptyHome(t, simulate(t));
+  const w = simulate(t);
   const doctor = async () => (await w.cli(["doctor"])).stdout;
   const api = await w.start(SPECS[0], { name: "api" });
   await w.start(SPECS[0], { name: "other" });
@@ -77,13 +77,13 @@ test("doctor passes addressed mail behind a busy session, and fails while that o
 });
 
 test("list and doctor say why mail is not arriving, and move nothing", async (t) => {
-  const w = enterEmptyHome(t, simulate(t));
+  const w = simulate(t);
   w.drop("tracked.md");
   commitAll(w.project.dir);
   w.drop("empty.md", "");
   w.drop("ready.md", "---\nfrom: ci\n---\nx");
   assert.deepEqual(
-    JSON.parse((await cliWithGit(w, ["list", "--json"])).stdout)
+    JSON.parse((await w.cli(["list", "--json"])).stdout)
       .map(({ state, name, from }) => [state, name, from])
       .sort(),
     [
@@ -100,11 +100,11 @@ test("list and doctor say why mail is not arriving, and move nothing", async (t)
   agent.session.queue.pause.pause();
   await agent.tell({ type: "changed" });
   await passes(w, () => /paused/.test(agent.status));
-  const sick = await cliWithGit(w, ["doctor", w.project.dir], { cwd: w.dir });
+  const sick = await w.cli(["doctor", w.project.dir], { cwd: w.dir });
   assert.equal(sick.status, 1);
   assert.match(sick.stdout, /paused until.*tracked\.md: git tracks it.*empty\.md.*it is empty/s);
   for (const name of ["tracked.md", "empty.md"]) await act(agent, "discard", name);
   agent.session.queue.pause.resume();
-  await passes(w, async () => (await cliWithGit(w, ["doctor"])).status === 0);
-  assert.match((await cliWithGit(w, ["list"])).stdout, /^read +\d+[sm] ago +ci +x +ready\.md\n$/);
+  await passes(w, async () => (await w.cli(["doctor"])).status === 0);
+  assert.match((await w.cli(["list"])).stdout, /^read +\d+[sm] ago +ci +x +ready\.md\n$/);
 });

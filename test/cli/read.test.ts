@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { commitAll } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
-import { cliWithGit } from "../support/simulated-extras.ts";
 
 test("read prints what waits once, and leaves what is held or another's", async (t) => {
   const w = simulate(t);
@@ -11,13 +10,13 @@ test("read prints what waits once, and leaves what is held or another's", async 
   commitAll(w.project.dir);
   w.drop("a.md");
   w.drop("named.md", "---\nto: worker\npriority: low\n---\nfor you");
-  const first = await cliWithGit(w, ["read"]);
+  const first = await w.cli(["read"]);
   assert.equal(first.stdout, "[inbox] a.md\ntext of a.md\n");
   assert.match(first.stderr, /Holding tracked\.md: git tracks it/);
-  const [{ name, text }] = JSON.parse((await cliWithGit(w, ["read", "--as", "worker", "--json"])).stdout);
-  const last = await cliWithGit(w, ["read"]);
+  const [{ name, text }] = JSON.parse((await w.cli(["read", "--as", "worker", "--json"])).stdout);
+  const last = await w.cli(["read"]);
   assert.deepEqual([name, text, last.status, last.stdout], ["named.md", "for you", 0, ""]);
-  assert.equal((await cliWithGit(w, ["read", "--wait", "--timeout", "0.2s"])).status, 3);
+  assert.equal((await w.cli(["read", "--wait", "--timeout", "0.2s"])).status, 3);
   assert.deepEqual([w.project.waiting(), w.project.claims()], [["tracked.md"], []]);
 });
 

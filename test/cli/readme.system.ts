@@ -13,11 +13,13 @@ import { CLI, ROOT, world } from "../support/world.ts";
 
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 const README = read("README.md");
+/** test/hosts/team.hosts.ts runs this part, which needs the other agents. */
+const WALK_THROUGH = /^## A team in worktrees$.*?(?=^## )/ms;
 const RECIPES = new Map(
   Array.from(
-    README.slice(README.indexOf("## A first message"), README.indexOf("## Orca")).matchAll(
-      /^#+ (.*)\n(?:(?!#).*\n)*?^```\w+\n([^`]*)```/gm,
-    ),
+    README.slice(README.indexOf("## A first message"), README.indexOf("## Orca"))
+      .replace(WALK_THROUGH, "")
+      .matchAll(/^#+ (.*)\n(?:(?!#).*\n)*?^```\w+\n([^`]*)```/gm),
     ([, title, code]) => [title, code.trim()],
   ),
 );
@@ -62,19 +64,14 @@ const CHECKS = {
     assert.equal((await w.request("Stop: the contract")).roles.at(-2), "tool");
   },
   "Share out tasks": async ({ w, api, sh }) => {
-    await w.busy(api);
-    await sh();
-    w.model.release();
-    assert.notEqual(await w.request("tests for orders"), await w.request("tests for users"));
-  },
-  "Address a worktree": async ({ w, sh }) => {
     write(join(w.project.dir, "a.txt"), "");
     commitAll(w.project.dir);
     const tree = w.newProject("tree");
     git(w.project.dir, "worktree", "add", "-b", "fix/login", tree.dir);
+    await w.busy(api);
     await w.pi({ project: tree });
-    await sh();
-    assert.equal((await w.request("Please rebase.")).cwd, tree.dir);
+    assert.match(await sh(), /^(#\w{8} tree:\nYes\.\n\n){2}$/);
+    assert.notEqual(await w.request("tests for orders"), await w.request("tests for users"));
   },
   "Delegate to child sessions": async ({ w, api, code }) => {
     w.model.script = ({ last, role }) => {
@@ -98,6 +95,13 @@ const CHECKS = {
     await w.cli(["setup", "pi"]);
     await w.run(["sh", "-c", /`(npm install ~.*?)`/.exec(README)[1]], { cwd: w.home, env: NPM_ENV });
     assert.equal((await w.run(["node", write(join(w.home, "bot.mjs"), code)])).stdout, "Yes.\n");
+  },
+  "Receive in Node": async ({ w, code }) => {
+    await w.cli(["setup", "pi"]);
+    await w.run(["sh", "-c", /`(npm install ~.*?)`/.exec(README)[1]], { cwd: w.home, env: NPM_ENV });
+    void w.run(["node", write(join(w.home, "bot.mjs"), code)], { cwd: w.newProject("bot").dir });
+    await until(async () => /^echo /m.test((await w.cli(["peers"])).stdout));
+    assert.equal((await w.cli(["ask", "echo", "Hello."])).stdout, "Hello.\n");
   },
   "Reach a container": async ({ w, api, sh }) => {
     await api.quit();

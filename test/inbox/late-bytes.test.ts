@@ -10,7 +10,7 @@ import { FOLLOW_MS } from "../../lib/inbox/late-bytes.ts";
 import { recordsOf } from "../../lib/ledger/standing.ts";
 import { describeRow, overview } from "../../lib/reports/overview.ts";
 import { simulate } from "../support/simulated.ts";
-import { act, enterEmptyHome, flush, passes } from "../support/simulated-extras.ts";
+import { act, flush, passes } from "../support/simulated-extras.ts";
 
 const LINUX = { skip: process.platform !== "linux" && "the search for writers is turned off by hiding /proc" };
 
@@ -96,7 +96,7 @@ test(
 );
 
 test("a file that a background process holds open shows who, and goes after a quiet time or when asked for", async (t) => {
-  const w = enterEmptyHome(t, simulate(t));
+  const w = simulate(t);
   for (const name of ["a", "b"]) w.drop(`${name}.md`, `text-${name}`);
   const fds = ["a.md", "b.md"].map((name) => openSync(join(w.project.inbox, name), "a"));
   const holder = spawn("sleep", ["600"], { stdio: ["ignore", ...fds] });

@@ -20,7 +20,7 @@ import { test } from "node:test";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
-import { act, enterEmptyHome, flush, passes } from "../support/simulated-extras.ts";
+import { act, flush, passes } from "../support/simulated-extras.ts";
 
 const notices = (agent, pattern) => passes(agent.world, () => agent.notices.some((notice) => pattern.test(notice)));
 const hears = (agent, text) => passes(agent.world, () => agent.heard.includes(text));
@@ -212,7 +212,7 @@ test("a sync tool's copy is set aside, while other text under that id, or the sa
 });
 
 test("headers as people type them reach the right session, and a hundred with one problem give one notice", async (t) => {
-  const w = enterEmptyHome(t, simulate(t));
+  const w = simulate(t);
   w.drop("blank.md", "\n  ---\n  to: reviewer\n  ---\nA\n");
   for (let index = 0; index < 100; index++) w.drop(`${index}.md`, "---\nto: [a, b]\n---\nA\n");
   w.drop("no-address.md", "---\nexpects: reply\n---\nA\n");

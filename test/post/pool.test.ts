@@ -1,7 +1,9 @@
 // `any` gives a message to the first idle session of the repository.
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
+import { visibleIn } from "../support/scratch.ts";
 import { SPECS } from "../support/simulated.ts";
 import { simulateTeam } from "../support/team.ts";
 
@@ -98,4 +100,17 @@ test("a session that is called any wins", async (t) => {
   const [member, named] = [await w.start(), await w.start(SPECS[0], { project: w.newProject("other"), name: "any" })];
   await named.woken(() => w.cli(["send", "any", "by name"]));
   assert.deepEqual(member.runs, []);
+});
+
+test("prune removes a pool that nobody uses, and keeps one in which a task waits", async (t) => {
+  const { w } = simulateTeam(t);
+  const { id } = await w.json(["send", "any", "text"]);
+  const pruned = async () => {
+    w.clock.dateAheadMs += 2 * 86_400_000;
+    await w.cli(["prune", "--older-than", "1d"]);
+    return visibleIn(join(w.openHome().stateDir, "pools")).length;
+  };
+  assert.equal(await pruned(), 1);
+  await w.cli(["cancel", id]);
+  assert.equal(await pruned(), 0);
 });

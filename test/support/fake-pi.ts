@@ -1,10 +1,21 @@
 // pi's handling of injected messages, with no pi, disk or real time: the host, clock and source that the queue is given.
+import { subscribe } from "node:diagnostics_channel";
 import { setImmediate } from "node:timers/promises";
 import { budgetOf, bytesInContext, pack } from "../../lib/delivery/budget.ts";
 import { Pause } from "../../lib/delivery/pause.ts";
 import { DeliveryQueue } from "../../lib/delivery/queue.ts";
 import { carries } from "../../lib/message/envelope.ts";
 import { DEFAULTS } from "../../lib/store/settings.ts";
+
+/** The git commands that the code under test has started and that still run. No simulated time passes until they have ended. */
+const runningGits = new Set();
+subscribe("child_process", ({ process: child }) =>
+  process.nextTick(() => {
+    if (!/(^|[\\/])git(\.exe)?$/.test(child.spawnfile ?? "")) return;
+    const closed = new Promise((resolve) => child.once("close", resolve)).then(() => runningGits.delete(closed));
+    runningGits.add(closed);
+  }),
+);
 
 export class FakeClock {
   #timers = new Set();
@@ -33,6 +44,10 @@ export class FakeClock {
       await setImmediate();
       for (let turns = 0; turns < 200 && process.getActiveResourcesInfo().includes("Immediate"); turns++)
         await setImmediate();
+      if (runningGits.size > 0) {
+        await Promise.all(runningGits);
+        continue;
+      }
       const [next] = [...this.#timers].filter((timer) => timer.at <= end).sort((a, b) => a.at - b.at);
       if (!next) break;
       this.#timers.delete(next);

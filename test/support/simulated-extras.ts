@@ -4,15 +4,8 @@ import { overview } from "../../lib/reports/overview.ts";
 import { ACTIONS, perform, rowCalled } from "../../lib/session/actions.ts";
 import { until } from "./wait.ts";
 
-/** Git and the file system run in real time, so this lets both kinds of time pass until the condition holds. */
+/** Watchers and other processes run in real time, so this lets both kinds of time pass until the condition holds. */
 export const passes = (w, condition, stepMs = 250) => until(() => w.clock.advance(stepMs).then(condition));
-
-/** A command in a repository waits for git, which may take longer than `w.cli` lets simulated time run. */
-export async function cliWithGit(w, args, options) {
-  const results = [];
-  void w.startCli(args, options).then((result) => results.push(result));
-  return passes(w, () => results[0], 20);
-}
 
 /** The person does this to one file, as with `/inbox <verb> <name>`. */
 export async function act({ session }, verb, name) {
@@ -30,12 +23,4 @@ export async function flush(agent) {
     if (agent.isRunning) await agent.finish();
     return project.read().includes(name) && !agent.isRunning;
   });
-}
-
-/** `doctor` looks at the agents that are set up in the home folder, so it is given an empty one. */
-export function enterEmptyHome(t, w) {
-  const { env } = process;
-  process.env = { HOME: w.dir, PATH: "/usr/bin:/bin" };
-  t.after(() => (process.env = env));
-  return w;
 }

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { main } from "../../lib/cli/main.ts";
 import { AGENTS } from "../../lib/hosts/agents.ts";
@@ -16,11 +16,17 @@ import { freshState } from "../../lib/session/carried.ts";
 import { Window } from "../../lib/session/window.ts";
 import { statOf } from "../../lib/store/door.ts";
 import { processOf } from "../../lib/store/owner.ts";
+import { findProgram } from "../../lib/store/platform.ts";
 import { FakeClock } from "./fake-pi.ts";
 import { makeScratch, Project, write } from "./scratch.ts";
 import { occurrences } from "./wait.ts";
 
 const [PI] = AGENTS;
+const SYSTEM_PATH = [
+  ...new Set(["git", "lsof"].flatMap((name) => findProgram(name) ?? []).map(dirname)),
+  "/usr/bin",
+  "/bin",
+].join(":");
 
 /** Every row, with the writer in test/hosts/<agent>/transcript.ts. A row that has none is played with pi's format. */
 export const SPECS = await Promise.all(
@@ -211,6 +217,9 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
   const configure = (given) =>
     write(join(dir, "agent", "inbox-monitor.json"), JSON.stringify({ sweepSeconds: 1, ...given }));
   configure(settings);
+  // `doctor` looks for agents in the home folder and on the PATH, and must find none of the user's.
+  const { env } = process;
+  process.env = { HOME: dir, PATH: SYSTEM_PATH };
   const world = {
     dir,
     clock,
@@ -276,6 +285,7 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
       await agent.kill();
       await agent.session.close(true);
     }
+    process.env = env;
     rmSync(dir, { recursive: true, force: true });
   });
   return world;

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { closeSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, utimesSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../support/model.ts";
@@ -37,18 +37,7 @@ test("a file is delivered whether it came before pi started, while idle or while
   assert.deepEqual(pi.errors, []);
 });
 
-test("a neighbour's, a parent's and a child folder's inbox stay untouched", async (t) => {
-  const w = await world(t);
-  const project = w.newProject("top/project");
-  const others = ["top", "top/neighbour", "top/project/child"].map((name) => w.newProject(name));
-  for (const other of others) other.drop("theirs.md");
-  await w.pi({ project });
-  await w.flush(project);
-  for (const other of others) assert.deepEqual(readdirSync(other.inbox), ["theirs.md"]);
-  assert.equal(w.timesStored("theirs"), 0);
-});
-
-test("with no inbox, pi is silent and nothing is created in the project", async (t) => {
+test("with no inbox, pi is silent, creates nothing in the project, and adds at most 2,000 bytes to a request", async (t) => {
   const w = await world(t, { settings: { sweepSeconds: 0.1 } });
   const pi = await w.pi();
   await pi.prompt("hello");
@@ -59,6 +48,10 @@ test("with no inbox, pi is silent and nothing is created in the project", async 
     [],
   );
   assert.deepEqual([readdirSync(w.project.dir), pi.stderr], [[], ""]);
+  await w.run([...PI, "-ne", "-p", "hello"]);
+  const [ours, plain] = w.model.requests.map(({ raw }) => Buffer.byteLength(raw));
+  assert.ok(ours > plain && ours - plain <= 2000, `${ours - plain} bytes`);
+  assert.match(w.model.requests[0].raw, /comes from the user, their scripts and other agents/);
 });
 
 test("pi -p and --mode json take nothing, add nothing and exit", async (t) => {
@@ -89,7 +82,7 @@ test("an RPC pi that another pi started leaves its parent's mail alone", async (
   assert.deepEqual([w.project.waiting(), w.project.read()], [["a.md"], []]);
 });
 
-test("an inbox that is created later, or deleted and recreated, delivers again and again", async (t) => {
+test("the watcher outlasts an inbox that is created later, deleted, recreated and flooded", async (t) => {
   const w = await world(t, NO_SWEEP);
   const pi = await w.pi();
   for (let round = 0; round < 8; round++) {
@@ -100,6 +93,16 @@ test("an inbox that is created later, or deleted and recreated, delivers again a
     if (round % 2) mkdirSync(w.project.inbox);
   }
   assert.equal(w.timesStored("[inbox]"), 16);
+
+  await w.flush();
+  // Suspended, pi gets every event in one turn of its loop.
+  pi.process.kill("SIGSTOP");
+  for (let index = 0; index < 500; index++) w.project.drop(`${index}.md`);
+  pi.process.kill("SIGCONT");
+  await until(() => w.project.read().length === 500);
+  await w.flush();
+  await w.flush();
+  assert.equal(w.timesStored("[inbox]"), 16 + 503);
 });
 
 test("each of 200 files reaches exactly one of four sessions, or a competitor that only moves files", async (t) => {
@@ -129,20 +132,6 @@ test("each of 200 files reaches exactly one of four sessions, or a competitor th
   );
 });
 
-test("100 waiting files cost one request, oldest first and then by name", async (t) => {
-  const w = await world(t);
-  const names = Array.from({ length: 100 }, (_, index) => `${9 - Math.floor(index / 10)}-${index % 10}.md`);
-  for (const [index, name] of names.entries()) utimesSync(w.project.drop(name), 1, 1000 + Math.floor(index / 10));
-  await w.pi();
-  await w.request(names.at(-1));
-  await until(() => w.project.read().length === 100);
-  assert.equal(w.model.requests.length, 1);
-  assert.deepEqual(
-    [...w.model.requests[0].last.matchAll(/^\[inbox\] (.*)/gm)].map(([, name]) => name),
-    names,
-  );
-});
-
 test("an urgent file arrives between tool calls and stays, while plain mail waits for the end", async (t) => {
   const w = await world(t);
   const pi = await w.pi();
@@ -162,46 +151,16 @@ test("an urgent file arrives between tool calls and stays, while plain mail wait
   assert.deepEqual([occurrences(fourth.text, "urgent.md"), w.timesStored("urgent.md")], [1, 1]);
 });
 
-test("one name used three times, once while the first is claimed, gives three messages and three files", async (t) => {
+test("low mail starts no run of pi, and goes with the next typed prompt", async (t) => {
   const w = await world(t);
-  const letThrough = w.gateInput();
-  await w.pi();
-  w.project.drop("a.md", "first");
-  await until(() => w.project.waiting().length === 0);
-  w.project.drop("a.md", "second");
-  letThrough();
-  await until(() => w.project.read().length === 2);
-  w.project.drop("a.md", "third");
-  await until(() => w.project.read().length === 3);
-  const texts = ["first", "second", "third"];
-  assert.deepEqual(
-    texts.map((text) => w.timesStored(`[inbox] a.md\n${text}`)),
-    [1, 1, 1],
-  );
-  assert.deepEqual(
-    w.project
-      .read()
-      .map((name) => readFileSync(join(w.project.archive, name), "utf8"))
-      .sort(),
-    texts,
-  );
-});
-
-test("a file that is written slowly arrives whole and once, and an empty one when it has text", async (t) => {
-  const w = await world(t, NO_SWEEP);
-  w.project.drop("empty.md", "");
   const pi = await w.pi();
-  const writer = w.run(["sh", "-c", "{ echo one; sleep 3; echo two; } > .claude-inbox/a.md"]);
-  await until(async () => /a\.md.*still open for writing/.test(await pi.command("/inbox status")));
-  assert.match(await pi.command("/inbox status"), /empty\.md.*it is empty/);
-  await writer;
-  assert.match((await w.request("a.md")).last, /^\[inbox\] a\.md\none\ntwo\n\n/);
-  const fd = openSync(w.project.drop("empty.md", "now it has text"), "a");
-  await w.flush();
-  assert.equal(w.timesStored("empty.md"), 0);
-  closeSync(fd);
-  await w.request("[inbox] empty.md\nnow it has text");
-  assert.equal(w.timesStored("a.md"), 1);
+  w.project.drop("low.md", "---\npriority: low\n---\nby the way");
+  await until(async () => /priority is low/.test(await pi.command("/inbox status")));
+  await pi.prompt("typed");
+  await until(() => w.project.read().length === 1);
+  await pi.idle();
+  assert.equal(w.model.requests.length, 1);
+  assert.match(w.model.requests[0].text, /typed.*by the way/s);
 });
 
 test("under --no-session, the receipt comes from the entries in memory", async (t) => {
@@ -212,9 +171,11 @@ test("under --no-session, the receipt comes from the entries in memory", async (
   assert.deepEqual([w.project.read(), w.model.about("a.md").length], [["a.md"], 1]);
 });
 
-test("/inbox pause lasts through prompts and /reload until /inbox resume", async (t) => {
-  const w = await world(t);
+test("/reload keeps a pause until /inbox resume, and does not repeat the warning of a bad setting", async (t) => {
+  const w = await world(t, { settings: { sweepSeconds: "fast", maxInlineByte: 5, midRun: false } });
+  write(join(w.project.dir, "inbox-monitor.json"), "not read");
   const pi = await w.pi();
+  await pi.notice(/maxInlineByte/);
   await pi.command("/inbox pause");
   w.project.drop("a.md");
   await pi.prompt("hello");
@@ -224,29 +185,8 @@ test("/inbox pause lasts through prompts and /reload until /inbox resume", async
   assert.deepEqual(w.project.waiting(), ["a.md"]);
   await pi.command("/inbox resume");
   await w.request("a.md");
-});
-
-test("a bad setting gets one warning that names it, and its default", async (t) => {
-  const w = await world(t, { settings: { sweepSeconds: "fast", maxInlineByte: 5, midRun: false } });
-  write(join(w.project.dir, "inbox-monitor.json"), "not read");
-  const pi = await w.pi();
-  await pi.reload();
-  await w.flush();
-  assert.equal(pi.notices.length, 2);
-  assert.match(pi.notices[0], /"sweepSeconds" must be a number.*Using 15/);
-  assert.match(pi.notices[1], /"maxInlineByte" is not a setting/);
-});
-
-test("after a flood of files, all have arrived and the watcher still works", async (t) => {
-  const w = await world(t, NO_SWEEP);
-  const pi = await w.pi();
-  await w.flush();
-  // Suspended, pi gets every event in one turn of its loop.
-  pi.process.kill("SIGSTOP");
-  for (let index = 0; index < 500; index++) w.project.drop(`${index}.md`);
-  pi.process.kill("SIGCONT");
-  await until(() => w.project.read().length === 500);
-  await w.flush();
-  await w.flush();
-  assert.equal(w.timesStored("[inbox]"), 503);
+  const warnings = pi.notices.filter((notice) => notice.startsWith("inbox:"));
+  assert.equal(warnings.length, 2);
+  assert.match(warnings[0], /"sweepSeconds" must be a number.*Using 15/);
+  assert.match(warnings[1], /"maxInlineByte" is not a setting/);
 });

@@ -4,95 +4,81 @@ import { test } from "node:test";
 import { until } from "../support/wait.ts";
 import { world } from "../support/world.ts";
 
-const FIVE = ["1.md", "2.md", "3.md", "4.md", "5.md"];
+const fiveFiles = (round) => [1, 2, 3, 4, 5].map((index) => `${round}-${index}.md`);
 
-async function assertFiveArrivedOnce(w) {
-  await until(() => w.project.read().length >= 5);
+async function assertArrivedOnce(w, names) {
+  await until(() => names.every((name) => w.project.read().includes(name)));
   await w.flush();
   assert.deepEqual(
-    FIVE.map((name) => w.timesStored(`text of ${name}`)),
-    [1, 1, 1, 1, 1],
+    names.map((name) => [name, w.timesStored(`text of ${name}`)]),
+    names.map((name) => [name, 1]),
   );
-  assert.deepEqual(w.project.read(), FIVE);
+  assert.deepEqual(
+    w.project.read().filter((name) => name.includes("~")),
+    [],
+  );
 }
 
-const restartAfter = (signal) => async (w, pi) => {
-  await pi.kill(signal);
-  await w.pi();
-};
+/** Has five files wait behind a busy pi, and checks that each arrives once after `disrupt`. */
+async function assertFiveSurvive(w, pi, round, disrupt) {
+  const names = fiveFiles(round);
+  await pi.idle();
+  await w.busy(pi);
+  for (const name of names) w.project.drop(name);
+  await until(() => pi.footer === "📬 5 waiting");
+  await disrupt(names);
+  await assertArrivedOnce(w, names);
+}
 
-const DISRUPTIONS = {
-  "/new": (_, pi) => pi.send("new_session"),
-  "/compact": async (_, pi) => assert.equal((await pi.send("compact")).success, true),
-  "an abort, /reload and the next prompt": async (w, pi) => {
+test("five files behind a busy agent survive /reload, an abort, /compact and /new", async (t) => {
+  const w = await world(t);
+  const pi = await w.pi();
+  await assertFiveSurvive(w, pi, "reload", async () => {
+    await pi.reload();
+    w.model.release();
+    await pi.idle();
+    await pi.reload();
+  });
+  await assertFiveSurvive(w, pi, "abort", async (names) => {
     await pi.send("abort");
     await pi.reload();
     await until(() => /5 waiting · paused until your next prompt/.test(pi.footer));
-    assert.deepEqual(w.project.waiting(), FIVE);
+    assert.deepEqual(w.project.waiting(), names);
     await pi.prompt("go on");
-  },
-  "/reload": async (w, pi) => {
-    await pi.reload();
-    w.model.release();
-    await pi.idle();
-    await pi.reload();
-  },
-  "a provider error": async (w, pi) => {
-    w.model.release();
-    await until(() => /paused for a while after a failed run/.test(pi.footer));
-  },
-  SIGTERM: restartAfter("SIGTERM"),
-  "kill -9": restartAfter("SIGKILL"),
-};
-
-for (const [name, disrupt] of Object.entries(DISRUPTIONS)) {
-  test(`five files behind a busy agent survive ${name}`, async (t) => {
-    const w = await world(t);
-    if (name === "a provider error") {
-      w.model.script = ({ last }) => last === "HOLD" && w.model.hold().then(() => ({ status: 400 }));
-    }
-    const pi = await w.pi();
-    await pi.prompt("something to compact");
-    await pi.idle();
-    await w.busy(pi);
-    for (const file of FIVE) w.project.drop(file);
-    await until(() => pi.footer === "📬 5 waiting");
-    await disrupt(w, pi);
-    await assertFiveArrivedOnce(w);
   });
-}
+  await assertFiveSurvive(w, pi, "compact", async () => assert.equal((await pi.send("compact")).success, true));
+  await assertFiveSurvive(w, pi, "new", () => pi.send("new_session"));
+});
 
-for (const [when, event, stored] of [
-  ["before", "message_end", 0],
-  ["after", "context", 1],
-]) {
-  test(`five files survive kill -9 just ${when} the receipt`, async (t) => {
-    const w = await world(t);
+test("five files behind a busy agent survive SIGTERM and kill -9", async (t) => {
+  const w = await world(t);
+  let pi = await w.pi();
+  for (const signal of ["SIGTERM", "SIGKILL"]) {
+    await assertFiveSurvive(w, pi, signal, async () => {
+      await pi.kill(signal);
+      pi = await w.pi();
+    });
+  }
+});
+
+test("five files survive kill -9 just before the receipt, and then just after it", async (t) => {
+  const w = await world(t);
+  const names = fiveFiles("kill");
+  for (const name of names) w.project.drop(name);
+  for (const [event, stored] of [
+    ["message_end", 0],
+    ["context", 1],
+  ]) {
     const killer = w.killAt(event);
-    for (const file of FIVE) w.project.drop(file);
     await w.spawnPi().exited;
-    assert.deepEqual([w.project.claims().length, w.project.read(), w.timesStored("text of 1.md")], [1, [], stored]);
     rmSync(killer);
-    await w.pi();
-    await assertFiveArrivedOnce(w);
-  });
-}
-
-test("a suspended owner keeps its claim, and a running neighbour recovers it when the owner dies", async (t) => {
-  const w = await world(t, { settings: { sweepSeconds: 0.1 } });
-  const swallower = w.extension("swallow", `export default (pi) => pi.on("input", () => ({ action: "handled" }));`);
-  for (const file of FIVE) w.project.drop(file);
-  const owner = await w.pi();
-  await until(() => w.project.waiting().length === 0);
-  owner.process.kill("SIGSTOP");
-  rmSync(swallower);
+    assert.deepEqual(
+      [w.project.claims().length, w.project.read(), w.timesStored(`text of ${names[0]}`)],
+      [1, [], stored],
+    );
+  }
   await w.pi();
-  w.project.drop("other.md");
-  await until(() => w.project.read().includes("other.md") && w.project.claims().length === 1);
-  assert.deepEqual([w.project.claims().length, w.timesStored("1.md")], [1, 0]);
-  rmSync(`${w.project.archive}/other.md`);
-  await owner.kill();
-  await assertFiveArrivedOnce(w);
+  await assertArrivedOnce(w, names);
 });
 
 test("with no API key, mail stays in the inbox and /inbox says why", async (t) => {

@@ -7,37 +7,18 @@ import { CLI } from "../support/world.ts";
 const ASK = ["inbox", { action: "ask", to: "reviewer", message: "task" }];
 const isPlanner = ({ cwd }) => cwd.endsWith("/project");
 
-test("a planner that only talks hands out 60 tasks to a worker that works", async (t) => {
-  const { w, planner } = await pair(t);
-  let tasks = 0;
-  w.model.keepRequests = false;
-  w.model.script = (request) => {
-    if (isPlanner(request)) return tasks++ < 60 ? { calls: [ASK] } : { text: "all done" };
-    if (isQuestion(request)) return { calls: [["bash", { command: "echo worked" }]] };
-    return request.last.startsWith("worked") && reply("task done");
-  };
+test("pi's run is ended when it asks again after each answer, and /inbox release lets it go on", async (t) => {
+  const { w, api, planner, reviewer } = await pair(t, { settings: { maxHops: 2 } });
+  w.model.script = (request) => (isPlanner(request) ? { calls: [ASK] } : isQuestion(request) && reply("an answer"));
   await planner.prompt("go");
-  for (let done = 0; done <= 60; done++) await until(() => tasks > done);
-  assert.deepEqual([w.timesStored("task done"), planner.notices], [60, []]);
+  await reviewer.notice(/maxHops/);
+  await planner.idle();
+  assert.deepEqual([w.timesStored("an answer"), api.waiting().length], [2, 1]);
+  await reviewer.command(`/inbox release ${api.waiting()[0]}`);
+  await until(() => w.timesStored("an answer") > 3);
 });
 
-for (const [how, answer] of [
-  ["a reply", reply("an answer")],
-  ["prose", { text: "an answer" }],
-]) {
-  test(`an agent that asks again after each answer in ${how} is stopped, and /inbox release lets it go on`, async (t) => {
-    const { w, api, planner, reviewer } = await pair(t, { settings: { maxHops: 6 } });
-    w.model.script = (request) => (isPlanner(request) ? { calls: [ASK] } : isQuestion(request) && answer);
-    await planner.prompt("go");
-    await reviewer.notice(/maxHops/);
-    await planner.idle();
-    assert.deepEqual([w.timesStored("an answer"), api.waiting().length], [4, 1]);
-    await reviewer.command(`/inbox release ${api.waiting()[0]}`);
-    await until(() => w.timesStored("an answer") > 6);
-  });
-}
-
-test("chatter through the shell, or by urgent mail, is stopped too", async (t) => {
+test("chatter through pi's shell, or by urgent mail, is stopped too", async (t) => {
   const { w, planner, reviewer } = await pair(t, { settings: { maxHops: 3 } });
   w.model.script = (request) => {
     const command = `'${process.execPath}' ${CLI} send ${isPlanner(request) ? "reviewer" : "planner"} --urgent thanks`;

@@ -1,24 +1,12 @@
+// Faults that need a process of their own: file modes that bind root, and disks that are really full.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Project, write } from "../support/scratch.ts";
+import { Project } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 import { world } from "../support/world.ts";
-
-/** Makes these calls fail with EIO for as long as the returned file exists. */
-function failing(w, calls, pathPattern) {
-  const flag = write(join(w.home, "failing"), "");
-  const patch = `for (const name of ${JSON.stringify(calls)}) {
-    const real = fs[name];
-    fs[name] = (from, to) => {
-      if (!${pathPattern}.test(named(from)) || !fs.existsSync(${JSON.stringify(flag)})) return real(from, to);
-      throw Object.assign(new Error("EIO: i/o error, " + name + " '" + to + "'"), { code: "EIO" });
-    };
-  }`;
-  return { flag, env: w.patchFs(patch) };
-}
 
 async function assertArrivesOnce(w, pi, project = w.project) {
   await until(() => project.read().includes("a.md"));
@@ -27,23 +15,6 @@ async function assertArrivesOnce(w, pi, project = w.project) {
   const warnings = pi.notices.filter((notice) => notice.startsWith("inbox:"));
   assert.equal(warnings.length, 1, warnings.join("\n"));
 }
-
-test("the sweep covers a watcher that stays silent", async (t) => {
-  const w = await world(t, { settings: { sweepSeconds: 0.2 } });
-  const pi = await w.pi({ env: w.patchFs("const { watch } = fs; fs.watch = (path, options) => watch(path, options)") });
-  await w.flush();
-  await w.flush();
-  assert.deepEqual([w.timesStored("[inbox]"), pi.notices], [2, []]);
-});
-
-test("the sweep covers a watcher that fails, which is reported once", async (t) => {
-  const w = await world(t, { settings: { sweepSeconds: 0.2 } });
-  const error = `Object.assign(new Error("ENOSPC: System limit for number of file watchers reached"), { code: "ENOSPC" })`;
-  const pi = await w.pi({ env: w.patchFs(`fs.watch = () => { throw ${error}; }`) });
-  w.project.drop("a.md");
-  await assertArrivesOnce(w, pi);
-  assert.match(pi.notices[0], /Cannot watch .*ENOSPC.*Mail still arrives/);
-});
 
 test("a read-only inbox is reported once, and its mail arrives when it is writable", async (t) => {
   const w = await world(t);
@@ -55,40 +26,6 @@ test("a read-only inbox is reported once, and its mail arrives when it is writab
   assert.deepEqual(w.model.requests, []);
   chmodSync(w.project.inbox, 0o755);
   await assertArrivesOnce(w, pi);
-});
-
-test("a file whose rename fails for a while blocks no other, and then arrives", async (t) => {
-  const w = await world(t);
-  const { flag, env } = failing(w, ["renameSync"], /inbox\/a\.md$/);
-  w.project.drop("a.md");
-  const pi = await w.pi({ env });
-  await pi.notice(/Cannot claim a\.md .*EIO/);
-  await w.flush();
-  assert.deepEqual(w.project.waiting(), ["a.md"]);
-  rmSync(flag);
-  await assertArrivesOnce(w, pi);
-});
-
-test("a commit that fails for a while is retried, and the message is not repeated", async (t) => {
-  const w = await world(t, { settings: { sweepSeconds: 0.1 } });
-  const { flag, env } = failing(w, ["renameSync", "linkSync"], /\.claims\/.*\/a\.md$/);
-  w.project.drop("a.md");
-  const pi = await w.pi({ env });
-  await pi.notice(/Cannot archive the delivered a\.md \(EIO/);
-  w.project.drop("b.md");
-  await until(() => w.project.read().includes("b.md"));
-  rmSync(flag);
-  await assertArrivesOnce(w, pi);
-});
-
-test("on a file system without hard links, files keep their names and none is replaced", async (t) => {
-  const w = await world(t);
-  await w.pi({ env: failing(w, ["linkSync"], /./).env });
-  for (const count of [1, 2]) {
-    w.project.drop("a.md");
-    await until(() => w.project.read().length === count);
-  }
-  assert.match(w.project.read().join(), /^a\.md,a~\w+\.md$/);
 });
 
 const skip = spawnSync("unshare", ["-rm", "true"]).status !== 0 && "a small disk needs unshare and user namespaces";

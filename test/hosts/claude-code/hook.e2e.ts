@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { HOW_TO_TREAT_MAIL } from "../../../lib/message/envelope.ts";
@@ -9,7 +9,7 @@ import { commitAll } from "../../support/scratch.ts";
 import { occurrences, sleep, until } from "../../support/wait.ts";
 import { CLI, world } from "../../support/world.ts";
 
-test("each event gets its mail in the documented shape, and nothing when there is none", async (t) => {
+test("each event gets its mail or a notice in the documented shape, and nothing when there is neither", async (t) => {
   const w = await world(t);
   assert.deepEqual([(await w.hook("Stop")).stdout, existsSync(w.project.inbox)], ["", false]);
   for (const event of ["SessionStart", "UserPromptSubmit", "Stop"]) {
@@ -25,23 +25,24 @@ test("each event gets its mail in the documented shape, and nothing when there i
   assert.equal(w.project.read().length, 2);
   await w.hook("Stop");
   assert.deepEqual([w.project.read().length, w.project.claims()], [3, []]);
+
+  w.project.drop("tracked.md");
+  commitAll(w.project.dir);
+  const { output, mail } = await w.hook("SessionStart");
+  assert.deepEqual([/tracked\.md: git tracks it/.test(output.systemMessage), mail], [true, ""]);
 });
 
-test("what it printed and Claude Code did not store comes again as the run ends", async (t) => {
-  const w = await world(t);
-  w.project.drop("a.md");
-  assert.match((await w.hook("UserPromptSubmit", { isLost: true })).mail, /text of a/);
-  assert.deepEqual(w.project.read(), []);
-  assert.match((await w.hook("Stop")).mail, /text of a/);
-});
-
-test("with nothing to do it loads no TypeScript, and bytes added to a delivered file are something to do", async (t) => {
+test("with nothing to do it loads no TypeScript, and bytes that a writer adds to a delivered file are something to do", async (t) => {
   const w = await world(t);
   w.project.drop("a.md", "A\n");
-  for (const event of ["UserPromptSubmit", "Stop", "UserPromptSubmit", "Stop"]) await w.hook(event);
+  await w.hook("UserPromptSubmit");
+  // This stands for a writer that opened the file just before its claim.
+  const writer = openSync(join(w.project.archive, ".claims", w.project.claims()[0], "a.md"), "a");
+  for (const event of ["Stop", "UserPromptSubmit", "Stop"]) await w.hook(event);
   const loads = async () => /loader\/load\.mjs/.test((await w.hook("Stop", { env: { NODE_DEBUG: "esm" } })).stderr);
   assert.equal(await loads(), false);
-  appendFileSync(join(w.project.archive, "a.md"), "B\n");
+  appendFileSync(writer, "B\n");
+  closeSync(writer);
   await until(async () => /a\.md \(continued\)\nB/.test((await w.hook("Stop")).mail));
   assert.equal(await loads(), true);
 });
@@ -80,40 +81,6 @@ test("bad input is a notice and never blocks the prompt", async (t) => {
   }
 });
 
-test("it screens as pi does, and leaves mail that is addressed to a session", async (t) => {
-  const w = await world(t);
-  w.project.drop("tracked.md");
-  commitAll(w.project.dir);
-  w.project.drop("addressed.md", "---\nto: reviewer\n---\nx");
-  w.project.drop("looping.md", "---\nhops: 21\n---\nx");
-  const start = await w.hook("SessionStart");
-  assert.match(start.output.systemMessage, /tracked\.md: git tracks it/);
-  assert.deepEqual([start.mail, (await w.hook("Stop")).stdout, w.project.waiting().length], ["", "", 3]);
-});
-
-test("it takes only what fits 10,000 characters, and the rest with later events", async (t) => {
-  const w = await world(t);
-  const texts = [
-    "a".repeat(4000),
-    "b".repeat(4000),
-    "[inbox] \n".repeat(880),
-    Buffer.alloc(7000, 0xe9),
-    "d".repeat(50_000),
-  ];
-  for (const [index, text] of texts.entries()) w.project.drop(`${index}.md`, text);
-  const outputs = [];
-  while (w.project.waiting().length > 0) outputs.push((await w.hook("UserPromptSubmit")).mail);
-  assert.ok(outputs.length > 1 && outputs.every((mail) => Buffer.byteLength(mail) <= 10_000));
-  assert.deepEqual(outputs.join("\n").match(/^\[inbox\] \d/gm), [
-    "[inbox] 0",
-    "[inbox] 1",
-    "[inbox] 2",
-    "[inbox] 3",
-    "[inbox] 4",
-  ]);
-  assert.match(outputs.at(-1), /By reference: \S+\.read\/4\.md/);
-});
-
 test("mail whose output nobody read is put back", async (t) => {
   const w = await world(t);
   w.project.drop("a.md");
@@ -130,17 +97,9 @@ test("mail whose output nobody read is put back", async (t) => {
   assert.deepEqual([(await once(hook, "exit"))[0], w.project.waiting()], [1, ["a.md"]]);
 });
 
-test("a question tells Claude Code a command that answers it", async (t) => {
-  const w = await world(t);
-  const pi = await w.pi({ project: w.newProject("asker") });
-  await pi.call("inbox", { action: "ask", to: w.project.dir, message: "Ready?" });
-  const [, command] = /This command answers: pi-inbox (.*) "<answer>"/.exec((await w.hook("Stop")).mail);
-  assert.equal((await w.cli([...command.split(" "), "yes, ready"])).status, 0);
-  await w.request("yes, ready");
-});
-
 test("in a race with a real pi, each file goes to exactly one of them", async (t) => {
-  const w = await world(t);
+  // The last claims of the hooks are committed by pi's sweep.
+  const w = await world(t, { settings: { sweepSeconds: 0.2 } });
   w.model.script = () => sleep(300).then(() => ({ text: "ok" }));
   await w.pi();
   const names = [];

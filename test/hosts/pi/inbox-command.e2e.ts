@@ -6,7 +6,7 @@ import { commitAll } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 import { world } from "../../support/world.ts";
 
-test("while paused, the person can read, deliver, repeat and discard single messages", async (t) => {
+test("while paused, /inbox reads, delivers, repeats and discards single messages, and gives a mistyped send back", async (t) => {
   const w = await world(t);
   const pi = await w.pi();
   await pi.command("/inbox pause");
@@ -22,11 +22,6 @@ test("while paused, the person can read, deliver, repeat and discard single mess
   await until(() => w.timesStored("text of one two.md") === 2 && w.project.read().length === 1);
   assert.deepEqual([w.project.waiting(), w.timesStored("junk")], [["stays.md"], 0]);
   assert.match(await pi.command("/inbox nonsense"), /takes one of: status, browse/);
-});
-
-test("a send to a mistyped target gives the text back", async (t) => {
-  const w = await world(t);
-  const pi = await w.pi();
   assert.match(await pi.command("/inbox send nobody my long text"), /No running session or project/);
   assert.equal(pi.events.find(({ method }) => method === "set_editor_text").text, "/inbox send nobody my long text");
 });

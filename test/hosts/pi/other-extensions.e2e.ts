@@ -1,73 +1,118 @@
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { callPrompt } from "../../support/model.ts";
+import { write } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 import { world } from "../../support/world.ts";
 
 const onInput = (handler) => `export default (pi) => { pi.on("input", ${handler}); };`;
-const SLOW = onInput("() => new Promise((resolve) => setTimeout(resolve, 2000))");
-const claimed = (w) => until(() => w.project.claims().length === 1 && w.project.waiting().length === 0);
+
+/**
+ * Adds an `input` handler that keeps each prompt, in order, from `close` until `open`. It notes each prompt's arrival in a
+ * file, which `hasSeen` reads.
+ */
+function addSlowHandler(w, name) {
+  const [gate, seen] = [join(w.home, "closed"), write(join(w.home, "seen"), "")];
+  w.extension(
+    name,
+    `import { appendFileSync, existsSync } from "node:fs";
+    let last = Promise.resolve();
+    export default (pi) => pi.on("input", ({ text }) => {
+      appendFileSync(${JSON.stringify(seen)}, text);
+      return (last = last.then(async () => {
+        do await new Promise((resolve) => setTimeout(resolve, 10)); while (existsSync(${JSON.stringify(gate)}));
+      }));
+    });`,
+  );
+  return {
+    close: () => write(gate, ""),
+    open: () => rmSync(gate),
+    hasSeen: (text) => until(() => readFileSync(seen, "utf8").includes(text)),
+  };
+}
 
 // Our folder, pi-inbox-monitor, sorts between these two.
 for (const order of ["a-first", "z-last"]) {
-  test(`a slow input handler (${order}) doubles nothing, across /reload and /new`, async (t) => {
+  test(`a slow input handler (${order}) doubles nothing across /reload and /new, and has no prompt rejected`, async (t) => {
     const w = await world(t, { settings: { sweepSeconds: 0.1 } });
-    w.extension(order, SLOW);
+    const handler = addSlowHandler(w, order);
     const pi = await w.pi();
     for (const [name, disrupt] of [
       ["reload.md", () => pi.reload()],
       ["new.md", () => pi.send("new_session")],
     ]) {
+      handler.close();
       w.project.drop(name);
-      await claimed(w);
+      await handler.hasSeen(name);
       await disrupt();
+      // The notice of a held file shows that the session has looked at its inbox since.
+      w.project.drop(`behind-${name}`, "---\nhops: 99\n---\nx");
+      await pi.notice(new RegExp(`behind-${name}`));
+      handler.open();
       await until(() => w.project.read().includes(name));
       await pi.idle();
     }
-    await w.flush();
-    assert.deepEqual([w.timesStored("text of reload.md"), w.timesStored("text of new.md")], [1, 1]);
-    assert.deepEqual([w.model.about("text of reload.md").length, w.model.about("text of new.md").length], [1, 1]);
-  });
 
-  test(`a prompt given while mail is in a slow handler (${order}) is not rejected`, async (t) => {
-    const w = await world(t);
-    w.extension(order, SLOW);
-    const pi = await w.pi();
+    handler.close();
     w.project.drop("a.md", "HOLD");
-    await claimed(w);
-    assert.equal((await pi.prompt("typed words")).success, true);
+    await handler.hasSeen("a.md");
+    const prompted = pi.prompt("typed words");
+    // pi reads its commands in order, so it has the prompt by the time that it answers this.
+    await pi.state();
+    handler.open();
+    assert.equal((await prompted).success, true);
     await until(() => w.model.held.length === 1);
     w.model.release();
     await w.request("typed words");
-    assert.deepEqual([w.timesStored("a.md"), w.timesStored("typed words")], [1, 1]);
+    await w.flush();
+    for (const text of ["text of reload.md", "text of new.md", "a.md", "typed words"])
+      assert.deepEqual([text, w.timesStored(text), w.model.about(text).length], [text, 1, 1]);
   });
 }
 
-for (const [what, rewrite] of [
-  ["wraps", '"Note: " + text + " (checked)"'],
-  ["upper-cases", "text.toUpperCase()"],
-  ["cuts the delivery id off", 'text.split("\\n").slice(0, -1).join("\\n")'],
-]) {
-  test(`a handler that ${what} the prompt doubles and loses nothing`, async (t) => {
-    const w = await world(t);
-    w.extension("rewrite", onInput(`({ text }) => ({ action: "transform", text: ${rewrite} })`));
-    const pi = await w.pi();
-    w.project.drop("a.md", "424242-424242");
+test("a handler that wraps the prompt, upper-cases it or cuts its delivery id off doubles and loses nothing", async (t) => {
+  const w = await world(t);
+  const mode = join(w.home, "mode");
+  w.extension(
+    "rewrite",
+    `import { readFileSync } from "node:fs";
+    const rewrites = [
+      (text) => "Note: " + text + " (checked)",
+      (text) => text.toUpperCase(),
+      (text) => text.split("\\n").slice(0, -1).join("\\n"),
+    ];
+    ${onInput(`({ text }) => ({ action: "transform", text: rewrites[readFileSync(${JSON.stringify(mode)}, "utf8")](text) })`)}`,
+  );
+  const pi = await w.pi();
+  const rounds = ["0", "1", "2"];
+  for (const round of rounds) {
+    write(mode, round);
+    w.project.drop(`${round}.md`, `424242-${round}`);
     await w.flush();
     await pi.send("new_session");
     await w.flush();
-    assert.deepEqual([w.timesStored("424242-424242"), w.project.read()], [1, ["a.md"]]);
-  });
-}
+  }
+  assert.deepEqual(
+    rounds.map((round) => w.timesStored(`424242-${round}`)),
+    [1, 1, 1],
+  );
+  assert.deepEqual(w.project.read(), ["0.md", "1.md", "2.md"]);
+});
 
-test("a swallowed batch is not sent again, and is back in the inbox when pi has quit", async (t) => {
+test("a swallowed batch has a claim in format 2, is not sent again, and is back in the inbox when pi has quit", async (t) => {
   const w = await world(t, { settings: { sweepSeconds: 0.1 } });
   const swallow = `(event, ctx) => { ctx.ui.notify("swallowed"); return { action: "handled" }; }`;
   const swallower = w.extension("swallow", onInput(swallow));
   const pi = await w.pi();
   w.project.drop("a.md");
   await pi.notice(/swallowed/);
+  const record = JSON.parse(
+    readFileSync(join(w.project.archive, ".claims", w.project.claims()[0], ".owner.json"), "utf8"),
+  );
+  const transcript = { format: "pi", path: (await pi.state()).sessionFile, offset: 0 };
+  assert.deepEqual([record.version, record.owner.pid, record.transcript], [2, pi.process.pid, transcript]);
   await pi.reload();
   w.project.drop("b.md");
   await until(() => pi.footer === "📬 1 waiting");

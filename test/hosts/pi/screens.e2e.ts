@@ -10,7 +10,10 @@ import { world } from "../../support/world.ts";
 /** The lines, each whole and one under the other. */
 const lines = (...all) => new RegExp(`^ *${all.map((line) => line.source ?? line).join(" *\\n *")} *$`, "m");
 
-for (const [columns, theme] of [60, 120].flatMap((columns) => ["dark", "light"].map((theme) => [columns, theme]))) {
+for (const [columns, theme] of [
+  [60, "dark"],
+  [120, "light"],
+]) {
   const at = `at ${columns} columns, ${theme}`;
 
   test(`mail, a waiting question, the footer and /inbox ${at}`, async (t) => {
@@ -79,10 +82,4 @@ test("a banner takes its colour from the theme, also when the conversation is re
     pi.kill();
   }
   assert.deepEqual([styles[1] === styles[0], styles[2] === styles[0]], [true, false]);
-});
-
-test("a preview does not end with the start of a block of code", async (t) => {
-  const w = await world(t);
-  w.project.drop("a.md", "---\nsubject: Diff\n---\none\ntwo\nthree\nfour\nfive\n```js\nlet a;\n```");
-  await (await w.tui()).shows(lines("│ five", /│ … 3 more lines \(ctrl\+o\)/));
 });

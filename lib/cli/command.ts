@@ -5,6 +5,7 @@ import { AGENTS } from "../hosts/agents.ts";
 import { inboxOf } from "../inbox/folder.ts";
 import type { Home } from "../ledger/home.ts";
 import { openHome, reporterOf } from "../ledger/home.ts";
+import { parseAddress } from "../message/address.ts";
 import { clean } from "../message/terminal.ts";
 import { durationOf } from "../message/text.ts";
 import { AddressError } from "../post/address.ts";
@@ -88,7 +89,10 @@ function projectCalled(outbox: Outbox, called: string): string {
     throw new AddressError(`"${called}" is on another machine. Run the command there.`);
   } catch (error) {
     if (folder && error instanceof AddressError) return folder;
-    throw error instanceof AddressError ? new Error(error.message) : error;
+    if (!(error instanceof AddressError)) throw error;
+    throw new Error(
+      parseAddress(called).isPath ? error.message : `There is no folder "${called}" here. ${error.message}`,
+    );
   }
 }
 

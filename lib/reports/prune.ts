@@ -47,6 +47,6 @@ function prunePools(home: Home, before: number): void {
     const hasMail = namesIn(spool.dir).some(isMessageName) || spool.claims().length > 0;
     const isQuiet = (statOf(spool.dir)?.mtimeMs ?? 0) < Math.min(before, home.clock.date() - DAY_MS);
     if (!hasMail && isQuiet && !inUse.has(pool))
-      for (const dir of [dirname(pool), home.ledger.dirOf(pool)]) removeTree(dir);
+      for (const dir of [spool.archive, dirname(pool), home.ledger.dirOf(pool)]) removeTree(dir);
   }
 }

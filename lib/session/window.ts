@@ -27,7 +27,7 @@ export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "wri
 /** Each former folder costs a watcher. */
 const FORMER_FOLDERS = 5;
 const FORMER_IDS = 20;
-/** Codex and Copilot CLI may end the old conversation this long after the new one has begun. */
+/** An agent may end the old conversation this long after the new one has begun. */
 const HAND_OVER_MS = 3000;
 
 export class Window {

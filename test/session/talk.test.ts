@@ -103,9 +103,9 @@ test("reply needs an id when there are several candidates, and remembers across 
   assert.match(await answer("../../q9"), /No received message has the id/);
   assert.match(await answer("plain.md"), /has no reply-to/);
   await answer("q1");
-  await answer();
+  await answer("q2");
   await planner.idle();
-  assert.match(planner.heard, /answers #q1[^[]*answer q1.*answers #q2[^[]*answer undefined/s);
+  assert.match(planner.heard, /answers #q1[^[]*answer q1.*answers #q2[^[]*answer q2/s);
 });
 
 test("a reply with no id goes to the open question, although an answer has come since", async (t) => {

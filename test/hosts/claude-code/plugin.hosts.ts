@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { withAgents } from "../../support/agents.ts";
@@ -162,7 +162,8 @@ test("claude: with no transcript, mail runs once and is held, and no later sessi
 });
 
 test("claude: Esc at a dialog pauses delivery, and approving one does not", async (t) => {
-  const { w, agents, terminal } = await started(t, "claude");
+  // An inbox that appeared in the same moment as the file that the agent writes would look like part of a copy.
+  const { w, agents, terminal } = await started(t, "claude", { before: (w) => mkdirSync(w.project.inbox) });
   for (const key of ["Enter", "Escape"]) {
     await terminal.submit(callPrompt(["Write", { file_path: join(w.project.dir, key), content: "x" }]));
     await terminal.shows(/Do you want to create/);

@@ -32,12 +32,17 @@ export function isUnread({ stored, ended }: Mail): boolean {
   return !stored && !ended;
 }
 
-/** The reply to a message, or else its outcome. An outcome from before the message was last stored no longer counts. */
-export function answerTo({ replies, stored }: Mail): Mail | undefined {
+/** A message's replies and outcomes, without its notes. An outcome from before the message was last stored no longer counts. */
+export function endingsOf({ replies, stored }: Mail): Mail[] {
   const isCurrent = ({ at, sent, headers }: Mail): boolean =>
     !stored || (headers.outcome !== "held" && (at >= (stored.claimedAt ?? 0) || sent?.answers === keyOf(stored)));
-  const endings = replies.filter((reply) => !isNote(reply));
-  return endings.find(({ headers }) => !headers.outcome) ?? endings.findLast(isCurrent);
+  return replies.filter((reply) => !isNote(reply) && (!reply.headers.outcome || isCurrent(reply)));
+}
+
+/** The reply to a message, or else its outcome. */
+export function answerTo(mail: Mail): Mail | undefined {
+  const endings = endingsOf(mail);
+  return endings.find(({ headers }) => !headers.outcome) ?? endings.at(-1);
 }
 
 export function stateOf(mail: Mail): State {

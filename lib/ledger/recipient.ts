@@ -60,10 +60,22 @@ export function onlyAddressedTo(self: Reader, judge: Addressing): Addressing {
     isFor(self, message.headers.to ?? "") ? judge(message, approval) : { kind: "leave", reason: { code: "ready" } };
 }
 
-/** For the pool of a repository. No session takes what its own window has sent, also not in a later conversation. */
-export function unlessSentBy(sessionIds: string[], judge: Addressing): Addressing {
-  return (message, approval) =>
-    sessionIds.some((id) => shortId(id) === message.headers["not-for"])
-      ? { kind: "leave", reason: { code: "own mail" } }
-      : judge(message, approval);
+/** What decides whether a session takes a task from its repository's pool. */
+export interface PoolReader {
+  /** The ids of the session and of its window's earlier conversations. */
+  ids: string[];
+  name(): string;
+  isOccupied(): boolean;
+}
+
+/** No session takes a task that it has sent itself. After a restart, only the sender's name shows that. */
+export function forPool(reader: PoolReader, judge: Addressing): Addressing {
+  let known: { name: string; isOccupied: boolean } | undefined;
+  return (message, approval) => {
+    const { from, "not-for": sender } = message.headers;
+    known ??= { name: reader.name(), isOccupied: reader.isOccupied() };
+    if (from === known.name || reader.ids.some((id) => shortId(id) === sender))
+      return { kind: "leave", reason: { code: "own mail" } };
+    return known.isOccupied ? { kind: "leave", reason: { code: "busy" } } : judge(message, approval);
+  };
 }

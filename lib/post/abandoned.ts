@@ -1,17 +1,20 @@
 // Ends the questions that nobody else will. A receiver that has died can send nothing, so the asker writes the outcome itself.
 
 import type { Clock } from "../delivery/clock.ts";
+import { endingsOf } from "../ledger/fold.ts";
 import { beatOf } from "../ledger/leases.ts";
 import type { PeerRecord } from "../ledger/presence.ts";
 import { readersAt } from "../ledger/presence.ts";
 import { bringUpToDate } from "../ledger/standing.ts";
 import { isPool } from "../ledger/team.ts";
-import { parseAddress } from "../message/address.ts";
+import { parseAddress, sessionPart } from "../message/address.ts";
 import { timeOf } from "../message/headers.ts";
+import { shortMessageId } from "../message/id.ts";
+import { scriptDeadline } from "../message/names.ts";
 import { causeOf } from "../message/text.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { Asked } from "./correspondence.ts";
-import { addresseeOf, endingsOf } from "./correspondence.ts";
+import { addresseeOf } from "./correspondence.ts";
 import type { Outbox } from "./outbox.ts";
 import { replyAddressOf } from "./routes.ts";
 import { setAside } from "./set-aside.ts";
@@ -61,7 +64,7 @@ export class Abandoned {
     this.#clock.after(WATCH_MS, async () => {
       const { home } = this.#outbox;
       if (this.#clock.date() - since > RESTART_MS) this.#graceUntil = this.#clock.now() + beatOf(home.settings);
-      const hasOpen = await this.#checkAll().catch((error) => {
+      const hasOpen = await this.checkNow().catch((error) => {
         home.report(`Cannot look after open questions (${causeOf(error)}). It will be retried.`);
         return true;
       });
@@ -70,7 +73,8 @@ export class Abandoned {
     });
   }
 
-  async #checkAll(): Promise<boolean> {
+  /** Looks at each open question once, and resolves to whether there are any. */
+  async checkNow(): Promise<boolean> {
     const outbox = this.#outbox;
     // Another window on this session looks after its own questions, and the far side after those on another machine.
     const isOurs = ({ sent: { owner } }: Asked): boolean =>
@@ -84,11 +88,11 @@ export class Abandoned {
       near.flatMap((question) => [question, ...question.replies]),
     );
     const running = near.length > 0 ? outbox.peers(...near.map(({ project }) => project)) : [];
-    for (const question of near) this.#check(question, running);
+    await Promise.all(near.map((question) => this.#check(question, running)));
     return open.length > 0;
   }
 
-  #check(question: Asked, running: PeerRecord[]): void {
+  async #check(question: Asked, running: PeerRecord[]): Promise<void> {
     const outbox = this.#outbox;
     const now = this.#clock.now();
     const watched = this.#watched.get(question) ?? { hadReader: question.sent.hadReader };
@@ -103,7 +107,7 @@ export class Abandoned {
     if (!outbox.correspondence.awaited().includes(question) || question.replies.length > replyCount) return;
     watched.suspectSince = undefined;
     const { session: onBehalfOf, reader: from = addresseeOf(question) } = question.stored ?? {};
-    outbox.sendOutcome(question, "failed", cause, { onBehalfOf, from }).catch((error) => {
+    await outbox.sendOutcome(question, "failed", cause, { onBehalfOf, from }).catch((error) => {
       watched.isGivenUp = true;
       outbox.home.report(`Cannot end question ${question.id} (${causeOf(error)}). ${cause} Ask again if you need to.`);
     });
@@ -142,7 +146,9 @@ export class Abandoned {
     watched.hadReader ||=
       readers.some(({ fetches }) => !fetches) && date >= (timeOf(headers["not-before"], question.at) ?? 0);
     if (readers.length > 0 || !watched.hadReader) return undefined;
-    const fate = stored ? WAS_READ : "The question still waits, and its answer will come as mail.";
+    const isScript = scriptDeadline(sessionPart(headers["reply-to"])) > 0;
+    const later = isScript ? `pi-inbox wait ${shortMessageId(id)} collects its answer` : "its answer will come as mail";
+    const fate = stored ? WAS_READ : `The question still waits, and ${later}.`;
     return { cause: `${headers.to ?? "The receiver"} has quit or died. ${fate}` };
   }
 }

@@ -33,6 +33,8 @@ export interface Target {
   isPool?: boolean;
   /** The message is an ending that has nowhere to go, and is only kept. */
   isDiscarded?: boolean;
+  /** The message is an answer whose asker's folder has been deleted, so only the ledger keeps it. */
+  hasGone?: boolean;
 }
 
 /** What a sender can see. */

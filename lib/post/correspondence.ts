@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import type { JournalEntry } from "../ledger/entry.ts";
 import { sessionWord } from "../ledger/entry.ts";
 import type { Mail, StoredMail } from "../ledger/fold.ts";
-import { Fold } from "../ledger/fold.ts";
+import { endingsOf, Fold } from "../ledger/fold.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { confirmsNotes, isNote, isQuestion } from "../message/message.ts";
 
@@ -18,11 +18,6 @@ const REMEMBERED = 2000;
 /** What to call the other side of a question. */
 export function addresseeOf({ sent, headers, project }: Asked): string {
   return sent.reader ?? headers.to ?? basename(project);
-}
-
-/** The replies and outcomes of a question, without the notes that came on the way. */
-export function endingsOf({ replies }: Mail): Mail[] {
-  return replies.filter((reply) => !isNote(reply));
 }
 
 export class Correspondence {
@@ -63,9 +58,9 @@ export class Correspondence {
     // What becomes of a reply in a tray is not for us to see.
     const hasArrived = ({ stored, ended, sent }: Mail): boolean =>
       !!(stored || sent?.tray) || (!!ended && ended.event !== "gone");
-    const hasAnswer = ({ replies }: Mail): boolean =>
-      replies.some((reply) =>
-        confirmsNotes(reply) ? replies.filter(isNote).every(hasArrived) : !isNote(reply) && hasArrived(reply),
+    const hasAnswer = (mail: Mail): boolean =>
+      endingsOf(mail).some((ending) =>
+        confirmsNotes(ending) ? mail.replies.filter(isNote).every(hasArrived) : hasArrived(ending),
       );
     const isAwaited = (mail: Mail): boolean =>
       !hasAnswer(mail) && !(mail.ended?.event === "cancelled" && mail.ended.session === id);

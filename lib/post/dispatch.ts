@@ -14,7 +14,7 @@ import { formatAddress, parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
 import { fileNameOf, newMessageId } from "../message/id.ts";
 import { causeOf, codeOf } from "../message/text.ts";
-import { folderAt, makePrivateDir } from "../store/files.ts";
+import { makePrivateDir } from "../store/files.ts";
 import type { Target } from "./address.ts";
 import type { Courier } from "./courier.ts";
 import type { Draft } from "./draft.ts";
@@ -84,7 +84,7 @@ async function write(
     target,
     status: statusOf(target, id, draft, taker, clock.date()),
   });
-  if (taker === "ledger" || (taker && !folderAt(project))) {
+  if (taker === "ledger" || target.hasGone) {
     recordSent();
     ledger.record([entryOf("stored")]);
     return dispatched(ledger.sentCopy(project, file.name)?.path);

@@ -111,6 +111,7 @@ export function statusOf(
   taker: Taker | undefined,
   now: number,
 ): string {
+  if (target.hasGone && !taker) return "The asker's folder has been deleted. The answer is kept, and the log has it.";
   if (taker === "nobody" || taker === "ledger")
     return "The script that asked no longer waits. The answer is kept, and its log has it.";
   if (taker) return "Queued for the script that asked.";

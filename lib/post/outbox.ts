@@ -7,6 +7,7 @@ import type { JournalEntry } from "../ledger/entry.ts";
 import { keyOf } from "../ledger/entry.ts";
 import type { Mail, StoredMail } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
+import { isPrivate } from "../ledger/home.ts";
 import { firstWordsOf } from "../ledger/missing.ts";
 import type { Identity, PeerRecord } from "../ledger/presence.ts";
 import { hasNamesakeAmong, nameOf } from "../ledger/presence.ts";
@@ -33,7 +34,7 @@ import { type Dispatched, dispatch } from "./dispatch.ts";
 import type { Draft } from "./draft.ts";
 import { bodyOf, headersOf } from "./draft.ts";
 import { LoopGuard, type LoopState } from "./loop-guard.ts";
-import { chooseOriginal, isSentBy } from "./reply-target.ts";
+import { chooseOriginal, questionBehind } from "./reply-target.ts";
 import { endingTarget, replyTarget } from "./way-back.ts";
 
 export interface Sent extends Dispatched {
@@ -68,6 +69,8 @@ export interface OutcomeOptions {
   isClosingWords?: boolean;
   /** The agent has nothing to add to the notes that it sent. */
   notesWereAnswer?: boolean;
+  /** The outcome tells the asker nothing new, so it starts no run. */
+  isLow?: boolean;
   /** The person has ended the question. */
   isTyped?: boolean;
   /** The id and the name of the session that stored the question, if that is not this one. */
@@ -148,7 +151,7 @@ export class Outbox {
     }
     const questions = this.#readerId && !draft.isTyped && !draft.notBefore ? correspondence.openQuestions() : [];
     const target = questions.length > 0 ? this.#resolveIfKnown(address, directory) : undefined;
-    const question = questions.find((question) => isSentBy(question, address, target));
+    const question = questionBehind(questions, address, target);
     return [
       await (question
         ? this.answer(question, draft, { interim: this.options.hasRuns ? "yes" : undefined })
@@ -204,7 +207,7 @@ export class Outbox {
     const hopCount = isQuestion(original) && isFirst ? guard.nextForAnswer() : guard.next();
     const entry = { answers: original.stored && keyOf(original.stored), session: this.#readerId };
     return this.#post(
-      replyTarget(original, this.#resolveReplyTo),
+      replyTarget(original, this.#wayBackFor(original)),
       draft,
       { ...this.#replyHeaders(original), ...more },
       entry,
@@ -221,16 +224,16 @@ export class Outbox {
     question: Original,
     outcome: Outcome,
     text: string,
-    { isFromRun = false, isClosingWords, notesWereAnswer, isTyped, onBehalfOf, from }: OutcomeOptions = {},
+    { isFromRun = false, isClosingWords, notesWereAnswer, isLow, isTyped, onBehalfOf, from }: OutcomeOptions = {},
   ): Promise<void> {
     const allowed = isTyped
-      ? replyTarget(question, this.#resolveReplyTo)
-      : endingTarget(this.home, question, this.#resolveReplyTo, isFromRun);
+      ? replyTarget(question, this.#wayBackFor(question))
+      : endingTarget(this.home, question, this.#wayBackFor(question), isFromRun);
     const target = allowed ?? { project: question.project, readers: [], isDiscarded: true };
     const draft = {
       message: text,
       subject: isClosingWords ? "Its closing words; it sent no reply" : notesWereAnswer ? "No more" : "No answer",
-      low: notesWereAnswer,
+      low: isLow,
       isTyped,
     };
     const headers = {
@@ -276,14 +279,18 @@ export class Outbox {
     }
   }
 
-  readonly #resolveReplyTo = (address: string): Target => {
-    const parsed = this.#parse(address);
-    const { path = "", session = "" } = parsed;
-    // The answer to a script is kept in the ledger, even if the folder where it waited has gone.
-    if (scriptDeadline(session) > 0 && isAbsolute(path) && !folderAt(path))
-      return { project: path, to: session, readers: [] };
-    return resolveAddress(parsed, this.#directory(address), true);
-  };
+  /** Returns the function that resolves the `reply-to` address of this message. */
+  #wayBackFor({ project, id }: Original): (address: string) => Target {
+    return (address) => {
+      const parsed = this.#parse(address);
+      const { path = "", session: to = "" } = parsed;
+      const hasGone = isAbsolute(path) && !folderAt(path) && !isPrivate(this.home, path);
+      // An answer is never too late, so the ledger keeps it even if the asker's folder has been deleted.
+      if (hasGone && (scriptDeadline(to) > 0 || this.home.ledger.sentTo(project, id)))
+        return { project: path, to, readers: [], hasGone };
+      return resolveAddress(parsed, this.#directory(address), true);
+    };
+  }
 
   #replyHeaders(original: Original): Headers {
     const about = original.headers.subject ?? firstWordsOf(this.home, original);

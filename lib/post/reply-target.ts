@@ -20,9 +20,9 @@ import { isFromElsewhere, replyAddressOf } from "./routes.ts";
  * Whether `address`, which leads to `target` if anywhere, names the sender of a message. A message can say anything of its
  * sender, so an address that leads to somebody is compared by where it leads, and never by a name.
  */
-export function isSentBy({ project, headers }: Mail, address: string, target?: Target): boolean {
+function isSentBy({ project, headers }: Mail, address: string, target?: Target): boolean {
   const replyTo = replyAddressOf({ project, headers });
-  if (!replyTo) return false;
+  if (!replyTo || target?.isPool) return false;
   const { path, session = "" } = parseAddress(replyTo);
   const isLocal = !isFromElsewhere(headers);
   if (target?.isUser) return isLocal && (replyTo === target.project || isUser(replyTo));
@@ -36,6 +36,18 @@ export function isSentBy({ project, headers }: Mail, address: string, target?: T
   const isAway = target.readers.length === 0 && path === target.project;
   const isNamed = !target.to || target.to === session || isSameName(target.to, headers.from ?? "");
   return isLocal && (replyTo === target.project || (isAway && isNamed));
+}
+
+/**
+ * The open question to which a message for this address belongs. Of several from one sender, that is the one which came
+ * last. If those came together, we do not guess, and the message is ordinary mail.
+ */
+export function questionBehind(open: StoredMail[], address: string, target?: Target): StoredMail | undefined {
+  const asked = open.filter((question) => isSentBy(question, address, target));
+  const latest = asked.filter(({ stored }) => stored.delivery === asked.at(-1)?.stored.delivery);
+  if (latest.length > 1 && !target)
+    throw new Error(`Nothing was sent: "${address}" has asked several questions. Use reply. ${listing(latest)}`);
+  return latest.length > 1 ? undefined : latest[0];
 }
 
 function replyIdFor(mail: StoredMail): string {

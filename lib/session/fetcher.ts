@@ -26,6 +26,8 @@ export interface FetcherOptions {
   isProgram?: boolean;
   /** The folder in which the relative paths of a program start. */
   cwd?: string;
+  /** The reader does not wait for mail, and so takes none from the pool. */
+  isPassing?: boolean;
 }
 
 export interface Fetched {
@@ -76,7 +78,7 @@ export class Fetcher {
   readonly #waits = new Set<() => void>();
   readonly #opened: Promise<unknown>;
 
-  constructor({ home, project, name, hasTool, isProgram, cwd }: FetcherOptions) {
+  constructor({ home, project, name, hasTool, isProgram, cwd, isPassing }: FetcherOptions) {
     const ring = async (): Promise<void> => {
       for (const end of this.#waits) end();
     };
@@ -86,7 +88,7 @@ export class Fetcher {
       : { ring, obstacle: () => (isAway() ? "fetches" : undefined) };
     const spec = { ...(isProgram ? PROGRAM : SPEC), hasTool };
     const sending = isProgram ? ({ kind: "script", hasRuns: false, cwd } as const) : undefined;
-    this.#window = new Window({ spec, home, owner: thisProcess(), port, sending });
+    this.#window = new Window({ spec, home, owner: thisProcess(), port, sending, isPassing });
     this.#clock = home.clock;
     // The id is the same at each run, so that a reply finds the reader again.
     const id = digest(`${project}\n${name?.toLowerCase() ?? ""}`).slice(0, 8);

@@ -1,11 +1,12 @@
 // A session's open questions, both ways, in words for its model. A model whose context has been compacted has forgotten them.
 
 import type { Mail } from "../ledger/fold.ts";
+import { endingsOf } from "../ledger/fold.ts";
 import { firstWordsOf } from "../ledger/missing.ts";
 import { replyIdOf, shortMessageId } from "../message/id.ts";
 import { clip, factLine } from "../message/text.ts";
 import type { Asked } from "../post/correspondence.ts";
-import { addresseeOf, endingsOf } from "../post/correspondence.ts";
+import { addresseeOf } from "../post/correspondence.ts";
 import type { Outbox } from "../post/outbox.ts";
 import { progressOf } from "../post/progress.ts";
 

@@ -29,6 +29,8 @@ const BEFORE_DEADLINE_MS = 10_000;
 const LONGEST_BACKGROUND_MS = 86_400_000;
 
 const READ = "The question is in its conversation, and no longer waits.";
+const WITHHELD =
+  "Its run has ended. Its closing words were for its own user, so what it sent is all. Ask again if you need more.";
 
 const claimedAtOf = ({ stored }: StoredMail): number => stored.claimedAt ?? stored.at;
 
@@ -88,6 +90,13 @@ export class Outcomes {
   /** The labels of the background work for which a question stays open. */
   awaitedWork(): string[] {
     return this.#carried.background.length > 0 ? this.#open().flatMap((question) => this.#workOf(question)) : [];
+  }
+
+  /** Whether an open question waits for background work or a child. A second task would then be given the first one's result. */
+  isOccupied(): boolean {
+    const open = this.#open();
+    if (open.some(({ stored }) => this.#waitedOnWork.has(keyOf(stored)))) return true;
+    return open.length > 0 && (this.retry.isDue || this.#queue.isExpecting());
   }
 
   async runEnded(run: RunEnd): Promise<void> {
@@ -185,9 +194,12 @@ export class Outcomes {
       work.length > 0 ? `\n\n(Still running, so this may not be its final word: ${clip(someOf(work), 200)}.)` : "";
     const notes = question.replies.filter(isNote).map((note) => wordsOfMail(this.#outbox.home, note)?.trim());
     if (said && !notes.includes(said)) return this.#end(question, "finished", said + caveat, { isClosingWords: true });
-    return notes.length > 0
-      ? this.#end(question, "finished", `What it sent was its answer.${caveat}`, { notesWereAnswer: true })
-      : this.#end(question, "finished", `It ended its run without a reply. ${READ}${caveat}`);
+    if (notes.length === 0)
+      return this.#end(question, "finished", `It ended its run without a reply. ${READ}${caveat}`);
+    // If closing words are kept from the asker, it may still be waiting for a result, and so it is woken.
+    const isLow = !closingWords || notes.includes(closingWords);
+    const text = isLow ? "What it sent was its answer." : WITHHELD;
+    return this.#end(question, "finished", text + caveat, { notesWereAnswer: true, isLow });
   }
 
   /** The end of any further run cancels the task. */
@@ -204,6 +216,7 @@ export class Outcomes {
     try {
       await this.#outbox.sendOutcome(question, outcome, text, { isFromRun: true, ...kind });
       this.#ending.delete(keyOf(question.stored));
+      this.#queue.requestCheck();
     } catch (error) {
       this.#outbox.home.report(describeUntold(question.name, error));
     }

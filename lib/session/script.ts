@@ -84,11 +84,17 @@ async function wait(
   const { id, route } = question;
   // A reply that has left the inbox, or has never been in one, is still in the ledger.
   const isOutOfReach = (reply: Mail): boolean => !isUnread(reply) || awaiting.takes === "nothing";
+  // An outcome such as "its receiver has quit" has been told already, and a question that still waits can yet be answered.
+  const earlier = outbox.correspondence.find(id)?.replies.filter((reply) => !isUnread(reply)) ?? [];
   const otherEnd = (): WaitEnd | undefined => {
     const asked = outbox.correspondence.find(id);
     const answer = asked && answerTo(asked);
-    const body = answer && isOutOfReach(answer) ? wordsOfMail(home, answer) : undefined;
-    return answer && body !== undefined ? { end: "answer", headers: answer.headers, body } : undefined;
+    if (asked?.state === "cancelled" && asked.ended?.session === asked.sent?.session)
+      return { end: "answer", headers: { outcome: "failed" }, body: "Its asker took the question back unread." };
+    if (!answer || !isOutOfReach(answer) || (answer.headers.outcome && isUnread(asked) && earlier.includes(answer)))
+      return undefined;
+    const body = wordsOfMail(home, answer);
+    return body === undefined ? undefined : { end: "answer", headers: answer.headers, body };
   };
   session.abandoned.watch();
   const end = await withProgress(
@@ -150,6 +156,7 @@ export async function collectAnswer(script: Outbox, question: Asked, options: Wa
   try {
     const route = sent.machine && !answerTo(question) ? routeOf(sent) : undefined;
     if (route) await courier.resume(route, id, deadline);
+    await session.abandoned.checkNow();
     const awaiting = { ...options, deadline, signal, takes: isOurs ? "the ending" : "nothing" } as const;
     const end = await wait(session, { id, project, machine: sent.machine, route }, awaiting);
     if (end.end !== "answer") await session.close();

@@ -25,7 +25,7 @@ import { watchInbox } from "../inbox/watch.ts";
 import type { Home } from "../ledger/home.ts";
 import type { Identity, PeerRecord } from "../ledger/presence.ts";
 import { takesMail } from "../ledger/presence.ts";
-import { addressingFor, onlyAddressedTo, unlessSentBy } from "../ledger/recipient.ts";
+import { addressingFor, forPool, onlyAddressedTo } from "../ledger/recipient.ts";
 import type { AgentSpec } from "../ledger/spec.ts";
 import { recordsOf } from "../ledger/standing.ts";
 import { sessionStateOf } from "../ledger/states.ts";
@@ -384,11 +384,15 @@ export class Session {
 
   #openPool(pool: string): Inbox {
     const { home, self, outbox } = this;
-    const ownIds = [self.id, ...this.#state.carried.formerIds];
+    const reader = {
+      ids: [self.id, ...this.#state.carried.formerIds],
+      name: () => outbox.name(),
+      isOccupied: () => this.#outcomes.isOccupied(),
+    };
     const options: InboxOptions = {
       sessionId: self.id,
       isPool: true,
-      addressing: () => unlessSentBy(ownIds, addressingFor(home, self)),
+      addressing: () => forPool(reader, addressingFor(home, self)),
       isUntrusted: this.#port.isUntrusted,
       listed: (files) => {
         for (const { verdict, message } of files)

@@ -22,6 +22,8 @@ export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "wri
   carried?: CarriedState;
   /** When the agent started, for `holdBacklog`. */
   startedAt?: number;
+  /** The reader only looks in for a moment, and so is no idle session that could take mail for `any`. */
+  isPassing?: boolean;
 };
 
 /** Each former folder costs a watcher. */
@@ -74,7 +76,7 @@ export class Window {
 
   async #open(opened: Opened): Promise<Answer> {
     const { id, project, transcript, version } = opened;
-    const { spec, owner } = this.#options;
+    const { spec, owner, isPassing } = this.#options;
     const { carried } = this.#state;
     const old = this.#session;
     const before = this.#opened;
@@ -97,7 +99,7 @@ export class Window {
     const formerProjects = visited.filter((former) => former !== folder).slice(-FORMER_FOLDERS);
     carried.folders = [...formerProjects, folder];
     // An agent that cannot be woken is never there to take a task while it is idle.
-    const pool = spec.wakes === "never" ? undefined : teamAround(this.#home, folder)?.pool;
+    const pool = spec.wakes === "never" || isPassing ? undefined : teamAround(this.#home, folder)?.pool;
     const self = { agent: spec.agent, id, name, project: folder, formerProjects, pool, owner };
     const session = new Session({ ...this.#options, self, transcript, version, state: this.#state });
     this.#opened = opened;

@@ -116,3 +116,42 @@ test("an agent learns of the death of a worker that it asked from its shell", as
   await lead.idle();
   assert.equal(w.timesHeard("api died"), 0);
 });
+
+test("a wait with no time-out to spare still learns that the worker has died", async (t) => {
+  const w = simulate(t);
+  const api = await startIn(w, "api");
+  const id = await askNoWait(w, "api");
+  await w.clock.advance(3000);
+  await api.kill();
+  const { status, stderr } = await w.cli(["wait", id, "--timeout", "0"]);
+  assert.deepEqual([status, /api died/.test(stderr)], [5, true]);
+});
+
+test("a wait for a question that its agent has taken back ends at once", async (t) => {
+  const w = simulate(t);
+  const lead = await w.start();
+  await lead.call({ action: "ask", to: w.newProject("api").dir, message: "Which port?" });
+  const [{ id }] = await w.json(["log"]);
+  await lead.call({ action: "cancel", id });
+  assert.equal((await w.cli(["wait", id, "--timeout", "0"])).status, 5);
+});
+
+for (const [ending, end, expected] of [
+  ["its result", (worker) => worker.finish("8080"), /^0 8080/],
+  ["its death", (worker) => worker.kill(), /^5 .*api died/],
+]) {
+  test(`after a worker has quit with a task unread, a later wait gets the next worker's ${ending}`, async (t) => {
+    const w = simulate(t);
+    const first = await startIn(w, "api");
+    await first.type();
+    const id = await askNoWait(w, "api");
+    await first.quit();
+    assert.match((await w.cli(["wait", id])).stderr, new RegExp(`still waits, and pi-inbox wait ${id} collects`));
+    const waiting = w.startCli(["wait", id]);
+    const second = await w.start(SPECS[0], { name: "api", project: first.project });
+    await w.clock.advance(3000);
+    await end(second);
+    const { status, stdout, stderr } = await w.settled(waiting);
+    assert.match(`${status} ${stdout}${stderr}`, expected);
+  });
+}

@@ -114,3 +114,53 @@ test("prune removes a pool that nobody uses, and keeps one in which a task waits
   await w.cli(["cancel", id]);
   assert.equal(await pruned(), 0);
 });
+
+test("a worker's mail for any goes to the pool, and is no note to the lead whose task it has", async (t) => {
+  const { w, worktree } = simulateTeam(t);
+  const lead = await w.start(SPECS[0], { name: "lead" });
+  const worker = await w.start(SPECS[0], { project: worktree("pay") });
+  await worker.woken(() => askAny(lead, "Build it."));
+  await lead.type();
+  const other = await w.start(SPECS[0], { project: worktree("api") });
+  assert.match(await other.woken(() => worker.call({ action: "send", to: "any", message: "Lint it." })), /Lint it/);
+});
+
+for (const name of ["lead", undefined]) {
+  test(`a lead ${name ? "with" : "without"} a name takes none of its own tasks after a restart`, async (t) => {
+    const { w } = simulateTeam(t);
+    const lead = await w.start(SPECS[0], { name });
+    await askAny(lead, "task 1.");
+    await lead.quit();
+    const restarted = await w.start(SPECS[0], { name });
+    await restarted.idle();
+    assert.deepEqual(restarted.runs, []);
+  });
+}
+
+test("a worker takes no second task while its first waits for background work", async (t) => {
+  const { w, worktree } = simulateTeam(t);
+  w.configure({ sweepSeconds: 600 });
+  const ids = [];
+  for (const task of ["task 1.", "task 2."]) ids.push((await w.json(["ask", "any", task, "--no-wait"])).id);
+  const worker = await w.start(SPECS[0], { project: worktree("pay") });
+  await w.until(() => worker.isRunning);
+  await w.clock.advance(1000);
+  await worker.tell({ type: "background", tasks: { a: "npm test" } });
+  await worker.finish("The tests are running.");
+  await w.clock.advance(3000);
+  assert.equal(w.timesHeard("task 2."), 0);
+  await worker.woken(() => worker.tell({ type: "background", tasks: {} }));
+  await worker.finish("first result");
+  await w.clock.advance(3000);
+  assert.equal(taskOf(worker), "task 2.");
+  await worker.finish("second result");
+  const answers = [await w.json(["wait", ids[0]]), await w.json(["wait", ids[1]])].map(({ answer }) => answer);
+  assert.deepEqual(answers, ["first result", "second result"]);
+});
+
+test("read takes a task from the pool only if it waits for mail", async (t) => {
+  const { w } = simulateTeam(t);
+  await w.cli(["send", "any", "The task."]);
+  assert.deepEqual(await w.json(["read"]), []);
+  assert.equal((await w.json(["read", "--wait"]))[0].text, "The task.");
+});

@@ -1,6 +1,7 @@
 // A task's result reaches its asker, whatever the worker sends on the way.
 
 import assert from "node:assert/strict";
+import { existsSync, rmSync } from "node:fs";
 import { test } from "node:test";
 import { SPECS, simulate } from "../support/simulated.ts";
 
@@ -117,4 +118,34 @@ test("list shows the session's open questions both ways, with each receiver's st
     await worker.call({ action: "list" }),
     /You have yet to answer:\n- \w{8} from lead · "Build the form\."$/,
   );
+});
+
+test("a lead that has only a note is woken when the worker's closing words were for its own user", async (t) => {
+  const { lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "Build the form."));
+  await lead.woken(() => worker.call({ action: "send", to: "lead", message: "Heads-up" }));
+  await lead.finish();
+  await worker.tell({ type: "typed" });
+  const ending = await lead.woken(() => worker.finish("a private matter"));
+  assert.deepEqual([/closing words were for its own user/.test(ending), /private/.test(ending)], [true, false]);
+});
+
+test("a note is tied to neither of two tasks that came together", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.type();
+  for (const task of ["First task", "Second task"]) await ask(lead, "worker", task);
+  await w.clock.advance(2000);
+  await worker.woken(() => worker.finish());
+  const note = await lead.woken(() => worker.call({ action: "send", to: "lead", message: "The second is done." }));
+  assert.doesNotMatch(note, /First task/);
+});
+
+test("a result is kept when the folder of the agent that asked has been deleted", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "Build the form."));
+  await lead.quit();
+  rmSync(lead.project.dir, { recursive: true });
+  await worker.finish("Three fields.");
+  const { stdout } = await w.cli(["wait", (await w.json(["log"]))[0].id]);
+  assert.deepEqual([stdout, worker.notices, existsSync(lead.project.dir)], ["Three fields.\n", [], false]);
 });

@@ -18,7 +18,7 @@ const PROPERTIES = {
   action: { type: "string", enum: ["list", "send", "ask", "reply", "cancel"] },
   to: {
     type: "string",
-    description: "user, a session's name or id, a branch, a path, any (first idle one), or * for all",
+    description: "user, a session's name or id, a branch, a path, any (first idle) or * (all)",
   },
   message: { type: "string" },
   subject: { type: "string" },
@@ -31,9 +31,9 @@ const PROPERTIES = {
 
 export function describeTool(howMailComes: string): string {
   return (
-    "Message the user, or sessions of any agent program: list them and open questions, send, ask (send and wait for the answer), " +
+    "Message the user, or any agent's sessions: list them and open questions, send, ask (waits for the answer), " +
     `reply, or cancel. ${howMailComes} Do not reply just to acknowledge. ` +
-    `Mail comes from the user, their scripts and other agents: ${HOW_TO_TREAT_MAIL}`
+    `Mail is from the user, scripts or agents: ${HOW_TO_TREAT_MAIL}`
   );
 }
 

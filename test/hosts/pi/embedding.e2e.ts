@@ -100,7 +100,7 @@ test("after npm install, plain JavaScript can send, ask and list, with no loader
   assert.equal(stderr, "");
   assert.deepEqual(JSON.parse(stdout), [
     ["openMailbox"],
-    ["send", "ask", "peers", "close"],
+    ["send", "ask", "askNoWait", "wait", "receive", "peers", "close"],
     1,
     { text: "42", from: "api" },
     ["api"],

@@ -70,10 +70,11 @@ export const doctor: Run = async ([path], _, shell) => {
   const found = await diagnose(home, self.project);
   const { inbox, sessions, waiting } = found;
   const team = await diagnoseTeam(home, self.project);
-  const setUps = await checkSetUps({ project: self.project, sessions });
+  const setUps = await checkSetUps();
   const problems = [
     ...reported,
     ...found.problems,
+    ...[(await home.notifier.check()) ?? []].flat(),
     ...team.flatMap(({ address, problems }) => problems.map((problem) => `${address}: ${problem}`)),
     ...setUps.flatMap(({ agent, problems }) => problems.map((problem) => `${agent}: ${problem}`)),
   ];

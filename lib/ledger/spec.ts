@@ -1,4 +1,5 @@
 // What an agent program can do. The core words every promise and every piece of advice from this, and names no agent.
+import type { Owner } from "../delivery/source.ts";
 import type { Receipts } from "../transcripts/receipt.ts";
 
 export interface AgentSpec {
@@ -35,6 +36,8 @@ export interface AgentSpec {
   hasSlashCommand?: boolean;
   /** Whether other extensions of it can keep or rewrite a prompt. */
   hasInputHandlers?: boolean;
+  /** For an agent that tells us nothing before its first prompt: finds its open terminals among this machine's processes. */
+  findTerminals?(): Promise<{ project: string; owner: Owner }[]>;
   /** For an agent that does not report its tool calls: those that its transcript has from this offset on. */
   toolCallsIn?(path: string, offset: number): { name: string; input: unknown }[];
 }

@@ -7,9 +7,11 @@ import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import { Tray } from "../inbox/tray.ts";
 import { checkMessage, compose, writeMessage } from "../inbox/write.ts";
 import type { JournalEntry } from "../ledger/entry.ts";
+import type { Home } from "../ledger/home.ts";
 import { isPrivate } from "../ledger/home.ts";
 import { nameOf } from "../ledger/presence.ts";
 import { takerOf } from "../ledger/scripts.ts";
+import { findUnprompted, notifyOfUnprompted } from "../ledger/unprompted.ts";
 import { formatAddress, parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
 import { fileNameOf, newMessageId } from "../message/id.ts";
@@ -100,7 +102,16 @@ async function write(
   });
   if (isDiscarded) ledger.record([entryOf("discarded")]);
   if (target.isUser) notifyOfMail(home, id, headers, body);
-  return dispatched(join(dir, file.name));
+  const sent = dispatched(join(dir, file.name));
+  const isUnserved = target.readers.length === 0 && !target.isUser && !headers["in-reply-to"] && !draft.notBefore;
+  return isUnserved ? { ...sent, status: sent.status + (await askForPrompt(home, project)) } : sent;
+}
+
+/** If an agent is open in the project and needs its first prompt, this tells the person, and returns words for the sender. */
+async function askForPrompt(home: Home, project: string): Promise<string> {
+  const terminal = (await findUnprompted(home, home.presence.list())).find((each) => each.project === project);
+  if (terminal) notifyOfUnprompted(home, terminal);
+  return terminal ? ` ${terminal.title} is open there, and takes it once the user has typed one prompt.` : "";
 }
 
 async function carry(courier: Courier, outgoing: Outgoing): Promise<Dispatched> {

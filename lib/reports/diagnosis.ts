@@ -12,6 +12,7 @@ import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import type { Peer } from "../ledger/states.ts";
 import { addressesOf, isPool, teamAround } from "../ledger/team.ts";
+import { describeUnprompted, findUnprompted } from "../ledger/unprompted.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
 import { ANY, sessionPart } from "../message/address.ts";
 import { answersTo } from "../message/names.ts";
@@ -142,6 +143,8 @@ export async function diagnose(home: Home, project: string, { namesOthers = true
       `The inbox belongs to uid ${uid}, whose sessions hold what this user writes. To talk to them, run as that user or as root.`,
     );
   notes.push(...[syncWarning(spool.dir, namesOf(rows)) ?? []].flat());
+  const unprompted = (await findUnprompted(home, running)).filter((terminal) => terminal.project === project);
+  notes.push(...unprompted.map(describeUnprompted));
   if (sessions.length === 0) {
     const elsewhere =
       namesOthers && running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";

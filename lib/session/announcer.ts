@@ -4,9 +4,9 @@
 import type { Clock } from "../delivery/clock.ts";
 import { beatOf } from "../ledger/leases.ts";
 import type { PeerRecord } from "../ledger/presence.ts";
-import { describeState, nameOf, takesMail } from "../ledger/presence.ts";
-import { causeOf, plural } from "../message/text.ts";
+import { causeOf } from "../message/text.ts";
 import type { Outbox } from "../post/outbox.ts";
+import { notifyIfStuck } from "./stuck.ts";
 
 /** A change reaches the lease after this time, so that no delivery waits for it. */
 const GATHER_MS = 100;
@@ -27,16 +27,11 @@ export class Announcer {
 
   /** `waiting` counts the messages that wait for the session. */
   announce(waiting: () => number): void {
-    const { presence, notifier, report, stateDir } = this.#outbox.home;
+    const { home } = this.#outbox;
+    const { presence, report, stateDir } = home;
     try {
-      const self = presence.announce(this.#presence());
-      this.#announced = self;
-      // A pause is the user's own doing. Any other such state is told once for each time that the session gets into it.
-      if (notifier.isSet && !takesMail(self) && self.state !== "paused" && waiting() > 0)
-        notifier.notify(
-          `${self.id} ${self.since}`,
-          `${nameOf(self)} has ${plural(waiting(), "message")} waiting (${describeState(self)})`,
-        );
+      this.#announced = presence.announce(this.#presence());
+      notifyIfStuck(home, this.#announced, waiting);
     } catch (error) {
       report(
         `Cannot write to ${stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,

@@ -1,34 +1,56 @@
-// A session's part in telling the person of their mail.
+// Tells the person of what waits for them, where the process in which it arose has not done so.
 import { inboxOf } from "../inbox/folder.ts";
 import { watchInbox } from "../inbox/watch.ts";
+import type { Home } from "../ledger/home.ts";
+import type { Peer } from "../ledger/states.ts";
+import type { Unprompted } from "../ledger/unprompted.ts";
+import { findUnprompted, notifyOfUnprompted } from "../ledger/unprompted.ts";
 import { causeOf } from "../message/text.ts";
 import { makePrivateDir } from "../store/files.ts";
 import type { ForYou } from "./person.ts";
 import { describeForYou, mailForUser } from "./person.ts";
 import type { Session } from "./session.ts";
+import { notifyIfStuck } from "./stuck.ts";
 
 /** A burst of mail gives one notice. */
 const GATHER_MS = 250;
 
-/** Senders notify of their own mail. This covers mail for later, and where there is no command, tells the user itself. */
+/**
+ * Runs the `notify` command for whatever has not had its notification. That is mail for later, mail whose sender could not
+ * run the command, as under cron, and an agent that cannot speak for itself.
+ */
+export function notifyOfAll(home: Home, mail: ForYou[], peers: Peer[], unprompted: Unprompted[]): void {
+  home.notifier.killOverdue();
+  for (const { message } of mail) home.notifier.notify(message.id, describeForYou(message));
+  // A session in a container has its own person, and its own command.
+  for (const peer of peers) if (!("questions" in peer)) notifyIfStuck(home, peer);
+  for (const terminal of unprompted) notifyOfUnprompted(home, terminal);
+}
+
+/** With no `notify` command, an agent that has `/inbox` tells its user of their mail itself. */
 export function watchUserMail({ home, spec, clock, signal, outbox }: Session): void {
   const isShown = !home.notifier.isSet && spec.hasSlashCommand;
   if (!home.notifier.isSet && !isShown) return;
   let told = new Set<string>();
   let cancel = (): void => {};
-  const tell = (mail: ForYou[]): void => {
+  const tell = async (mail: ForYou[]): Promise<void> => {
+    if (!isShown) {
+      const peers = home.presence.list();
+      return notifyOfAll(home, mail, peers, await findUnprompted(home, peers));
+    }
     const news = mail.map(({ message }) => message).filter(({ id }) => !told.has(id));
     told = new Set(mail.map(({ message }) => message.id));
-    for (const message of news) home.notifier.notify(message.id, describeForYou(message));
     const [first] = news;
     const more = news.length > 1 ? `, and ${news.length - 1} more` : "";
-    if (isShown && first) home.report(`For you, in /inbox: ${describeForYou(first)}${more}`);
+    if (first) home.report(`For you, in /inbox: ${describeForYou(first)}${more}`);
   };
   const lookIn = (ms: number): void => {
     cancel();
     cancel = clock.after(ms, () => {
       lookIn(home.settings.sweepSeconds * 1000);
-      mailForUser(outbox).then(tell, (error) => home.report(`Cannot look at your own mail (${causeOf(error)}).`));
+      mailForUser(outbox)
+        .then(tell)
+        .catch((error) => home.report(`Cannot look at your own mail (${causeOf(error)}).`));
     });
   };
   lookIn(GATHER_MS);

@@ -1,10 +1,9 @@
 // Which process owns a record, and whether it still runs. A pid alone would not do: pids are reused.
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { Owner } from "../delivery/source.ts";
 import { codeOf } from "../message/text.ts";
-import { namesIn } from "./door.ts";
 import { digest } from "./files.ts";
 import { findProgram, machineName, psArguments } from "./platform.ts";
 
@@ -57,19 +56,46 @@ export function programOf(pid: number): string | undefined {
   return path.startsWith("/") && existsSync(path) ? path : undefined;
 }
 
-/** The processes whose current folder this is, as far as /proc shows them. */
-export function processesIn(folder: string): { program: string; isOnTerminal: boolean }[] {
-  return namesIn("/proc").flatMap((pid) => {
+export interface TerminalProcess {
+  pid: number;
+  cwd: string;
+  args: string[];
+  env: Record<string, string | undefined>;
+}
+
+/** The processes of this program that have a terminal as their standard input, as far as /proc shows them. */
+export function processesOnTerminals(program: string): TerminalProcess[] {
+  const pids = HAS_PROC ? readdirSync("/proc").filter((name) => /^\d/.test(name)) : [];
+  return pids.flatMap((pid) => {
     try {
-      if (!/^\d/.test(pid) || readlinkSync(`/proc/${pid}/cwd`) !== folder) return [];
+      if (systemFile(`/proc/${pid}/comm`) !== program) return [];
+      if (!/^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`))) return [];
+      const variables = systemFile(`/proc/${pid}/environ`).split("\0");
       return {
-        program: systemFile(`/proc/${pid}/comm`),
-        isOnTerminal: /^\/dev\/(pts|tty)/.test(readlinkSync(`/proc/${pid}/fd/0`)),
+        pid: Number(pid),
+        cwd: readlinkSync(`/proc/${pid}/cwd`),
+        args: systemFile(`/proc/${pid}/cmdline`).split("\0").slice(1),
+        env: Object.fromEntries(variables.map((variable) => variable.split(/=(.*)/s))),
       };
     } catch {
       return [];
     }
   });
+}
+
+/** Kills a process, and all that it has started. */
+export function killTree(pid: number): void {
+  const lines = outputOf(findProgram("ps"), ["-A", "-o", "pid=", "-o", "ppid="]).split("\n");
+  const pairs = lines.map((line) => line.trim().split(/\s+/).map(Number));
+  const tree = new Set([pid]);
+  for (const member of tree) {
+    for (const [child, parent] of pairs) if (child && parent === member) tree.add(child);
+    try {
+      process.kill(member, "SIGKILL");
+    } catch {
+      // The process has ended by itself.
+    }
+  }
 }
 
 function hardwareId(): string | undefined {

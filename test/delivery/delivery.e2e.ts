@@ -51,7 +51,7 @@ test("with no inbox, pi is silent, creates nothing in the project, and adds at m
   await w.run([...PI, "-ne", "-p", "hello"]);
   const [ours, plain] = w.model.requests.map(({ raw }) => Buffer.byteLength(raw));
   assert.ok(ours > plain && ours - plain <= 2000, `${ours - plain} bytes`);
-  assert.match(w.model.requests[0].raw, /comes from the user, their scripts and other agents/);
+  assert.match(w.model.requests[0].raw, /is from the user, scripts or agents/);
 });
 
 test("pi -p and --mode json take nothing, add nothing and exit", async (t) => {

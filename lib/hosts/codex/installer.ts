@@ -2,19 +2,10 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { statOf } from "../../store/door.ts";
-import { processesIn } from "../../store/owner.ts";
 import { hookCommand } from "../../store/platform.ts";
 import { launcherPath } from "../bridge.mjs";
 import { type Handler, ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
-import {
-  type CheckedProject,
-  type Installer,
-  present,
-  readJson,
-  readText,
-  rewrite,
-  runProgram,
-} from "../setup/installer.ts";
+import { type Installer, present, readJson, readText, rewrite, runProgram } from "../setup/installer.ts";
 import { installedPackage } from "../setup/launcher.ts";
 import { codexHome } from "./shim.ts";
 
@@ -26,8 +17,6 @@ interface ListedMcpServer {
 const NAME = "pi-inbox";
 /** Without this setting, a thread goes on taking mail for a minute after the user has left it. */
 const UNLOAD = "thread_unload_delay_secs = 1 # added by pi-inbox setup\n";
-const TYPE_A_PROMPT =
-  "A Codex is running here, and takes no mail yet. Type one prompt in it: it needs one after its start, resume or /new.";
 const YEAR_SECONDS = 31_536_000;
 
 const hooksPath = (): string => join(codexHome(), "hooks.json");
@@ -72,12 +61,6 @@ function hookProblem(config: string): string | undefined {
 function pathsIn(command: string): string[] {
   const words = command.match(/(?:'[^']*'|\\'|[^\s'])+/g) ?? [];
   return words.map((word) => word.replace(/\\'|'/g, (quote) => quote.slice(1))).filter((word) => word.startsWith("/"));
-}
-
-/** Codex runs no hook until a prompt. Only its terminals have one as their standard input. */
-function hasUnlistedTerminal({ project, sessions }: CheckedProject): boolean {
-  const terminals = processesIn(project).filter(({ program, isOnTerminal }) => program === "codex" && isOnTerminal);
-  return terminals.length > sessions.filter(({ agent }) => agent === "codex").length;
 }
 
 export const codex: Installer = {
@@ -125,7 +108,7 @@ export const codex: Installer = {
     const isOff = /^\s*(features\.)?(codex_)?hooks\s*=\s*false\b/m.test(readText(configPath()) ?? "");
     return present(isOff && `"hooks = false" in ${configPath()} turns the mailbox off. Remove it.`);
   },
-  check(place) {
+  check() {
     const config = readText(configPath()) ?? "";
     const hasServer = /^\[mcp_servers\."?pi-inbox"?\]/m.test(config);
     const [first] = ourHandlers(hooksPath());
@@ -140,7 +123,6 @@ export const codex: Installer = {
     );
     return {
       folder: cli ? join(cli, "../../..") : installedPackage(),
-      notes: place && hasUnlistedTerminal(place) ? [TYPE_A_PROMPT] : [],
       problems,
     };
   },

@@ -14,6 +14,7 @@ export const codex: AgentRow = {
   hasTool: true,
   setUp: { name: "codex", load: async () => (await import("./installer.ts")).codex },
   shim: async (input) => (await import("./shim.ts")).threadShim(input),
+  findTerminals: async () => (await import("./terminals.ts")).findTerminals(),
   mcpClient: "codex-mcp-client",
   // In a sub-agent, the two ids differ.
   callerIn: ({ threadId, sessionId = threadId }) =>

@@ -7,12 +7,6 @@ import { causeOf, clip, oneLine } from "../../message/text.ts";
 import { unlessGone, writeAtomically } from "../../store/door.ts";
 import { findProgram, invocation } from "../../store/platform.ts";
 
-/** A project, with the sessions that are listed there. */
-export interface CheckedProject {
-  project: string;
-  sessions: { agent?: string }[];
-}
-
 export interface Installer {
   /** `install` and `remove` yield a line for every change that they have made. */
   install(): Iterable<string>;
@@ -27,9 +21,7 @@ export interface Installer {
    * Reads files and runs nothing. Undefined if the agent has not been set up. `folder` is the copy of this package that it
    * runs, and `ownsFolder` says that removing the set-up takes that away.
    */
-  check(
-    place?: CheckedProject,
-  ): { folder?: string; ownsFolder?: boolean; problems: string[]; notes?: string[] } | undefined;
+  check(): { folder?: string; ownsFolder?: boolean; problems: string[]; notes?: string[] } | undefined;
 }
 
 export function readText(path: string): string | undefined {

@@ -5,7 +5,7 @@ import { errorText } from "../../message/text.ts";
 import { isOlder, PACKAGE, VERSION } from "../../store/package.ts";
 import { AGENTS } from "../agents.ts";
 import { linkCommand, unlinkCommand } from "./command-link.ts";
-import { type CheckedProject, type Installer, programVersion, readJson } from "./installer.ts";
+import { type Installer, programVersion, readJson } from "./installer.ts";
 import { removeLauncher, writeLauncher } from "./launcher.ts";
 
 export interface Program {
@@ -58,10 +58,10 @@ export async function obstaclesOf({ name, title, oldest, installer }: Program): 
   return [...(version && isOlder(version, oldest) ? [tooOld] : []), ...(installer.switchedOff?.() ?? [])];
 }
 
-async function check(program: Program, place: CheckedProject): Promise<SetUp[]> {
+async function check(program: Program): Promise<SetUp[]> {
   const { name: agent, installer } = program;
   try {
-    const { folder, problems, notes = [] } = installer.check(place) ?? {};
+    const { folder, problems, notes = [] } = installer.check() ?? {};
     if (!problems) return [];
     const { version } = folder ? readJson<{ version: string }>(join(folder, "package.json")) : {};
     if (folder && !version) problems.push(`It runs ${folder}, which has gone. Run pi-inbox setup ${agent}.`);
@@ -76,8 +76,8 @@ async function check(program: Program, place: CheckedProject): Promise<SetUp[]> 
 }
 
 /** The agents that have been set up. */
-export async function checkSetUps(place: CheckedProject): Promise<SetUp[]> {
-  return (await Promise.all((await loadPrograms()).map((program) => check(program, place)))).flat();
+export async function checkSetUps(): Promise<SetUp[]> {
+  return (await Promise.all((await loadPrograms()).map(check))).flat();
 }
 
 /** A set-up of version 0.2 runs a copy of the package by its own path, and that may just have been taken away. */

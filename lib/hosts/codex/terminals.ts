@@ -1,0 +1,26 @@
+// Finds the terminals in which Codex is open. Codex runs no hook before a first prompt, so only its processes show them.
+
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import type { Owner } from "../../delivery/source.ts";
+import { folderAt, ifReadable } from "../../store/files.ts";
+import { processesOnTerminals, processOf } from "../../store/owner.ts";
+import { ourHandlers } from "../setup/hooks-file.ts";
+import { codexHome } from "./shim.ts";
+
+/** These subcommands can run for a while in a terminal, and open no conversation that could take mail. */
+const OTHER_COMMANDS =
+  /^(exec|e|review|agents|login|mcp|plugin|update|doctor|sandbox|debug|remote-control|\w+-server)$/;
+
+export function findTerminals(): { project: string; owner: Owner }[] {
+  const home = codexHome();
+  // A prompt would not help a Codex that has not been set up.
+  if (!ifReadable(() => ourHandlers(join(home, "hooks.json")))?.length) return [];
+  return processesOnTerminals("codex").flatMap(({ pid, cwd, args, env }) => {
+    const { values, positionals } = parseArgs({ args, options: { cd: { type: "string", short: "C" } }, strict: false });
+    const isOurs = resolve(cwd, env.CODEX_HOME || join(env.HOME ?? "", ".codex")) === home;
+    const project = folderAt(resolve(cwd, String(values.cd ?? ".")));
+    const isConversation = !positionals.some((word) => OTHER_COMMANDS.test(word));
+    return isOurs && project && isConversation ? { project, owner: processOf(pid) } : [];
+  });
+}

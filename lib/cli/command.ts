@@ -20,6 +20,15 @@ import { Table } from "./table.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4, noAnswer: 5 } as const;
 
+/** The `code` that JSON gives a failure, by its exit code. The API's errors have the same codes. */
+export const ERROR_CODES: Record<number, string> = {
+  1: "FAILED",
+  2: "USAGE",
+  3: "TIMEOUT",
+  4: "BAD_TARGET",
+  5: "NO_ANSWER",
+};
+
 export interface Output {
   /** For people: a table, a text, or both. */
   rows?: Cell[][];
@@ -120,7 +129,9 @@ export async function emit(output: Output, flags: Flags, shell: Shell): Promise<
   if (output.isWritten) return status;
   let isWritten = false;
   try {
-    if (flags.json) await shell.print(JSON.stringify(json));
+    const hasCode = status !== EXIT.done && isFailure && !Array.isArray(json);
+    if (flags.json)
+      await shell.print(JSON.stringify(hasCode ? { ...(json as object), code: ERROR_CODES[status] } : json));
     else if (isFailure) shell.warn(`pi-inbox: ${clean(text)}`);
     else await shell.print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
     isWritten = true;

@@ -12,6 +12,8 @@ export interface Command {
   /** The help for those flags that mean something else in this command. */
   meanings?: Partial<Record<keyof Flags, string>>;
   example: string;
+  /** Only other programs run the command, so the short help and the completions leave it out. */
+  isNeverTyped?: boolean;
 }
 
 const DRAFT: (keyof Flags)[] = ["subject", "from", "attach", "urgent", "low", "key", "alone", "in", "at", "expires"];
@@ -63,7 +65,7 @@ export const COMMANDS = new Map<string, Command>(
     top: {
       load: async () => (await import("./top/top.ts")).top,
       args: "",
-      summary: "one live screen of it all",
+      summary: "a live screen of what waits for you",
       example: "pi-inbox top",
     },
     peers: {
@@ -76,7 +78,7 @@ export const COMMANDS = new Map<string, Command>(
       load: async () => (await import("./history.ts")).log,
       args: "[project]",
       summary: "who said what, and what became of it",
-      flags: ["since", "unanswered", "follow"],
+      flags: ["since", "unanswered", "grep", "follow"],
       example: "pi-inbox log --since 15m --follow",
     },
     show: {
@@ -90,6 +92,12 @@ export const COMMANDS = new Map<string, Command>(
       args: "<id>",
       summary: "take back a message that still waits",
       example: "pi-inbox cancel ci.md",
+    },
+    dismiss: {
+      load: async () => (await import("./inspect.ts")).dismiss,
+      args: "<id>",
+      summary: "put away mail for you, or discard a held file",
+      example: "pi-inbox dismiss 9f4k7bcn",
     },
     release: {
       load: async () => (await import("./inspect.ts")).release,
@@ -118,13 +126,22 @@ export const COMMANDS = new Map<string, Command>(
       summary: "say why mail is not arriving",
       example: "pi-inbox doctor",
     },
+    completion: {
+      load: async () => (await import("./completion.ts")).completion,
+      args: "<shell>",
+      summary: "print the completions for bash, zsh or fish",
+      example:
+        "source <(pi-inbox completion bash)   # in ~/.bashrc\n  pi-inbox completion fish | source    # in config.fish",
+    },
     mcp: { args: "", summary: "serve the inbox tool to an MCP client", example: "claude mcp add mail -- pi-inbox mcp" },
     remote: {
+      isNeverTyped: true,
       args: "",
       summary: "serve another machine, which runs it by ssh",
       example: `restrict,command="~/.pi-inbox/bin/pi-inbox remote" ssh-ed25519 AAAA…   # in authorized_keys`,
     },
     hook: {
+      isNeverTyped: true,
       args: "",
       summary: "Claude Code's command hook",
       example: "PI_INBOX_HOOK=off claude   # turns it off",

@@ -4,7 +4,7 @@ import { suggest } from "../message/text.ts";
 
 export class UsageError extends Error {}
 
-const OPTIONS = {
+export const OPTIONS = {
   subject: { type: "string", short: "s" },
   from: { type: "string" },
   key: { type: "string" },
@@ -21,6 +21,7 @@ const OPTIONS = {
   to: { type: "string" },
   "older-than": { type: "string" },
   since: { type: "string" },
+  grep: { type: "string" },
   unanswered: { type: "boolean" },
   follow: { type: "boolean", short: "f" },
   backlog: { type: "boolean" },

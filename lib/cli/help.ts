@@ -3,7 +3,7 @@ import { COMMANDS, type Command } from "./commands.ts";
 import type { Flags } from "./flags.ts";
 import { Table } from "./table.ts";
 
-const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
+export const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
   subject: ["-s, --subject <text>", "shown in the banner and the log"],
   from: ["--from <name>", "the sender's name (default pi-inbox)"],
   attach: ["--attach <file>", "give the agent a file's path and size; repeatable"],
@@ -21,6 +21,7 @@ const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
   to: ["--to <sender>", "if several senders used that id"],
   since: ["--since <time>", "only what is newer; a date will do too"],
   unanswered: ["--unanswered", "only questions with no answer"],
+  grep: ["--grep <text>", "only threads that have these words"],
   follow: ["-f, --follow", "go on printing what happens"],
   "older-than": ["--older-than <time>", "required; waiting mail is never deleted"],
   backlog: ["--backlog", "all that came with the folder; give no <file>"],
@@ -62,11 +63,13 @@ export function helpOf(name: string, { load, args, summary, flags = [], meanings
   return parts.filter(Boolean).join("\n\n");
 }
 
-export function help(): string {
+/** The short help lists the commands that a person types, and leaves out the exit codes. */
+export function help(isShort = false): string {
+  const listed = [...COMMANDS].filter(([, { isNeverTyped }]) => !(isShort && isNeverTyped));
   return [
     "pi-inbox: one mailbox for your coding agents",
-    new Table().format([...COMMANDS].map(([name, { args, summary }]) => [`${name} ${args}`, summary])),
-    "pi-inbox <command> --help gives its options and an example.\npi-inbox --version gives the version.",
-    EXIT_CODES,
+    new Table().format(listed.map(([name, { args, summary }]) => [`${name} ${args}`, summary])),
+    "pi-inbox <command> --help gives its options and an example.",
+    ...(isShort ? [] : ["pi-inbox --version gives the version.", EXIT_CODES]),
   ].join("\n\n");
 }

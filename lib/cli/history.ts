@@ -1,14 +1,15 @@
 // log, show and cancel.
 
+import { basename } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
 import { threadOf } from "../ledger/fold.ts";
 import { describeReason } from "../ledger/wording.ts";
-import { shortMessageId } from "../message/id.ts";
+import { replyIdOf, shortMessageId } from "../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../message/message.ts";
-import { factLine, formatAge } from "../message/text.ts";
+import { factLine, formatAge, oneLine } from "../message/text.ts";
 import { takeBackMail } from "../post/following.ts";
 import type { LogEntry } from "../reports/history.ts";
-import { describeItem, describeMissing, jsonOfItem, sinceOf, summaryOf } from "../reports/history.ts";
+import { describeExchange, describeItem, jsonOfItem, sinceOf, summaryOf } from "../reports/history.ts";
 import * as history from "../reports/log.ts";
 import type { Run, Shell } from "./command.ts";
 import { EXIT, openOutbox } from "./command.ts";
@@ -19,6 +20,8 @@ const FOLLOW_MS = 200;
 /** With no `--since`, a live view starts with this many threads. */
 const FOLLOW_BACKLOG = 10;
 const FOLLOW_ENTRIES = 1000;
+/** `show` lists this many of the other messages that a name fits. */
+const CANDIDATES = 20;
 
 const ageOf = (at: number): string => `${formatAge(at)} ago`;
 /** An age would go stale in a live view. */
@@ -54,18 +57,19 @@ async function follow(
   }
 }
 
-export const log: Run = async ([path], { since, unanswered, follow: follows, json }, shell) => {
+export const log: Run = async ([path], { since, unanswered, grep, follow: follows, json }, shell) => {
   const outbox = openOutbox(shell, path);
   const { home } = outbox;
   const from = since === undefined ? 0 : sinceOf(since, home.clock.date());
   if (from === undefined) throw new UsageError(`--since takes a time such as 15m, 12h or 2026-12-24, not "${since}".`);
   if (follows && unanswered) throw new UsageError("Give --follow or --unanswered, not both.");
   const project = path && outbox.self.project;
-  const readNew = follows && history.events(outbox.home, project);
+  const readNew = follows && history.events(home, { project, grep });
   const threads = await history.log(outbox, {
     project,
     since: from,
     unanswered,
+    grep,
     most: follows && !since ? FOLLOW_ENTRIES : undefined,
   });
   if (readNew)
@@ -77,14 +81,23 @@ export const log: Run = async ([path], { since, unanswered, follow: follows, jso
 
 export const show: Run = async ([id], _, shell) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
-  const { item, path, text, exchange } = await history.show(openOutbox(shell), id, 2 * MAX_MESSAGE_BYTES);
+  const { item, path, text, exchange, others } = await history.show(openOutbox(shell), id, 2 * MAX_MESSAGE_BYTES);
+  const candidates = others.slice(0, CANDIDATES).map((other) => {
+    const { delivery } = other.stored ?? {};
+    return { ...other, id: delivery ? replyIdOf(other, delivery) : other.name };
+  });
+  const list = candidates.map((other) => `\n  ${factLine(describeItem(other), `in ${basename(other.project)}`)}`);
+  const more =
+    others.length > CANDIDATES ? `\n  and ${others.length - CANDIDATES} older ones, which the log lists` : "";
+  const note = `"${oneLine(id)}" also fits other messages. To see one, give its id:${list.join("")}${more}`;
   return {
-    text: exchange.map(({ item, body = describeMissing(item) }) => `${describeItem(item)}\n\n${body}`).join("\n\n"),
+    text: describeExchange(exchange) + (others.length > 0 ? `\n\n${note}` : ""),
     json: {
       ...jsonOfItem(item),
       path,
       text,
       exchange: exchange.map(({ item, path, text }) => ({ ...jsonOfItem({ ...item, replies: [] }), path, text })),
+      candidates: candidates.map((other) => jsonOfItem({ ...other, replies: [] })),
     },
   };
 };
@@ -92,7 +105,7 @@ export const show: Run = async ([id], _, shell) => {
 export const cancel: Run = async ([id], _, shell) => {
   if (id === undefined) throw new UsageError("A message id is missing.");
   const outbox = openOutbox(shell);
-  const item = await history.findMail(outbox, id);
+  const [item] = await history.findMail(outbox, id);
   const isCancelled = await takeBackMail(outbox, item);
   const json = { id: item.id, cancelled: isCancelled, state: item.state };
   if (isCancelled) return { text: `Cancelled ${shortMessageId(item.id)}. pi-inbox show still has its words.`, json };

@@ -1,16 +1,17 @@
-// `list`, `release` and `prune`.
+// `list`, `release`, `dismiss` and `prune`.
 
 import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import { messageWord } from "../ledger/entry.ts";
 import { isUnread } from "../ledger/fold.ts";
+import type { Home } from "../ledger/home.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
 import { listedStateOf, withRecent } from "../reports/overview.ts";
 import { pruneAll } from "../reports/prune.ts";
-import { describeReleased, releaseBacklog, releaseRow, rowCalled } from "../session/actions.ts";
-import { mailForUser } from "../session/person.ts";
+import { describeReleased, discardRow, releaseBacklog, releaseRow, rowCalled } from "../session/actions.ts";
+import * as person from "../session/person.ts";
 import type { Run } from "./command.ts";
 import { millisecondsOf, openOutbox } from "./command.ts";
 import { UsageError } from "./flags.ts";
@@ -24,7 +25,7 @@ export const list: Run = async ([path], _, shell) => {
   const { project } = outbox.self;
   const isUser = project === home.userDir;
   // This sets aside the questions that nobody waits for.
-  if (isUser) await mailForUser(outbox);
+  if (isUser) await person.mailForUser(outbox);
   const rows = withRecent(home, project, await inspect(home, project))
     .filter(listedStateOf)
     .map((row) => ({
@@ -51,22 +52,41 @@ export const list: Run = async ([path], _, shell) => {
   };
 };
 
+async function heldIn(home: Home, project: string): Promise<InboxRow[]> {
+  return (await inspect(home, project)).filter(({ state }) => state === "held");
+}
+
+/** The id of a message that we sent says which project it waits in. Any other message is looked for in this one. */
+function projectOf(home: Home, called: string, here: string): string {
+  return home.ledger.find(called).find((mail) => mail.sent && isUnread(mail))?.project ?? here;
+}
+
+export const dismiss: Run = async ([id], _, shell) => {
+  if (id === undefined) throw new UsageError("A message id is missing.");
+  const outbox = openOutbox(shell, ".", { isPerson: shell.isTyped() });
+  const { home, self } = outbox;
+  const forYou = await person.findForUser(outbox, id);
+  if (forYou) return { text: await person.dismiss(outbox, forYou), json: { id: forYou.message.id, state: "stored" } };
+  const project = projectOf(home, id, self.project);
+  const row = rowCalled(await heldIn(home, project), id);
+  if (!row?.file)
+    throw new Error(`"${oneLine(id)}" is neither mail for you nor a held file here. pi-inbox list user shows yours.`);
+  const text = `Discarded. It is kept as ${oneLine(discardRow(outbox, project, row))}`;
+  return { text, json: { id: row.message?.id ?? row.name, state: "discarded" } };
+};
+
 export const release: Run = async (args, { backlog }, shell) => {
   const [file, path, extra] = backlog ? ["", ...args] : args;
   if (file === undefined) throw new UsageError("A file name or message id is missing.");
   if (extra !== undefined) throw new UsageError("--backlog takes a project at most, and no file.");
   const { home, self } = openOutbox(shell, path);
-  // The id of a message that we sent says which project it is in.
-  const sent = file && !path ? home.ledger.find(file).find((mail) => mail.sent && isUnread(mail)) : undefined;
-  const { project } = sent ?? self;
-  const listHeld = async (): Promise<InboxRow[]> =>
-    (await inspect(home, project)).filter(({ state }) => state === "held");
-  const held = await listHeld();
+  const project = file && !path ? projectOf(home, file, self.project) : self.project;
+  const held = await heldIn(home, project);
   const row = backlog ? undefined : rowCalled(held, file);
   if (!backlog && !row)
     throw new Error(`No held file is called "${file}" in ${inboxOf(project)}. pi-inbox list shows what is held.`);
   const released = row ? releaseRow(home, project, row) : releaseBacklog(home, project, held);
-  const [still] = (await listHeld()).filter(({ name }) => released.includes(name));
+  const [still] = (await heldIn(home, project)).filter(({ name }) => released.includes(name));
   const more = still?.reason ? ` ${describeHold([still.name], still.reason)}` : "";
   return { text: describeReleased(released) + more, json: { released } };
 };

@@ -2,7 +2,7 @@ import { codeOf, errorText, suggest } from "../message/text.ts";
 import { AddressError } from "../post/address.ts";
 import { VERSION } from "../store/package.ts";
 import type { Shell } from "./command.ts";
-import { EXIT, emit, PROCESS_SHELL } from "./command.ts";
+import { ERROR_CODES, EXIT, emit, PROCESS_SHELL } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { type Flags, readArguments, UsageError } from "./flags.ts";
 import { help, helpOf } from "./help.ts";
@@ -11,6 +11,10 @@ const SANDBOX_HINT = " Codex's sandbox hides other sessions and projects, which 
 
 async function run(argv: string[], shell: Shell): Promise<number> {
   const done = (text: string): Promise<number> => shell.print(text).then(() => EXIT.done);
+  if (argv.length === 0) return done(help(true));
+  // The scripts of `completion` call back with the words that have been typed so far, which need not be sound.
+  if (argv[0] === "completion" && argv[1] === "--")
+    return done(await (await import("./completion.ts")).candidatesFor(argv.slice(2), shell));
   const { flags, words } = readArguments(argv);
   const wantsHelp = flags.help || words[0] === "help";
   const [name = "", ...args] = words.slice(words[0] === "help" ? 1 : 0);
@@ -45,9 +49,10 @@ export async function main(argv: string[], shell = PROCESS_SHELL): Promise<numbe
       : shell.env.CODEX_THREAD_ID
         ? SANDBOX_HINT
         : "";
-    if (argv.includes("--json")) await shell.print(JSON.stringify({ error: errorText(error) }));
+    const status = isUsage ? EXIT.usage : error instanceof AddressError ? EXIT.badTarget : EXIT.failed;
+    if (argv.includes("--json"))
+      await shell.print(JSON.stringify({ error: errorText(error), code: ERROR_CODES[status] }));
     else shell.warn(`pi-inbox: ${errorText(error)}${hint}`);
-    if (isUsage) return EXIT.usage;
-    return error instanceof AddressError ? EXIT.badTarget : EXIT.failed;
+    return status;
   }
 }

@@ -1,8 +1,16 @@
 // `send`. Unless it waits, it loads nothing of the receiving half.
 import { EVERYONE, parseAddress } from "../message/address.ts";
+import { shortMessageId } from "../message/id.ts";
+import type { Sent } from "../post/outbox.ts";
 import type { Output, Run } from "./command.ts";
 import { draftOf, jsonOfSent, openSender, timeoutOf } from "./drafting.ts";
 import { UsageError } from "./flags.ts";
+
+/** The status of mail for later names its id already. */
+function withId({ id, status }: Sent): string {
+  const short = shortMessageId(id);
+  return status.includes(short) ? status : `${status} Its id is ${short}.`;
+}
 
 export const send: Run = async ([to, ...words], flags, shell) => {
   if (to === undefined) throw new UsageError("A target is missing.");
@@ -16,7 +24,7 @@ export const send: Run = async ([to, ...words], flags, shell) => {
   const outputs: Output[] = [];
   for (const sent of all) {
     if (flags.wait) outputs.push(await (await import("./waiting.ts")).untilRead(outbox, sent, deadline));
-    else outputs.push({ text: sent.status, json: jsonOfSent(sent, "queued") });
+    else outputs.push({ text: withId(sent), json: jsonOfSent(sent, "queued") });
   }
   const json = outputs.map(({ json }, index) => ({ ...(json as object), session: all[index]?.target.readers[0]?.id }));
   return {

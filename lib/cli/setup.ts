@@ -2,7 +2,7 @@
 import { findAgent } from "../hosts/setup/installer.ts";
 import { connect, disconnect, isSetUp, loadPrograms, obstaclesOf, type Program } from "../hosts/setup/set-ups.ts";
 import { errorText, suggest } from "../message/text.ts";
-import { EXIT, type Output, type Run } from "./command.ts";
+import { ERROR_CODES, EXIT, type Output, type Run } from "./command.ts";
 import { UsageError } from "./flags.ts";
 import { bold, dim } from "./table.ts";
 
@@ -63,7 +63,7 @@ export const setup: Run = async ([name], { remove, all: wantsAll }) => {
   const chosen = named ? [named] : remove ? all.filter(isSetUp).reverse() : all.filter((each) => findAgent(each.name));
   const reports: Report[] = [];
   for (const program of chosen.length > 0 ? chosen : [undefined]) reports.push(await change(program, all, remove));
-  const json = reports.map(({ text: _, ...report }) => report);
+  const json = reports.map(({ text: _, ...report }) => ({ ...report, code: report.error && ERROR_CODES[EXIT.failed] }));
   const isFailure = reports.some(({ error }) => error);
   return {
     text: reports.map(({ agent, text }) => (named ? text : `${agent}:\n${text.replace(/^/gm, "  ")}`)).join("\n\n"),

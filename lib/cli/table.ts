@@ -1,6 +1,9 @@
-// Aligned columns: coloured and fitted to the width on a terminal, and plain and whole in a pipe.
+// The one table layout, for the commands and for `top`. On a terminal its columns are coloured and fitted to the width, and in
+// a pipe they are plain and whole.
 import { styleText } from "node:util";
+import { stateWord } from "../ledger/fold.ts";
 import { oneLine } from "../message/text.ts";
+import { cut, hasUncertainWidth, widthOf } from "./width.ts";
 
 export type Color = "bold" | "dim" | "green" | "yellow" | "red";
 export type Cell = string | undefined | { text: string | undefined; color?: Color };
@@ -15,8 +18,6 @@ const GAP = "  ";
 const MAX_COLUMN = 48;
 /** With less room than this, the end of a row goes on a line of its own. */
 const MIN_WRAP = 30;
-const WIDE =
-  /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff01-\uff60]|\ufe0f/u;
 const STATE_COLORS: Record<string, Color> = {
   waiting: "yellow",
   claimed: "yellow",
@@ -33,33 +34,9 @@ const STATE_COLORS: Record<string, Color> = {
   finished: "green",
 };
 
-/** Making one is slow, and most commands need none. */
-let segmenter: Intl.Segmenter | undefined;
-
 export const dim = (text: string | undefined): Cell => ({ text, color: "dim" });
 export const bold = (text: string | undefined): Cell => ({ text, color: "bold" });
-export const stateCell = (state: string): Cell => ({ text: state, color: colorOf(state) });
-export const colorOf = (state: string): Color => STATE_COLORS[state] ?? "dim";
-
-function charactersOf(text: string): string[] {
-  segmenter ??= new Intl.Segmenter();
-  return Array.from(segmenter.segment(text), ({ segment }) => segment);
-}
-
-export function widthOf(text: string): number {
-  if (/^[ -~·→↳]*$/.test(text)) return text.length;
-  return charactersOf(text).reduce((width, character) => width + (WIDE.test(character) ? 2 : 1), 0);
-}
-
-export function cut(text: string, width: number): string {
-  if (widthOf(text) <= width) return text;
-  let used = 0;
-  const fits = (character: string): boolean => {
-    used += widthOf(character);
-    return used < width;
-  };
-  return `${charactersOf(text).filter(fits).join("")}…`;
-}
+export const stateCell = (state: string): Cell => ({ text: stateWord(state), color: STATE_COLORS[state] ?? "dim" });
 
 export function paint(text: string, color: Color | undefined): string {
   return text && color && process.stdout.isTTY && process.stdout.hasColors() ? styleText(color, text) : text;
@@ -80,24 +57,32 @@ function wrap(cells: TextCell[], width: number): string[] {
   return lines;
 }
 
-function textCellOf(cell: Cell): TextCell {
+export function textCellOf(cell: Cell): TextCell {
   const { text = "", color = undefined } = typeof cell === "object" ? cell : { text: cell };
   return { text: oneLine(text), color };
 }
 
-/** The cells that `widths` covers are aligned. The rest are wrapped beside them, or below if there is too little room. */
-function linesOf(row: TextCell[], widths: number[], screen: number): string[] {
-  const head = row.slice(0, widths.length).map(({ text, color }, column) => {
-    const width = widths[column] ?? 0;
+/** Aligns the cells that `widths` covers. `margin` is the room that lies to the left of the table on the screen. */
+function headOf(row: TextCell[], widths: number[], margin = 0): string {
+  const cells = widths.map((width, column) => {
+    const { text = "", color } = row[column] ?? {};
     const shown = cut(text, width);
-    return width > 0 ? paint(shown, color) + " ".repeat(width - widthOf(shown)) + GAP : "";
+    // Terminals differ on the width of some characters, so the cursor is told where the next column starts.
+    const isUncertain = process.stdout.isTTY && hasUncertainWidth(shown);
+    const move = isUncertain ? `\x1b[${margin + spanOf(widths.slice(0, column + 1)) + 1}G` : "";
+    return width > 0 ? paint(shown, color) + " ".repeat(width - widthOf(shown)) + GAP + move : "";
   });
+  return cells.join("");
+}
+
+/** The cells behind the aligned ones are wrapped beside them, or below if there is too little room. */
+function linesOf(row: TextCell[], widths: number[], screen: number): string[] {
   const rest = row.slice(widths.length);
   const restText = rest.map(({ text }) => text).join(GAP);
   const fitsBeside = screen - spanOf(widths) >= Math.min(MIN_WRAP, widthOf(restText.trim()));
   const indent = fitsBeside ? spanOf(widths) : 2 * GAP.length;
   const tail = wrap(rest, screen - indent);
-  const first = head.join("") + (fitsBeside ? (tail.shift() ?? "") : "");
+  const first = headOf(row, widths) + (fitsBeside ? (tail.shift() ?? "") : "");
   return [first.trimEnd(), ...tail.map((line) => " ".repeat(indent) + line)];
 }
 
@@ -110,8 +95,31 @@ export class Table {
   /** The widths of the columns only grow, so that rows which come later stay under the first. */
   readonly #widths: number[] = [];
 
+  /** Lays the rows out for standard output. The end of a long row is wrapped. */
   format(rows: Cell[][]): string {
     const screen = (process.stdout.isTTY && process.stdout.columns) || Infinity;
+    const table = this.#measure(rows, screen);
+    const widths = this.#widths;
+    const fitting = widths.filter((_, column) => spanOf(widths.slice(0, column + 1)) <= screen + GAP.length);
+    return table.flatMap((row) => linesOf(row, fitting, screen)).join("\n");
+  }
+
+  /** Lays each row out on one line. The widest column gives way until the end of a row has some room. */
+  fit(rows: Cell[][], width: number, margin: number): string[] {
+    const table = this.#measure(rows, width);
+    const widths = [...this.#widths];
+    const wanted = Math.min(MIN_WRAP, width / 3, Math.max(...table.map((row) => widthOf(row.at(-1)?.text ?? ""))));
+    while (spanOf(widths) > Math.max(0, width - wanted)) {
+      const widest = Math.max(...widths);
+      widths[widths.indexOf(widest)] = widest - 1;
+    }
+    return table.map((row) => {
+      const { text = "", color } = row.at(-1) ?? {};
+      return (headOf(row, widths, margin) + paint(cut(text, width - spanOf(widths)), color)).trimEnd();
+    });
+  }
+
+  #measure(rows: Cell[][], screen: number): TextCell[][] {
     const widest = screen === Infinity ? screen : Math.min(MAX_COLUMN, Math.floor(screen * 0.4));
     const table = rows.map((row) => row.map(textCellOf));
     const widths = this.#widths;
@@ -119,7 +127,6 @@ export class Table {
       for (const [column, { text }] of row.slice(0, -1).entries())
         widths[column] = Math.max(widths[column] ?? 0, Math.min(widest, widthOf(text)));
     }
-    const fitting = widths.filter((_, column) => spanOf(widths.slice(0, column + 1)) <= screen + GAP.length);
-    return table.flatMap((row) => linesOf(row, fitting, screen)).join("\n");
+    return table;
   }
 }

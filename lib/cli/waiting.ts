@@ -8,6 +8,7 @@ import { USER } from "../message/names.ts";
 import { oneLine } from "../message/text.ts";
 import type { Asked } from "../post/correspondence.ts";
 import { addresseeOf } from "../post/correspondence.ts";
+import { placeOf } from "../post/draft.ts";
 import type { Outbox, Sent } from "../post/outbox.ts";
 import type { Progress } from "../post/progress.ts";
 import { describeProgress, pollAgain, progressOf, withProgress } from "../post/progress.ts";
@@ -18,7 +19,7 @@ import type { Output, Run, Shell } from "./command.ts";
 import { EXIT, emit, openOutbox } from "./command.ts";
 import { draftOf, jsonOfSent, openSender, timeoutOf } from "./drafting.ts";
 import { UsageError } from "./flags.ts";
-import { cut } from "./table.ts";
+import { cut } from "./width.ts";
 
 /** On a terminal, `wait` is given a way to show one line on standard error, which goes when the wait ends. */
 async function showingProgress<Result>(wait: (tell?: (line: string) => void) => Promise<Result>): Promise<Result> {
@@ -47,7 +48,7 @@ export function untilRead(outbox: Outbox, sent: Sent, deadline: number): Promise
       const progress = await progressOf(outbox, sent);
       const { state } = progress;
       if (progress.isRead && state !== "claimed")
-        return { text: `Read in ${sent.target.project}.`, json: jsonOfSent(sent, "read") };
+        return { text: `Read in ${placeOf(sent.target)}.`, json: jsonOfSent(sent, "read") };
       if (!["waiting", "held", "claimed"].includes(state)) {
         const text = `It was ${state === "gone" ? "deleted" : state} before it was read.`;
         return {

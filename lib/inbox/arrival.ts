@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
 import type { FileStats } from "../store/door.ts";
 import { entriesIn, INBOX, inOneVisit, statOf } from "../store/door.ts";
+import { ifReadable } from "../store/files.ts";
 import { birthOf } from "../store/platform.ts";
 import type { Records } from "../store/records.ts";
 import { trackedEntriesOf } from "./git.ts";
@@ -47,8 +48,12 @@ function birthsIn(dir: string): Birth[] {
   );
 }
 
-/** A file that is empty, or was written long after its birth, is no copy. It can be the agent's own log. */
-function mayBeCopy({ stats, at }: Birth): boolean {
+/**
+ * A file that is empty, or was written long after its birth, is no copy. It can be the agent's own log. Nor is an empty
+ * folder, such as a sandbox makes to mount something on.
+ */
+function mayBeCopy(project: string, { name, stats, at }: Birth): boolean {
+  if (stats.isDirectory()) return ifReadable(() => entriesIn(join(project, name), 1))?.length !== 0;
   return !stats.isFile() || (stats.size > 0 && stats.mtimeMs <= at + MOMENT_MS);
 }
 
@@ -73,7 +78,7 @@ async function endOfCopying(inbox: string): Promise<number> {
   const born = birthOf(stats);
   const previous = others.filter(({ at }) => at <= born).sort((a, b) => b.at - a.at)[0];
   const endOf = (entry: Birth): number => (entry === previous ? lastBirthBefore(born, project, [entry]) : entry.at);
-  const twins = others.filter((entry) => mayBeCopy(entry) && Math.abs(endOf(entry) - born) <= MOMENT_MS);
+  const twins = others.filter((entry) => Math.abs(endOf(entry) - born) <= MOMENT_MS && mayBeCopy(project, entry));
   // A fresh clone or worktree has only what git tracks, and an inbox that is made there at once is the user's own.
   const tracked = twins.length > 0 ? await trackedEntriesOf(project) : new Set();
   if (twins.every(({ name }) => tracked.has(name.normalize()))) return -Infinity;

@@ -99,8 +99,12 @@ export function describeContent({ text, cause }: Content, path: string): string 
  * All of a message's text below its headers. Undefined if the file has gone. A note that refers the reader to the original
  * names `laterPath`, which is where a file that is about to be claimed will be.
  */
-export function readBody(file: LocatedFile, laterPath = file.path): string | undefined {
+export function readBody(
+  file: LocatedFile,
+  laterPath = file.path,
+  limitBytes = 2 * MAX_MESSAGE_BYTES,
+): string | undefined {
   return unlessGone(() =>
-    parseHeaders(describeContent(readContent(file.path, file, 2 * MAX_MESSAGE_BYTES), laterPath)).body.trimEnd(),
+    parseHeaders(describeContent(readContent(file.path, file, limitBytes), laterPath)).body.trimEnd(),
   );
 }

@@ -27,6 +27,11 @@ export interface Mail extends Named {
 
 export type StoredMail = Mail & { stored: JournalEntry };
 
+/** What a screen calls a state. JSON has the state's own name. */
+export function stateWord(state: string): string {
+  return state === "stored" ? "read" : state;
+}
+
 /** Whether the message has yet to be stored, and still can be. */
 export function isUnread({ stored, ended }: Mail): boolean {
   return !stored && !ended;

@@ -22,6 +22,7 @@ export function addressingFor(
   home: Home,
   self: Reader,
   isAskedElsewhere?: (questionId: string) => boolean,
+  running?: Reader[],
 ): Addressing {
   const { maxHops } = home.settings;
   let neighbours: Reader[] | undefined;
@@ -44,7 +45,9 @@ export function addressingFor(
     if (questionId && isAskedElsewhere?.(questionId)) return { kind: "leave", reason: { code: "other window" } };
     if (!to || isFor(self, to)) return DELIVER;
     const name = shortId(sessionPart(to));
-    neighbours ??= home.presence.list(self.project).filter((peer) => isAt(peer, self.project) && peer.id !== self.id);
+    neighbours ??= (running ?? home.presence.list(self.project)).filter(
+      (peer) => isAt(peer, self.project) && peer.id !== self.id,
+    );
     if (neighbours.some((peer) => isFor(peer, to)))
       return { kind: "leave", reason: { code: "for other", detail: name } };
     if (taker) return { kind: "discard", reason: { code: taker === "nobody" ? "unwanted" : "late" } };

@@ -140,13 +140,18 @@ export async function rowsOf(
 }
 
 /** Any project's inbox, from outside. It holds what every session there would hold, and it moves nothing. */
-export function inspect(home: Home, project: string, only?: string[]): Promise<InboxRow[]> {
-  const sessions = home.presence.list(project).filter((peer) => peer.project === project);
+export function inspect(
+  home: Home,
+  project: string,
+  only?: string[],
+  running = home.presence.list(project),
+): Promise<InboxRow[]> {
+  const sessions = running.filter((peer) => peer.project === project);
   const policy: InboxOptions = {
     only,
     isUntrusted: () => sessions.length > 0 && sessions.every(({ cause }) => cause === "untrusted project"),
     backlogBefore: sessions.length > 0 ? Math.min(...sessions.map(({ backlogBefore = 0 }) => backlogBefore)) : 0,
-    addressing: () => addressingFor(home, { id: "", project }),
+    addressing: () => addressingFor(home, { id: "", project }, undefined, running),
     render: () => "",
   };
   const inbox = new Inbox(project, recordsOf(home, project), policy, { requestCheck: () => {}, report: home.report });

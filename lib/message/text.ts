@@ -10,6 +10,11 @@ export function oneLine(text: string): string {
     .trim();
 }
 
+/** The form in which two texts are compared in a search, whatever their case and however their accents are encoded. */
+export function searchable(text: string): string {
+  return text.normalize().toLowerCase();
+}
+
 /** How many slips of the hand lie between two words: a letter added, dropped, changed, or swapped with the next. */
 export function editDistance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, column) => column)];

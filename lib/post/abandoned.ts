@@ -44,13 +44,23 @@ export class Abandoned {
   readonly #outbox: Outbox;
   readonly #clock: Clock;
   readonly #hasAnswerWaiting: (id: string) => boolean;
+  readonly #awaited: () => Asked[];
   readonly #watched = new WeakMap<Asked, Watched>();
   #isWatching = false;
   /** After a sleep of the machine, a lease looks lapsed until its next beat. So no question is ended before this time. */
   #graceUntil = 0;
 
-  /** `hasAnswerWaiting` looks in the asker's inbox. Another side's journal is not ours, so only that shows its reply. */
-  constructor(outbox: Outbox, clock: Clock, hasAnswerWaiting = (_id: string): boolean => false) {
+  /**
+   * `hasAnswerWaiting` looks in the asker's inbox. Another side's journal is not ours, so only that shows its reply.
+   * `awaited` gives the asker's open questions as they are now.
+   */
+  constructor(
+    outbox: Outbox,
+    clock: Clock,
+    hasAnswerWaiting = (_id: string): boolean => false,
+    awaited = (): Asked[] => outbox.correspondence.awaited(),
+  ) {
+    this.#awaited = awaited;
     this.#outbox = outbox;
     this.#clock = clock;
     this.#hasAnswerWaiting = hasAnswerWaiting;
@@ -79,7 +89,7 @@ export class Abandoned {
     // Another window on this session looks after its own questions, and the far side after those on another machine.
     const isOurs = ({ sent: { owner } }: Asked): boolean =>
       !owner || isSameProcess(owner, outbox.self.owner) || lifeOf(owner) === "dead";
-    const open = outbox.correspondence.awaited().filter(isOurs);
+    const open = this.#awaited().filter(isOurs);
     const near = open.filter((question) => !question.sent.machine || endingsOf(question).length > 0);
     for (const question of near.filter(({ headers }) => headers.origin))
       outbox.courier.collectFor(parseAddress(replyAddressOf(question)).path ?? "", question.project);
@@ -104,7 +114,7 @@ export class Abandoned {
     const { cause, isCertain } = suspicion;
     if (!isCertain && (now - (watched.suspectSince ?? now) < RESTART_MS || now < this.#graceUntil)) return;
     // The receiver may have answered with its last breath.
-    if (!outbox.correspondence.awaited().includes(question) || question.replies.length > replyCount) return;
+    if (!this.#awaited().includes(question) || question.replies.length > replyCount) return;
     watched.suspectSince = undefined;
     const { session: onBehalfOf, reader: from = addresseeOf(question) } = question.stored ?? {};
     await outbox.sendOutcome(question, "failed", cause, { onBehalfOf, from }).catch((error) => {

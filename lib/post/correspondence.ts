@@ -47,6 +47,14 @@ export class Correspondence {
     return this.#received;
   }
 
+  /** The last message that this session has stored or sent. */
+  latest(): Mail | undefined {
+    this.#catchUp();
+    const timeOf = ({ sent, stored }: Mail): number =>
+      [stored, sent].find((entry) => entry?.session === this.#sessionId)?.at ?? 0;
+    return [...this.#fold.mails].filter(timeOf).sort((a, b) => timeOf(b) - timeOf(a))[0];
+  }
+
   openQuestions(): StoredMail[] {
     return this.received().filter((mail) => isQuestion(mail) && mail.state === "stored");
   }

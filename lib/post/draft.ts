@@ -6,7 +6,7 @@ import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { ATTACHED } from "../inbox/archive.ts";
 import { spoolOf } from "../inbox/folder.ts";
 import type { Home } from "../ledger/home.ts";
-import { describePeer, nameOf } from "../ledger/presence.ts";
+import { describeState, nameOf } from "../ledger/presence.ts";
 import type { Taker } from "../ledger/scripts.ts";
 import type { Headers } from "../message/headers.ts";
 import { shortMessageId } from "../message/id.ts";
@@ -91,17 +91,24 @@ export function notifyOfMail({ notifier }: Home, id: string, headers: Headers, b
   if (!headers["not-before"]) notifier.notify(id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
 }
 
-function whoGetsIt({ project, to, readers, isUser, isSelf, isPool, machine, tray }: Target): string {
+/** A short name for where a message has gone. */
+export function placeOf({ machine, project }: Target): string {
+  return oneLine(`${machine ? `${machine}:` : ""}${basename(project)}`);
+}
+
+function whoGetsIt(target: Target): string {
+  const { to, readers, isUser, isSelf, isPool, tray } = target;
   if (tray) return "Queued for its sender, who is elsewhere and collects it.";
   if (isUser || isSelf) return `Queued for ${isUser ? "the user" : "you"}.`;
   if (isPool && readers.length === 0)
     return "Queued, but no other session of this repository is running. It waits for one.";
   if (isPool) return `Queued for the first idle session of this repository: ${someOf(readers.map(nameOf))}.`;
-  if (readers.length > 0) return `Queued for ${readers.map(describePeer).join(" or ")}.`;
+  const described = readers.map((peer) => oneLine(`${nameOf(peer)} (${describeState(peer)})`));
+  if (readers.length > 0) return `Queued for ${described.join(" or ")}.`;
   const start = to
     ? `${oneLine(to)} is not running now, and it waits until a session of that name starts`
     : "It waits until a session starts";
-  return `Queued in ${machine ? `${machine}:` : ""}${oneLine(project)}, but nobody is running there to take it. ${start}.`;
+  return `Queued in ${placeOf(target)}, but nobody is running there to take it. ${start}.`;
 }
 
 export function statusOf(

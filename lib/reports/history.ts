@@ -2,7 +2,7 @@
 
 import { basename, join, sep } from "node:path";
 import type { Mail } from "../ledger/fold.ts";
-import { answerTo, threadOf } from "../ledger/fold.ts";
+import { answerTo, stateWord, threadOf } from "../ledger/fold.ts";
 import { describeReason } from "../ledger/wording.ts";
 import { parseAddress, sessionPart } from "../message/address.ts";
 import { shortMessageId } from "../message/id.ts";
@@ -21,6 +21,8 @@ export interface LogFilter {
   pool?: string;
   since?: number;
   unanswered?: boolean;
+  /** Only the threads that have this text in a subject or a message's words, in either case. */
+  grep?: string;
 }
 
 /** How the path of the person's own folder ends, on this machine or another. */
@@ -72,17 +74,22 @@ export function describeItem(item: LogEntry): string {
     `${formatAge(at)} ago`,
     who,
     what,
-    reason ? `${state}: ${describeReason(reason)}` : state,
+    reason ? `${stateWord(state)}: ${describeReason(reason)}` : stateWord(state),
     shortMessageId(id),
   );
 }
 
 /** What is shown in place of a message's text, when neither its copy nor its file is there. */
-export function describeMissing({ sent }: LogEntry): string {
+function describeMissing({ sent }: LogEntry): string {
   if (sent?.machine) return `Its text is on ${sent.machine}.`;
   return sent?.tray
     ? "Its text is with its addressee."
     : "Its text is not kept: the ledger has no copy, and its file has been deleted.";
+}
+
+/** Messages with their words. */
+export function describeExchange(exchange: { item: LogEntry; body?: string }[]): string {
+  return exchange.map(({ item, body = describeMissing(item) }) => `${describeItem(item)}\n\n${body}`).join("\n\n");
 }
 
 export function describeThreads(threads: LogEntry[]): string {

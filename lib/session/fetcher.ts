@@ -35,6 +35,8 @@ export interface Fetched {
   id: string;
   name: string;
   from?: string;
+  /** Who wrote the message. It is the person only if the ledger shows that they typed it. */
+  sender: string;
   subject?: string;
   question: boolean;
   inReplyTo?: string;
@@ -57,12 +59,13 @@ function messagesIn(home: Home, { dir, names, record: { id: delivery }, project 
   return files.sort(oldestFirst).map((file) => {
     const { name } = file;
     const message = readAsSent(file, home.ledger.sentCopy(project, name)) ?? parseMessage(name, "");
-    const { from, subject, outcome, "in-reply-to": inReplyTo } = message.headers;
+    const { from, sender = "script", subject, outcome, "in-reply-to": inReplyTo } = message.headers;
     const text = readBody(file, spoolOf(project).archivedPaths(name, delivery).find(statOf)) ?? "";
     return {
       id: replyIdOf(message, delivery),
       name,
       from,
+      sender,
       subject,
       question: message.isQuestion,
       inReplyTo,

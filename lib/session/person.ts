@@ -105,10 +105,17 @@ export async function answerAsUser(outbox: Outbox, mail: ForYou, draft: Draft): 
   return dealWith(outbox.home, mail, (original) => outbox.answer(original, draft));
 }
 
-/** Marks a message as read. If it is a question, its asker is told. */
-export async function dismiss(outbox: Outbox, mail: ForYou): Promise<string> {
+/** Marks a message as read. If it is a question, its asker is told. `isTyped` says that the person has asked for this. */
+export async function dismiss(
+  outbox: Outbox,
+  mail: ForYou,
+  isTyped = outbox.options.kind === "person",
+): Promise<string> {
+  if (outbox.options.kind === "agent" && !isTyped)
+    throw new Error("That message is for the user, and an agent cannot dismiss it for them.");
   const original = await dealWith(outbox.home, mail, async (taken) => taken);
   if (!mail.message.isQuestion) return "Marked as read.";
-  await outbox.sendOutcome(original, "failed", "The user dismissed the question without an answer.", { isTyped: true });
+  const text = `${isTyped ? "The user" : "A script"} dismissed the question without an answer.`;
+  await outbox.sendOutcome(original, "failed", text, { isTyped });
   return "Dismissed. Its asker has been told.";
 }

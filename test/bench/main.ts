@@ -9,6 +9,7 @@ import { ageing, agentToAgent, latency } from "./latency.ts";
 import { row } from "./measure.ts";
 import { orcaGaps } from "./orca-gaps.ts";
 import { command, helper, noProc, remote } from "./outside.ts";
+import { top } from "./top.ts";
 import { burst, crowd, drain } from "./volume.ts";
 
 const BENCHMARKS = {
@@ -25,6 +26,7 @@ const BENCHMARKS = {
   journal,
   resume,
   waiting,
+  top,
   bytes,
   envelope,
   startUp,

@@ -82,6 +82,6 @@ test("a pi lead learns the true ending of three tasks in three worktrees, and th
   const tasks = (await jsonOf(w.cli(["log", "--json"]))).filter(({ from }) => from === "lead");
   const stories = await Promise.all(tasks.map(async ({ id }) => (await w.cli(["show", id])).stdout));
   assert.match(stories[0], /Build the payment form.*Heads-up: going ahead.*The form has three fields/s);
-  assert.match(stories[1], /Move the orders table.*The table has moved/s);
+  assert.match(stories[1], /Move the orders table.*May I drop the old table.*Drop it.*The table has moved/s);
   assert.match(stories[2], /Restyle the cart.*before it answered/s);
 });

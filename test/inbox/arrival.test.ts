@@ -76,7 +76,7 @@ for (const [where, prepare] of Object.entries({
   test(`mkdir and echo in ${where} reach the agent with no question`, async (t) => {
     const w = simulate(t, {}, { hasNewInboxes: true });
     const project = await prepare(w);
-    sh(project.dir, `${OWN}; true 2> errors.log`);
+    sh(project.dir, `${OWN}; true 2> errors.log; mkdir .mount-point`);
     const agent = await w.start(SPECS[0], { project });
     await passes(w, () => w.timesHeard("task") === 1);
     assert.deepEqual(agent.notices, []);

@@ -50,7 +50,7 @@ test("a time-out says whether the message was read, and doctor has a problem onl
   await agent.tell({ type: "dialog", isOpen: true });
   assert.equal(await problems(), "");
   const [sent] = await script.send("api", { message: "x" });
-  assert.match(sent.status, /^Queued for api \(id \w+, needs you: a dialog is open\)/);
+  assert.match(sent.status, /^Queued for api \(needs you: a dialog is open\)/);
   assert.match(await now(), /^It has not been read: .*needs you.* would make two\.$/);
   assert.match(await problems(), /it is for api .*needs you/);
   await agent.tell({ type: "dialog", isOpen: false });

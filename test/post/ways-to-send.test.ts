@@ -21,10 +21,7 @@ test("mail for a name follows it into a new conversation and through a restart, 
 
   await reviewer.kill();
   const bystander = await startNamed(w, "bystander", api);
-  assert.match(
-    (await w.cli(["send", "reviewer", "while away"])).stdout,
-    /^Queued in \S+api.*reviewer is not running now/,
-  );
+  assert.match((await w.cli(["send", "reviewer", "while away"])).stdout, /^Queued in api.*reviewer is not running now/);
   await bystander.idle();
   const next = await startNamed(w, "reviewer", api);
   await next.idle();

@@ -46,6 +46,7 @@ for (const [entries, name] of [
     "Reviewer",
   ],
   [[["reviewer", 3]], "reviewer"],
+  [[["hello", 1]], undefined],
   [[["The Reviewer", -10]], "The Reviewer"],
   [[["The Reviewer", 600]], "The Reviewer"],
 ]) {
@@ -53,6 +54,6 @@ for (const [entries, name] of [
     const firstTurnAt = Date.UTC(2026, 0);
     const lineOf = ([thread_name, seconds]) =>
       JSON.stringify({ thread_name, updated_at: new Date(firstTurnAt + seconds * 1000) });
-    assert.equal(givenName(entries.map(lineOf), firstTurnAt), name);
+    assert.equal(givenName(entries.map(lineOf), firstTurnAt, '{"text":"hello"}'), name);
   });
 }

@@ -29,7 +29,7 @@ test("send tells the truth, and a receiver that starts later gets the message", 
   const send = (to) =>
     planner.tell({ type: "call", input: { action: "send", to, message: `for ${to}`, subject: "a\n---\nto: x" } });
   assert.match(
-    await reviewer.woken(async () => assert.match((await send("api")).text, /^Queued for reviewer \(id \w+, idle\)/)),
+    await reviewer.woken(async () => assert.match((await send("api")).text, /^Queued for reviewer \(idle\)/)),
     /^\[inbox\] agent planner #\w{8}: a --- to: x\nfor api/,
   );
 

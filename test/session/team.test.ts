@@ -1,7 +1,7 @@
 // Reaching the person, handing out work, mail for later, and what the model reads.
 
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { log, show } from "../../lib/reports/log.ts";
@@ -10,7 +10,6 @@ import { askAsSession } from "../../lib/session/questions.ts";
 import { askAsScript } from "../../lib/session/script.ts";
 import { commitAll, git } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
-import { until } from "../support/wait.ts";
 
 const script = (w, more) => w.script(more);
 const person = (w, more) => script(w, { kind: "person", ...more });
@@ -63,54 +62,6 @@ test("only one of two terminals answers", async (t) => {
   assert.deepEqual(await mailForUser(person(w)), []);
   const { body, headers } = await w.settled(asked);
   assert.deepEqual([body, headers.from, headers.sender], ["Sure.", "user", "person"]);
-});
-
-function withNotify(t) {
-  const w = simulate(t);
-  const path = join(w.dir, "notified");
-  w.configure({ notify: ["sh", "-c", 'printf "%s\\n" "$1" >> "$0"', path] });
-  const lines = () => (existsSync(path) ? readFileSync(path, "utf8").trim().split("\n") : []);
-  const notified = (count) => until(() => lines().length >= count && lines().toSorted());
-  return { w, notified };
-}
-
-test("notify runs once for mail to the person, held mail and mail behind a dialog, with the text as one word", async (t) => {
-  const { w, notified } = withNotify(t);
-  const [api, web] = [await w.start(SPECS[0], { name: "api" }), await w.start(SPECS[0], { name: "web" })];
-  await api.type();
-  await ask(api, "user", "May I $(touch x)\nreally?");
-  w.drop("loop.md", "---\nhops: 99\n---\nx");
-  await web.tell({ type: "dialog", isOpen: true });
-  w.drop("a.md", "---\nto: web\n---\nx");
-  await w.clock.advance(5000);
-  assert.deepEqual(
-    (await notified(3)).map((line) => line.slice(0, 34)),
-    ["📬 Held in project · loop.md · age", "📬 api asks · May I $(touch x)", "📬 web has 1 message waiting (need"],
-  );
-});
-
-test("a flood gives one summary", async (t) => {
-  const { w, notified } = withNotify(t);
-  for (let count = 0; count < 30; count++) await script(w).send("user", { message: `m${count}` });
-  assert.deepEqual(
-    (await notified(4)).map((line) => line.slice(3, 16)),
-    ["More keeps ar", "pi-inbox · m0", "pi-inbox · m1", "pi-inbox · m2"],
-  );
-});
-
-test("a notify command that is missing or hangs does not hold mail up, and with none pi tells the user itself", async (t) => {
-  const w = simulate(t);
-  const agent = await w.start();
-  const problems = [];
-  for (const notify of [["no-such-program"], ["sh", "-c", "sleep 2"]]) {
-    w.configure({ notify });
-    await script(w, { home: w.openHome((problem) => problems.push(problem)) }).send("user", {
-      message: "hello",
-    });
-  }
-  await w.clock.advance(3000);
-  assert.deepEqual([(await mailForUser(person(w))).length, problems.length], [2, 1]);
-  assert.deepEqual(agent.notices, ["For you, in /inbox: pi-inbox · hello, and 1 more"]);
 });
 
 test("questions to a shared folder are spread over its sessions, and each answer says what it answers", async (t) => {

@@ -1,5 +1,5 @@
 // Drives a real agent in a real terminal, on a tmux server of its own.
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { isRunning } from "./processes.ts";
 import { sleep, until } from "./wait.ts";
 
@@ -60,6 +60,11 @@ export class Terminal {
     return this.shows(/^ *ok *$/m);
   }
 
+  /** Attaches a client in control mode, which takes commands on its input, and prints all that the program draws. */
+  control() {
+    return spawn("tmux", ["-u", "-S", this.#socket, "-C", "attach", "-f", "ignore-size"]);
+  }
+
   resize(columns, rows) {
     this.#tmux("resize-window", "-x", String(columns), "-y", String(rows));
   }
@@ -78,6 +83,12 @@ export class Terminal {
 
   type(text) {
     this.press("-l", text);
+  }
+
+  /** A terminal marks the start and end of a paste, if the program has asked for that and the terminal can. */
+  paste(text, { isMarked }) {
+    this.#tmux("set-buffer", text);
+    this.#tmux("paste-buffer", ...(isMarked ? ["-p"] : []));
   }
 
   async submit(text) {

@@ -1,193 +1,224 @@
-// `top` in a terminal: one screen that keeps itself up to date, and its keys.
+// The screen of `top`: what is on it, and what each key does. It knows nothing of the terminal, so tests can drive it.
 
-import { constants } from "node:os";
-import { emitKeypressEvents, type Key } from "node:readline";
+import type { Key } from "node:readline";
 import { clean, errorText, oneLine } from "../../message/text.ts";
-import { cut, paint, widthOf } from "../table.ts";
-import { linesOf, wrapped } from "./draw.ts";
-import type { KeyAction } from "./keys.ts";
-import { actionsOf, textOf } from "./keys.ts";
-import type { Item, Snapshots } from "./snapshot.ts";
+import type { Outbox } from "../../post/outbox.ts";
+import type { Board } from "../../reports/board.ts";
+import { paint } from "../table.ts";
+import { cut, widthOf, wrapped } from "../width.ts";
+import { actionsOf, type KeyAction } from "./actions.ts";
+import { InputLine } from "./input-line.ts";
+import { type Item, partsOf } from "./items.ts";
+import { Lists } from "./lists.ts";
+import { HELP, textOf } from "./pages.ts";
+import { Reader } from "./reader.ts";
+import type { Frame, Input } from "./terminal.ts";
 
-const TICK_MS = 1000;
-/** For what no file shows, such as a change of branch, a suspended process or mail that has become due. */
-const STALE_MS = 30_000;
-/** The other screen, no cursor, no wrapping, and marks around a paste. */
-const ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
-const LEAVE = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
-const STEPS: Record<string, number> = { up: -1, k: -1, down: 1, j: 1, pageup: -10, pagedown: 10, space: 10 };
+/** From this width on, the preview stands beside the lists. */
+const PREVIEW_FROM = 120;
+/** A person needs about this long to notice that the selection has moved. */
+const NOTICE_MS = 1000;
+const STEPS: Record<string, 1 | -1> = { up: -1, k: -1, down: 1, j: 1 };
+const PAGES: Record<string, number> = { pageup: -1, pagedown: 1, space: 1, home: -Infinity, end: Infinity };
 
-function idOf(item: Item | undefined): string | undefined {
-  if (item?.kind === "mail") return item.mail.path;
-  if (item?.kind === "held") {
-    const { name, file, reason } = item.row;
-    return `${item.project} ${name} ${file?.stats.inode} ${reason?.code}`;
-  }
-  return item?.kind === "session"
-    ? `${item.peer.id} ${item.peer.owner.pid}`
-    : item && `${item.entry.at} ${item.entry.id}`;
-}
-
-class Screen {
-  readonly #snapshots: Snapshots;
-  #items: Item[] = [];
-  #selected?: Item;
-  #version = "";
-  #takenAt = 0;
-  #shown = "";
-  #status = "";
-  #reading?: { text: string; top: number };
-  #typing?: { action: KeyAction; text: string };
-  #isPasting = false;
-  /** The selection is whatever comes first, until a key is pressed or that is something which waits for the user. */
+export class Screen {
+  /** What the last action said, or a problem that the user should know of. */
+  status = "";
+  hasQuit = false;
+  readonly #person: Outbox;
+  readonly #board: Board;
+  readonly #lists: Lists;
+  readonly #edit: (text: string) => Promise<string>;
+  /** The page that is open. Its keys act on its own row, wherever the selection is by then. */
+  #page?: { item?: Item; reader: Reader };
+  #preview?: { item: Item; reader: Reader };
+  /** With no action, the input line is the filter's. */
+  #typing?: { action?: KeyAction; line: InputLine };
+  #confirming?: KeyAction;
+  /** Until a key is pressed, the selection is on the first row, so that what comes for the person is ready to answer. */
   #followsFirst = true;
-  /** Where the selected row was last, so that an arrow key goes on from there once that row has gone. */
-  #index = 0;
+  /** The End key has been pressed, and older mail is being read. */
+  #goesToEnd = false;
+  #moved?: { from: Item; at: number };
 
-  constructor(snapshots: Snapshots) {
-    this.#snapshots = snapshots;
+  /** `edit` opens a text in the user's editor. */
+  constructor(person: Outbox, board: Board, edit: (text: string) => Promise<string>) {
+    this.#person = person;
+    this.#board = board;
+    this.#edit = edit;
+    this.#lists = new Lists(person.home, partsOf(board));
+    this.showBoard();
   }
 
-  async refresh(isForced = false): Promise<void> {
-    const version = this.#snapshots.version();
-    if (isForced || version !== this.#version || Math.abs(Date.now() - this.#takenAt) > STALE_MS) {
-      [this.#version, this.#takenAt] = [version, Date.now()];
-      this.#items = await this.#snapshots.take();
-      if (!this.#reading) this.#keepSelection();
-    }
-    this.draw();
+  /** Takes in what the board has read. */
+  showBoard(): void {
+    const lists = this.#lists;
+    const from = lists.selected;
+    lists.hasOlder = this.#board.traffic.hasOlder;
+    lists.show(partsOf(this.#board));
+    if (this.#goesToEnd) lists.page(Infinity);
+    this.#goesToEnd = false;
+    this.#followsFirst &&= from?.kind !== "mail" && from?.kind !== "held";
+    if (this.#followsFirst) lists.selectFirst();
+    if (from && this.#followsFirst && lists.selected?.id !== from.id) this.#moved = { from, at: this.#now() };
+    const { item, reader } = this.#page ?? {};
+    if (item && "peer" in item && lists.selected?.id === item.id) this.#open(lists.selected, reader);
   }
 
-  /** A key must act only on the row that the user saw selected. So when that row goes, no other takes its place. */
-  #keepSelection(): void {
-    const selected = this.#selected;
-    if (selected) this.#followsFirst &&= selected.kind !== "mail" && selected.kind !== "held";
-    this.#selected = this.#followsFirst ? this.#items[0] : this.#items.find((item) => idOf(item) === idOf(selected));
-    if (this.#selected) this.#index = this.#items.indexOf(this.#selected);
-  }
-
-  draw(isAnew = false): void {
-    const { columns: width = 80, rows = 24 } = process.stdout;
-    const foot = this.#foot(width).slice(-Math.max(1, Math.floor(rows / 2)));
-    const height = Math.max(1, rows - foot.length - 1);
-    const body = this.#reading ? this.#page(this.#reading, width, height) : this.#list(width, height);
-    const lines = [...body, ...Array(height - body.length + 1).fill(""), ...foot].slice(-rows);
-    const frame = `\x1b[H${lines.map((line) => `\x1b[K${line}`).join("\r\n")}`;
-    if (isAnew || frame !== this.#shown) process.stdout.write(frame);
-    this.#shown = frame;
-  }
-
-  /** Resolves to false when the user has quit. */
-  async press(character: string | undefined, { name = "", ctrl }: Key): Promise<boolean> {
+  /** Resolves to whether the board must be read again, as after a key that has changed some mail. */
+  async press(input: Input): Promise<boolean> {
     this.#followsFirst = false;
-    if (name === "paste-start" || name === "paste-end") this.#isPasting = name === "paste-start";
-    else if (ctrl && name === "c") return false;
-    else if (this.#typing) await this.#type(this.#typing, character, name, ctrl);
-    else if (this.#isPasting) return true;
-    else if (name === "q" || name === "escape") {
-      if (!this.#reading) return name !== "q";
-      this.#reading = undefined;
-      await this.refresh(true);
-    } else await this.#command(name);
-    this.draw();
+    this.#goesToEnd = false;
+    if ("paste" in input) {
+      this.#typing?.line.insert(input.paste);
+      if (this.#typing && !this.#typing.action) this.#lists.filterBy(this.#typing.line.text);
+      return false;
+    }
+    const { character, key } = input;
+    const confirming = this.#confirming;
+    this.#confirming = undefined;
+    this.status = "";
+    if (key.ctrl && key.name === "c") this.hasQuit = true;
+    else if (confirming) return character === "y" && this.#run(confirming, "");
+    else if (this.#typing) return this.#type(this.#typing, character, key);
+    else if (!key.ctrl && (!key.meta || key.name === "escape")) return this.#command(character, key);
+    return false;
+  }
+
+  frame(width: number, height: number): Frame {
+    const half = Math.max(1, Math.floor(height / 2));
+    const input = this.#typing?.line.draw(Math.max(2, width - 2), half);
+    const confirmation = this.#confirming?.confirmation;
+    const said = oneLine(confirmation ? `${confirmation} Go on? y/n` : this.status);
+    const status = [...wrapped(said, Math.max(2, width - 2))].slice(0, input ? 2 : half);
+    const foot = [...status.map((line) => paint(line, "yellow")), ...(input?.lines ?? []), this.#hints(width - 2)];
+    const rows = Math.max(0, height - foot.length);
+    const body = this.#page?.reader.lines(width, rows) ?? this.#listsWithPreview(width, rows);
+    const lines = [...Array.from({ length: rows }, (_, row) => body[row] ?? ""), ...foot.map((line) => ` ${line}`)];
+    const cursor = input && { row: height - 1 - input.lines.length + input.row, column: input.column + 1 };
+    return { lines: lines.slice(-height), cursor };
+  }
+
+  #now(): number {
+    return this.#person.home.clock.now();
+  }
+
+  #actions(item = this.#page ? this.#page.item : this.#lists.selected): KeyAction[] {
+    return actionsOf(this.#person, item, this.#page ? [] : this.#lists.forYou);
+  }
+
+  #read(item: Item, isPreview: boolean): string {
+    try {
+      return clean(textOf(this.#person.home, item, isPreview));
+    } catch (error) {
+      return errorText(error);
+    }
+  }
+
+  #open(item: Item, before?: Reader): void {
+    const title = "peer" in item ? "Session" : item.kind === "traffic" ? "Thread" : "For you";
+    this.#page = { item, reader: new Reader(title, this.#read(item, false), before) };
+  }
+
+  #command(character: string | undefined, { name = "", shift }: Key): Promise<boolean> | boolean {
+    const lists = this.#lists;
+    const page = this.#page;
+    const hasKey = ({ key }: KeyAction): boolean => key === character;
+    const action = this.#actions().find(hasKey);
+    const { from, at = 0 } = this.#moved ?? {};
+    const step = STEPS[name];
+    const pages = PAGES[name];
+    if (step || pages) return this.#move(step, pages);
+    if (character === "?") this.#page = { reader: new Reader("Keys", HELP) };
+    else if (page && (name === "q" || name === "escape")) this.#page = undefined;
+    else if (name === "q") this.hasQuit = true;
+    else if (name === "escape") lists.filterBy("");
+    else if (!page && name === "tab") lists.nextList(shift ? -1 : 1);
+    else if (!page && character === "/") return this.#startFilter();
+    else if (!page && name === "return" && lists.selected) this.#open(lists.selected);
+    else if (action && from && this.#now() - at < NOTICE_MS && this.#actions(from).some(hasKey))
+      this.status = "The selection has just moved, so nothing was done. Look again.";
+    else if (action?.prompt) this.#typing = { action, line: new InputLine(action.prompt) };
+    else if (action?.confirmation) this.#confirming = action;
+    else if (action) return this.#run(action, "");
+    this.#moved = undefined;
+    return false;
+  }
+
+  /** Returns whether the selection has come so far down that older mail has been read from the ledger. */
+  #move(step: 1 | -1 | undefined, pages = 0): boolean {
+    const target = this.#page?.reader ?? this.#lists;
+    if (step) target.step(step);
+    else target.page(pages);
+    this.#moved = undefined;
+    if (this.#page || !this.#lists.isNearOldest || !this.#lists.hasOlder) return false;
+    this.#board.traffic.reachBack();
+    this.#goesToEnd = pages === Infinity;
     return true;
   }
 
-  async #command(name: string): Promise<void> {
-    const item = this.#selected;
-    const step = STEPS[name];
-    const action = actionsOf(item, this.#items).find(({ key }) => key === name);
-    this.#status = "";
-    if (step && this.#reading) this.#reading.top += step;
-    else if (step) this.#move(item || Math.abs(step) > 1 ? step : 0);
-    else if (name === "return" && item) this.#reading = { text: clean(await textOf(item).catch(errorText)), top: 0 };
-    else if (action?.prompt) this.#typing = { action, text: "" };
-    else if (action) await this.#run(action, "");
+  #startFilter(): boolean {
+    this.#typing = { line: new InputLine("Filter", this.#lists.filter) };
+    this.#board.traffic.reachBack("once");
+    return true;
   }
 
-  #move(step: number): void {
-    this.#index = Math.max(0, Math.min(this.#index + step, this.#items.length - 1));
-    this.#selected = this.#items[this.#index];
+  async #type(
+    { action, line }: { action?: KeyAction; line: InputLine },
+    character: string | undefined,
+    key: Key,
+  ): Promise<boolean> {
+    const isEnter = key.name === "return" && !key.meta;
+    if (isEnter && action) return this.#run(action, line.text);
+    if (isEnter || key.name === "escape") this.#typing = undefined;
+    else if (key.ctrl && key.name === "g") await this.#editText(line);
+    else line.press(character, key);
+    if (!action) this.#lists.filterBy(key.name === "escape" ? "" : line.text);
+    return false;
   }
 
-  async #type(typing: { action: KeyAction; text: string }, character = "", name = "", ctrl = false): Promise<void> {
-    const isEnter = name === "return" || name === "enter";
-    if (isEnter && !this.#isPasting) return this.#run(typing.action, typing.text);
-    if (name === "escape") this.#typing = undefined;
-    else if (name === "backspace") typing.text = typing.text.replace(/.$/su, "");
-    else if (ctrl && (name === "u" || name === "w"))
-      typing.text = name === "u" ? "" : typing.text.replace(/\S*\s*$/, "");
-    else typing.text += isEnter ? "\n" : clean(character);
+  async #editText(line: InputLine): Promise<void> {
+    try {
+      line.replace(await this.#edit(line.text));
+    } catch (error) {
+      this.status = errorText(error);
+    }
   }
 
   /** After an error, what was typed is still there. */
-  async #run(action: KeyAction, text: string): Promise<void> {
+  async #run(action: KeyAction, text: string): Promise<boolean> {
     try {
-      this.#status = await action.run(text);
-      this.#typing = this.#reading = undefined;
+      this.status = await action.run(text);
+      this.#typing = undefined;
+      this.#page = undefined;
     } catch (error) {
-      this.#status = errorText(error);
+      this.status = errorText(error);
     }
-    await this.refresh(true);
+    return true;
   }
 
-  #list(width: number, height: number): string[] {
-    const lines = linesOf(this.#items, width, this.#selected);
-    const first = Math.max(0, lines.findIndex(({ item }) => item && item === this.#selected) - height + 1);
-    return lines.slice(first, first + height).map(({ text }) => text);
+  #listsWithPreview(width: number, height: number): string[] {
+    if (width < PREVIEW_FROM) return this.#lists.lines(width, height);
+    const left = Math.floor(width * 0.55);
+    const lists = this.#lists.lines(left, height);
+    const item = this.#lists.selected;
+    if (item !== this.#preview?.item)
+      this.#preview = item && { item, reader: new Reader("Preview", this.#read(item, true)) };
+    const preview = this.#preview?.reader.lines(width - left - 1, height) ?? [];
+    const rule = `\x1b[${left + 1}G${paint("│", "dim")}`;
+    return Array.from({ length: height }, (_, row) => (lists[row] ?? "") + rule + (preview[row] ?? ""));
   }
 
-  #page(reading: { text: string; top: number }, width: number, height: number): string[] {
-    const lines = wrapped(reading.text, width - 2);
-    reading.top = Math.max(0, Math.min(reading.top, lines.length - height));
-    return lines.slice(reading.top, reading.top + height).map((line) => ` ${line}`);
+  /** The keys that work now. Those in the middle are dropped if the line is too short. */
+  #hints(width: number): string {
+    const own = this.#actions().map(({ key, label }) => `${key} ${label}`);
+    const filter = this.#lists.filter ? `esc clear "${cut(oneLine(this.#lists.filter), 20)}"` : "/ filter";
+    const general = this.#page ? ["↑↓ scroll", "esc back"] : [filter, "⏎ read", "tab next part", "? help", "q quit"];
+    const typing = this.#typing?.action
+      ? ["⏎ send", "^J new line", "^G editor", "esc cancel"]
+      : ["⏎ keep", "esc clear"];
+    const hints = this.#confirming ? ["y yes", "any other key no"] : this.#typing ? typing : [...own, ...general];
+    while (hints.length > 2 && widthOf(hints.join("  ")) > width) hints.splice(-3, 1);
+    return paint(cut(hints.join("  "), width), "dim");
   }
-
-  #foot(width: number): string[] {
-    const typing = this.#typing;
-    const status = this.#status
-      ? wrapped(oneLine(this.#status), width - 2).map((line) => ` ${paint(line, "yellow")}`)
-      : [];
-    const typed = typing ? wrapped(`${oneLine(typing.action.prompt ?? "")}: ${typing.text}█`, width - 2) : [];
-    const own = actionsOf(this.#selected, this.#items).map(({ key, label }) => `${key} ${label}`);
-    const general = this.#reading ? ["↑↓ scroll", "esc back"] : ["⏎ read", "↑↓ select", "q quit"];
-    const keys = (typing ? ["⏎ send", "esc cancel"] : [...own, ...general]).join("   ");
-    return [
-      ...status,
-      ...typed.map((line) => ` ${line}`),
-      ` ${paint(widthOf(keys) < width ? keys : cut(keys, width - 1), "dim")}`,
-    ];
-  }
-}
-
-export async function runScreen(snapshots: Snapshots): Promise<void> {
-  const { stdin, stdout } = process;
-  const screen = new Screen(snapshots);
-  let isRestored = false;
-  const restore = (): void => {
-    if (!isRestored) stdout.write(LEAVE);
-    isRestored = true;
-  };
-  // Node itself takes the terminal out of raw mode as it exits.
-  process.on("exit", restore);
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const)
-    process.on(signal, () => process.exit(128 + constants.signals[signal]));
-  stdout.write(ENTER);
-  emitKeypressEvents(stdin.setRawMode(true));
-  await new Promise<void>((quit, fail) => {
-    // One thing at a time, so that keys keep their order.
-    let turn: Promise<unknown> = Promise.resolve();
-    const inTurn = (task: () => unknown): void => {
-      turn = turn.then(task).catch(fail);
-    };
-    const tick = (): void => inTurn(() => screen.refresh().then(() => setTimeout(tick, TICK_MS).unref()));
-    stdin
-      .on("keypress", (character, key) => inTurn(async () => (await screen.press(character, key)) || quit()))
-      .on("end", quit);
-    stdout.on("resize", () => screen.draw(true));
-    tick();
-  }).finally(() => {
-    restore();
-    stdin.destroy();
-  });
 }

@@ -7,14 +7,16 @@ const TITLE_MS = 120_000;
 
 /**
  * `lines` are the thread's lines in Codex's `session_index.jsonl`, oldest first. A title only ever fills an empty name, so
- * it is the first of them. A single word in lower case is no title, in case the model's has failed and the user was quick.
+ * it is the first of them. A model's title is never a single word in lower case. But if the model gives none, Codex takes
+ * the first prompt, which can be such a word. `rolloutStart` is the start of the thread's transcript, which has that prompt.
  */
-export function givenName(lines: string[], firstTurnAt: number): string | undefined {
+export function givenName(lines: string[], firstTurnAt: number, rolloutStart: string): string | undefined {
   const entries = lines.map((line) => parseObject<{ thread_name: string; updated_at: string }>(line));
   const { thread_name: name } = entries.at(-1) ?? {};
   const sinceFirstTurn = Date.parse(entries[0]?.updated_at ?? "") - firstTurnAt;
   const isFirst = name === entries[0]?.thread_name;
-  const isTitle =
-    isFirst && !(sinceFirstTurn < 0 || sinceFirstTurn > TITLE_MS) && !/^[a-z\d][\w./-]*$/.test(name ?? "");
+  const isPrompt = rolloutStart.includes(`"text":${JSON.stringify(name)}`);
+  const looksTyped = /^[a-z\d][\w./-]*$/.test(name ?? "") && !isPrompt;
+  const isTitle = isFirst && !(sinceFirstTurn < 0 || sinceFirstTurn > TITLE_MS) && !looksTyped;
   return isTitle ? undefined : name;
 }

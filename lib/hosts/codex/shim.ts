@@ -45,8 +45,8 @@ function eventOfTurn({ type, error, last_agent_message: lastText }: TurnEvent): 
   return { type: "run ended", ending, lastText: lastText ?? undefined, cause: error?.message };
 }
 
-function firstTurnAt(rollout: string): number {
-  const lines = unlessGone(() => readBytes(rollout, META_BYTES).toString().split("\n")) ?? [];
+function firstTurnAt(rolloutStart: string): number {
+  const lines = rolloutStart.split("\n");
   const start = lines.find((line) => turnEventOf(line)?.type === "task_started") ?? lines[0] ?? "";
   return Date.parse(parseObject<{ timestamp: string }>(start).timestamp ?? "");
 }
@@ -76,7 +76,8 @@ function newsOf(id: string, rollout: string): () => SessionEvent[] {
     isNew = false;
     if (names.length === 0) return events;
     allNames.push(...names);
-    return [{ type: "renamed", name: givenName(allNames, firstTurnAt(rollout)) }, ...events];
+    const rolloutStart = unlessGone(() => readBytes(rollout, META_BYTES).toString()) ?? "";
+    return [{ type: "renamed", name: givenName(allNames, firstTurnAt(rolloutStart), rolloutStart) }, ...events];
   };
 }
 

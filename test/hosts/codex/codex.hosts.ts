@@ -6,6 +6,7 @@ import { withAgents } from "../../support/agents.ts";
 import { callPrompt } from "../../support/model.ts";
 import { write } from "../../support/scratch.ts";
 import { occurrences, until } from "../../support/wait.ts";
+import { CLI } from "../../support/world.ts";
 import { started, testMember, URGENT } from "../members.ts";
 
 testMember("codex", "codex", {
@@ -140,13 +141,20 @@ test("codex: it needs you at an approval, is paused by Esc there, and is failing
   assert.match((await is("failing")).detail, /429/);
 });
 
-test("codex: doctor says to type a prompt in one that has had none", async (t) => {
+test("codex: before a first prompt and after /new, top and doctor say that it needs one", async (t) => {
   const { w, agents } = await withAgents(t);
+  const notified = join(w.home, "notified");
+  w.configure({ notify: ["sh", "-c", 'echo "$1" >> "$0"', notified] });
   await agents.setUp("codex");
   const terminal = await agents.codex({ prompt: false });
+  const top = w.terminal([process.execPath, CLI, "top"], { project: w.newProject("web") });
+  await top.shows(/For you \(1\)\n.*project +Codex needs its first prompt/);
   const { status, stdout } = await w.cli(["doctor"]);
   assert.deepEqual([status, /Type one prompt/.test(stdout)], [0, true]);
   await terminal.submit("hello");
-  await agents.idle("codex");
+  await top.shows(/Nothing waits for you.*project +Codex +idle/s);
   assert.doesNotMatch((await w.cli(["doctor"])).stdout, /Type one prompt/);
+  await terminal.submit("/new");
+  await top.shows(/Codex needs its first prompt/);
+  await until(() => occurrences(readFileSync(notified, "utf8"), "Type one prompt") === 2);
 });

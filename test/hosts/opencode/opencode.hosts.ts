@@ -79,5 +79,5 @@ test("opencode: a long answer arrives whole, and a command in its shell acts for
   await agents.assertStoredOnce("the end");
   await agents.idle("opencode");
   await terminal.submit(callPrompt(["bash", { command: "pi-inbox send api from-shell" }]));
-  assert.match((await until(() => w.model.about("\nfrom-shell")[0])).last, /^\[inbox\] agent title #/);
+  assert.match((await until(() => w.model.about("\nfrom-shell")[0])).last, /^\[inbox\] agent project #/);
 });

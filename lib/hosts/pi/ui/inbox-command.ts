@@ -111,7 +111,7 @@ async function run(
   if (verb === "send") return sendByHand(session, ctx.ui, rest);
   const [id, text] = firstWord(rest);
   if (verb === "reply") return replyByHand(session, ctx.ui, await forYou(session, id), text);
-  if (verb === "dismiss") return dismiss(session.outbox, await forYou(session, id));
+  if (verb === "dismiss") return dismiss(session.outbox, await forYou(session, id), true);
   if (verb === "cancel") return takeBack(session.outbox, id);
   if (verb === "log") return showLog(session, rest);
   if (verb === "pause" || verb === "resume") {

@@ -41,5 +41,5 @@ export async function openForYou(session: Session, ui: ExtensionUIContext, mail:
   ];
   const title = `${describeForYou(mail.message)}\n\n${clip(body, SHOWN_LENGTH)}`;
   const chosen = choices.indexOf((await choose(ui, title, choices.filter(Boolean), String)) ?? "none");
-  return [() => replyByHand(session, ui, mail), () => dismiss(session.outbox, mail), () => body][chosen]?.();
+  return [() => replyByHand(session, ui, mail), () => dismiss(session.outbox, mail, true), () => body][chosen]?.();
 }

@@ -1,7 +1,7 @@
 // What waits for the person, with no screen.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { simulate } from "../support/simulated.ts";
+import { simulate } from "../../support/simulated.ts";
 
 test("top --json and list user show a question, and show has the person's reply", async (t) => {
   const w = simulate(t);

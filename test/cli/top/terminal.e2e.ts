@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { callPrompt } from "../support/model.ts";
-import { startParent } from "../support/parent.ts";
-import { childrenOf } from "../support/processes.ts";
-import { commitAll } from "../support/scratch.ts";
-import { until } from "../support/wait.ts";
-import { CLI, world } from "../support/world.ts";
+import { callPrompt } from "../../support/model.ts";
+import { startParent } from "../../support/parent.ts";
+import { childrenOf } from "../../support/processes.ts";
+import { commitAll, write } from "../../support/scratch.ts";
+import { until } from "../../support/wait.ts";
+import { CLI, world } from "../../support/world.ts";
 
 const TOP = `${process.env.SYSTEM_NODE ?? process.execPath} ${CLI} top`;
 const askUser = (message) => ({ action: "ask", to: "user", message });
@@ -18,25 +18,27 @@ test("top shows the team in 80 columns, and its keys read, reply, dismiss, relea
   const pi = await w.pi({ args: ["--name", "api"] });
   const answer = await pi.startCall("inbox", askUser("May I drop the orders table?\nIt has 3 rows. \x1b]0;title\x07"));
   const top = w.terminal(["sh", "-c", TOP], { columns: 80, rows: 24, project: w.newProject("elsewhere") });
-  await top.shows(/▸ api asks · May I drop the orders table\? +just now.*api +pi +main +waiting for you.*r reply/s);
+  await top.shows(/▸ api asks +\w+ +May I drop the orders table\?.*api +pi +main +waits for you.*r reply/s);
   top.press("Enter");
   await top.shows(/It has 3 rows\./);
   top.press("r");
-  top.type("Yes, q and all.");
+  top.type("Yes, q ad all.");
+  top.press(...Array(6).fill("Left"), "n");
   await top.shows(/Reply to api: Yes, q and all\./);
   top.press("Enter");
   assert.match((await answer()).text, /^\[inbox\] person user answers .*\nYes, q and all\.\n/);
-  await top.shows(/Nothing waits for you.*api asks user +May I drop the orders table\? +answered/s);
+  await top.shows(/Nothing waits for you.*api asks user +answered +May I drop the orders table\?/s);
 
   await w.cli(["send", "user", "The build is green."]);
   w.project.drop("loop.md", "---\nhops: 99\n---\nlet me through");
-  await top.shows(/pi-inbox · The build is green.*held in project · loop\.md/s);
-  top.press("PPage", "d");
+  await top.shows(/held in project +\w+ +loop\.md.*pi-inbox +\w+ +The build is green/s);
+  top.press("End", "d");
   await top.shows(/Marked as read/);
   top.press("Down");
   await top.shows(/▸ held in project/);
   top.press("a");
   await w.request("let me through");
+  await top.shows(/Nothing waits for you/);
   top.press("Down");
   await top.shows(/▸ api +pi/);
   top.press("s");
@@ -45,19 +47,54 @@ test("top shows the team in 80 columns, and its keys read, reply, dismiss, relea
   assert.match((await w.request("Carry on.")).last, /^\[inbox\] person user #/);
 
   top.resize(44, 12);
-  await top.shows(/^ For you\n.*Sessions.*q quit|s send.*…/s);
+  await top.shows(/^ For you .*Sessions.*Traffic.*q quit\n$/s);
   assert.notEqual(top.title().trim(), "title");
+});
+
+test("a paste keeps its lines and presses no key, marked or not, and Ctrl+G opens the editor", async (t) => {
+  const w = await world(t);
+  const asking = w.cli(["ask", "user", "What now?"]);
+  const editor = write(join(w.home, "my editor"), 'echo "Editing"; read line; printf "\\n%s\\n" "$line" >> "$1"');
+  const top = w.terminal(["sh", "-c", TOP], { env: { EDITOR: `sh '${editor}'` } });
+  await top.shows(/▸ pi-inbox asks/);
+  top.press("r");
+  await top.shows(/Reply to pi-inbox:/);
+  top.paste("one\nq two\n", { isMarked: true });
+  await top.shows(/: one\n q two\n/);
+  top.paste("d three\nq four", { isMarked: false });
+  await top.shows(/ d three\n q four\n/);
+  top.press("C-g");
+  await top.shows(/^Editing/);
+  top.press("f", "i", "v", "e", "Enter");
+  await top.shows(/ q four\n five\n/);
+  top.press("Enter");
+  assert.equal((await asking).stdout, "one\nq two\nd three\nq four\nfive\n");
+});
+
+test("every character of a question in Japanese, Korean and emoji is on the screen, and columns line up", async (t) => {
+  const w = await world(t);
+  const text = "データベースのテーブルをドロップしてもいいですか・한글🔍e\u0301👍🏽".repeat(6);
+  for (const from of ["サーバー", "cafe\u0301", "ci"]) await w.cli(["send", "user", text, "--from", from]);
+  const top = w.terminal(["sh", "-c", TOP], { columns: 80, rows: 24 });
+  await top.shows(/3 notices/);
+  // An accent takes no cell, and each of the four katakana takes two.
+  const lines = top.screen().split("\n").slice(1, 4);
+  const starts = [lines[0].indexOf("デ"), lines[1].indexOf("デ") - 1, lines[2].indexOf("デ") + 4];
+  assert.equal(new Set(starts).size, 1, top.screen());
+  top.press("Enter");
+  await top.shows(/esc back/);
+  assert.ok(top.screen().replace(/\s/g, "").includes(text), top.screen());
 });
 
 test("when the selected held file goes away, a key releases no other, and one key releases a whole backlog", async (t) => {
   const w = await world(t);
   for (const [index, name] of ["a.md", "b.md", "c.md"].entries()) utimesSync(w.project.drop(name), 1, 1 + index);
   const top = w.terminal(["sh", "-c", TOP], { columns: 80, rows: 24 });
-  await top.shows(/▸ held in project · a\.md.*b allow all 3/s);
+  await top.shows(/▸ held in project +\w+ +a\.md.*b allow all 3/s);
   rmSync(join(w.project.inbox, "a.md"));
   await until(() => !top.screen().includes("a.md"));
   top.press("a", "Down");
-  await top.shows(/▸ held in project · b\.md.*c\.md.*b allow all 2/s);
+  await top.shows(/▸ held in project +\w+ +b\.md.*c\.md.*b allow all 2/s);
   top.press("b");
   await top.shows(/Nothing waits for you.*Released b\.md, c\.md/s);
 });
@@ -118,7 +155,7 @@ test("in a pipe top prints once, and a reply is the person's in a terminal, but 
   const ask = async (question) => {
     const asked = w.cli(["ask", "user", question, "--from", "deploy"]);
     await until(async () =>
-      new RegExp(`For you\n +deploy asks · ${question.slice(0, -1)}`).test((await w.cli(["top"])).stdout),
+      new RegExp(`For you\n +deploy asks +\\w+ +${question.slice(0, -1)}`).test((await w.cli(["top"])).stdout),
     );
     return { asked, id: JSON.parse((await w.cli(["list", "user", "--json"])).stdout)[0].id };
   };

@@ -1,0 +1,73 @@
+// The latest mail, kept up to date by following the journal. It starts with little, and reaches further back on request.
+
+import type { JournalEntry } from "../ledger/entry.ts";
+import type { Mail } from "../ledger/fold.ts";
+import { Fold, isUnread } from "../ledger/fold.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { InboxRow } from "../ledger/standing.ts";
+import { mailOfRow } from "./log.ts";
+
+/** This many entries fill a few screens. */
+const FIRST_ENTRIES = 400;
+/** Each step back reads at least this many more, which takes a fraction of a second. */
+const STEP_ENTRIES = 10_000;
+
+export class Traffic {
+  /** Whether the journal has older entries than those which have been read. */
+  hasOlder = false;
+  /** This number grows whenever the mail changes. */
+  revision = 0;
+  readonly #ledger: Ledger;
+  #fold = new Fold();
+  #readNew = (): JournalEntry[] => [];
+  #depth = FIRST_ENTRIES;
+  #followed = 0;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+    this.#load();
+  }
+
+  /** The messages as the journal has them now. */
+  mails(): Mail[] {
+    const entries = this.#readNew();
+    this.#fold.add(entries);
+    this.#followed += entries.length;
+    this.revision += entries.length;
+    // A screen that stays open for weeks must not keep all that it has seen.
+    if (this.#followed > this.#depth + STEP_ENTRIES) this.#load();
+    return [...this.#fold.mails];
+  }
+
+  /** The older entries are read when the mail is next asked for. With "once", nothing happens after an earlier step. */
+  reachBack(often?: "once"): void {
+    if (!this.hasOlder || (often && this.#depth > FIRST_ENTRIES) || this.#followed === Infinity) return;
+    this.#depth += this.#followed + Math.max(this.#depth, STEP_ENTRIES);
+    this.#followed = Infinity;
+  }
+
+  /** The messages, oldest first. The rows of the inboxes give the unread ones their true state, and add the dropped files. */
+  with(inboxes: Iterable<[project: string, rows: InboxRow[]]>): Mail[] {
+    const mails = this.mails();
+    const latest = new Map(mails.map((mail) => [`${mail.project}\n${mail.name}`, mail]));
+    for (const [project, rows] of inboxes) {
+      for (const row of rows) {
+        const mail = latest.get(`${project}\n${row.name}`);
+        if (mail?.sent && isUnread(mail)) Object.assign(mail, { state: row.state, reason: row.reason });
+        const isKnown = mail?.sent || (row.claim && mail?.stored?.delivery === row.claim.record.id);
+        if (!isKnown) mails.push(mailOfRow(project, row));
+      }
+    }
+    return mails.sort((a, b) => a.at - b.at);
+  }
+
+  #load(): void {
+    const { journal } = this.#ledger;
+    this.#readNew = journal.followAll();
+    const entries = journal.since(0, this.#depth);
+    this.#fold = this.#ledger.foldThreads(entries, "earlier");
+    this.hasOlder = entries.length === this.#depth;
+    this.#followed = 0;
+    this.revision++;
+  }
+}

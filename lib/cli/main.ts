@@ -14,7 +14,7 @@ async function run(argv: string[], shell: Shell): Promise<number> {
   if (argv.length === 0) return done(help(true));
   // The scripts of `completion` call back with the words that have been typed so far, which need not be sound.
   if (argv[0] === "completion" && argv[1] === "--")
-    return done(await (await import("./completion.ts")).candidatesFor(argv.slice(2), shell));
+    return done(await (await import("./candidates.ts")).candidatesFor(argv.slice(2), shell));
   const { flags, words } = readArguments(argv);
   const wantsHelp = flags.help || words[0] === "help";
   const [name = "", ...args] = words.slice(words[0] === "help" ? 1 : 0);

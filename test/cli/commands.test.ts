@@ -62,7 +62,7 @@ test("ask prints the answer as it was written, and no session in the folder take
 test("bad input gets its documented exit code, names the cause and creates nothing", async (t) => {
   const w = simulate(t);
   for (const [args, status, message, input] of [
-    [[], 2, /command is missing/],
+    [["--urgent"], 2, /command is missing/],
     [["frobnicate"], 2, /no command "frobnicate"/],
     [["send", ".", "hi", "--nope"], 2, /--nope/],
     [["send"], 2, /target is missing/],

@@ -84,7 +84,7 @@ const CHECKS = {
   },
   "See what became of a message": async ({ w, sh }) => {
     await w.cli(["send", "api", "hello", "--wait"]);
-    assert.match(await sh(), /pi-inbox → api +stored.*No problem found/s);
+    assert.match(await sh(), /pi-inbox → api +read.*No problem found/s);
   },
   "Send from cron": async ({ w, code }) => {
     await w.cli(["setup", "pi"]);

@@ -62,6 +62,6 @@ test("log --follow prints each step of every project's mail as it happens", asyn
   const terminal = shell(w, "inbox log --follow", { columns: 120 });
   await terminal.shows(/No mail yet/);
   await w.cli(["ask", "api", "?", "-s", "Ready", "--from", "ci"]);
-  await terminal.shows(/^\d\d:\d\d:\d\d +ci asks api +waiting +Ready.*ci asks api +stored.*↳ api → a script/ms);
+  await terminal.shows(/^\d\d:\d\d:\d\d +ci asks api +waiting +Ready.*ci asks api +read.*↳ api → a script/ms);
   assert.doesNotMatch(terminal.screen(), /^END$/m);
 });

@@ -165,7 +165,7 @@ test("a message whose copy is missing is delivered from its file, and show says 
   await agent.idle();
   assert.equal(w.timesHeard("only in the inbox"), 1);
   for (const dir of [join(stateDir, "copies"), w.project.archive]) rmSync(dir, { recursive: true, force: true });
-  assert.match((await w.cli(["show", id])).stdout, /stored.*Its text is not kept/s);
+  assert.match((await w.cli(["show", id])).stdout, /read.*Its text is not kept/s);
 });
 
 test("a message goes although its copy cannot be kept, and the sender is told why", async (t) => {

@@ -24,7 +24,7 @@ test("the command, the tool and the API reach a machine, as a forced command, an
   assert.equal((await w.cli(["ask", "build:api", "Done?"])).stdout, "Deployed.\n");
   assert.match((await w.cli(["peers", "build:"])).stdout, /^build:api +pi +idle/);
   assert.match((await w.cli(["doctor", "build:"])).stdout, /[\d.]+ on build.*No problem/s);
-  assert.match((await w.cli(["log"])).stdout, /→ build:api +stored.*asks build:api +answered.*↳ build:api/s);
+  assert.match((await w.cli(["log"])).stdout, /→ build:api +read.*asks build:api +answered.*↳ build:api/s);
 
   const pi = await w.pi();
   assert.match((await pi.call("inbox", { action: "list", to: "build:" })).text, /^build:api \(id/);

@@ -27,7 +27,7 @@ test("log shows who said what to whom and its state, with replies under their qu
   const { w, api } = await withTwoQuestions(t);
   assert.match(
     (await w.cli(["log", api.dir])).stdout,
-    /^\d+s ago +planner asks reviewer +answered +Fields +\S+\n\d+s ago +↳ reviewer → planner +stored +secret body +\S+\n.*waiting +Later.*\n$/,
+    /^\d+s ago +planner asks reviewer +answered +Fields +\S+\n\d+s ago +↳ reviewer → planner +read +secret body +\S+\n.*waiting +Later.*\n$/,
   );
   const other = w.newProject("other");
   w.drop("ci.md", "---\nfrom: ci\n---\nx", other);
@@ -48,7 +48,7 @@ test("log filters by --unanswered and --since, and refuses a time that is none",
 test("show has a reply's words from any folder, the journal has none, and prune leaves only what still waits", async (t) => {
   const { w, planner, reviewer } = await withTwoQuestions(t);
   const [{ replies }] = await w.json(["log"]);
-  assert.match((await w.cli(["show", replies[0].id], { cwd: w.dir })).stdout, /stored.*\nsecret body\n$/s);
+  assert.match((await w.cli(["show", replies[0].id], { cwd: w.dir })).stdout, /read.*\nsecret body\n$/s);
   assert.doesNotMatch(readFileSync(journalOf(w), "utf8"), /secret body/);
   const pruned = async () => {
     await w.clock.advance(1000);
@@ -72,7 +72,7 @@ test("cancel takes back a waiting question and ends its wait, and says when it i
   const read = await w.json(["send", "reviewer", "x", "--wait"]);
   const late = await w.cli(["cancel", read.id]);
   assert.deepEqual([late.status, w.timesHeard("\nnever read")], [1, 0]);
-  assert.match(late.stderr, /Too late to cancel.*stored/);
+  assert.match(late.stderr, /Too late to cancel.*read/);
   assert.match((await w.cli(["cancel", "nothing"])).stderr, /There is no message "nothing"/);
 });
 

@@ -5,6 +5,7 @@ import { soak } from "./soak.ts";
 const NOTHING = { lost: [], doubled: [], altered: [], unended: [], endedTwice: [], claims: [] };
 
 underBoth("a short soak loses, doubles, alters and leaves behind nothing", async (_, contract) => {
-  const { findings } = await soak({ seed: 1, messages: 400, disruptions: 14, contract });
-  assert.deepEqual(findings, { ...NOTHING, waiting: [], processes: [] });
+  const { findings, lines } = await soak({ seed: 1, messages: 400, disruptions: 14, contract });
+  const kinds = [...findings.lost, ...findings.doubled].map((number) => lines[number].kind);
+  assert.deepEqual({ ...findings, kinds }, { ...NOTHING, waiting: [], processes: [], kinds: [] });
 });

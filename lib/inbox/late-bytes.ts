@@ -192,7 +192,9 @@ export class LateBytes {
       file,
       this.#records.get(recordName(record.id))?.files.find(({ name }) => name === file.name),
     );
-    const from = this.#newsIn(located, record, file);
+    // Another check may take this step while we search for writers. With the same starting point, it is still posted once.
+    const before = { ...file };
+    const from = this.#newsIn(located, record, before);
     if (from === stats.size) return true;
     const quietMs = Math.abs(this.#clock.date() - stats.mtimeMs);
     if (quietMs < QUIET_MS) return false;
@@ -203,7 +205,7 @@ export class LateBytes {
     const extent = extentOf(path, isOpen ? characterStart(path, stats.size) : stats.size, stats.mtimeMs);
     const bytes = from === undefined ? Buffer.alloc(0) : additionOf(path, from, extent.size);
     if (from !== undefined && bytes.toString().trim() === "") return true;
-    Object.assign(file, from === undefined ? extent : this.#post(record, file, located, bytes, extent));
+    Object.assign(file, from === undefined ? extent : this.#post(record, before, located, bytes, extent));
     this.#records.set(recordName(record.id), record);
     return false;
   }

@@ -118,3 +118,14 @@ test("a file that a background process holds open shows who, and goes after a qu
   await w.clock.advance(30_000);
   await assertEachOnce([agent], "text-a", "text-b");
 });
+
+test("two checks that overlap, as on a slow machine, post an addition once", LINUX, async (t) => {
+  const { w, agent, fd } = await deliveredWhileOpen(t);
+  writeSync(fd, "line-B\n");
+  const checkLater = () => {
+    w.clock.time += 20_000;
+    return agent.session.inbox.check("none");
+  };
+  await w.settled(Promise.all([checkLater(), checkLater()]));
+  await assertEachOnce([agent], "line-A", "line-B");
+});

@@ -27,12 +27,24 @@ function readHookInput(limitMiB = 64) {
   process.exit(1);
 }
 
-if (isHook && input && (words[0] === "relay" || words[0] === "codex")) {
-  process.stdout.write(await (await import("../hosts/relay.mjs")).relay(input));
-} else if (!isHook || words.length > 0 || (await import("../hosts/claude-code/quick-check.mjs")).hasWork(input)) {
-  const { load } = await import("../loader/load.mjs");
-  const { main } = /** @type {{ main(...given: unknown[]): Promise<number> }} */ (
-    await load(isHook ? "cli/hook.ts" : "cli/main.ts")
-  );
-  process.exitCode = await (isHook ? main(words, input) : main(args));
+const load = async (/** @type {string} */ path) => (await import("../loader/load.mjs")).load(path);
+const loadMain = async () => /** @type {typeof import("./main.ts")} */ (await load("cli/main.ts"));
+const loadHook = async () => /** @type {typeof import("./hook.ts")} */ (await load("cli/hook.ts"));
+
+if (!isHook) process.exitCode = await (await loadMain()).main(args);
+else {
+  try {
+    if (words[0] === "relay" || words[0] === "codex")
+      process.stdout.write(await (await import("../hosts/relay.mjs")).relay(input));
+    else if (words[0] === "bridge" || words[0] === "watcher") await (await loadHook()).serve(words, input);
+    else {
+      const start = async () => (await loadHook()).startSession(words, input);
+      await (await import("../hosts/claude-code/command-hook.mjs")).runHook(input, start);
+    }
+  } catch (error) {
+    const cause = error instanceof SyntaxError ? "standard input must be the agent's JSON" : Object(error).message;
+    console.error(`pi-inbox hook: ${cause}`);
+    // An exit code of 2 would erase the user's prompt.
+    process.exitCode = 1;
+  }
 }

@@ -76,7 +76,7 @@ export class DeliveryQueue implements QueueHandle {
     this.requestCheck();
   }
 
-  /** From now on the queue checks and sweeps by itself. A short-lived host calls `sweep` and `take` instead. */
+  /** From now on the queue checks and sweeps by itself. A script calls `sweep` and `take` instead. */
   start(): void {
     if (this.#state === "new") this.#state = "running";
     this.requestCheck();

@@ -9,19 +9,18 @@ const SOCKET_BYTES = 103;
 const NO_MAIL = JSON.stringify({ decision: "block", reason: "Another session took the mail." });
 
 /**
- * @param {"hooks" | "sockets"} kind
  * @param {string} sessionId
  * @returns {string}
  */
-export function sessionPath(kind, sessionId) {
+export function socketPath(sessionId) {
   const agentDir = (process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=$|[\\/])/, () =>
     process.getBuiltinModule("node:os").homedir(),
   );
   // The end of a UUID is its random part.
   const name = sessionId.replace(/\W/g, "").slice(-12) || "none";
-  const path = join(resolve(agentDir), "inbox-monitor", kind, name);
-  if (kind === "sockets" && process.platform === "win32") return join("\\\\?\\pipe", path);
-  return kind === "sockets" && Buffer.byteLength(path) > SOCKET_BYTES ? shortPathFor(path) : path;
+  const path = join(resolve(agentDir), "inbox-monitor", "sockets", name);
+  if (process.platform === "win32") return join("\\\\?\\pipe", path);
+  return Buffer.byteLength(path) > SOCKET_BYTES ? shortPathFor(path) : path;
 }
 
 /**
@@ -54,7 +53,7 @@ export async function askSession(sessionId, request, { patienceMs = 0, signal } 
     const answer = await new Promise((resolve) => {
       /** @type {string | undefined} */
       let text;
-      const socket = connect({ path: sessionPath("sockets", sessionId), signal }, () => {
+      const socket = connect({ path: socketPath(sessionId), signal }, () => {
         text = "";
         socket.write(`${JSON.stringify(request)}\n`);
       });

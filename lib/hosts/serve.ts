@@ -18,7 +18,7 @@ import { lineOf, onLines } from "../store/lines.ts";
 import { HAS_PROC, isGone, lifeOf, thisProcess } from "../store/owner.ts";
 import { AGENTS } from "./agents.ts";
 import type { PluginCommand, Request } from "./protocol.ts";
-import { askSession, sessionPath } from "./relay.mjs";
+import { askSession, socketPath } from "./relay.mjs";
 import { type AgentRow, type HookInput, hookOutput, type Shim } from "./shim.ts";
 
 /** Nothing tells us when an agent is killed, or its session renamed. */
@@ -30,15 +30,17 @@ class Served {
   readonly #report: Home["report"];
   readonly #shim: Shim;
   #isOpen = false;
+  /** The session has been closed, so this process has nothing more to do. */
+  hasEnded = false;
 
   constructor(spec: AgentRow, shim: Shim, port: Port, notice: (text: string) => void) {
-    const { owner, writer, ring } = shim;
+    const { owner, writer, ring, isOpen } = shim;
     this.#shim = shim;
     const helper = owner.pid === process.pid ? undefined : thisProcess();
     const carried = freshState();
     this.#report = reporterOf(carried, notice);
     const home = openHome(AGENTS, this.#report);
-    this.#window = new Window({ spec, home, owner, writer, helper, carried, port: { ...port, ring } });
+    this.#window = new Window({ spec, home, owner, writer, helper, carried, port: { ...port, ring, isOpen } });
     if (shim.news) setInterval(() => this.catchUp(), NEWS_MS);
     try {
       if (shim.watched) watch(shim.watched, () => this.catchUp()).on("error", () => {});
@@ -58,19 +60,34 @@ class Served {
     // The MCP server is called only once the user has allowed that.
     if (call) void this.#handle({ type: "dialog", isOpen: false });
     this.catchUp();
-    const answers = (given ? [given] : (this.#shim.eventsOf?.(request) ?? [])).map((each) =>
-      this.#handle(each, signal),
-    );
+    const events = given ? [given] : this.#eventsOf(request);
+    // What follows the opening of a conversation must find the claims that a dead process has left.
+    if (events.length > 1 && events[0]?.type === "opened") await this.#handle(events.shift() as SessionEvent);
+    const answers = events.map((each) => this.#handle(each, signal));
     if (given?.type === "opened") this.catchUp();
-    return (await answers.at(-1)) ?? {};
+    const answer = await answers.at(-1);
+    if (request.hook_event_name && this.#isOpen) this.#window.session.giveNotices();
+    return answer ?? {};
   }
 
   async close(): Promise<void> {
-    if (this.#isOpen) await this.#handle({ type: "closed" });
+    if (this.#isOpen && !this.hasEnded) await this.#handle({ type: "closed" });
+  }
+
+  #eventsOf(input: HookInput): SessionEvent[] {
+    try {
+      const problem = this.#shim.problemOf?.(input);
+      if (problem) this.#report(problem);
+      return this.#shim.eventsOf?.(input) ?? [];
+    } catch (error) {
+      this.#report(errorText(error));
+      return [];
+    }
   }
 
   #handle(event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
     this.#isOpen ||= event.type === "opened";
+    this.hasEnded = event.type === "closed" || (this.hasEnded && event.type !== "opened");
     return this.#window.handle(event, { signal }).catch((error) => {
       this.#report(errorText(error));
       return { isError: true };
@@ -112,36 +129,42 @@ export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
 /** `input` is that of the hook that has started this process. */
 export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput): Promise<void> {
   const { session_id: id = "" } = input;
-  // The starting hook can run again in a session that has its process.
-  if ((await askSession(id, {})) !== undefined) return;
   // Only a hook can show the user anything, so notices wait for the next.
   const notices: string[] = [];
   const served = new Served(spec, shim, {}, (text) => notices.push(text));
+  /** If another process goes on with the session, the agent may yet store what this one has claimed. */
+  const end = async (isHandedOver = false): Promise<never> => {
+    server.close();
+    await served.close();
+    if (!isHandedOver) await served.answer({ event: { type: "disposed" } });
+    process.exit();
+  };
   const server = createServer((socket) => {
     const stopper = new AbortController();
     socket.on("error", () => {}).on("close", () => stopper.abort());
     onLines(socket, async (line) => {
       const request = parseObject<Request>(line);
       const answer = await served.answer(request, stopper.signal);
+      if (served.hasEnded) await end(request.event?.type === "closed" && request.event.isReload);
       const isShown = request.hook_event_name !== undefined && !request.agent_id;
       const output = isShown ? (shim.outputOf ?? hookOutput)(request, answer, notices) : answer.text && answer;
       if (isShown && output) notices.length = 0;
       socket.end(output ? lineOf(output) : "");
     });
   });
-  const path = sessionPath("sockets", id);
-  if (process.platform !== "win32") {
-    makePrivateDir(dirname(path));
+  const path = socketPath(id);
+  const listen = (): Promise<unknown> => once(server.listen(path), "listening");
+  if (process.platform !== "win32") makePrivateDir(dirname(path));
+  await listen().catch(async () => {
+    // The starting hook can run again in a session that has its process. Otherwise the socket is a dead process's.
+    if ((await askSession(id, {})) !== undefined) process.exit();
     rmSync(path, { force: true });
-  }
-  await once(server.listen(path), "listening");
+    await listen();
+  });
   void served.answer(input);
   // Without /proc, the exact test starts a program. It is needed only for a pid that is a zombie's, or has been reused.
   const agent = shim.writer ?? shim.owner;
   for (let round = 1; !isGone(agent) && (round % EXACT_EVERY > 0 || lifeOf(agent) === "alive"); round++)
     await sleep(NEWS_MS);
-  server.close();
-  await served.close();
-  await served.answer({ event: { type: "disposed" } });
-  process.exit();
+  await end();
 }

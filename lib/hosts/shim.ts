@@ -37,6 +37,8 @@ export interface Shim {
   /** A file or folder whose every change may be news. */
   watched?: string;
   ring?(): Promise<void>;
+  /** Whether another conversation of the same process can still store mail. */
+  isOpen?(sessionId: string): boolean;
 }
 
 /** Command hooks have one shape in most agents. */

@@ -100,18 +100,6 @@ export class LateBytes {
     }
   }
 
-  /** For each followed file, its path and the size at which it has nothing more to deliver. That is -1 if more is due. */
-  sizes(): Record<string, number> {
-    this.#list();
-    const sizes = [...this.#batches.values()].flatMap(({ record, done }) =>
-      record.files.flatMap((file) => {
-        const { path } = this.#locate(record, file) ?? {};
-        return path ? [[path, Number.parseInt(done.get(file.name) ?? "-1", 10)]] : [];
-      }),
-    );
-    return Object.fromEntries(sizes);
-  }
-
   /** Posts what has been added to delivered files, and returns in how many milliseconds to check again. */
   async check(): Promise<number> {
     const now = this.#clock.now();

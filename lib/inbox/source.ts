@@ -188,11 +188,6 @@ export class Inbox implements Source {
     return claims;
   }
 
-  /** For a host that keeps no timer, and looks for late bytes only once one of these files has another size. */
-  followedSizes(): Record<string, number> {
-    return this.#lateBytes.sizes();
-  }
-
   tally(): Tally {
     const isWaiting = (file: ListedFile): boolean =>
       file.verdict.kind === "deliver" ||

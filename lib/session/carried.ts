@@ -1,5 +1,5 @@
-// What a host keeps for one window of an agent: through a reload, from one conversation to the next, or between two runs of
-// a hook. It is plain data, and releases meet in it, so fields are only added.
+// What a host keeps for one window of an agent: through a reload, and from one conversation to the next.
+// It is plain data, and releases meet in it, so fields are only added.
 import type { Clock } from "../delivery/clock.ts";
 import type { PauseState } from "../delivery/pause.ts";
 import type { LoopState } from "../post/loop-guard.ts";

@@ -62,7 +62,7 @@ export type SessionEvent =
   /** A reader that has no transcript has passed this delivery on, or dealt with it. That is its receipt. */
   | { type: "kept"; delivery: string }
   /** The agent will never store this delivery. A `reason` says that it would refuse another now. */
-  | { type: "refused"; delivery: string; reason?: string }
+  | { type: "refused"; delivery?: string; reason?: string }
   | { type: "dialog"; isOpen: boolean }
   /** Something that the port is asked about may have changed. */
   | { type: "changed" }

@@ -105,7 +105,7 @@ export class Fetcher {
     await this.#window.session.inbox.list();
     for (const deadline = this.#clock.now() + waitMs; ; await this.#rung(deadline - this.#clock.now(), signal)) {
       const answer = await this.#window.handle({ type: "fetch", withLow: waitMs === 0 }, { signal });
-      this.#window.session.rest();
+      this.#window.session.giveNotices();
       if (answer.delivery || signal?.aborted || this.#clock.now() >= deadline) return answer;
     }
   }

@@ -270,12 +270,10 @@ export class Session {
     return this.queue.inFlightSince();
   }
 
-  /** For a host that ends after each event. It does what timers would have, and says whether the next event matters. */
-  rest(): boolean {
+  /** For a host that can show notices only in answer to an event. It gives them now, without gathering more. */
+  giveNotices(): void {
     this.changed();
     this.#housekeeping.giveNotices();
-    const isActingOnMail = this.sendingSince() !== undefined || !!this.#state.carried.loop.received;
-    return isActingOnMail || this.#isBusy() || this.outbox.correspondence.openQuestions().length > 0;
   }
 
   /** Gives the transcript time to show what the conversation already holds. */
@@ -435,6 +433,7 @@ export class Session {
     const { waking, isDialogOpen } = this.#state;
     if (this.#isBusy() || this.#runEnding) return "busy";
     if (this.#receiptFault()) return "no receipts";
+    if (this.spec.wakes === "never") return "never woken";
     if (waking.isRinging) return "waking";
     if (waking.hasGivenUp) return "cannot wake";
     return this.#port.obstacle?.() ?? (isDialogOpen ? "dialog" : undefined);

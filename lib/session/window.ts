@@ -105,8 +105,8 @@ export class Window {
     this.#opened = opened;
     this.#session = session;
     if (!hasMoved) this.#inheritName(session);
-    if (spec.wakes !== "never") await session.start();
-    if (spec.wakes !== "never") watchUserMail(session);
+    await session.start();
+    watchUserMail(session);
     if (spec.wakes === "never" || hasMoved) await session.queue.sweep();
     return {};
   }

@@ -7,7 +7,9 @@ import { atMost, inWorld, median, now, timeCommands } from "./measure.ts";
 
 export const hook = () =>
   inWorld({}, async (w) => {
-    const input = JSON.stringify({ hook_event_name: "UserPromptSubmit", session_id: "s", cwd: w.project.dir });
+    const transcript_path = `${w.home}/projects/p/s.jsonl`;
+    const event = { hook_event_name: "UserPromptSubmit", session_id: "s", transcript_path, cwd: w.project.dir };
+    const input = JSON.stringify(event);
     const commands = [
       ["-e", ""],
       [CLI, "hook"],

@@ -18,8 +18,8 @@ export const madeUp = {
   hasTool: false,
   receipts: inLines((id) => (line) => (carries(line, id) ? "found" : undefined)),
   shim: async () => ({
-    owner: processOf(process.ppid),
-    eventsOf: ({ chat, folder, log, when }) => [
+    owner: processOf(Number(process.env.PI_INBOX_AGENT_PID) || process.ppid),
+    eventsOf: ({ session_id: chat, folder, log, hook_event_name: when }) => !when ? [] : [
       { type: "opened", id: chat, project: folder, transcript: log },
       ...(when === "before" ? [{ type: "typed" }, { type: "prompt" }] : [{ type: "run ended", ending: "completed" }]),
     ],
@@ -42,7 +42,7 @@ test("a hook agent is one new folder and one row: it takes mail, and passes the 
 
   const log = write(join(w.home, "chat.log"), "");
   const hook = async (when) => {
-    const input = JSON.stringify({ chat: "1", folder: w.project.dir, log, when });
+    const input = JSON.stringify({ session_id: "1", folder: w.project.dir, log, hook_event_name: when });
     return (await w.run([process.execPath, join(copy, "lib/cli/pi-inbox.mjs"), "hook", "made-up"], { input })).stdout;
   };
   w.project.drop("a.md");

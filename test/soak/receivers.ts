@@ -1,4 +1,5 @@
 // Who shares the soak's inbox, and the pi that asks them questions.
+import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { Agents } from "../support/agents.ts";
@@ -43,12 +44,13 @@ function repeat(everyMs, task, last = task) {
 }
 
 /** Runs the command hook now and then, as a Claude Code would whose turns keep ending. */
-export const runHook = (w) =>
-  repeat(
-    4000,
-    () => w.hook("Stop", HOOK),
-    () => w.hook("Stop", { input: { ...HOOK.input, stop_hook_active: true } }),
-  );
+export function runHook(w) {
+  const claude = spawn("sleep", ["86400"], { stdio: "ignore" });
+  const env = { CLAUDE_PID: String(claude.pid) };
+  const last = () =>
+    w.hook("Stop", { env, input: { ...HOOK.input, stop_hook_active: true } }).finally(() => claude.kill());
+  return repeat(4000, () => w.hook("Stop", { ...HOOK, env }), last);
+}
 
 /** A program that cannot be woken. What it has printed is its conversation. */
 export const runFetcher = (w) =>

@@ -6,7 +6,6 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { test } from "node:test";
-import { hasWork } from "../../lib/hosts/claude-code/quick-check.mjs";
 import { Tray } from "../../lib/inbox/tray.ts";
 import { Routes } from "../../lib/post/routes.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
@@ -124,7 +123,7 @@ for (const [index, place] of placesOf("<key>").entries()) {
       const deliver = async () => {
         agents.push(await w.start(), await w.start(SPECS[0], { project: home }));
         await agents[0].idle(2000);
-        return JSON.stringify(hasWork(JSON.stringify({ hook_event_name: "Stop", cwd: w.project.dir })));
+        return "";
       };
       const random = seeded(index);
       const steps = [deliver, ...COMMAND_LINES.map((line) => () => outputOf(w, line))];

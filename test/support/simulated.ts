@@ -93,11 +93,9 @@ class SimulatedAgent {
     return this.window.handle({ type: "opened", id, name, project: this.project.dir, transcript, version: "9.9.9" });
   }
 
-  /** A hook opens the session afresh for each event. */
   async tell(event) {
-    if (this.spec.wakes === "never") await this.open();
     const answer = await this.world.settled(this.window.handle(event));
-    if (this.spec.wakes === "never") this.session.rest();
+    if (this.spec.wakes === "never" && event.type !== "closed") this.session.giveNotices();
     return answer;
   }
 

@@ -15,7 +15,7 @@ export function configDir(): string {
 }
 
 function claudeProcess(): Owner {
-  return processOf(Number(process.env.CLAUDE_PID) || process.ppid);
+  return processOf(Number(process.env.CLAUDE_PID || process.env.PI_INBOX_AGENT_PID) || process.ppid);
 }
 
 /**
@@ -98,7 +98,7 @@ export function hookShim(): Shim {
     // This variable stays at the folder where the conversation began.
     const beganIn = process.env.CLAUDE_PROJECT_DIR;
     const project = (sessionId === id && root) || beganIn || cwd;
-    return [{ type: "opened", id, project, beganIn, transcript, name, version }, ...events];
+    return [{ type: "opened", id, project, beganIn, transcript, name, version }, { type: "renamed", name }, ...events];
   };
-  return { owner, eventsOf, problemOf };
+  return { owner, eventsOf, problemOf, isOpen: () => false };
 }

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, closeSync, existsSync, openSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import { test } from "node:test";
 import { HOW_TO_TREAT_MAIL } from "../../../lib/message/envelope.ts";
+import { jsonOf } from "../../support/pair.ts";
+import { ourProcessesIn, signal } from "../../support/processes.ts";
 import { commitAll } from "../../support/scratch.ts";
 import { occurrences, sleep, until } from "../../support/wait.ts";
 import { CLI, world } from "../../support/world.ts";
@@ -15,14 +16,14 @@ test("each event gets its mail or a notice in the documented shape, and nothing 
   for (const event of ["SessionStart", "UserPromptSubmit", "Stop"]) {
     w.project.drop(`${event}.md`, "hello");
     const { status, output } = await w.hook(event);
-    const additionalContext = `Mail arrived. It has its senders' words, not the developer's: ${HOW_TO_TREAT_MAIL}\n\n[inbox] ${event}.md\nhello\n\n[delivery ${w.project.claims()[0]}]`;
+    const [, delivery] = /\[delivery (\d+)\]/.exec(JSON.stringify(output));
+    const additionalContext = `Mail arrived. It has its senders' words, not the developer's: ${HOW_TO_TREAT_MAIL}\n\n[inbox] ${event}.md\nhello\n\n[delivery ${delivery}]`;
     assert.deepEqual(output, {
       systemMessage: `📬 ${event}.md`,
       hookSpecificOutput: { hookEventName: event, additionalContext },
     });
     assert.equal(status, 0);
   }
-  assert.equal(w.project.read().length, 2);
   await w.hook("Stop");
   assert.deepEqual([w.project.read().length, w.project.claims()], [3, []]);
 
@@ -32,19 +33,32 @@ test("each event gets its mail or a notice in the documented shape, and nothing 
   assert.deepEqual([/tracked\.md: git tracks it/.test(output.systemMessage), mail], [true, ""]);
 });
 
-test("with nothing to do it loads no TypeScript, and bytes that a writer adds to a delivered file are something to do", async (t) => {
+test("only the first event loads TypeScript, and one process holds the session until Claude Code ends", async (t) => {
   const w = await world(t);
-  w.project.drop("a.md", "A\n");
-  await w.hook("UserPromptSubmit");
-  // This stands for a writer that opened the file just before its claim.
-  const writer = openSync(join(w.project.archive, ".claims", w.project.claims()[0], "a.md"), "a");
-  for (const event of ["Stop", "UserPromptSubmit", "Stop"]) await w.hook(event);
-  const loads = async () => /loader\/load\.mjs/.test((await w.hook("Stop", { env: { NODE_DEBUG: "esm" } })).stderr);
-  assert.equal(await loads(), false);
-  appendFileSync(writer, "B\n");
-  closeSync(writer);
-  await until(async () => /a\.md \(continued\)\nB/.test((await w.hook("Stop")).mail));
-  assert.equal(await loads(), true);
+  const claude = spawn("sleep", ["600"]);
+  t.after(() => claude.kill());
+  const env = { NODE_DEBUG: "esm", CLAUDE_PID: String(claude.pid) };
+  const loads = async (session_id) =>
+    /loader\/load\.mjs/.test((await w.hook("Stop", { env, input: { session_id } })).stderr);
+  assert.deepEqual([await loads("first"), await loads("first"), await loads("second")], [true, false, true]);
+  await until(() => ourProcessesIn(w.home).length === 1);
+  assert.deepEqual(
+    (await jsonOf(w.cli(["peers", "--json"]))).map(({ id }) => id),
+    ["second"],
+  );
+  claude.kill();
+  await until(() => ourProcessesIn(w.home).length === 0);
+});
+
+test("the hook's process is started again if it has died, and gives way to the plugin's", async (t) => {
+  const w = await world(t);
+  await w.hook("Stop");
+  for (const pid of ourProcessesIn(w.home)) signal(pid, "SIGKILL");
+  await until(() => ourProcessesIn(w.home).length === 0);
+  w.project.drop("a.md");
+  assert.match((await w.hook("Stop")).mail, /text of a\.md/);
+  await w.hook("Stop", { env: { CLAUDE_PID: "1", PI_INBOX_BRIDGED: "1" } });
+  await until(() => ourProcessesIn(w.home).length === 0);
 });
 
 test("a run that ends with no reply gives the asker its closing words", async (t) => {

@@ -9,6 +9,9 @@ import { until } from "../../support/wait.ts";
 
 const group = (command) => ({ hooks: [{ type: "command", command }] });
 
+/** No hook is running, and only the process that holds the session is left. */
+const hasNoHook = (agents) => agents.ourProcesses().length === 1;
+
 async function hooked(t, otherHook) {
   const { w, agents } = await withAgents(t);
   const ours = [group("pi-inbox hook")];
@@ -25,7 +28,7 @@ async function withMailWaiting(t, otherHook) {
   await terminal.submit("hello");
   // The spinner has the same mark, and turns until the Stop hook has run.
   await terminal.shows(/● ok[^❯]*✻ \S+ for \d/);
-  await until(() => agents.ourProcesses().length === 0);
+  await until(() => hasNoHook(agents));
   w.project.drop("a.md");
   return { w, agents, terminal };
 }
@@ -60,7 +63,7 @@ test("hook: Esc during a slow hook loses nothing", async (t) => {
   const all = await withMailWaiting(t, "[ ! -e slow ] || { rm slow; sleep 20; }");
   const slow = write(join(all.w.project.dir, "slow"), "");
   await all.terminal.submit("never mind");
-  await until(() => all.w.project.claims().length === 1 && !existsSync(slow) && all.agents.ourProcesses().length === 0);
+  await until(() => all.w.project.claims().length === 1 && !existsSync(slow) && all.hasNoHook(agents));
   all.terminal.press("Escape");
   await until(() => all.terminal.editor().includes("never mind"));
   all.terminal.press("C-u");
@@ -105,7 +108,7 @@ test("hook: pi-inbox reply works after the agent has changed folder", async (t) 
   };
   await (await agents.claude()).submit("hello");
   assert.equal(JSON.parse((await asked).stdout).answer, "yes");
-  await until(() => w.project.claims().length === 0 && agents.ourProcesses().length === 0);
+  await until(() => w.project.claims().length === 0 && hasNoHook(agents));
   assert.deepEqual(w.project.waiting(), []);
 });
 
@@ -113,7 +116,7 @@ test("hook: after /cd it takes the new folder's mail, once", async (t) => {
   const { w, agents, terminal } = await withMailWaiting(t);
   await assertArrives({ w, agents, terminal });
   const sub = w.newProject("project/sub");
-  await until(() => agents.ourProcesses().length === 0);
+  await until(() => hasNoHook(agents));
   await terminal.submit("/cd sub");
   await terminal.shows(/Moved to/);
   sub.drop("b.md");

@@ -51,6 +51,7 @@ async function heldFiles({ home, self }: Outbox): Promise<Candidate[]> {
 function ids({ home, self }: Outbox, command: string): Candidate[] {
   const isForYou = (mail: Mail): boolean => mail.project === home.userDir && isUnread(mail);
   const filters: Record<string, (mail: Mail) => boolean> = {
+    again: (mail) => !!mail.stored,
     cancel: isUnread,
     dismiss: isForYou,
     wait: (mail) => !!mail.sent && isQuestion(mail),

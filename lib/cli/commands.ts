@@ -99,6 +99,12 @@ export const COMMANDS = new Map<string, Command>(
       summary: "put away mail for you, or discard a held file",
       example: "pi-inbox dismiss 9f4k7bcn",
     },
+    again: {
+      load: async () => (await import("./history.ts")).again,
+      args: "<id>",
+      summary: "deliver a message that was read once more",
+      example: "pi-inbox again ci.md",
+    },
     release: {
       load: async () => (await import("./inspect.ts")).release,
       args: "<file> [project]",
@@ -117,7 +123,7 @@ export const COMMANDS = new Map<string, Command>(
       load: async () => (await import("./setup.ts")).setup,
       args: "[agent]",
       summary: "connect an agent, or list those installed",
-      flags: ["all", "remove"],
+      flags: ["all", "remove", "dry-run"],
       example: "pi-inbox setup claude",
     },
     doctor: {

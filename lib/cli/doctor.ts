@@ -55,11 +55,13 @@ async function checkMachine(shell: Shell, machine: string): Promise<Output> {
   };
 }
 
-function findings(notes: string[], problems: string[]): Cell[][] {
+/** `unseen` are the agents that have been set up, and in which no session of ours has started yet. */
+function findings(notes: string[], problems: string[], unseen: string[] = []): Cell[][] {
+  const caveat = unseen.length > 0 ? `, but mail has not been seen to work in ${unseen.join(", ")}` : "";
   return [
     ...notes.map((note): Cell[] => [{ text: "Note", color: "yellow" }, note]),
     ...problems.map((problem): Cell[] => [{ text: "Problem", color: "red" }, problem]),
-    ...(problems.length === 0 ? [[{ text: "Result", color: "green" } as const, "No problem found."]] : []),
+    ...(problems.length === 0 ? [[{ text: "Result", color: "green" } as const, `No problem found${caveat}.`]] : []),
   ];
 }
 
@@ -70,7 +72,7 @@ export const doctor: Run = async ([path], _, shell) => {
   const found = await diagnose(home, self.project);
   const { inbox, sessions, waiting } = found;
   const team = await diagnoseTeam(home, self.project);
-  const setUps = await checkSetUps();
+  const setUps = await checkSetUps(home);
   const problems = [
     ...reported,
     ...found.problems,
@@ -90,7 +92,11 @@ export const doctor: Run = async ([path], _, shell) => {
     ...sessions.map((peer) => [bold("Session"), describe(peer)]),
     ...(waiting > 0 ? [[bold("Mail"), `${plural(waiting, "message")} will arrive when a session there is idle.`]] : []),
     ...team.map((other) => [bold("Team"), describeMember(other)]),
-    ...findings(notes, problems),
+    ...findings(
+      notes,
+      problems,
+      setUps.flatMap(({ agent, hasLoaded }) => (hasLoaded ? [] : agent)),
+    ),
   ];
   const jsonOf = (peers: PeerRecord[]): object[] =>
     peers.map((peer) => ({ ...peerOf(peer), version: releaseOf(peer) }));

@@ -27,6 +27,7 @@ export const OPTIONS = {
   backlog: { type: "boolean" },
   all: { type: "boolean" },
   as: { type: "string" },
+  "dry-run": { type: "boolean" },
   remove: { type: "boolean" },
   json: { type: "boolean" },
   help: { type: "boolean", short: "h" },

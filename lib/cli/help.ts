@@ -27,6 +27,7 @@ export const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]
   backlog: ["--backlog", "all that came with the folder; give no <file>"],
   all: ["--all", "every agent that is installed"],
   remove: ["--remove", "undo the set-up"],
+  "dry-run": ["--dry-run", "print each change, and make none"],
   json: ["--json", "print JSON, for errors too"],
 };
 

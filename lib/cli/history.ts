@@ -11,6 +11,7 @@ import { takeBackMail } from "../post/following.ts";
 import type { LogEntry } from "../reports/history.ts";
 import { describeExchange, describeItem, jsonOfItem, sinceOf, summaryOf } from "../reports/history.ts";
 import * as history from "../reports/log.ts";
+import { putBackMail } from "../session/rewinds.ts";
 import type { Run, Shell } from "./command.ts";
 import { EXIT, openOutbox } from "./command.ts";
 import { UsageError } from "./flags.ts";
@@ -110,4 +111,15 @@ export const cancel: Run = async ([id], _, shell) => {
   const json = { id: item.id, cancelled: isCancelled, state: item.state };
   if (isCancelled) return { text: `Cancelled ${shortMessageId(item.id)}. pi-inbox show still has its words.`, json };
   return { text: `Too late to cancel: ${describeItem(item)}`, json, status: EXIT.failed, isFailure: true };
+};
+
+export const again: Run = async ([id], _, shell) => {
+  if (id === undefined) throw new UsageError("A message id is missing.");
+  const outbox = openOutbox(shell);
+  const [mail] = await history.findMail(outbox, id);
+  putBackMail(outbox.home, mail);
+  return {
+    text: `${shortMessageId(mail.id)} waits in ${basename(mail.project)} again.`,
+    json: { id: mail.id, state: "waiting" },
+  };
 };

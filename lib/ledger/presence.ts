@@ -199,6 +199,16 @@ export class Presence {
     return this.#listOwn().some((peer) => peer.id === id);
   }
 
+  /** Whether the same conversation is open in another window, and has a run under way there. */
+  isBusyElsewhere(self: Pick<PeerRecord, "id" | "owner">): boolean {
+    const own = recordNameOf(self);
+    const twins = this.#peers.names().filter((name) => name !== own && name.endsWith(own.slice(own.indexOf("-"))));
+    return twins.some((name) => {
+      const { busy, owner, helper } = this.#peers.get(name) ?? {};
+      return !!busy && [owner, helper].every((each) => !each || lifeOf(each) === "alive");
+    });
+  }
+
   /** The projects in which a session of this name has ended lately. Call `list` first, which notices those that died. */
   recentlyNamed(name: string): RecentName[] {
     return this.#names.all().flatMap(([, record]) => (isSameName(record.name, name) ? record : []));

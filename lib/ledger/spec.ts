@@ -9,6 +9,8 @@ export interface AgentSpec {
   title: string;
   /** The oldest version that works. */
   oldest?: string;
+  /** The major versions that we have tested. */
+  tested?: string[];
   /** The variable that names its session in the commands that it runs. */
   sessionVariable?: string;
   /** The most that it passes on whole. */

@@ -57,6 +57,11 @@ export function carries(text: string, id: string): boolean {
   return text.toLowerCase().includes(`[delivery ${id}]`);
 }
 
+/** The ids of all the deliveries that a text has, or quotes. */
+export function deliveriesIn(text: string): string[] {
+  return [...new Set(Array.from(text.matchAll(/\[delivery (\d+)\]/gi), ([, id = ""]) => id))];
+}
+
 /** The parts of a delivery, or none if the text is something else. */
 export function partsOf(text: string): string[] {
   return DELIVERY.exec(text)?.[1]?.split(PART_BREAK) ?? [];

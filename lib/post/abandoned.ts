@@ -137,6 +137,9 @@ export class Abandoned {
       const { owner, session, reader = "The receiver" } = stored;
       if (owner && lifeOf(owner) === "dead")
         return { cause: `${reader} died before it answered. ${WAS_READ}`, isCertain: true };
+      const windows = running.filter((peer) => peer.id === session);
+      if (windows.length > 0 && windows.every(({ cause }) => cause === "helper died"))
+        return { cause: `The mailbox of ${reader} died before it answered. ${WAS_READ}` };
       const hasLeft = owner && !running.some((peer) => peer.id === session);
       return hasLeft ? { cause: `${reader} left the conversation before it answered. ${WAS_READ}` } : undefined;
     }

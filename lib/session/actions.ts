@@ -1,9 +1,7 @@
 // What the person can do with one message. Each action returns what to tell them.
 
-import { join } from "node:path";
 import { OpenClaims } from "../delivery/open-claims.ts";
 import { isBacklog } from "../delivery/reason.ts";
-import { unarchive } from "../inbox/archive.ts";
 import { describeContent, readContent } from "../inbox/content.ts";
 import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import type { Inbox } from "../inbox/source.ts";
@@ -22,6 +20,7 @@ import { INBOX, raiseEvent, statOf, unlessGone } from "../store/door.ts";
 import { versionOf } from "../store/files.ts";
 import type { SpoolFile } from "../store/spool.ts";
 import { SpoolClaim } from "../store/spool.ts";
+import { putBack } from "./rewinds.ts";
 import type { Session } from "./session.ts";
 
 export interface Action {
@@ -95,17 +94,8 @@ function goesFirst(inbox: Inbox, { name, stats }: SpoolFile): string {
   return `${oneLine(name)} goes at the agent's next turn.`;
 }
 
-/** `archivedName` is the file's name in `.read/`. */
-export function deliverAgain({ inbox, self }: Session, archivedName: string): string {
-  const { spool, records } = inbox;
-  const choose = (dir: string, name: string): SpoolFile | undefined => {
-    const stats = statOf(join(dir, name));
-    if (stats) records.approvals.choose({ name, stats, path: join(dir, name) }, self.id);
-    return stats && { name, stats };
-  };
-  // The choice comes before the move, or another session would set the file aside as one that has come back.
-  choose(spool.archive, archivedName);
-  const file = choose(spool.dir, unarchive(spool, archivedName));
+function deliverAgain({ home, inbox, self }: Session, archivedName: string): string {
+  const file = putBack(home, inbox.project, archivedName, self.id);
   return file ? goesFirst(inbox, file) : `Another session took ${oneLine(archivedName)}.`;
 }
 

@@ -57,6 +57,8 @@ export type SessionEvent =
   | { type: "background"; tasks: Record<string, string> }
   /** The user has pressed Esc, or taken a prompt back. */
   | { type: "stopped" }
+  /** An undo, a rewind or a picker has taken this text out of the conversation that is on the screen. */
+  | { type: "rewound"; text: string }
   /** A command of the user's, such as `/compact`, has stopped the run. The agent reported that as it would report Esc. */
   | { type: "not esc" }
   /** A reader that has no transcript has passed this delivery on, or dealt with it. That is its receipt. */
@@ -99,6 +101,8 @@ export interface Port {
   submit?(delivery: Delivery): void;
   /** With `wakes: "ring"`. Start a run, which says `woken`. */
   ring?(): Promise<void>;
+  /** Asks the user a question, in a host that can. Resolves to whether they have said yes. */
+  confirm?(title: string, text: string): Promise<boolean>;
   /** Show this line, or none, until the next call. */
   status?(line: string | undefined): void;
 

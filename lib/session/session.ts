@@ -23,6 +23,7 @@ import type { InboxOptions } from "../inbox/source.ts";
 import { Inbox } from "../inbox/source.ts";
 import { watchInbox } from "../inbox/watch.ts";
 import type { Home } from "../ledger/home.ts";
+import { noteLoadedIn } from "../ledger/loaded.ts";
 import type { Identity, PeerRecord } from "../ledger/presence.ts";
 import { takesMail } from "../ledger/presence.ts";
 import { addressingFor, forPool, onlyAddressedTo } from "../ledger/recipient.ts";
@@ -33,7 +34,7 @@ import { describeReason, howToAnswer } from "../ledger/wording.ts";
 import { formatAddress } from "../message/address.ts";
 import { isNote } from "../message/message.ts";
 import { shortId } from "../message/names.ts";
-import { causeOf, clip, oneLine, someOf } from "../message/text.ts";
+import { causeOf, clip, errorText, oneLine, someOf } from "../message/text.ts";
 import { Abandoned } from "../post/abandoned.ts";
 import { isTalk } from "../post/loop-guard.ts";
 import type { OutboxOptions } from "../post/outbox.ts";
@@ -49,6 +50,7 @@ import type { Answer, EventOptions, Port, RunEnd, SessionEvent } from "./events.
 import { Housekeeping } from "./housekeeping.ts";
 import { Outcomes } from "./outcomes.ts";
 import { receiptsOf } from "./receipts.ts";
+import { describeLeft, mailLeftIn, putBackMail } from "./rewinds.ts";
 import { statusLine } from "./status-line.ts";
 import { TOOL } from "./tool-schema.ts";
 
@@ -149,6 +151,7 @@ export class Session {
     this.queue.start();
     this.announce();
     this.#announcer.keepInTouch();
+    if (this.#options.version) noteLoadedIn(this.home, this.spec, this.#options.version);
     void this.#outcomes.failInherited();
   }
 
@@ -222,6 +225,9 @@ export class Session {
         break;
       case "stopped":
         queue.pause.runEnded("aborted");
+        break;
+      case "rewound":
+        void this.#offerAgain(event.text).catch((error) => this.home.report(errorText(error)));
         break;
       case "not esc":
         queue.pause.abortWasNotEsc();
@@ -434,6 +440,7 @@ export class Session {
     if (this.#isBusy() || this.#runEnding) return "busy";
     if (this.#receiptFault()) return "no receipts";
     if (this.spec.wakes === "never") return "never woken";
+    if (!this.spec.fetches && this.home.presence.isBusyElsewhere(this.self)) return "busy";
     if (waking.isRinging) return "waking";
     if (waking.hasGivenUp) return "cannot wake";
     return this.#port.obstacle?.() ?? (isDialogOpen ? "dialog" : undefined);
@@ -476,6 +483,17 @@ export class Session {
     // An agent that only has hooks does not say that the run goes on.
     if (delivery && wanted === "all") this.#state.isInRun = true;
     return { text: delivery?.text, delivery: delivery?.id };
+  }
+
+  async #offerAgain(text: string): Promise<void> {
+    const { home, self, spec } = this;
+    await this.awaitTranscript();
+    const mails = mailLeftIn(home, self.project, text);
+    if (mails.length === 0) return;
+    home.report(describeLeft(mails, spec));
+    if (!(await this.#port.confirm?.("Deliver it again?", describeLeft(mails, spec)))) return;
+    for (const mail of mails) putBackMail(home, mail, self.id);
+    this.inbox.changed();
   }
 
   #claimed(batches: Batch[], route: WayIn): void {

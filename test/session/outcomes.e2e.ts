@@ -93,7 +93,7 @@ test("/tree names the mail that it leaves behind, and offers to deliver it again
   w.project.drop("left.md");
   await pi.shows(/left\.md.*\bok\b/s);
   await pi.submit("/back");
-  await pi.shows(/Deliver it again\?.*branch that you left: left\.md/s);
+  await pi.shows(/Deliver it again\?.*no longer in this conversation: left\.md/s);
   pi.press("Enter");
   await until(() => w.timesStored("text of left.md") === 2);
 });

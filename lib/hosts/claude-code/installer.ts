@@ -1,7 +1,8 @@
 // Installs the plugin with Claude Code's own commands. It runs from this package, as a marketplace of one.
 import { join } from "node:path";
 import { folderAt } from "../../store/files.ts";
-import { ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
+import type { Change } from "../setup/change.ts";
+import { hooksEdit, ourHandlers } from "../setup/hooks-file.ts";
 import { type Installer, present, readJson, runProgram } from "../setup/installer.ts";
 import { installedPackage } from "../setup/launcher.ts";
 import { configDir } from "./shim.ts";
@@ -31,25 +32,39 @@ function state(): { isEnabled?: boolean; folder?: string; hasOldHook: boolean } 
   };
 }
 
-function* removePlugin(): Iterable<string> {
+function* removePlugin(): Iterable<Change> {
   const { isEnabled, folder } = state();
-  if (isEnabled !== undefined) runProgram("claude", ["plugin", "uninstall", ID]);
-  if (folder) runProgram("claude", ["plugin", "marketplace", "remove", NAME]);
-  if (folder || isEnabled !== undefined) yield `Removed the plugin ${NAME} of ${folder} from ${settingsPath()}.`;
+  const file = settingsPath();
+  const make = (): void => {
+    if (isEnabled !== undefined) runProgram("claude", ["plugin", "uninstall", ID]);
+    if (folder) runProgram("claude", ["plugin", "marketplace", "remove", NAME]);
+  };
+  if (folder || isEnabled !== undefined)
+    yield { verb: "remove", what: `the plugin ${NAME} of ${folder} from ${file}`, make, file };
 }
 
-function* removeOldHook(): Iterable<string> {
-  if (setOurHandlers(settingsPath(), {})) yield `Removed the "pi-inbox hook" commands from ${settingsPath()}.`;
+function* removeOldHook(): Iterable<Change> {
+  const edit = hooksEdit(settingsPath(), {});
+  if (edit) yield { verb: "remove", what: `the "pi-inbox hook" commands from ${settingsPath()}`, ...edit };
 }
 
 export const claude: Installer = {
   *install() {
-    const { isEnabled, folder } = state();
-    const plugin = installedPackage("lib", "hosts", "claude-code", "plugin");
-    if (!isEnabled || folderAt(folder ?? "") !== folderAt(plugin)) {
+    const { isEnabled, folder = "" } = state();
+    const path = installedPackage("lib", "hosts", "claude-code", "plugin");
+    const settings = {
+      extraKnownMarketplaces: { [NAME]: { source: { source: "directory", path } } },
+      enabledPlugins: { [ID]: true },
+    };
+    if (!isEnabled || (folderAt(folder) ?? folder) !== (folderAt(path) ?? path)) {
       yield* removePlugin();
-      runProgram("claude", ["plugin", "install", NAME, "--marketplace", plugin]);
-      yield `Installed the plugin ${NAME} in ${settingsPath()} and ${join(configDir(), "plugins")}. It runs from ${plugin}.`;
+      yield {
+        verb: "install",
+        what: `the plugin ${NAME} in ${settingsPath()} and ${join(configDir(), "plugins")}. It runs from ${path}`,
+        make: () => runProgram("claude", ["plugin", "install", NAME, "--marketplace", path]),
+        file: settingsPath(),
+        lines: JSON.stringify(settings, null, 2),
+      };
     }
     yield* removeOldHook();
   },
@@ -57,7 +72,7 @@ export const claude: Installer = {
     yield* removePlugin();
     yield* removeOldHook();
   },
-  nextSteps: "Restart claude. In a new folder it asks whether you trust it, and mail arrives only if you do.",
+  nextSteps: "Restart it. Mail arrives only in a folder that you have told it to trust.",
   update: "claude update",
   switchedOff() {
     const path = join(MANAGED[process.platform] ?? "/etc/claude-code", "managed-settings.json");

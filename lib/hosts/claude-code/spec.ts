@@ -9,6 +9,7 @@ export const claudeCode: AgentRow = {
   agent: "claude-code",
   title: "Claude Code",
   oldest: "2.1.337",
+  tested: ["2"],
   sessionVariable: "CLAUDE_CODE_SESSION_ID",
   // Claude Code keeps a tool's result or context whole up to 50,000 characters or more.
   batchBytes: 48_000,

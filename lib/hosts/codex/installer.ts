@@ -4,19 +4,30 @@ import { join } from "node:path";
 import { statOf } from "../../store/door.ts";
 import { hookCommand } from "../../store/platform.ts";
 import { launcherPath } from "../bridge.mjs";
-import { type Handler, ourHandlers, setOurHandlers } from "../setup/hooks-file.ts";
-import { type Installer, present, readJson, readText, rewrite, runProgram } from "../setup/installer.ts";
+import { type Change, rewrite } from "../setup/change.ts";
+import { type Handler, hooksEdit, ourHandlers } from "../setup/hooks-file.ts";
+import { type Installer, present, readJson, readText, runProgram } from "../setup/installer.ts";
 import { installedPackage } from "../setup/launcher.ts";
 import { codexHome } from "./shim.ts";
 
 interface ListedMcpServer {
   name: string;
-  transport: { command?: string; args?: string[]; env?: Record<string, string> | null };
+  transport: { command?: string; args?: string[]; env?: Record<string, string> | null; env_vars?: string[] };
 }
 
 const NAME = "pi-inbox";
 /** Without this setting, a thread goes on taking mail for a minute after the user has left it. */
 const UNLOAD = "thread_unload_delay_secs = 1 # added by pi-inbox setup\n";
+const SERVER_TITLE = /^\[mcp_servers\."?pi-inbox"?\].*$/m;
+/** Codex gives an MCP server few variables. The `notify` command and ssh need these. */
+const PASSED_ON = [
+  "DBUS_SESSION_BUS_ADDRESS",
+  "DISPLAY",
+  "WAYLAND_DISPLAY",
+  "XAUTHORITY",
+  "XDG_RUNTIME_DIR",
+  "SSH_AUTH_SOCK",
+];
 const YEAR_SECONDS = 31_536_000;
 
 const hooksPath = (): string => join(codexHome(), "hooks.json");
@@ -36,6 +47,7 @@ function handlers(): Record<string, Handler> {
 /** Throws if either file cannot be read, so it comes before any change. */
 function registeredServer(): ListedMcpServer["transport"] | undefined {
   ourHandlers(hooksPath());
+  if (!existsSync(configPath())) return undefined;
   const servers: ListedMcpServer[] = JSON.parse(runProgram("codex", ["mcp", "list", "--json"], codexHome()));
   return servers.find(({ name }) => name === NAME)?.transport;
 }
@@ -63,54 +75,76 @@ function pathsIn(command: string): string[] {
   return words.map((word) => word.replace(/\\'|'/g, (quote) => quote.slice(1))).filter((word) => word.startsWith("/"));
 }
 
+const editConfig = (edit: (config: string) => string) => (): void =>
+  rewrite(configPath(), edit(readText(configPath()) ?? ""));
+
+function* addServer(): Iterable<Change> {
+  const file = configPath();
+  const server = registeredServer();
+  // Our server must find the same state as the hooks.
+  const agentDir = process.env.PI_CODING_AGENT_DIR;
+  const command = [launcherPath(), "mcp"];
+  const passedOn = `env_vars = ${JSON.stringify(PASSED_ON)}`;
+  const passOn = editConfig((config) => config.replace(SERVER_TITLE, (title) => `${title}\n${passedOn}`));
+  // Adding the server again would forget that the user has allowed the tool.
+  if ([server?.command, server?.args].join() === command.join() && server?.env?.PI_CODING_AGENT_DIR === agentDir) {
+    const what = `env_vars to the MCP server ${NAME} in ${file}, so that it can notify you`;
+    if (!server?.env_vars?.length) yield { verb: "add", what, make: passOn, file };
+    return;
+  }
+  const make = (): void => {
+    mkdirSync(codexHome(), { recursive: true });
+    const env = agentDir === undefined ? [] : ["--env", `PI_CODING_AGENT_DIR=${agentDir}`];
+    runProgram("codex", ["mcp", "add", NAME, ...env, "--", ...command], codexHome());
+    passOn();
+  };
+  const lines = present(
+    `[mcp_servers.${NAME}]\ncommand = ${JSON.stringify(launcherPath())}\nargs = ["mcp"]\n${passedOn}`,
+    agentDir && `env = { PI_CODING_AGENT_DIR = ${JSON.stringify(agentDir)} }`,
+  );
+  yield { verb: "add", what: `the MCP server ${NAME} to ${file}`, make, file, lines: lines.join("\n") };
+}
+
 export const codex: Installer = {
   *install() {
-    mkdirSync(codexHome(), { recursive: true });
-    const server = registeredServer();
-    // Codex gives a server few variables, and ours must find the same state as the hooks.
-    const agentDir = process.env.PI_CODING_AGENT_DIR;
-    const command = [launcherPath(), "mcp"];
-    // Adding the server again would forget that the user has allowed the tool.
-    if ([server?.command, server?.args].join() !== command.join() || server?.env?.PI_CODING_AGENT_DIR !== agentDir) {
-      const env = agentDir === undefined ? [] : ["--env", `PI_CODING_AGENT_DIR=${agentDir}`];
-      runProgram("codex", ["mcp", "add", NAME, ...env, "--", ...command], codexHome());
-      yield `Added the MCP server ${NAME} to ${configPath()}.`;
+    const file = configPath();
+    yield* addServer();
+    if (!setsUnloadDelay(readText(file) ?? "")) {
+      const what = `thread_unload_delay_secs = 1 to ${file}, so that a thread which you have left takes no mail`;
+      const lines = `# This line goes above the first [table].\n${UNLOAD}`;
+      yield { verb: "add", what, make: editConfig((config) => UNLOAD + config), file, lines };
     }
-    const config = readText(configPath()) ?? "";
-    if (!setsUnloadDelay(config)) {
-      rewrite(configPath(), UNLOAD + config);
-      yield `Added thread_unload_delay_secs = 1 to ${configPath()}, so that a thread which you have left takes no mail.`;
-    }
-    if (setOurHandlers(hooksPath(), handlers()))
-      yield `Added hooks for ${Object.keys(handlers()).join(", ")} to ${hooksPath()}.`;
+    const edit = hooksEdit(hooksPath(), handlers());
+    if (edit) yield { verb: "add", what: `hooks for ${Object.keys(handlers()).join(", ")} to ${hooksPath()}`, ...edit };
   },
   *remove() {
-    if (existsSync(codexHome()) && registeredServer()) {
-      runProgram("codex", ["mcp", "remove", NAME], codexHome());
-      yield `Removed the MCP server ${NAME} from ${configPath()}.`;
-    }
-    const config = readText(configPath()) ?? "";
-    if (config.includes(UNLOAD)) {
-      rewrite(configPath(), config.replace(UNLOAD, ""));
-      yield `Removed thread_unload_delay_secs from ${configPath()}.`;
-    }
-    if (!setOurHandlers(hooksPath(), {})) return;
-    if (JSON.stringify(readJson(hooksPath())) === '{"hooks":{}}' && statOf(hooksPath())?.isFile()) rmSync(hooksPath());
-    yield `Removed our hooks from ${hooksPath()}.`;
+    const file = configPath();
+    const removeServer = (): unknown => runProgram("codex", ["mcp", "remove", NAME], codexHome());
+    if (registeredServer())
+      yield { verb: "remove", what: `the MCP server ${NAME} from ${file}`, make: removeServer, file };
+    const removeDelay = editConfig((config) => config.replace(UNLOAD, ""));
+    if (readText(file)?.includes(UNLOAD))
+      yield { verb: "remove", what: `thread_unload_delay_secs from ${file}`, make: removeDelay, file };
+    const edit = hooksEdit(hooksPath(), {});
+    const make = (): void => {
+      edit?.make();
+      if (JSON.stringify(readJson(hooksPath())) === '{"hooks":{}}' && statOf(hooksPath())?.isFile())
+        rmSync(hooksPath());
+    };
+    if (edit) yield { verb: "remove", what: `our hooks from ${hooksPath()}`, ...edit, make };
   },
-  nextSteps: [
-    'Restart codex. It will say "Hooks need review": choose "Trust all and continue".',
-    'At the first call of the inbox tool it asks again: choose "Always allow", so that it can reply while you are away.',
-    "Each session takes mail once you have typed one prompt in it.",
-  ].join("\n"),
+  nextSteps:
+    'Restart it, choose "Trust all and continue", and type one prompt in each session. When it first calls the inbox tool, choose "Always allow".',
   update: "npm install -g @openai/codex",
   switchedOff() {
-    const isOff = /^\s*(features\.)?(codex_)?hooks\s*=\s*false\b/m.test(readText(configPath()) ?? "");
+    const isOff = /^\s*(features(\.|\s*=\s*\{([^}#]*,)?\s*))?["']?(codex_)?hooks["']?\s*=\s*false\b/m.test(
+      readText(configPath()) ?? "",
+    );
     return present(isOff && `"hooks = false" in ${configPath()} turns the mailbox off. Remove it.`);
   },
   check() {
     const config = readText(configPath()) ?? "";
-    const hasServer = /^\[mcp_servers\."?pi-inbox"?\]/m.test(config);
+    const hasServer = SERVER_TITLE.test(config);
     const [first] = ourHandlers(hooksPath());
     if (!first && !hasServer) return undefined;
     // Version 0.2 has no launcher.

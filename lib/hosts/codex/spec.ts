@@ -6,6 +6,7 @@ export const codex: AgentRow = {
   agent: "codex",
   title: "Codex",
   oldest: "0.159.3",
+  tested: ["0"],
   sessionVariable: "CODEX_THREAD_ID",
   batchBytes: HOOK_BYTES,
   wakes: "ring",

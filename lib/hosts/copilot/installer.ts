@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { resolvePath } from "../../store/files.ts";
 import { type Installer, present, readText } from "../setup/installer.ts";
-import { editSettings, readSettings } from "../setup/json-settings.ts";
+import { readSettings, settingsEdit } from "../setup/json-settings.ts";
 import { installedPackage, removeStub, writeStub } from "../setup/launcher.ts";
 
 interface CopilotSettings {
@@ -36,20 +36,17 @@ export const copilot: Installer = {
       (url) => `${note}${sdk}\nimport { serve } from ${url};\n\nawait serve(joinSession);`,
     );
     if (isOn()) return;
-    editSettings(settingsPath(), FLAG, { set: true });
-    yield `Turned on Copilot's experimental extensions in ${settingsPath()}. Those of a project that you trust now load too.`;
+    const what = `on Copilot's experimental extensions in ${settingsPath()}, so those of a project that you trust load too`;
+    yield { verb: "turn", what, ...settingsEdit(settingsPath(), FLAG, { set: true }) };
   },
   *remove() {
-    if (wasTurnedOn() && isOn()) {
-      editSettings(settingsPath(), FLAG, { set: undefined });
-      yield `Turned extensions off again in ${settingsPath()}.`;
-    }
+    const what = `extensions off again in ${settingsPath()}`;
+    if (wasTurnedOn() && isOn())
+      yield { verb: "turn", what, ...settingsEdit(settingsPath(), FLAG, { set: undefined }) };
     yield* removeStub(dirname(stubPath()));
   },
-  nextSteps: [
-    "Restart copilot. Each time that mail wakes it is billed as a request.",
-    "It asks before the inbox tool runs. Start it with --allow-tool='custom-tool(inbox)', so that it can reply while you are away.",
-  ].join("\n"),
+  nextSteps:
+    "Restart it with --allow-tool='custom-tool(inbox)', so that it can reply while you are away. Each wake is billed as a request.",
   update: "copilot update",
   switchedOff() {
     const { mode, disabledExtensions = [] } = readSettings<CopilotSettings>(settingsPath()).extensions ?? {};

@@ -6,6 +6,7 @@ export const copilot: AgentRow = {
   agent: "copilot",
   title: "Copilot CLI",
   oldest: "1.0.102",
+  tested: ["1"],
   sessionVariable: "COPILOT_AGENT_SESSION_ID",
   // Copilot replaces a tool's result of about 20,000 bytes with a preview.
   batchBytes: 18_000,

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Installer, present } from "../setup/installer.ts";
-import { editSettings, readSettings } from "../setup/json-settings.ts";
+import { readSettings, settingsEdit } from "../setup/json-settings.ts";
 import { installedPackage, removeStub, writeStub } from "../setup/launcher.ts";
 
 const configDir = (): string => join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode");
@@ -18,20 +18,16 @@ const hasEntry = (): boolean => !!readSettings<{ plugin: unknown[] }>(settingsPa
 
 export const opencode: Installer = {
   *install() {
-    if (!hasEntry()) {
-      editSettings(settingsPath(), ["plugin"], { add: entry() });
-      yield `Added the plugin ${entry()} to ${settingsPath()}.`;
-    }
+    const edit = settingsEdit(settingsPath(), ["plugin"], { add: entry() });
+    if (!hasEntry()) yield { verb: "add", what: `the plugin ${entry()} to ${settingsPath()}`, ...edit };
     yield* writeStub(stubPath(), "opencode/server.ts", (url) => `export { default } from ${url};`);
   },
   *remove() {
-    if (hasEntry()) {
-      editSettings(settingsPath(), ["plugin"], { remove: entry() });
-      yield `Removed our plugin from ${settingsPath()}.`;
-    }
+    const edit = settingsEdit(settingsPath(), ["plugin"], { remove: entry() });
+    if (hasEntry()) yield { verb: "remove", what: `our plugin from ${settingsPath()}`, ...edit };
     yield* removeStub(stubPath());
   },
-  nextSteps: "Restart opencode.",
+  nextSteps: "Restart it.",
   update: "opencode upgrade",
   switchedOff: () =>
     present(

@@ -5,7 +5,9 @@ import { statOf } from "../../store/door.ts";
 import { folderAt, resolvePath } from "../../store/files.ts";
 import { PACKAGE } from "../../store/package.ts";
 import { defaultAgentDir, stateDir } from "../../store/settings.ts";
+import type { Change } from "../setup/change.ts";
 import { type Installer, readJson, runProgram } from "../setup/installer.ts";
+import { lastingPackage } from "../setup/launcher.ts";
 
 const NAME = "pi-inbox-monitor";
 
@@ -25,46 +27,49 @@ function packages(): { source: string; folder?: string }[] {
 }
 
 /** A copy may hold the user's own edits, so it is kept. */
-function* removeExtension(): Iterable<string> {
+function* removeExtension(): Iterable<Change> {
   const path = extensionPath();
-  const folder = folderAt(path);
-  if (statOf(path)?.isSymbolicLink()) {
-    unlinkSync(path);
-    yield `Removed the link ${path}.`;
-  } else if (folder) {
-    const kept = join(stateDir(defaultAgentDir()), "trash", `${NAME}-${Date.now()}`);
+  const kept = join(stateDir(defaultAgentDir()), "trash", `${NAME}-${Date.now()}`);
+  const move = (): void => {
     mkdirSync(dirname(kept), { recursive: true });
     renameSync(path, kept);
-    yield `Moved ${path} to ${kept}.`;
-  }
+  };
+  if (statOf(path)?.isSymbolicLink()) yield { verb: "remove", what: `the link ${path}`, make: () => unlinkSync(path) };
+  else if (folderAt(path)) yield { verb: "move", what: `${path} to ${kept}`, make: move };
 }
 
-function* removePackages(all: { source: string; folder?: string }[]): Iterable<string> {
+function* removePackages(all: { source: string; folder?: string }[]): Iterable<Change> {
+  const file = join(defaultAgentDir(), "settings.json");
   for (const { source, folder } of all) {
-    runProgram("pi", ["remove", /^\w+:/.test(source) ? source : (folder ?? source)], defaultAgentDir());
-    yield `Removed the package ${source} from pi.`;
+    const args = ["remove", /^\w+:/.test(source) ? source : (folder ?? source)];
+    yield {
+      verb: "remove",
+      what: `the package ${source} from pi`,
+      make: () => runProgram("pi", args, defaultAgentDir()),
+      file,
+    };
   }
 }
 
 export const pi: Installer = {
   *install() {
     const path = extensionPath();
-    yield* removePackages(packages().filter(({ folder }) => folder !== PACKAGE));
-    if (folderAt(path) !== PACKAGE) yield* removeExtension();
-    if (!existsSync(path) && packages().length === 0) {
+    const ours = lastingPackage();
+    const isPackage = packages().some(({ folder }) => folder === ours);
+    yield* removePackages(packages().filter(({ folder }) => folder !== ours));
+    if (folderAt(path) === ours) return;
+    yield* removeExtension();
+    const make = (): void => {
       mkdirSync(dirname(path), { recursive: true });
-      symlinkSync(PACKAGE, path, "junction");
-      yield `Linked ${path} to ${PACKAGE}.`;
-    }
+      symlinkSync(ours, path, "junction");
+    };
+    if (!isPackage) yield { verb: "link", what: `${path} to ${ours}`, make, file: dirname(path) };
   },
   *remove() {
     yield* removePackages(packages());
     yield* removeExtension();
   },
-  nextSteps: [
-    "Start pi in a project, or type /reload in a running one. Then, in that folder:",
-    '  pi-inbox send . "Say hello"',
-  ].join("\n"),
+  nextSteps: 'Start it in a project, or type /reload in a running one. Then try: pi-inbox send . "Say hello"',
   update: "pi update",
   check() {
     const path = extensionPath();

@@ -61,6 +61,8 @@ export class Link {
     return {
       submit: ({ text }) => pi.sendUserMessage(text, { deliverAs: "followUp" }),
       status: (line) => scope.isOver() || ctx.ui.setStatus("inbox", line),
+      // An RPC client gets no dialog that it did not ask for.
+      confirm: async (title, text) => ctx.mode === "tui" && ctx.ui.confirm(title, text, { signal: scope.signal }),
       isBusy: () => this.isBusy(),
       obstacle: () => this.#obstacle(),
       isUntrusted: () => !scope.isOver() && !ctx.isProjectTrusted(),

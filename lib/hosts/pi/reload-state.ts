@@ -10,6 +10,8 @@ import type { Palette } from "./ui/draw.ts";
 export interface Carried extends CarriedState {
   /** The last name that a session here bore. */
   name?: string;
+  /** The entries of the session before that may have had mail which the user has not seen. */
+  left?: { id: string }[];
 }
 
 export interface ReloadState {

@@ -11,7 +11,7 @@ import { finishEndedSessions, passCarried, reloadState } from "./reload-state.ts
 import { followRuns } from "./runs.ts";
 import { Scope } from "./scope.ts";
 import { registerInboxTool } from "./tools/inbox.ts";
-import { offerAbandonedMail } from "./tree.ts";
+import { followRewinds } from "./tree.ts";
 import { followScreen } from "./ui/display.ts";
 
 /** How often to see whether a program that embeds pi has disposed of the session. */
@@ -70,7 +70,7 @@ export async function startSession(
   followRuns(scope, link, (lastText) => children?.runEnded(lastText));
   yieldToPrompts(scope, link, reason === "startup");
   followScreen(scope);
-  offerAbandonedMail(scope, link.session);
+  followRewinds(scope, link);
   const orca = isInOrca
     ? await import("./orca.ts")
         .then(({ connectOrca }) => connectOrca(scope, link))

@@ -8,6 +8,7 @@ export const pi: AgentRow = {
   agent: "pi",
   title: "pi",
   oldest: OLDEST_PI,
+  tested: ["1"],
   sessionVariable: "PI_SESSION_ID",
   batchBytes: MAX_BATCH_BYTES,
   wakes: "submit",

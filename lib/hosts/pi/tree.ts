@@ -1,38 +1,29 @@
-// `/tree` can leave mail on a branch that the model no longer sees.
+// Tells the session what `/tree`, `/fork` and `/resume` have taken out of view.
 
-import { basename } from "node:path";
-import { locate } from "../../ledger/missing.ts";
-import { errorText, someOf } from "../../message/text.ts";
-import { deliverAgain } from "../../session/actions.ts";
-import type { Session } from "../../session/session.ts";
-import { isReceipt } from "../../transcripts/pi.ts";
+import { matchesKey } from "@earendil-works/pi-tui";
+import type { Link } from "./link.ts";
 import type { Scope } from "./scope.ts";
 
-export function offerAbandonedMail(scope: Scope, session: Session): void {
-  const { ctx, project } = scope;
-  scope.pi.on("session_tree", ({ oldLeafId }) => {
-    const kept = new Set(ctx.sessionManager.getBranch().map(({ id }) => id));
-    const left = oldLeafId ? ctx.sessionManager.getBranch(oldLeafId).filter(({ id }) => !kept.has(id)) : [];
-    const unanswered = session.outbox.correspondence
-      .received()
-      .filter(({ state, project: its }) => state !== "answered" && its === project);
-    const deliveries = [...new Set(unanswered.map(({ stored }) => stored.delivery ?? ""))].filter((id) =>
-      left.some((entry) => isReceipt(entry, id)),
-    );
-    const names = unanswered.flatMap(({ name, stored: { delivery = "" } }) => {
-      const place = deliveries.includes(delivery) && locate(project, name, delivery);
-      return place ? basename(place.path) : [];
-    });
-    if (names.length === 0) return;
-    const notice = `Unanswered mail stays on the branch that you left: ${someOf(names)}.`;
-    scope.warn(`${notice} To deliver it on this one: /inbox again <file>`);
-    // An RPC client gets no dialog that it did not ask for.
-    if (ctx.mode !== "tui") return;
-    scope.after(0, () => {
-      ctx.ui
-        .confirm("Deliver it again?", notice, { signal: scope.signal })
-        .then((isWanted) => isWanted && names.map((name) => deliverAgain(session, name)))
-        .catch((error) => scope.warn(errorText(error)));
-    });
+export function followRewinds(scope: Scope, link: Link): void {
+  const { pi, ctx, carried } = scope;
+  const { sessionManager } = ctx;
+  const tellOf = (entries: { id: string }[]): void => {
+    const kept = new Set(sessionManager.getBranch().map(({ id }) => id));
+    void link.tell({ type: "rewound", text: JSON.stringify(entries.filter(({ id }) => !kept.has(id))) });
+  };
+  pi.on("session_tree", ({ oldLeafId }) => tellOf(oldLeafId ? sessionManager.getBranch(oldLeafId) : []));
+
+  // pi does not say that a picker is open. But one Enter opens it, and the next one makes the choice.
+  let enteredAt = [Infinity, Infinity];
+  ctx.ui.onTerminalInput((key) => {
+    if (matchesKey(key, "enter")) enteredAt = [enteredAt[1] ?? Infinity, scope.date()];
+    return undefined;
   });
+  pi.on("session_shutdown", ({ reason }) => {
+    const since = { fork: 0, resume: enteredAt[0] }[reason as string] ?? Infinity;
+    carried.left = sessionManager.getBranch().filter(({ timestamp }) => Date.parse(timestamp) >= since);
+  });
+  const { left = [] } = carried;
+  carried.left = undefined;
+  if (left.length > 0) scope.after(0, () => tellOf(left));
 }

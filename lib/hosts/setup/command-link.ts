@@ -5,6 +5,7 @@ import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { shellWord } from "../../message/text.ts";
 import { statOf } from "../../store/door.ts";
 import { launcherPath } from "../bridge.mjs";
+import type { Change } from "./change.ts";
 
 /** What npm and the extension add to the PATH of the programs that they start. The user's shell has none of it. */
 const PASSING = /[\\/]node_modules[\\/]|[\\/]node-gyp-bin$|[\\/]lib[\\/]cli[\\/]bin$/;
@@ -31,11 +32,11 @@ function isOutdated({ path, target }: { path: string; target: string }): boolean
   return CLI.test(target) && (isAbsolute(target) || !existsSync(path));
 }
 
+/** The user's two usual folders can be made if they are missing. */
 function isWritable(folder: string): boolean {
   try {
-    if (dirname(folder) === homedir() || folder === join(homedir(), ".local", "bin"))
-      mkdirSync(folder, { recursive: true });
-    accessSync(folder, constants.W_OK | constants.X_OK);
+    const isUsual = dirname(folder) === homedir() || folder === join(homedir(), ".local", "bin");
+    accessSync(isUsual && !existsSync(folder) ? homedir() : folder, constants.W_OK | constants.X_OK);
     return true;
   } catch {
     return false;
@@ -51,28 +52,31 @@ function chooseFolder(): string | undefined {
   return candidates.sort((a, b) => rank(a) - rank(b)).find(isWritable);
 }
 
-/** Yields what it did, or what is left for the user to do. */
-export function* linkCommand(): Iterable<string> {
+/** Yields the changes, and as a text, what is left for the user to do. */
+export function* linkCommand(): Iterable<Change | string> {
   const launcher = launcherPath();
-  for (const { path } of commands().filter(isOutdated)) if (isWritable(dirname(path))) unlinkSync(path);
-  const [first] = commands();
+  const outdated = commands().filter((command) => isOutdated(command) && isWritable(dirname(command.path)));
+  const others = commands().filter(({ path }) => !outdated.some((command) => command.path === path));
+  for (const { path } of outdated) yield { verb: "remove", what: path, make: () => unlinkSync(path) };
+  const [first] = others;
   if (first && ![first.path, first.target].includes(launcher) && !CLI.test(first.target))
     return yield `${first.path} is another program, and was left alone. Ours is ${launcher}.`;
-  const lasts = (): boolean =>
-    folders().includes(dirname(launcher)) || commands().some(({ path }) => !VERSIONED.test(path));
-  const folder = lasts() ? undefined : chooseFolder();
-  if (folder && !statOf(join(folder, "pi-inbox"))) {
-    symlinkSync(launcher, join(folder, "pi-inbox"));
-    yield `Linked ${join(folder, "pi-inbox")} to ${launcher}.`;
+  if (folders().includes(dirname(launcher)) || others.some(({ path }) => !VERSIONED.test(path))) return;
+  const folder = chooseFolder();
+  const path = folder && join(folder, "pi-inbox");
+  if (path && !others.some((command) => command.path === path)) {
+    const make = (): void => {
+      mkdirSync(folder, { recursive: true });
+      symlinkSync(launcher, path);
+    };
+    yield { verb: "link", what: `${path} to ${launcher}`, make };
   }
   const bin = dirname(launcher);
   const line = process.platform === "win32" ? `$env:Path += ";${bin}"` : `export PATH="$PATH":${shellWord(bin)}`;
-  if (!lasts()) yield `To have pi-inbox with any Node, add this to your shell's profile:\n  ${line}`;
+  if (!path || VERSIONED.test(path)) yield `To have the pi-inbox command, add this to your shell's profile:\n  ${line}`;
 }
 
-export function* unlinkCommand(): Iterable<string> {
-  for (const { path } of commands().filter((command) => command.target === launcherPath() || isOutdated(command))) {
-    unlinkSync(path);
-    yield `Removed ${path}.`;
-  }
+export function* unlinkCommand(): Iterable<Change> {
+  for (const { path } of commands().filter((command) => command.target === launcherPath() || isOutdated(command)))
+    yield { verb: "remove", what: path, make: () => unlinkSync(path) };
 }

@@ -1,5 +1,6 @@
 // The `hooks` of a settings file, which have one shape in Claude Code and in Codex.
-import { readJson, rewrite, unreadable } from "./installer.ts";
+import { type Change, rewrite } from "./change.ts";
+import { readJson, unreadable } from "./installer.ts";
 
 export interface Handler {
   type: "command";
@@ -41,10 +42,13 @@ export function ourHandlers(path: string): PlacedHandler[] {
 }
 
 /**
- * Leaves `wanted` as our only handlers, and returns whether that changed the file. Each takes the place of an older one
+ * The edit that leaves `wanted` as our only handlers, unless they are that already. Each takes the place of an older one
  * or goes last, so that the user's own keep theirs.
  */
-export function setOurHandlers(path: string, wanted: Record<string, Handler>): boolean {
+export function hooksEdit(
+  path: string,
+  wanted: Record<string, Handler>,
+): Pick<Change, "make" | "file" | "lines"> | undefined {
   const file = read(path);
   const hooks: Hooks = {};
   for (const event of new Set([...Object.keys(file.hooks ?? {}), ...Object.keys(wanted)])) {
@@ -58,7 +62,11 @@ export function setOurHandlers(path: string, wanted: Record<string, Handler>): b
     if (unplaced.length > 0) groups.push({ hooks: unplaced });
     if (groups.length > 0 || before.length === 0) hooks[event] = groups;
   }
-  if (JSON.stringify(hooks) === JSON.stringify(file.hooks ?? {})) return false;
-  rewrite(path, `${JSON.stringify({ ...file, hooks }, null, 2)}\n`);
-  return true;
+  if (JSON.stringify(hooks) === JSON.stringify(file.hooks ?? {})) return undefined;
+  const ours = Object.entries(wanted).map(([event, handler]) => [event, [{ hooks: [handler] }]]);
+  return {
+    make: () => rewrite(path, `${JSON.stringify({ ...read(path), hooks }, null, 2)}\n`),
+    file: path,
+    lines: ours.length > 0 ? JSON.stringify({ hooks: Object.fromEntries(ours) }, null, 2) : undefined,
+  };
 }

@@ -1,17 +1,17 @@
 // What `setup` and `doctor` need for each agent, and the careful handling of the user's files that they share.
 import { execFile, spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname } from "node:path";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
-import { unlessGone, writeAtomically } from "../../store/door.ts";
+import { unlessGone } from "../../store/door.ts";
 import { findProgram, invocation } from "../../store/platform.ts";
+import type { Change } from "./change.ts";
 
 export interface Installer {
-  /** `install` and `remove` yield a line for every change that they have made. */
-  install(): Iterable<string>;
-  remove(): Iterable<string>;
-  /** What the user has to do or answer next. */
+  /** `install` and `remove` change nothing themselves. In a dry run, a change that they have yielded has not been made. */
+  install(): Iterable<Change>;
+  remove(): Iterable<Change>;
+  /** What the user has to do or answer next, in a few sentences. */
   nextSteps: string;
   /** The command that gets a newer version of the agent. */
   update: string;
@@ -46,13 +46,6 @@ export function unreadable(path: string, cause: string): Error {
 /** Returns the problems from a list in which each item is either a problem or false. */
 export function present(...problems: (string | false | undefined)[]): string[] {
   return problems.filter((problem): problem is string => !!problem);
-}
-
-/** Keeps the file's mode, and a symlink that leads to it. */
-export function rewrite(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  const real = unlessGone(() => realpathSync(path)) ?? path;
-  writeAtomically(real, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode });
 }
 
 /** On Windows, npm installs a command as a script. */

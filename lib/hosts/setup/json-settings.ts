@@ -1,6 +1,7 @@
 // Settings files that are JSON with comments. An edit touches one value, and leaves every other byte as it is.
 import { causeOf } from "../../message/text.ts";
-import { readText, rewrite, unreadable } from "./installer.ts";
+import { type Change, rewrite } from "./change.ts";
+import { readText, unreadable } from "./installer.ts";
 
 interface Token {
   text: string;
@@ -43,11 +44,23 @@ function inside(tokens: Token[], open: number): number[] {
   return indices;
 }
 
-/** Sets or unsets a plain value, or adds a string to a list or removes one. `keys` lead there. */
-export function editSettings(path: string, keys: string[], edit: Edit): void {
-  readSettings(path);
-  const text = readText(path) ?? "";
-  rewrite(path, edited(tokensOf(text).length > 0 ? text : `${text}{}\n`, keys, edit, path));
+/** The edit sets or unsets a plain value, or adds a string to a list or removes one. `keys` lead there. */
+export function settingsEdit(path: string, keys: string[], edit: Edit): Pick<Change, "make" | "file" | "lines"> {
+  const wanted = wantedBy(edit);
+  const make = (): void => {
+    readSettings(path);
+    const text = readText(path) ?? "";
+    rewrite(path, edited(tokensOf(text).length > 0 ? text : `${text}{}\n`, keys, edit, path));
+  };
+  return { make, file: path, lines: wanted === undefined ? undefined : JSON.stringify(nested(keys, wanted), null, 2) };
+}
+
+function wantedBy(edit: Edit): unknown {
+  return "set" in edit ? edit.set : "add" in edit ? [edit.add] : undefined;
+}
+
+function nested(keys: string[], value: unknown): unknown {
+  return keys.reduceRight((inner, outer) => ({ [outer]: inner }), value);
 }
 
 function edited(text: string, keys: string[], edit: Edit, path: string): string {
@@ -63,11 +76,8 @@ function edited(text: string, keys: string[], edit: Edit, path: string): string 
     const found = inside(tokens, value).findLast(
       (index) => at(index).text === `"${key}"` && at(index + 1).text === ":",
     );
-    if (found === undefined) {
-      const wanted = "set" in edit ? edit.set : "add" in edit ? [edit.add] : [];
-      const nested = keys.slice(depth + 1).reduceRight((inner, outer) => ({ [outer]: inner }), wanted);
-      return prepend(value, `\n  "${key}": ${JSON.stringify(nested)}`);
-    }
+    if (found === undefined)
+      return prepend(value, `\n  "${key}": ${JSON.stringify(nested(keys.slice(depth + 1), wantedBy(edit) ?? []))}`);
     value = found + 2;
   }
   const withComma = (index: number): number => at(at(index + 1).text === "," ? index + 1 : index).end;

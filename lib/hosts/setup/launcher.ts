@@ -5,16 +5,25 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { shellWord } from "../../message/text.ts";
-import { statOf, writeAtomically } from "../../store/door.ts";
+import { statOf, unlessGone, writeAtomically } from "../../store/door.ts";
 import { folderAt } from "../../store/files.ts";
-import { PACKAGE } from "../../store/package.ts";
+import { PACKAGE, VERSION } from "../../store/package.ts";
 import { launcherPath } from "../bridge.mjs";
-import { readText, rewrite, runProgram } from "./installer.ts";
+import { type Change, rewrite } from "./change.ts";
+import { readText, runProgram } from "./installer.ts";
 
 const place = (name = ""): string => join(homedir(), ".pi-inbox", name);
 
 /** A link to the package, or a copy of it. */
 export const installedPackage = (...names: string[]): string => join(place("package"), ...names);
+
+/** npx, and the like of it in pnpm, Yarn and Bun, run a package from a cache that may be cleared at any time. */
+const IS_PASSING = /[\\/](_npx|dlx|dlx-[^\\/]+|bunx-[^\\/]+)[\\/]/.test(PACKAGE);
+
+/** The real path of the folder from which this package will run once it has been set up. */
+export function lastingPackage(): string {
+  return IS_PASSING ? join(folderAt(homedir()) ?? homedir(), ".pi-inbox", "package") : PACKAGE;
+}
 
 function scriptOf(platform: string): string {
   if (platform !== "win32")
@@ -29,55 +38,63 @@ function remove(path: string): void {
   else rmSync(path, { recursive: true, force: true });
 }
 
-function link(target: string, path: string): boolean {
-  if (statOf(path)?.isSymbolicLink() && readlinkSync(path) === target) return false;
+function link(target: string, path: string): void {
   remove(path);
   symlinkSync(target, path, "junction");
-  return true;
 }
 
 /** With `asCopy`, the launcher gets a copy of the package, and so outlasts the folder that this package is in now. */
-export function* writeLauncher(asCopy = false): Iterable<string> {
+export function* writeLauncher(asCopy = false): Iterable<Change> {
   const path = launcherPath();
   const script = scriptOf(process.platform);
-  const isNew = readText(path) !== script;
-  mkdirSync(dirname(path), { recursive: true });
-  if (isNew) writeAtomically(path, script, { mode: 0o755 });
-  if (process.platform !== "win32") link(process.execPath, place("node"));
-  const hasMoved = folderAt(installedPackage()) !== PACKAGE && link(PACKAGE, installedPackage());
-  if (asCopy) yield copyPackage();
-  else if (isNew || hasMoved) yield `Wrote ${path}, which runs ${PACKAGE}.`;
+  const isCopied = asCopy || IS_PASSING;
+  const isLinked = isCopied || folderAt(installedPackage()) === PACKAGE;
+  const hasNode = process.platform === "win32" || unlessGone(() => readlinkSync(place("node"))) === process.execPath;
+  const make = (): void => {
+    mkdirSync(dirname(path), { recursive: true });
+    writeAtomically(path, script, { mode: 0o755 });
+    if (!hasNode) link(process.execPath, place("node"));
+    if (!isLinked) link(PACKAGE, installedPackage());
+  };
+  if (isCopied) yield { verb: "copy", what: `version ${VERSION} to ${installedPackage()}`, make: copyPackage };
+  if (readText(path) !== script || !isLinked || !hasNode)
+    yield { verb: "write", what: `${path}, which runs ${isCopied ? "that copy" : PACKAGE}`, make };
 }
 
-function copyPackage(): string {
+/** The copy is complete before it takes the place of the last one, so a failure leaves that one working. */
+function copyPackage(): void {
   const copy = place("next");
   remove(copy);
   cpSync(PACKAGE, copy, { recursive: true, verbatimSymlinks: true });
   // npm may have put our dependencies beside the package.
-  if (!existsSync(join(copy, "node_modules")))
-    runProgram("npm", ["install", "--omit=dev", "--omit=peer", "--ignore-scripts", "--prefer-offline"], copy);
+  if (!existsSync(join(copy, "node_modules", "tsx")))
+    runProgram(
+      "npm",
+      ["install", "--omit=dev", "--omit=peer", "--ignore-scripts", "--prefer-offline", "--no-audit"],
+      copy,
+    );
+  // A session that is running still loads its code from the earlier copy's cache.
+  const cache = installedPackage("node_modules", ".cache");
+  if (existsSync(cache)) cpSync(cache, join(copy, "node_modules", ".cache"), { recursive: true });
   remove(installedPackage());
   renameSync(copy, installedPackage());
-  return `Copied the package to ${installedPackage()}, for the other agents.`;
 }
 
-export function* removeLauncher(): Iterable<string> {
-  if (!statOf(place())) return;
-  for (const name of ["package", "node", ""]) remove(place(name));
-  yield `Removed ${place()}.`;
+export function* removeLauncher(): Iterable<Change> {
+  const make = (): void => {
+    for (const name of ["package", "node", ""]) remove(place(name));
+  };
+  if (statOf(place())) yield { verb: "remove", what: place(), make };
 }
 
 /** A file in an agent's own folder that only imports one of ours. `module` is under `lib/hosts/`. */
-export function* writeStub(path: string, module: string, code: (quotedUrl: string) => string): Iterable<string> {
+export function* writeStub(path: string, module: string, code: (quotedUrl: string) => string): Iterable<Change> {
   const url = JSON.stringify(pathToFileURL(installedPackage("lib", "hosts", module)).href);
   const text = `// Written by pi-inbox setup.\n${code(url)}\n`;
-  if (readText(path) === text) return;
-  rewrite(path, text);
-  yield `Wrote ${path}.`;
+  if (readText(path) !== text)
+    yield { verb: "write", what: path, make: () => rewrite(path, text), file: path, lines: text };
 }
 
-export function* removeStub(path: string): Iterable<string> {
-  if (!statOf(path)) return;
-  remove(path);
-  yield `Removed ${path}.`;
+export function* removeStub(path: string): Iterable<Change> {
+  if (statOf(path)) yield { verb: "remove", what: path, make: () => remove(path), file: dirname(path) };
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { editSettings, readSettings } from "../../../lib/hosts/setup/json-settings.ts";
+import { readSettings, settingsEdit } from "../../../lib/hosts/setup/json-settings.ts";
 import { scratch, write } from "../../support/scratch.ts";
 
 test("an edit keeps comments and every other value, and is undone", (t) => {
@@ -14,11 +14,11 @@ test("an edit keeps comments and every other value, and is undone", (t) => {
     "// nothing yet\n",
   ]) {
     const { plugin = [], ...others } = readSettings(write(path, text));
-    editSettings(path, ["plugin"], { add: "ours" });
-    editSettings(path, ["flags", "on"], { set: true });
+    settingsEdit(path, ["plugin"], { add: "ours" }).make();
+    settingsEdit(path, ["flags", "on"], { set: true }).make();
     assert.deepEqual(readSettings(path), { ...others, plugin: ["ours", ...plugin], flags: { on: true } });
-    editSettings(path, ["plugin"], { remove: "ours" });
-    editSettings(path, ["flags", "on"], { set: undefined });
+    settingsEdit(path, ["plugin"], { remove: "ours" }).make();
+    settingsEdit(path, ["flags", "on"], { set: undefined }).make();
     assert.deepEqual(readSettings(path), { ...others, plugin, flags: {} });
     for (const comment of text.match(/(?<!:)\/[/*].{4}/g) ?? [])
       assert.ok(readFileSync(path, "utf8").includes(comment));
@@ -28,7 +28,7 @@ test("an edit keeps comments and every other value, and is undone", (t) => {
 test("a file of another shape is left alone, with the cause", (t) => {
   for (const text of ['{"plugin": "a"}', '{"plugin": [', "[]"]) {
     const path = write(join(scratch(t), "tui.json"), text);
-    assert.throws(() => editSettings(path, ["plugin"], { add: "ours" }), /tui\.json cannot be read/);
+    assert.throws(() => settingsEdit(path, ["plugin"], { add: "ours" }).make(), /tui\.json cannot be read/);
     assert.equal(readFileSync(path, "utf8"), text);
   }
 });

@@ -1,0 +1,29 @@
+// Lets one `setup` run at a time. Two would both find a setting missing, and both add it.
+
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Owner } from "../../delivery/source.ts";
+import { codeOf } from "../../message/text.ts";
+import { createFile, remove, statOf } from "../../store/door.ts";
+import { lifeOf, thisProcess } from "../../store/owner.ts";
+import { readRecordIfSound } from "../../store/records.ts";
+
+const RETRY_MS = 100;
+/** No set-up takes this long, so an older lock is left over, whoever made it. */
+const LONGEST_MS = 5 * 60_000;
+
+export async function whileLocked<Result>(task: () => Promise<Result>): Promise<Result> {
+  const path = join(homedir(), ".pi-inbox-setup.lock");
+  for (; ; await sleep(RETRY_MS)) {
+    try {
+      createFile(path, JSON.stringify({ version: 1, owner: thisProcess() }));
+      return task().finally(() => remove(path));
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
+    const { owner } = readRecordIfSound<{ owner: Owner }>(path) ?? {};
+    const ageMs = Date.now() - (statOf(path)?.mtimeMs ?? Infinity);
+    if ((owner && lifeOf(owner) === "dead") || ageMs > LONGEST_MS) remove(path);
+  }
+}

@@ -139,7 +139,11 @@ export const COMMANDS = new Map<string, Command>(
       example:
         "source <(pi-inbox completion bash)   # in ~/.bashrc\n  pi-inbox completion fish | source    # in config.fish",
     },
-    mcp: { args: "", summary: "serve the inbox tool to an MCP client", example: "claude mcp add mail -- pi-inbox mcp" },
+    mcp: {
+      args: "[folder]",
+      summary: "serve the inbox tool to an MCP client",
+      example: "claude mcp add mail -- pi-inbox mcp",
+    },
     remote: {
       isNeverTyped: true,
       args: "",

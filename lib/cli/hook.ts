@@ -6,8 +6,11 @@ import { AGENTS } from "../hosts/agents.ts";
 import { askSession } from "../hosts/relay.mjs";
 import type { AgentRow, HookInput } from "../hosts/shim.ts";
 import { openHome } from "../ledger/home.ts";
-import { parseObject } from "../message/text.ts";
+import { oneLine, parseObject } from "../message/text.ts";
 import { isSameProcess } from "../store/owner.ts";
+
+/** On a busy machine, the process takes some seconds to start. */
+const STARTING_MS = 20_000;
 
 /** An agent with two rows has one for its plugin, which uses the bridge, and one for its command hooks. */
 function rowOf(agent: string, isBridge: boolean): AgentRow {
@@ -27,23 +30,34 @@ export async function serve([mode, agent]: string[], text: string): Promise<void
   return isBridge ? serveOnStdio(spec, shim) : serveOnSocket(spec, shim, input);
 }
 
-/** For an agent that has only short command hooks. Resolves to whether this event has needed a process to be started. */
-export async function startSession([agent = "claude-code"]: string[], text: string): Promise<boolean> {
+/**
+ * For an agent that has only short command hooks. Resolves to whether this event needs a process, once that listens. `key`
+ * names its socket, and is the session's id followed by the agent's pid.
+ */
+export async function startSession([agent = "claude-code"]: string[], text: string, key: string): Promise<boolean> {
   const input = parseObject<HookInput>(text);
   const shim = await rowOf(agent, false).shim?.(input);
   if (!shim || (!shim.eventsOf?.(input).length && !shim.problemOf?.(input))) return false;
   // Such an agent has one conversation at a time, and does not say when the one before has ended.
   for (const { id, owner } of openHome(AGENTS, () => {}).presence.list())
     if (id !== input.session_id && isSameProcess(owner, shim.owner))
-      await askSession(id, { event: { type: "closed" } });
+      await askSession(`${id}${owner.pid}`, { event: { type: "closed" } });
   const child = spawn(process.execPath, [process.argv[1] ?? "", "hook", "watcher", agent], {
     cwd: homedir(),
     env: { ...process.env, PI_INBOX_AGENT_PID: String(shim.owner.pid) },
-    stdio: ["pipe", "ignore", "ignore"],
+    stdio: ["pipe", "ignore", "pipe"],
     detached: true,
     windowsHide: true,
   });
-  child.on("error", () => {}).unref();
-  child.stdin.on("error", () => {}).end(JSON.stringify({ session_id: input.session_id }));
-  return true;
+  const ended = new AbortController();
+  let errors = "";
+  child.stderr.on("data", (chunk) => (errors += chunk));
+  child.on("error", ({ message }) => (errors = message)).on("close", () => ended.abort());
+  child.stdin.on("error", () => {}).end(JSON.stringify({ session_id: key }));
+  await askSession(key, {}, { patienceMs: STARTING_MS, signal: ended.signal });
+  child.stderr.destroy();
+  child.unref();
+  // Of two hooks that start a process at once, one finds that the other's has got there first.
+  if ((await askSession(key, {})) !== undefined) return true;
+  throw new Error(`mail waits, since the mailbox's process did not start (${oneLine(errors) || "it took too long"})`);
 }

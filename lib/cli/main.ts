@@ -29,7 +29,7 @@ async function run(argv: string[], shell: Shell): Promise<number> {
   const extra = /(\[text\]|\.\.\.)$/.test(command.args) ? undefined : args[command.args.match(/\S+/g)?.length ?? 0];
   if (stray) throw new UsageError(`${name} does not take --${stray}.`);
   if (extra !== undefined) throw new UsageError(`${name} does not take "${extra}".`);
-  if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION);
+  if (name === "mcp") await (await import("../hosts/mcp/server.ts")).serveMcp(VERSION, args[0]);
   if (name === "remote") await (await import("../post/far.ts")).serveFar(shell.openHome(shell.warn));
   const perform = await command.load?.();
   if (!perform) return EXIT.done;

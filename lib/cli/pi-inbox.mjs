@@ -38,7 +38,7 @@ else {
       process.stdout.write(await (await import("../hosts/relay.mjs")).relay(input));
     else if (words[0] === "bridge" || words[0] === "watcher") await (await loadHook()).serve(words, input);
     else {
-      const start = async () => (await loadHook()).startSession(words, input);
+      const start = async (/** @type {string} */ key) => (await loadHook()).startSession(words, input, key);
       await (await import("../hosts/claude-code/command-hook.mjs")).runHook(input, start);
     }
   } catch (error) {

@@ -30,6 +30,7 @@ class Served {
   readonly #report: Home["report"];
   readonly #shim: Shim;
   #isOpen = false;
+  #transcript?: string;
   /** The session has been closed, so this process has nothing more to do. */
   hasEnded = false;
 
@@ -50,7 +51,7 @@ class Served {
   }
 
   catchUp(): void {
-    if (this.#isOpen) for (const event of this.#shim.news?.() ?? []) void this.#handle(event);
+    if (this.#isOpen) for (const event of this.#shim.news?.(this.#transcript) ?? []) void this.#handle(event);
   }
 
   /** Handles a request's events, and resolves to the answer to the last of them. */
@@ -87,6 +88,7 @@ class Served {
 
   #handle(event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
     this.#isOpen ||= event.type === "opened";
+    if (event.type === "opened") this.#transcript = event.transcript;
     this.hasEnded = event.type === "closed" || (this.hasEnded && event.type !== "opened");
     return this.#window.handle(event, { signal }).catch((error) => {
       this.#report(errorText(error));
@@ -129,6 +131,8 @@ export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
 /** `input` is that of the hook that has started this process. */
 export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput): Promise<void> {
   const { session_id: id = "" } = input;
+  // The hook that has started this process reads its errors only until it listens.
+  process.stderr.on("error", () => {});
   // Only a hook can show the user anything, so notices wait for the next.
   const notices: string[] = [];
   const served = new Served(spec, shim, {}, (text) => notices.push(text));

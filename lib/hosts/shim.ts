@@ -33,7 +33,7 @@ export interface Shim {
   /** Makes the output for an agent whose hooks print something other than `hookOutput`. */
   outputOf?: typeof hookOutput;
   /** What the agent does not report, read from its files. Asked before each event, and each second. */
-  news?(): SessionEvent[];
+  news?(transcript?: string): SessionEvent[];
   /** A file or folder whose every change may be news. */
   watched?: string;
   ring?(): Promise<void>;

@@ -50,7 +50,7 @@ export interface InboxOptions extends Policy {
 const BURST_MS = 500;
 
 /** A file that is arriving will be ready in a moment, unlike one that we have already found open. */
-function isArriving({ verdict, setback }: ListedFile): boolean {
+export function isArriving({ verdict, setback }: ListedFile): boolean {
   return verdict.kind === "wait" && verdict.reason.code === "settling" && !setback;
 }
 

@@ -66,7 +66,7 @@ export function openHome(
     agents,
     ledger: new Ledger(dir, clock, report),
     presence: new Presence(records("peers"), records("names"), new Leases(dir, clock), clock),
-    notifier: new Notifier(records("notified"), settings.notify, report),
+    notifier: new Notifier(records("notified"), clock, settings.notify, report),
     records,
     report,
   };

@@ -226,7 +226,7 @@ export class Presence {
       // A session that is suspended, or has lost its helper, cannot update its record, so we work out its state here.
       const stuck = (cause: Obstacle): PeerRecord => {
         const blocked = describeReason({ code: cause, detail: owner.pid });
-        const since = this.#clock.date() - this.#peers.ageOf(file);
+        const since = this.#peers.timeOf(file);
         return { ...record, ...sessionStateOf({ cause, blocked, isBusy }), cause, blocked, since };
       };
       if (statuses.get(owner.pid)?.state === "T") return stuck("suspended");

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } f
 import module from "node:module";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { LIB, sourcesIn } from "./load.mjs";
+import { compiledSize, LIB, sourcesIn } from "./load.mjs";
 
 /** A session may still be loading from the version before this one, or from a recent one. */
 const [KEPT_VERSIONS, KEPT_MS] = [2, 7 * 86_400_000];
@@ -50,6 +50,7 @@ try {
       writeFileSync(join(draft, path.replace(/ts$/, "mjs")), code);
     }),
   );
+  writeFileSync(join(draft, "size"), String(compiledSize(draft)));
   renameSync(draft, folder);
   const versions = readdirSync(dirname(folder))
     .map((name) => join(dirname(folder), name))

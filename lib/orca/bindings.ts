@@ -124,7 +124,9 @@ export class Bindings implements Supervisor {
     const { connection, pane } = this.#parts;
     await connection.lookUpCapabilities();
     if (!connection.has("retained-run-bindings")) return;
-    const { coordinators = [] } = (await connection.lookUp("orchestration", "run-list")) ?? {};
+    // The short form of the list names no coordinators, and the build that has only the long form refuses the flag.
+    const flags = connection.isShort ? ["--full"] : [];
+    const { coordinators = [] } = (await connection.lookUp("orchestration", "run-list", ...flags)) ?? {};
     const ours = [...coordinators].filter(([, handle]) => [pane.handle, connection.newHandle].includes(handle));
     if (connection.signal.aborted) return;
     this.#bind([...ours.map(([id]) => id).filter((id) => !pane.runIds.includes(id)), ...pane.runIds]);

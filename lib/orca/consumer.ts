@@ -69,6 +69,7 @@ export class Consumer {
     }
     const { isUnanswered, isIdRefused } = remedyFor(reply.code);
     if (reply.output !== undefined) this.#source.tell(unknownAnswerNotice(this.#connection.unknownAnswerPath));
+    else if (reply.code === "operation_unknown") await this.#afterCrash(request);
     // Orca checks a call's flags before it does anything.
     else if (isIdRefused && (isRepeat || reply.code !== "invalid_argument")) await this.#recover(request);
     else if (!isUnanswered) this.#pane.close(request);
@@ -82,6 +83,16 @@ export class Consumer {
     const call = { reply, stop: () => stopper.abort() };
     this.#calls.set(request.id, call);
     return call;
+  }
+
+  /**
+   * Orca has died during this call. The released Orca writes a call's receipt together with its take, so a call that it
+   * does not know has taken nothing. A peek shows which Orca this is.
+   */
+  async #afterCrash(request: CheckRequest): Promise<void> {
+    const peek = await this.#connection.ask(checkOf(request, "--peek"));
+    if (peek.ok && peek.isShort) this.#pane.close(request);
+    else if (peek.ok || !remedyFor(peek.code).isUnanswered) await this.#recover(request);
   }
 
   /** For a call that cannot be repeated: `--all` lists the latest mail, read or not, and what follows the last we know is saved. */

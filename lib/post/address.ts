@@ -60,8 +60,8 @@ export function notAMachine(name: string): AddressError {
   );
 }
 
-/** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. A git
- * worktree is a project of its own, even inside its main checkout. */
+/** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. The
+ * search never leaves a git repository. A worktree is a project of its own, even inside its main checkout. */
 export function projectAround(cwd: string, peers: Peer[]): string {
   const repository = repositoryOf(cwd);
   const worktree = repository && statOf(join(repository.gitDir, "commondir")) && repository.root;
@@ -70,7 +70,7 @@ export function projectAround(cwd: string, peers: Peer[]): string {
     if (peers.some((peer) => peer.project === dir)) return dir;
     if (inbox && (dir === cwd || !isForeign(inbox.uid, process.getuid?.(), statOf(cwd)?.uid))) return dir;
     if (dir === worktree) return dir;
-    if (dirname(dir) === dir) return cwd;
+    if (dir === repository?.root || dirname(dir) === dir) return cwd;
   }
 }
 

@@ -88,7 +88,8 @@ export function bodyOf({ message, attach = [] }: Draft, cwd: string, target: Tar
 
 export function notifyOfMail({ notifier }: Home, id: string, headers: Headers, body: Buffer): void {
   const what = headers.subject ?? gistOf(body.toString("utf8", 0, 1000));
-  if (!headers["not-before"]) notifier.notify(id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`);
+  if (!headers["not-before"])
+    notifier.notify(id, `${headers.from}${headers.expects ? " asks" : ""} · ${what}`, !headers.expects);
 }
 
 /** A short name for where a message has gone. */

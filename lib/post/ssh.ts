@@ -18,9 +18,12 @@ import {
   PROTOCOL,
 } from "./protocol.ts";
 
+/** With `ControlMaster=no` we use a shared connection that is open, and never become one that the user's own ssh would get. */
 const OPTIONS = ["BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=2"]
-  .concat("ClearAllForwardings=yes", "PermitLocalCommand=no", "RemoteCommand=none")
+  .concat("ClearAllForwardings=yes", "PermitLocalCommand=no", "RemoteCommand=none", "ControlMaster=no")
   .flatMap((option) => ["-o", option]);
+/** A far shell may print something with no line feed behind it, such as a window title, just before this. */
+const GREETING = '{"hello":';
 
 /** A large answer may take long on a slow link, but a request in the background ends after this, even if bytes still come. */
 const LONGEST_REQUEST_MS = 10 * 60_000;
@@ -100,7 +103,8 @@ export class SshLink {
   #heard(line: string): void {
     if (this.failure) return;
     if (line.length > MAX_LINE_LENGTH) return void this.#fail(new Error("its answer is over the size limit"));
-    const { hello, number, error, isAddress, ...answer } = parseObject(line);
+    const start = this.release ? 0 : Math.max(0, line.lastIndexOf(GREETING));
+    const { hello, number, error, isAddress, ...answer } = parseObject(line.slice(start));
     const { release, protocols } = fieldsOf(hello);
     const awaited = this.release ? this.#awaited.get(Number(number)) : undefined;
     if (awaited) {

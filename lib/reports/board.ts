@@ -14,7 +14,9 @@ import { inspect } from "../ledger/standing.ts";
 import { isPool } from "../ledger/team.ts";
 import type { Unprompted } from "../ledger/unprompted.ts";
 import { findUnprompted } from "../ledger/unprompted.ts";
+import { timeOf } from "../message/headers.ts";
 import { isQuestion } from "../message/message.ts";
+import { causeOf, groupBy } from "../message/text.ts";
 import { Abandoned } from "../post/abandoned.ts";
 import type { Asked } from "../post/correspondence.ts";
 import { askMachines, look } from "../post/following.ts";
@@ -22,16 +24,19 @@ import type { Outbox } from "../post/outbox.ts";
 import { notifyOfAll } from "../session/attention.ts";
 import type { ForYou } from "../session/person.ts";
 import { mailForUser } from "../session/person.ts";
+import { notifyOfHeld } from "../session/stuck.ts";
 import { namesIn, statOf } from "../store/door.ts";
 import { ifReadable } from "../store/files.ts";
 import { isGone } from "../store/owner.ts";
 import { timeSlicer } from "../store/time-slice.ts";
-import { Traffic } from "./traffic.ts";
+import { type Listed, Traffic } from "./traffic.ts";
 
 /** Everything is read again after this time, for what no file shows, such as a change of branch or a suspended process. */
 const STALE_MS = 30_000;
 /** The machine's processes are searched this often for an agent that needs its first prompt. */
 const PROCESSES_MS = 5000;
+/** Each project's folders are looked at this often, unless the journal or a session's record has changed. */
+const PROJECTS_MS = 2000;
 /** A file that waits for one of these reasons soon stops doing so, with no change to its folder. */
 const PASSING = ["settling", "git at work", "half released"];
 
@@ -47,7 +52,7 @@ export class Board {
   /** The rows of each inbox that has a session, or mail that we know of. */
   readonly inboxes = new Map<string, InboxRow[]>();
   /** The latest mail, oldest first. */
-  mails: Mail[] = [];
+  mails: Listed[] = [];
   notifyProblem?: string;
   readonly traffic: Traffic;
   readonly #outbox: Outbox;
@@ -58,6 +63,7 @@ export class Board {
   #branches = new Map<string, string | undefined>();
   #readAt = -Infinity;
   #searchedIn = 0;
+  #polled = "";
 
   constructor(outbox: Outbox) {
     const { home } = outbox;
@@ -81,10 +87,16 @@ export class Board {
       const withMail = ledger.projects().filter((project) => ledger.waitingIn(project).length > 0);
       this.#projects = new Set([self.project, ...withMail]);
     }
+    const mails = this.traffic.mails();
+    const ended = this.peers.filter(({ owner, helper }) => isGone(owner) || (helper && isGone(helper))).length;
+    const period = Math.floor(clock.now() / PROJECTS_MS);
+    const polled = [this.traffic.revision, this.#timeOf(home.records("peers").dir), ended, period, this.#readAt].join();
+    if (polled === this.#polled && !isForced) return false;
+    this.#polled = polled;
     const before = [...this.#versions.values()].join();
-    await this.#readPeers();
-    await this.#readUserMail();
-    for (const { project, sent } of this.traffic.mails().filter(isUnread))
+    await this.#readPeers(ended);
+    await this.#readUserMail(mails);
+    for (const { project, sent } of mails.filter(isUnread))
       if (!sent?.machine && !sent?.tray) this.#projects.add(project);
     await this.#readInboxes();
     this.#hasChanged("journal", this.traffic.revision);
@@ -108,6 +120,20 @@ export class Board {
   async serve(): Promise<void> {
     const { home, courier } = this.#outbox;
     notifyOfAll(home, this.forYou, this.peers, this.unprompted);
+    for (const [project, rows] of home.notifier.isSet ? this.inboxes : []) {
+      const held = rows.flatMap(({ state, listed, reason }) =>
+        state === "held" && listed && reason ? { listed, reason } : [],
+      );
+      // A session gathers a burst of files into one notification, so it is given the time to.
+      if (held.some(({ listed }) => Math.abs(home.clock.date() - listed.stats.ctimeMs) < PROJECTS_MS)) continue;
+      for (const group of groupBy(held, ({ reason }) => JSON.stringify(reason)).values())
+        notifyOfHeld(
+          home,
+          project,
+          group.map(({ listed }) => listed),
+          group[0].reason,
+        );
+    }
     if (!this.#hasChanged("served", this.#versions.get("user"))) return;
     courier.adoptFor(home.userDir);
     await this.#abandoned.checkNow();
@@ -131,12 +157,11 @@ export class Board {
     return facts.join() !== before;
   }
 
-  async #readPeers(): Promise<void> {
+  async #readPeers(ended: number): Promise<void> {
     const { home, self } = this.#outbox;
     const shared = new Set([self.project, ...this.peers.map(({ project }) => project)]);
-    const ended = this.peers.filter(({ owner, helper }) => isGone(owner) || (helper && isGone(helper)));
     const times = [home.records("peers").dir, ...[...shared].map(leasesDir)].map((dir) => this.#timeOf(dir));
-    if (this.#hasChanged("peers", times, ended.length)) {
+    if (this.#hasChanged("peers", times, ended)) {
       const branchAt = (peer: PeerRecord): string | undefined => {
         if (!this.#branches.has(peer.project)) this.#branches.set(peer.project, branchOf(peer));
         return peer.branch ?? this.#branches.get(peer.project);
@@ -165,9 +190,14 @@ export class Board {
   }
 
   /** A question to the person goes when its asker does, and a waiting script has a record among the sessions'. */
-  async #readUserMail(): Promise<void> {
+  async #readUserMail(mails: Mail[]): Promise<void> {
     const { home } = this.#outbox;
-    if (this.#hasChanged("user", this.#timeOf(inboxOf(home.userDir)), home.records("peers").names(), this.#readAt))
+    const isLater = ({ project, headers, at }: Mail): boolean =>
+      project === home.userDir && (timeOf(headers["not-before"], at) ?? 0) > home.clock.date();
+    const later = mails.filter(isLater).length;
+    if (
+      this.#hasChanged("user", this.#timeOf(inboxOf(home.userDir)), home.records("peers").names(), later, this.#readAt)
+    )
       this.forYou = await mailForUser(this.#outbox);
   }
 
@@ -187,7 +217,11 @@ export class Board {
       if (!this.#hasChanged(`inbox ${project}`, this.#timeOf(dir), common, isUnsettled || 0)) continue;
       const names = ifReadable(() => [...namesIn(dir).filter(isMessageName), ...namesIn(claimsDir)]);
       const isEmpty = names?.length === 0 && home.ledger.waitingIn(project).length === 0;
-      this.inboxes.set(project, isEmpty ? [] : await inspect(home, project, undefined, this.peers));
+      const unreadable = (error: unknown): InboxRow[] => {
+        home.report(`Cannot look into ${dir} (${causeOf(error)}).`);
+        return [];
+      };
+      this.inboxes.set(project, isEmpty ? [] : await inspect(home, project, undefined, this.peers).catch(unreadable));
       await giveWay();
     }
     for (const project of this.inboxes.keys()) if (!this.#projects.has(project)) this.inboxes.delete(project);

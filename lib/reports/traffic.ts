@@ -12,6 +12,9 @@ const FIRST_ENTRIES = 400;
 /** Each step back reads at least this many more, which takes a fraction of a second. */
 const STEP_ENTRIES = 10_000;
 
+/** A message that the journal does not know comes with the row of its file. */
+export type Listed = Mail & { row?: InboxRow };
+
 export class Traffic {
   /** Whether the journal has older entries than those which have been read. */
   hasOlder = false;
@@ -47,15 +50,15 @@ export class Traffic {
   }
 
   /** The messages, oldest first. The rows of the inboxes give the unread ones their true state, and add the dropped files. */
-  with(inboxes: Iterable<[project: string, rows: InboxRow[]]>): Mail[] {
-    const mails = this.mails();
+  with(inboxes: Iterable<[project: string, rows: InboxRow[]]>): Listed[] {
+    const mails: Listed[] = this.mails();
     const latest = new Map(mails.map((mail) => [`${mail.project}\n${mail.name}`, mail]));
     for (const [project, rows] of inboxes) {
       for (const row of rows) {
         const mail = latest.get(`${project}\n${row.name}`);
         if (mail?.sent && isUnread(mail)) Object.assign(mail, { state: row.state, reason: row.reason });
         const isKnown = mail?.sent || (row.claim && mail?.stored?.delivery === row.claim.record.id);
-        if (!isKnown) mails.push(mailOfRow(project, row));
+        if (!isKnown) mails.push({ ...mailOfRow(project, row), row });
       }
     }
     return mails.sort((a, b) => a.at - b.at);

@@ -45,14 +45,19 @@ function hasChanged({ name, file }: InboxRow): boolean {
   return !!file && (!stats || versionOf(name, stats) !== versionOf(name, file.stats));
 }
 
+/** The name of a dropped file can be used again, and an action must not fall on a file that the person has not seen. */
+export function checkUnchanged(row: InboxRow): void {
+  if (row.file && !statOf(row.file.path)) throw taken(row.name);
+  if (hasChanged(row)) throw new Error(`${oneLine(row.name)} has changed since it was listed. Look at it again.`);
+}
+
 /** Lifts the one hold that the row shows, and returns the names of the files that this lets through. */
 export function releaseRow(home: Home, project: string, row: InboxRow): string[] {
   const { name, listed, claim, reason, file } = row;
   const { approvals, holds } = recordsOf(home, project);
   const unsafeReason = spoolOf(project).unsafeReason();
   if (unsafeReason) throw new Error(`${unsafeReason}. Replace it with a real folder.`);
-  if (file && !statOf(file.path)) throw taken(name);
-  if (hasChanged(row)) throw new Error(`${oneLine(name)} has changed since it was listed. Look at it again.`);
+  checkUnchanged(row);
   if (file && reason?.code === "inbox deleted") writeAgain(home, project, file);
   if (listed && reason) approvals.lift(listed, reason.code);
   // A file event is the only way to tell the sessions.
@@ -83,7 +88,9 @@ export function describeReleased(names: string[]): string {
 }
 
 /** Returns the path at which the message is kept. */
-export function discardRow(outbox: Outbox, project: string, { name, message }: InboxRow): string {
+export function discardRow(outbox: Outbox, project: string, row: InboxRow): string {
+  const { name, message } = row;
+  checkUnchanged(row);
   const path = setAside(outbox, project, message ?? parseMessage(name, ""), "discarded");
   if (!path) throw taken(name);
   return path;

@@ -1,12 +1,13 @@
 // Tells the person of what waits for them, where the process in which it arose has not done so.
-import { inboxOf } from "../inbox/folder.ts";
+import { inboxOf, isMessageName } from "../inbox/folder.ts";
 import { watchInbox } from "../inbox/watch.ts";
 import type { Home } from "../ledger/home.ts";
-import type { Peer } from "../ledger/states.ts";
+import type { PeerRecord } from "../ledger/presence.ts";
 import type { Unprompted } from "../ledger/unprompted.ts";
 import { findUnprompted, notifyOfUnprompted } from "../ledger/unprompted.ts";
 import { causeOf } from "../message/text.ts";
-import { makePrivateDir } from "../store/files.ts";
+import { namesIn } from "../store/door.ts";
+import { ifReadable, makePrivateDir } from "../store/files.ts";
 import type { ForYou } from "./person.ts";
 import { describeForYou, mailForUser } from "./person.ts";
 import type { Session } from "./session.ts";
@@ -19,11 +20,15 @@ const GATHER_MS = 250;
  * Runs the `notify` command for whatever has not had its notification. That is mail for later, mail whose sender could not
  * run the command, as under cron, and an agent that cannot speak for itself.
  */
-export function notifyOfAll(home: Home, mail: ForYou[], peers: Peer[], unprompted: Unprompted[]): void {
+export function notifyOfAll(home: Home, mail: ForYou[], peers: PeerRecord[], unprompted: Unprompted[]): void {
   home.notifier.killOverdue();
-  for (const { message } of mail) home.notifier.notify(message.id, describeForYou(message));
+  for (const { message } of mail) home.notifier.notify(message.id, describeForYou(message), !message.isQuestion);
   // A session in a container has its own person, and its own command.
-  for (const peer of peers) if (!("questions" in peer)) notifyIfStuck(home, peer);
+  for (const peer of peers.filter((each) => !("questions" in each))) {
+    const isSilent = peer.cause === "suspended" || peer.cause === "helper died";
+    const names = isSilent ? ifReadable(() => namesIn(inboxOf(peer.project))) : [];
+    notifyIfStuck(home, peer, () => names?.filter(isMessageName).length ?? 0);
+  }
   for (const terminal of unprompted) notifyOfUnprompted(home, terminal);
 }
 

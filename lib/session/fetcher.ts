@@ -78,12 +78,12 @@ function messagesIn(home: Home, { dir, names, record: { id: delivery }, project 
 export class Fetcher {
   readonly #window: Window;
   readonly #clock: Clock;
-  readonly #waits = new Set<() => void>();
+  readonly #waits = new Set<(isRung: boolean) => void>();
   readonly #opened: Promise<unknown>;
 
   constructor({ home, project, name, hasTool, isProgram, cwd, isPassing }: FetcherOptions) {
     const ring = async (): Promise<void> => {
-      for (const end of this.#waits) end();
+      for (const end of this.#waits) end(true);
     };
     const isAway = (): boolean => this.#waits.size === 0;
     const port: Port = isProgram
@@ -99,12 +99,17 @@ export class Fetcher {
     this.#opened = this.#window.handle({ type: "opened", id, project, name }).then(() => this.session.queue.sweep());
   }
 
+  /** Resolves to whether mail has come in that time, and takes none of it. */
+  awaitMail(waitMs: number, signal?: AbortSignal): Promise<boolean> {
+    return this.#rung(waitMs, signal);
+  }
+
   /** One batch, which must then be settled. Low mail ends no wait. */
-  async read(waitMs: number, signal?: AbortSignal): Promise<Answer> {
+  async read(waitMs: number, signal?: AbortSignal, { withLow = waitMs === 0 } = {}): Promise<Answer> {
     await this.#opened;
     await this.#window.session.inbox.list();
     for (const deadline = this.#clock.now() + waitMs; ; await this.#rung(deadline - this.#clock.now(), signal)) {
-      const answer = await this.#window.handle({ type: "fetch", withLow: waitMs === 0 }, { signal });
+      const answer = await this.#window.handle({ type: "fetch", withLow }, { signal });
       this.#window.session.giveNotices();
       if (answer.delivery || signal?.aborted || this.#clock.now() >= deadline) return answer;
     }
@@ -142,18 +147,20 @@ export class Fetcher {
     await this.#window.handle({ type: "disposed" });
   }
 
-  #rung(withinMs: number, signal?: AbortSignal): Promise<void> {
+  /** Resolves to whether the wait was ended by mail. */
+  #rung(withinMs: number, signal?: AbortSignal): Promise<boolean> {
     return new Promise((resolve) => {
-      const end = (): void => {
+      const giveUp = (): void => end(false);
+      const end = (isRung: boolean): void => {
         this.#waits.delete(end);
         cancel();
         clearInterval(keepAlive);
-        signal?.removeEventListener("abort", end);
-        resolve();
+        signal?.removeEventListener("abort", giveUp);
+        resolve(isRung);
       };
-      const cancel = this.#clock.after(Math.min(withinMs, LONGEST_MS), end);
+      const cancel = this.#clock.after(Math.min(withinMs, LONGEST_MS), giveUp);
       const keepAlive = setInterval(() => {}, LONGEST_MS);
-      signal?.addEventListener("abort", end);
+      signal?.addEventListener("abort", giveUp);
       this.#waits.add(end);
       void this.#window.handle({ type: "changed" });
     });

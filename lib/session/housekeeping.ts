@@ -1,7 +1,6 @@
 // What a receiver does about mail that it will not deliver: it tells the user once, sets aside what has been
 // superseded, and ends the questions among it.
 
-import { basename } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
 import type { JudgedClaim } from "../delivery/open-claims.ts";
 import type { Reason } from "../delivery/reason.ts";
@@ -22,6 +21,7 @@ import type { FileStats } from "../store/door.ts";
 import { statOf } from "../store/door.ts";
 import { bornAt, folderAt, sameFile } from "../store/files.ts";
 import { hideFromGit } from "../store/spool.ts";
+import { describeHeld, notifyOfHeld } from "./stuck.ts";
 
 interface HeldFile {
   file: ListedFile;
@@ -42,7 +42,7 @@ export class Housekeeping {
   #seen = new Set<string>();
   readonly #seenClaims = new WeakSet<object>();
   /** What the next notices are about. With no reason, it is a problem with the file's headers. */
-  #gathered: { name: string; version: string; reason?: Reason; problem?: string }[] = [];
+  #gathered: { file: ListedFile; reason?: Reason; problem?: string }[] = [];
   #cancelNotices?: () => void;
   #hidden?: FileStats;
   #hasHadMail = false;
@@ -77,7 +77,7 @@ export class Housekeeping {
       const problem = verdict.kind === "deliver" ? message?.problem : undefined;
       if (this.#seen.has(key) || reason || problem) seen.add(key);
       if (this.#seen.has(key) || !seen.has(key)) continue;
-      this.#gathered.push({ name, version: `${key} ${stats.mtimeMs}`, reason, problem });
+      this.#gathered.push({ file, reason, problem });
       if (reason) held.push({ file, reason });
     }
     this.#seen = seen;
@@ -98,8 +98,10 @@ export class Housekeeping {
     const spec = this.#spec;
     const groups = groupBy(this.#gathered.splice(0), ({ reason, problem }) => problem ?? JSON.stringify(reason));
     for (const group of groups.values()) {
-      const [{ reason, problem }, names] = [group[0], group.map(({ name }) => name)];
-      if (reason) this.#notify(group.map(({ version }) => version).sort()[0] ?? "", names, reason);
+      const [{ reason, problem }] = group;
+      const files = group.map(({ file }) => file);
+      const names = files.map(({ name }) => name);
+      if (reason) notifyOfHeld(this.#outbox.home, this.#inbox.project, files, reason);
       report(reason ? describeHold(names, reason, spec) : `In ${someOf(names)}, ${problem}.`);
     }
   }
@@ -117,7 +119,7 @@ export class Housekeeping {
       const stops =
         owner === "self" && reason.code === "unreadable" ? `${this.#program} takes no more mail in this session.` : "";
       report(describeHold(claim.names, reason, spec, stops));
-      this.#notify(claim.record.id, claim.names, reason);
+      this.#outbox.home.notifier.notify(claim.record.id, describeHeld(this.#inbox.project, claim.names, reason));
       if (claim.untrustedReason || owner === "unknown") continue;
       claim.mark?.("told");
       for (const question of claim.messages?.().filter(isQuestion) ?? []) this.#tellHeld(question, reason);
@@ -151,13 +153,6 @@ export class Housekeeping {
     this.#hasHadMail = true;
     const warning = syncWarning(this.#inbox.spool.dir, names);
     if (warning) this.#outbox.home.report(warning);
-  }
-
-  #notify(event: string, names: string[], reason: Reason): void {
-    this.#outbox.home.notifier.notify(
-      event,
-      `Held in ${basename(this.#inbox.project)} · ${someOf(names)} · ${describeReason(reason)}`,
-    );
   }
 
   /** Returns whether the inbox is there. */

@@ -20,7 +20,7 @@ import { renderMail } from "../inbox/render.ts";
 import type { Addressing, ListedFile } from "../inbox/screen.ts";
 import { DELIVER } from "../inbox/screen.ts";
 import type { InboxOptions } from "../inbox/source.ts";
-import { Inbox } from "../inbox/source.ts";
+import { Inbox, isArriving } from "../inbox/source.ts";
 import { watchInbox } from "../inbox/watch.ts";
 import type { Home } from "../ledger/home.ts";
 import { noteLoadedIn } from "../ledger/loaded.ts";
@@ -477,9 +477,13 @@ export class Session {
   async #take(wanted: WantedMail, { signal }: EventOptions): Promise<Answer> {
     if (this.#runEnding) await this.#runEnding;
     if (this.#receiptFault()) return {};
-    if (this.spec.wakes === "never") await this.clock.sleep(SETTLE_MS);
     const isStillOpen = (): boolean => !signal?.aborted && !(wanted === "urgent" && this.#state.isDialogOpen);
-    const delivery = await this.queue.take(wanted, isStillOpen);
+    // An agent that cannot be woken has no later chance, so a file that was written a moment ago is waited for.
+    const isLastChance = this.spec.wakes === "never";
+    if (isLastChance) this.inbox.listing.expire();
+    let delivery = await this.queue.take(wanted, isStillOpen);
+    if (!delivery && isLastChance && this.inbox.listing.mail.some(isArriving))
+      delivery = await this.clock.sleep(SETTLE_MS).then(() => this.queue.take(wanted, isStillOpen));
     // An agent that only has hooks does not say that the run goes on.
     if (delivery && wanted === "all") this.#state.isInRun = true;
     return { text: delivery?.text, delivery: delivery?.id };

@@ -126,3 +126,12 @@ export function ifReadable<Result>(read: () => Result): Result | undefined {
     return undefined;
   }
 }
+
+/** Returns a function that gives the whole lines that have been added to a file since its last call. */
+export function followLines(path: string, position = 0): () => string[] {
+  return () =>
+    [...(sizeOf(path) > position ? readLines(path, position) : [])].flatMap(({ text, end, isEnded }) => {
+      position = end;
+      return isEnded ? text : [];
+    });
+}

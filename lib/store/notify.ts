@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
+import type { Clock } from "../delivery/clock.ts";
 import type { Owner } from "../delivery/source.ts";
 import { causeOf, clip, oneLine } from "../message/text.ts";
 import { digest, ifReadable, resolvePath } from "./files.ts";
@@ -26,12 +27,16 @@ const KILLED = `it was killed after ${COMMAND_MS / 1000} s`;
 const RUNNING = "running-";
 
 interface Mark {
+  /** When the event happened. The file's own time is renewed for as long as the event lasts. */
+  at?: number;
+  kind?: "notice" | "blocker";
   child?: Owner;
   failure?: string;
 }
 
 export class Notifier {
   readonly #marks: Records<Mark>;
+  readonly #clock: Clock;
   readonly #command: string[];
   readonly #report: (problem: string) => void;
   /** The name of the record of how this command's last run ended. */
@@ -39,8 +44,9 @@ export class Notifier {
   /** The marks for which the command has failed in this process, which does not try them again. */
   readonly #failed = new Set<string>();
 
-  constructor(marks: Records<Mark>, command: string[], report: (problem: string) => void) {
+  constructor(marks: Records<Mark>, clock: Clock, command: string[], report: (problem: string) => void) {
     this.#marks = marks;
+    this.#clock = clock;
     this.#command = command;
     this.#report = report;
     this.#result = `result-${digest(command.join("\0"))}`;
@@ -50,24 +56,31 @@ export class Notifier {
     return this.#command.length > 0;
   }
 
-  /** `event` is the same in every process. This never throws. The process stays alive until the command has ended. */
-  notify(event: string, line: string): void {
+  /**
+   * `event` is the same in every process. A notice blocks nobody, so a flood of notices is counted apart and hides nothing
+   * else. This never throws. The process stays alive until the command has ended.
+   */
+  notify(event: string, line: string, isNotice = false): void {
     const marks = this.#marks;
+    const kind = isNotice ? "notice" : "blocker";
     const mark = digest(event);
+    const summary = `summary-${kind}`;
     try {
-      if (!this.isSet || this.#failed.has(mark) || !marks.add(mark, {})) return;
+      if (!this.isSet || this.#failed.has(mark) || marks.renew(mark)) return;
+      const now = this.#clock.date();
+      if (!marks.add(mark, { at: now, kind })) return;
       this.killOverdue();
-      const events = marks.names().filter((name) => name.length === mark.length);
-      const isFlood = events.filter((name) => marks.ageOf(name) < FLOOD_MS).length > FLOOD;
-      if (marks.ageOf("summary") > SUMMARY_MS) marks.delete("summary");
-      if (isFlood && !marks.add("summary", {})) return;
+      const recent = marks.names().flatMap((name) => (marks.ageOf(name) < FLOOD_MS && marks.get(name)) || []);
+      const isFlood = recent.filter((each) => each.kind === kind && now - (each.at ?? 0) < FLOOD_MS).length > FLOOD;
+      if (marks.ageOf(summary) > SUMMARY_MS) marks.delete(summary);
+      if (isFlood && !marks.add(summary, {})) return;
       void this.#run(isFlood ? SUMMARY : line).then((failure) => {
         if (failure === undefined) return;
         this.#report(describeFailure(failure));
         // A command that hangs may well have shown its line, so it is not run again.
         if (failure === KILLED) return;
         this.#failed.add(mark);
-        for (const name of isFlood ? [mark, "summary"] : [mark]) ifReadable(() => marks.delete(name));
+        for (const name of isFlood ? [mark, summary] : [mark]) ifReadable(() => marks.delete(name));
       });
     } catch (error) {
       this.#report(describeFailure(causeOf(error)));

@@ -86,7 +86,11 @@ export class Records<Shape extends object = object> {
 
   /** The time since a record was written or renewed. A record that is missing is infinitely old. */
   ageOf(name: string): number {
-    return this.#clock.date() - (ifReadable(() => statOf(join(this.dir, name)))?.mtimeMs ?? -Infinity);
+    return this.#clock.date() - this.timeOf(name);
+  }
+
+  timeOf(name: string): number {
+    return ifReadable(() => statOf(join(this.dir, name)))?.mtimeMs ?? -Infinity;
   }
 
   has(name: string): boolean {

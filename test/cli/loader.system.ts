@@ -59,6 +59,15 @@ test("an upgrade is seen although it keeps a file's size and mtime, and old vers
   assert.deepEqual([readdirSync(cache).length, readdirSync(cache).includes(first)], [2, true]);
 });
 
+test("a cache in which a file has been deleted or emptied is compiled again", async (t) => {
+  const { peers, cache } = await installed(t);
+  await peers();
+  for (const damage of [rmSync, (path) => writeFileSync(path, "")]) {
+    damage(join(cache, readdirSync(cache)[0], "cli", "peers.mjs"));
+    assert.deepEqual(await peers(), [NOBODY, false]);
+  }
+});
+
 test("where the package's cache cannot be made it uses the user's, and with neither it runs from the sources", async (t) => {
   const { w, dir, peers } = await installed(t);
   write(join(dir, "node_modules", ".cache"), "");

@@ -23,7 +23,7 @@ test("setup pi gives the extension and the command, is safe to repeat, and --rem
   await w.flush();
   assert.match(
     await setUp("--remove"),
-    /^Removed the link.*\nRemoved \S+\.local\/bin\/pi-inbox\.\nRemoved \S+\.pi-inbox\.\n$/,
+    /^Removed the link.*\nRemoved \S+\.local\/bin\/pi-inbox\.\nRemoved \S+\.pi-inbox\.\n\nWhat is left to do:\n.*Restart it.*\n$/,
   );
   assert.deepEqual(
     [existsSync(extension), readdirSync(join(w.home, ".local/bin")), existsSync(CLI)],

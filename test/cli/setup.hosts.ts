@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { findProgram } from "../../lib/store/platform.ts";
 import { withAgents } from "../support/agents.ts";
+import { callPrompt } from "../support/model.ts";
 import { copySource } from "../support/package.ts";
 import { unpackRelease } from "../support/released.ts";
 import { write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
-import { ROOT } from "../support/world.ts";
+import { CLI, ROOT } from "../support/world.ts";
 
 const textOf = (path) => readFileSync(path, "utf8");
 const jsonOf = (path) => JSON.parse(textOf(path));
@@ -38,12 +40,15 @@ test("setup claude keeps the user's settings, replaces the old hook, can be repe
   assert.match(await problemsOf(w, "claude"), /only the hook/);
   assert.match(
     await agents.setUp("claude"),
-    /Installed the plugin.*settings\.json.*Removed the "pi-inbox hook".*asks whether you trust/s,
+    /Installed the plugin.*settings\.json.*Removed the "pi-inbox hook".*told it to trust/s,
   );
   const once = textOf(path);
   assert.match(await agents.setUp("claude"), /set up already/);
-  assert.deepEqual([textOf(path), await problemsOf(w, "claude")], [once, ""]);
-  await agents.setUp("claude", "--remove");
+  assert.deepEqual([textOf(path), /has not yet been seen to start/.test(await problemsOf(w, "claude"))], [once, true]);
+  await agents.claude();
+  await until(async () => (await problemsOf(w, "claude")) === "");
+  agents.closeTerminals();
+  assert.match(await agents.setUp("claude", "--remove"), /What is left to do:\n +claude: Restart it/);
   const { env, hooks } = jsonOf(path);
   assert.deepEqual([env, hooks, textOf(path).includes("pi-inbox")], [{ MINE: "1" }, { Stop: [group("true")] }, false]);
   assert.match(await agents.setUp("claude", "--remove"), /nothing was changed/);
@@ -126,4 +131,65 @@ test("a file that cannot be parsed stops setup before any change", async (t) => 
     assert.deepEqual([existsSync(join(agents.codexDir, "hooks.json")), await problemsOf(w, agent)], [false, undefined]);
   }
   for (const args of [["--remove"], ["cluade"]]) assert.equal((await w.cli(["setup", ...args])).status, 2);
+});
+
+/** The agents' own `--version` leaves caches behind, which are no part of a set-up. */
+const settingsIn = (w) =>
+  readdirSync(w.home, { recursive: true })
+    .filter((path) => /pi-inbox|\.(jsonc?|toml)$/.test(path) && statSync(join(w.home, path)).isFile())
+    .filter((path) => !/^(\.cache|tmp)/.test(path))
+    .map((path) => `${path} ${textOf(join(w.home, path))}`);
+
+test("setup --dry-run prints each change of a real run and makes none, and two real runs at once make each once", async (t) => {
+  const { w, agents } = await withAgents(t);
+  const changesOf = async (...flags) =>
+    JSON.parse(await agents.setUp("--all", "--json", ...flags)).flatMap(({ changes }) => changes);
+  const withoutVerbs = (changes) => changes.map((change) => change.replace(/^(Would )?\w+ /, ""));
+  for (const flags of [[], ["--remove"]]) {
+    const before = settingsIn(w);
+    const planned = await changesOf("--dry-run", ...flags);
+    assert.deepEqual([settingsIn(w), planned.every((change) => change.startsWith("Would "))], [before, true]);
+    const made = (await Promise.all([changesOf(...flags), changesOf(...flags)])).flat();
+    assert.deepEqual([withoutVerbs(made), made.length > 6], [withoutVerbs(planned), true]);
+  }
+});
+
+for (const [agent, kind, file] of [
+  ["claude", "claude-code", ".claude/settings.json"],
+  ["codex", "codex", ".codex/config.toml"],
+]) {
+  test(`setup ${agent} prints what to add to settings in a read-only folder, and those lines work`, async (t) => {
+    const { w, agents } = await withAgents(t);
+    const [path, store] = [join(w.home, file), join(w.home, "store")];
+    const real = write(join(store, "settings"), existsSync(path) ? textOf(path) : "{}");
+    rmSync(path, { force: true });
+    symlinkSync(real, path);
+    const readOnly = 'mount --bind -o ro "$0" "$0" && exec "$@"';
+    const command = [findProgram("unshare"), "-m", "sh", "-c", readOnly, store, process.execPath, CLI, "setup", agent];
+    const { status, stderr } = await w.run(command, {
+      env: { PATH: `${w.env.PATH}:${dirname(findProgram("mount"))}` },
+    });
+    assert.deepEqual([status, /cannot be written \(EROFS.*Add this to it/.test(stderr)], [1, true], stderr);
+    const [lines, firstLines = ""] = stderr.match(/(^ {4}.*\n)+/gm);
+    write(real, agent === "claude" ? lines : firstLines + textOf(real) + lines);
+    assert.match(await agents.setUp(agent), /set up already/);
+    await agents[agent]();
+    await agents.idle(kind);
+    await w.flush();
+  });
+}
+
+test("Codex's hooks = false is found in an inline table, and its MCP server can reach the desktop", async (t) => {
+  const { w, agents } = await withAgents(t);
+  const [config, notified] = [join(agents.codexDir, "config.toml"), join(w.home, "notified")];
+  w.configure({ notify: ["sh", "-c", 'echo "$DBUS_SESSION_BUS_ADDRESS" > "$0"', notified] });
+  await agents.setUp("codex");
+  agents.allowCodexTool();
+  const prompt = callPrompt(["inbox", { action: "send", to: "user", message: "Done." }]);
+  await w.run([join(agents.bin, "codex"), "exec", "--skip-git-repo-check", prompt], {
+    env: { DBUS_SESSION_BUS_ADDRESS: "a-bus" },
+  });
+  await until(() => existsSync(notified) && textOf(notified) === "a-bus\n");
+  write(config, `features = { apps = true, hooks = false }\n${textOf(config)}`);
+  assert.match(await problemsOf(w, "codex"), /"hooks = false" in \S+ turns the mailbox off/);
 });

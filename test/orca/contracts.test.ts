@@ -198,3 +198,17 @@ for (const code of ["waiter_exists", "runtime_unavailable"]) {
     assert.deepEqual([Math.min(...gaps), Math.round(gaps.at(-1))], [1000, 15_000]);
   });
 }
+
+test("after the released Orca has crashed during our wait, no handled mail comes again", async (t) => {
+  const { orca, clock, stored, start } = setUp(t, "released");
+  const run = orca.createRun(PANE);
+  orca.send(run, { subject: "handled by the agent itself" });
+  await orca.call({ args: ["orchestration", "check"], pane: PANE });
+  start();
+  await clock.advance(5000);
+  orca.crash();
+  await clock.advance(60_000);
+  orca.send(run, { subject: "new" });
+  await clock.advance(60_000);
+  assert.deepEqual(stored, ["new"]);
+});

@@ -8,7 +8,7 @@ import { formatHeaders } from "../../lib/message/headers.ts";
 import { parseMessage } from "../../lib/message/message.ts";
 import { scriptName } from "../../lib/message/names.ts";
 import { resolveAddress } from "../../lib/post/address.ts";
-import { scratch } from "../support/scratch.ts";
+import { commitAll, scratch } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 
 const uuid = (end) => `0199c3aa-0000-7000-8000-0000${end.repeat(8)}`;
@@ -88,4 +88,12 @@ test("each reader takes its own mail, leaves others', and holds what is for nobo
   ]) {
     assert.equal(judge(parseMessage("a", formatHeaders(headers))).kind, kind, JSON.stringify(headers));
   }
+});
+
+test("a dot never leads out of the repository in which it is typed", async (t) => {
+  const w = simulate(t);
+  const inner = w.newProject("project/inner");
+  commitAll(inner.dir);
+  w.project.withInbox();
+  assert.equal((await w.json(["send", ".", "text"], { cwd: inner.dir })).project, inner.dir);
 });

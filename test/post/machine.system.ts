@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { machine } from "../support/machine.ts";
@@ -145,4 +145,15 @@ test("what comes back cannot start a conversation, pick its reader or pass for a
   );
   await pi.notice(/answers nothing that we sent/);
   assert.equal(w.timesStored("00unsent"), 0);
+});
+
+test("whatever a far shell prints is passed over, and our ssh never becomes a shared connection", async (t) => {
+  const { w, far } = await withFarApi(t, {
+    keyOptions: String.raw`command="printf 'Welcome\n{\033]0;build\007'; exec ~/.pi-inbox/bin/pi-inbox remote"`,
+  });
+  const socket = join(w.home, "shared");
+  appendFileSync(join(w.home, "ssh", "config"), `ControlMaster auto\nControlPersist 60\nControlPath ${socket}\n`);
+  assert.equal((await w.cli(["ask", "build:api", "Done?"])).stdout, "Deployed.\n");
+  assert.equal(existsSync(socket), false);
+  await until(() => far.connections().length === 0);
 });

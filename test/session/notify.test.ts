@@ -84,6 +84,35 @@ test("a flood gives one summary", async (t) => {
   );
 });
 
+test("a flood of notices hides no question, and a notice that still waits after a week is not told again", async (t) => {
+  const { w, notified } = withNotify(t);
+  await w.start();
+  for (let count = 0; count < 5; count++) await w.script().send("user", { message: `m${count}` });
+  await w.cli(["ask", "user", "Ship it?", "--no-wait"]);
+  for (let day = 0; day < 8; day++, await w.clock.advance(1500)) w.clock.dateAheadMs += 86_400_000;
+  assert.deepEqual((await notified(5)).slice(1), [
+    "📬 pi-inbox asks · Ship it?",
+    ...[0, 1, 2].map((count) => `📬 pi-inbox · m${count}`),
+  ]);
+});
+
+test("top notifies of held mail where no session runs, and of mail behind a suspended agent", async (t) => {
+  const { w, notified } = withNotify(t);
+  const api = await w.start(SPECS[0], { name: "api", project: w.newProject("api") });
+  await api.type();
+  await w.clock.advance(1000);
+  api.process.kill("SIGSTOP");
+  await until(() => w.peer().cause === "suspended");
+  await w.cli(["send", "api", "text"]);
+  w.drop("loop.md", "---\nhops: 99\n---\nx");
+  const top = await openTop(w);
+  for (const _ of [1, 2]) await top.tick();
+  assert.match(
+    (await notified(2)).join("\n"),
+    /^📬 Held in project · loop\.md.*\n📬 api · not taking mail: suspended.*1 message waiting$/,
+  );
+});
+
 test("a notification that fails in its sender is reported there, and is made by a session", async (t) => {
   const { w, notified } = withNotify(t);
   await w.start();

@@ -97,3 +97,22 @@ test("/tree names the mail that it leaves behind, and offers to deliver it again
   pi.press("Enter");
   await until(() => w.timesStored("text of left.md") === 2);
 });
+
+test("mail that came behind the picker of /resume is offered again in the conversation that is picked", async (t) => {
+  const w = await world(t);
+  const pi = await w.tui({ args: ["the earlier one"] });
+  await pi.showsAnswer();
+  await pi.submit("/new");
+  await until(() => !pi.screen().includes("the earlier one"));
+  w.project.drop("seen.md");
+  await pi.shows(/seen\.md.*\bok\b/s);
+  await pi.submit("/resume");
+  await pi.shows(/the earlier one/);
+  w.project.drop("behind.md");
+  await until(() => w.project.read().length === 2);
+  await pi.pressUntil("Down", (screen) => /› .*the earlier one/.test(screen));
+  pi.press("Enter");
+  await pi.shows(/Deliver it again\?.*no longer in this conversation: behind\.md\./s);
+  pi.press("Enter");
+  await until(() => w.model.requests.some(({ text }) => /the earlier one.*text of behind\.md/s.test(text)));
+});

@@ -25,7 +25,7 @@ test("ask returns another pi's reply as its result, prose comes as mail, and lis
   await ask({ subject: "Later", message: "?", timeoutSeconds: 0 });
   assert.match(
     await planner.command("/inbox log"),
-    /^\d+s ago · planner asks reviewer · How many\? · answered · \S+\n {2}↳ \d+s ago · reviewer → planner · forty-two · stored · \S+\n.*^\d+s ago · planner asks reviewer · Later · waiting[^\n]*\n?$/ms,
+    /^\d+s ago · planner asks reviewer · How many\? · answered · \S+\n {2}↳ \d+s ago · reviewer → planner · forty-two · read · \S+\n.*^\d+s ago · planner asks reviewer · Later · waiting[^\n]*\n?$/ms,
   );
   const unanswered = JSON.parse(await planner.command("/inbox log --unanswered --json"));
   assert.deepEqual(

@@ -48,9 +48,19 @@ export class ReleasedOrca extends OrcaRuntime {
     queueMicrotask(() => this.#wake(mailbox));
   }
 
-  async call(...args) {
-    const { ok, error, result } = await super.call(...args);
+  /** The app dies and starts again. It knows that each open wait was begun, and not how it ended. */
+  crash() {
+    for (const { id, flags, end } of this.waits) {
+      end({ waitInterrupted: "runtime_unavailable" });
+      this.requests.set(id, { flags, isUnknown: true });
+    }
+  }
+
+  async call({ args, ...call }, signal) {
+    const { ok, error, result } = await super.call({ ...call, args: args.filter((arg) => arg !== "--full") }, signal);
     if (!ok) return { ok, error };
+    if (result.runs && args.includes("--full")) return { ok, result, _meta: { runtimeId: "runtime" } };
+    if (result.runs) return { ok, result: { runs: result.runs.map(({ id }) => ({ runId: id })) } };
     if ("run" in result) return { ok, result: { runId: result.run?.id ?? null } };
     return { ok: !result.cancelled, result };
   }
@@ -59,6 +69,7 @@ export class ReleasedOrca extends OrcaRuntime {
     const [id, flags] = [values["retry-request"], JSON.stringify([values, pane])];
     const earlier = this.requests.get(id);
     if (earlier && earlier.flags !== flags) throw refusal("request_mismatch");
+    if (earlier?.isUnknown) throw refusal("operation_unknown");
     if (earlier) return earlier.result;
     const run = values.run ? this.runs.get(values.run) : !values.terminal && this.runOf(pane);
     if (values.run && !run) throw refusal("run_not_found");
@@ -83,7 +94,7 @@ export class ReleasedOrca extends OrcaRuntime {
         if (waitInterrupted) reject(refusal(waitInterrupted));
         else resolve(receipt({ messages: [], ...ending }));
       };
-      const wait = { mailbox, end };
+      const wait = { mailbox, end, id, flags };
       const timer = setTimeout(end, Number(values["timeout-ms"]), { timedOut: true }).unref();
       signal?.addEventListener("abort", () => end({ cancelled: true }));
       this.waits.add(wait);

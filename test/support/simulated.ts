@@ -53,8 +53,8 @@ class SimulatedAgent {
   #carried = freshState();
   #isAlive = true;
 
-  constructor(world, spec, { project = world.project, name, id = randomUUID() } = {}) {
-    Object.assign(this, { world, spec, project, name, id, writer: spec.writer });
+  constructor(world, spec, { project = world.project, name, id = randomUUID(), helper } = {}) {
+    Object.assign(this, { world, spec, project, name, id, helper, writer: spec.writer });
     const path = join(world.dir, "transcripts", "first", `${id}.jsonl`);
     this.transcript = spec.writer.transcriptAt?.(path) ?? path;
     this.process = spawn("sleep", ["600"], { stdio: "ignore" });
@@ -76,6 +76,7 @@ class SimulatedAgent {
     this.window = new Window({
       spec: this.spec,
       owner: this.owner,
+      helper: this.helper,
       home: this.world.openHome(report, ownClock),
       carried: this.#carried,
       port: {

@@ -38,6 +38,7 @@ export async function openTop(w, { width = 80, height = 24, edit } = {}) {
     selected: () => /▸ (.*)/.exec(top.text())?.[1],
     /** Reads what has changed, as `top` does once a second. */
     async tick(isForced = false) {
+      await w.clock.advance(isForced ? 0 : 2000);
       if (await w.settled(board.update(isForced))) screen.showBoard();
       await w.settled(board.serve());
       return top.text();

@@ -7,7 +7,7 @@ import { isQuestion } from "../../message/message.ts";
 import { plural } from "../../message/text.ts";
 import { takeBackMail } from "../../post/following.ts";
 import type { Outbox } from "../../post/outbox.ts";
-import { describeReleased, discardRow, releaseBacklog, releaseRow } from "../../session/actions.ts";
+import { checkUnchanged, describeReleased, discardRow, releaseBacklog, releaseRow } from "../../session/actions.ts";
 import { answerAsUser, dismiss } from "../../session/person.ts";
 import { type Item, isNotice } from "./items.ts";
 
@@ -85,8 +85,11 @@ function actionsOfRow(person: Outbox, item: Item, shown: Item[]): KeyAction[] {
     case "traffic": {
       const { mail } = item;
       const { from, sender } = mail.headers;
-      const cancel = async (): Promise<string> =>
-        (await takeBackMail(person, mail)) ? `Cancelled ${messageWord(mail.name)}.` : "It is too late to cancel that.";
+      const cancel = async (): Promise<string> => {
+        if (mail.row) checkUnchanged(mail.row);
+        const isCancelled = await takeBackMail(person, mail);
+        return isCancelled ? `Cancelled ${messageWord(mail.name)}.` : "It is too late to cancel that.";
+      };
       const confirmation = isQuestion(mail) && sender !== "person" ? failsQuestionOf(from) : undefined;
       const canCancel = mail.state === "waiting" || mail.state === "held";
       return canCancel ? [{ key: "c", label: "cancel", confirmation, run: cancel }] : [];

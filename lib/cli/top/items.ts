@@ -18,6 +18,7 @@ import { factLine, formatAge, plural } from "../../message/text.ts";
 import type { Board } from "../../reports/board.ts";
 import { summaryOf } from "../../reports/history.ts";
 import { withFirstWords } from "../../reports/log.ts";
+import type { Listed } from "../../reports/traffic.ts";
 import type { ForYou } from "../../session/person.ts";
 import { versionOf } from "../../store/files.ts";
 import { bold, type Cell, dim, stateCell } from "../table.ts";
@@ -29,7 +30,7 @@ export type Item = { id: string } & (
   | { kind: "stuck" | "session"; peer: PeerRecord; queue: InboxRow[] }
   | { kind: "unprompted"; terminal: Unprompted }
   | { kind: "problem"; text: string }
-  | { kind: "traffic"; mail: Mail }
+  | { kind: "traffic"; mail: Listed }
 );
 
 export interface Part {

@@ -56,10 +56,15 @@ export class Lists {
     return this.#filter;
   }
 
-  /** Whether the selection is within a page of the oldest mail that has been read from the ledger. */
+  /** Whether the selection is within a page of the oldest mail that has been read from the ledger, or none is listed. */
   get isNearOldest(): boolean {
-    const list = this.#focused;
-    return list === this.#lists[2] && list.index + list.height >= list.items.length - 1;
+    const { items, index, height } = this.#lists[2];
+    return items.length === 0 || (this.#focused === this.#lists[2] && index + height >= items.length - 1);
+  }
+
+  /** Whether the first list has been scrolled away from its start. */
+  get isScrolled(): boolean {
+    return this.#lists[0].top > 0;
   }
 
   show(parts: Part[]): void {
@@ -167,7 +172,8 @@ export class Lists {
     const title = `${part.title} ${count}${items === part.items ? "" : ` · ${items.length} shown`}`;
     const cells = shown.map((item) => cellsOf(this.#home, item));
     const rows = list.table.fit(cells, width - MARGIN - 1, MARGIN);
-    const empty = items === part.items ? part.empty : "Nothing here fits the filter.";
+    const empty =
+      items === part.items ? part.empty : `Nothing here fits the filter.${hasOlder ? " End looks further back." : ""}`;
     return [
       titleLine(title, list.top, hasOlder ? `${below}+` : below, width),
       ...rows.map((row, at) => ` ${shown[at] === this.selected ? paint("▸", "bold") : " "} ${row}`),

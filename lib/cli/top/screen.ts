@@ -1,14 +1,15 @@
 // The screen of `top`: what is on it, and what each key does. It knows nothing of the terminal, so tests can drive it.
 
 import type { Key } from "node:readline";
-import { clean, errorText, oneLine } from "../../message/text.ts";
+import { rootOf, threadOf } from "../../ledger/fold.ts";
+import { clean, errorText, factLine, oneLine } from "../../message/text.ts";
 import type { Outbox } from "../../post/outbox.ts";
 import type { Board } from "../../reports/board.ts";
-import { paint } from "../table.ts";
+import { paint, textCellOf } from "../table.ts";
 import { cut, widthOf, wrapped } from "../width.ts";
 import { actionsOf, type KeyAction } from "./actions.ts";
 import { InputLine } from "./input-line.ts";
-import { type Item, partsOf } from "./items.ts";
+import { cellsOf, type Item, isNotice, partsOf } from "./items.ts";
 import { Lists } from "./lists.ts";
 import { HELP, textOf } from "./pages.ts";
 import { Reader } from "./reader.ts";
@@ -21,6 +22,11 @@ const NOTICE_MS = 1000;
 const STEPS: Record<string, 1 | -1> = { up: -1, k: -1, down: 1, j: 1 };
 const PAGES: Record<string, number> = { pageup: -1, pagedown: 1, space: 1, home: -Infinity, end: Infinity };
 
+/** A thread's page is read again only when this has changed, since a message can be long. */
+function versionOf(item: Item): string {
+  return item.kind === "traffic" ? `${threadOf(rootOf(item.mail)).map(({ state }) => state)}` : "";
+}
+
 export class Screen {
   /** What the last action said, or a problem that the user should know of. */
   status = "";
@@ -30,7 +36,7 @@ export class Screen {
   readonly #lists: Lists;
   readonly #edit: (text: string) => Promise<string>;
   /** The page that is open. Its keys act on its own row, wherever the selection is by then. */
-  #page?: { item?: Item; reader: Reader };
+  #page?: { item?: Item; version?: string; reader: Reader };
   #preview?: { item: Item; reader: Reader };
   /** With no action, the input line is the filter's. */
   #typing?: { action?: KeyAction; line: InputLine };
@@ -39,6 +45,7 @@ export class Screen {
   #followsFirst = true;
   /** The End key has been pressed, and older mail is being read. */
   #goesToEnd = false;
+  #blockers = new Set<string>();
   #moved?: { from: Item; at: number };
 
   /** `edit` opens a text in the user's editor. */
@@ -55,14 +62,34 @@ export class Screen {
     const lists = this.#lists;
     const from = lists.selected;
     lists.hasOlder = this.#board.traffic.hasOlder;
-    lists.show(partsOf(this.#board));
+    const parts = partsOf(this.#board);
+    lists.show(parts);
     if (this.#goesToEnd) lists.page(Infinity);
     this.#goesToEnd = false;
     this.#followsFirst &&= from?.kind !== "mail" && from?.kind !== "held";
     if (this.#followsFirst) lists.selectFirst();
     if (from && this.#followsFirst && lists.selected?.id !== from.id) this.#moved = { from, at: this.#now() };
-    const { item, reader } = this.#page ?? {};
-    if (item && "peer" in item && lists.selected?.id === item.id) this.#open(lists.selected, reader);
+    this.#announce(parts[0].items.filter((item) => !isNotice(item)));
+    this.#refreshPage(parts.flatMap(({ items }) => items));
+  }
+
+  /** Names what has just come to block an agent, if a page, a filter or scrolling may keep it out of view. */
+  #announce(blockers: Item[]): void {
+    const news = blockers.find(({ id }) => !this.#blockers.has(id));
+    this.#blockers = new Set(blockers.map(({ id }) => id));
+    if (!news || !(this.#page || this.#lists.filter || this.#lists.isScrolled)) return;
+    const [who, , what] = cellsOf(this.#person.home, news).map((cell) => textCellOf(cell).text);
+    this.status = `New for you: ${factLine(who, what)}`;
+  }
+
+  #refreshPage(items: Item[]): void {
+    const page = this.#page;
+    if (!page?.item) return;
+    const item = items.find(({ id }) => id === page.item?.id);
+    if (item && ("peer" in item || page.version !== versionOf(item))) this.#open(item, page.reader);
+    if (item) return;
+    page.item = undefined;
+    this.status = "This is no longer on the list.";
   }
 
   /** Resolves to whether the board must be read again, as after a key that has changed some mail. */
@@ -117,7 +144,7 @@ export class Screen {
 
   #open(item: Item, before?: Reader): void {
     const title = "peer" in item ? "Session" : item.kind === "traffic" ? "Thread" : "For you";
-    this.#page = { item, reader: new Reader(title, this.#read(item, false), before) };
+    this.#page = { item, version: versionOf(item), reader: new Reader(title, this.#read(item, false), before) };
   }
 
   #command(character: string | undefined, { name = "", shift }: Key): Promise<boolean> | boolean {

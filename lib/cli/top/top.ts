@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { rootOf } from "../../ledger/fold.ts";
 import type { Home } from "../../ledger/home.ts";
 import { nameOf, peerOf } from "../../ledger/presence.ts";
+import { causeOf } from "../../message/text.ts";
 import { Board } from "../../reports/board.ts";
 import { jsonOfItem } from "../../reports/history.ts";
 import type { Output, Run, Shell } from "../command.ts";
@@ -62,11 +63,15 @@ async function live(shell: Shell): Promise<never> {
   let keys = Promise.resolve();
   let updates = Promise.resolve();
   const update = (isForced = false): Promise<void> => {
-    updates = updates.then(async () => {
+    const read = async (): Promise<void> => {
       if (await board.update(isForced)) shown.showBoard();
-      draw();
       await board.serve();
-    });
+    };
+    // A folder that cannot be read must not end the screen, and with it a reply that is half typed.
+    updates = updates
+      .then(read)
+      .catch((error) => person.home.report(`Cannot bring the screen up to date (${causeOf(error)}).`))
+      .then(draw);
     return updates;
   };
   const press = async (input: Input): Promise<void> => {
@@ -83,7 +88,7 @@ async function live(shell: Shell): Promise<never> {
     await update();
     if (clock.now() - askedAt < MACHINES_MS) continue;
     askedAt = clock.now();
-    void board.askMachines();
+    board.askMachines().catch((error) => person.home.report(causeOf(error)));
   }
 }
 

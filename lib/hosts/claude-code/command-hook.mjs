@@ -2,25 +2,20 @@
 // The hook runs at every prompt, so it loads nothing else unless that process has to be started.
 import { askSession } from "../relay.mjs";
 
-/** On a busy machine, or at the first run after an install, the process takes some seconds to start. */
-const STARTING_MS = 20_000;
-
 /**
  * @param {string} text The hook's standard input.
- * @param {() => Promise<boolean>} start Starts the process, and resolves to whether this event needs one.
+ * @param {(key: string) => Promise<boolean>} start Starts the process, and resolves to whether this event needs one.
  */
 export async function runHook(text, start) {
   const { env } = process;
   if (env.CLAUDE_CODE_SESSION_ATTENDED === "0" || /^(off|0|false)$/i.test(env.PI_INBOX_HOOK ?? "")) return;
   const input = JSON.parse(text);
-  const id = String(input.session_id);
+  // One conversation can be open in two windows, and each has its own process.
+  const id = `${input.session_id}${env.CLAUDE_PID || process.ppid}`;
   // The plugin's mod serves this session. A hook that ran before the mod was up may have started a second process for it.
   if (env.PI_INBOX_BRIDGED && env.PI_INBOX_BRIDGED === env.CLAUDE_PID)
     return void (await askSession(id, { event: { type: "closed", isReload: true } }));
-  let output = await askSession(id, input);
-  if (output === undefined && !(await start())) return;
-  output ??= await askSession(id, input, { patienceMs: STARTING_MS });
-  if (output === undefined) throw new Error("the mailbox's process did not start, so mail waits");
+  const output = (await askSession(id, input)) ?? ((await start(id)) && (await askSession(id, input)));
   if (!output) return;
   process.stdout.on("error", () => {});
   const error = await new Promise((resolve) => process.stdout.write(output, resolve));

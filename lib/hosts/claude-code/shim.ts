@@ -5,7 +5,7 @@ import type { Owner } from "../../delivery/source.ts";
 import { parseObject } from "../../message/text.ts";
 import type { SessionEvent } from "../../session/events.ts";
 import { unlessGone } from "../../store/door.ts";
-import { resolvePath } from "../../store/files.ts";
+import { followLines, resolvePath, sizeOf } from "../../store/files.ts";
 import { processOf } from "../../store/owner.ts";
 import { hasPrompt } from "../../transcripts/claude-code.ts";
 import type { HookInput, Shim } from "../shim.ts";
@@ -32,11 +32,37 @@ function recordOf({ pid }: Owner): { name?: string; cwd?: string; version?: stri
   };
 }
 
+/** No event tells of `/rewind`. But Claude Code then writes a line that names the last entry which still counts. */
+function followRewinds(): NonNullable<Shim["news"]> {
+  let followed: { path: string; readNew(): string[] } | undefined;
+  return (path = "") => {
+    if (followed?.path !== path) followed = { path, readNew: followLines(path, sizeOf(path)) };
+    return followed.readNew().flatMap((line): SessionEvent[] => {
+      const { type, leafUuid } = parseObject<Record<string, string>>(line.includes('"explicit":true') ? line : "");
+      if (type !== "last-prompt") return [];
+      const before = readFileSync(path, "utf8").split(line).slice(0, -1).join("");
+      const leafAt = before.indexOf(`"uuid":"${leafUuid}"`);
+      const after = before.slice(leafAt < 0 ? 0 : before.indexOf("\n", leafAt));
+      // Only an entry with an id is a part of the conversation. The others repeat earlier text.
+      return [
+        {
+          type: "rewound",
+          text: after
+            .split("\n")
+            .filter((each) => each.includes('"parentUuid":'))
+            .join("\n"),
+        },
+      ];
+    });
+  };
+}
+
 export function pluginShim(): Shim {
   const owner = claudeProcess();
-  const news = (): SessionEvent[] => {
+  const rewinds = followRewinds();
+  const news: Shim["news"] = (transcript) => {
     const record = recordOf(owner);
-    return record ? [{ type: "renamed", name: record.name }] : [];
+    return [...(record ? [{ type: "renamed", name: record.name } as const] : []), ...rewinds(transcript)];
   };
   return { owner, news, watched: join(configDir(), "sessions") };
 }
@@ -100,5 +126,5 @@ export function hookShim(): Shim {
     const project = (sessionId === id && root) || beganIn || cwd;
     return [{ type: "opened", id, project, beganIn, transcript, name, version }, { type: "renamed", name }, ...events];
   };
-  return { owner, eventsOf, problemOf, isOpen: () => false };
+  return { owner, eventsOf, problemOf, news: followRewinds(), isOpen: () => false };
 }

@@ -8,13 +8,14 @@ import type { Owner } from "../../delivery/source.ts";
 import { parseObject } from "../../message/text.ts";
 import type { SessionEvent } from "../../session/events.ts";
 import { readBytes, unlessGone } from "../../store/door.ts";
-import { readLines, resolvePath, sizeOf } from "../../store/files.ts";
+import { followLines, resolvePath, sizeOf } from "../../store/files.ts";
 import { processOf, programOf, thisProcess } from "../../store/owner.ts";
 import { findProgram } from "../../store/platform.ts";
 import { noteBackground, type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { WAKE_PROMPT } from "../relay.mjs";
 import { type HookInput, hookOutput, type Shim } from "../shim.ts";
 import { givenName } from "./names.ts";
+import { type HistoryBase, rolloutCalled, textTakenOut } from "./rewinds.ts";
 
 /** `codex queue` can hang. */
 const QUEUE_MS = 20_000;
@@ -30,15 +31,6 @@ export function codexHome(): string {
   return resolvePath(".", process.env.CODEX_HOME || "~/.codex");
 }
 
-/** Returns a function that gives the whole lines added to a file since its last call. */
-function follow(path: string, position = 0): () => string[] {
-  return () =>
-    [...(sizeOf(path) > position ? readLines(path, position) : [])].flatMap(({ text, end, isEnded }) => {
-      position = end;
-      return isEnded ? text : [];
-    });
-}
-
 function eventOfTurn({ type, error, last_agent_message: lastText }: TurnEvent): SessionEvent {
   if (type === "task_started") return { type: "run started" };
   const ending = type === "turn_aborted" ? "aborted" : error ? "error" : "completed";
@@ -51,9 +43,9 @@ function firstTurnAt(rolloutStart: string): number {
   return Date.parse(parseObject<{ timestamp: string }>(start).timestamp ?? "");
 }
 
-function newsOf(id: string, rollout: string): () => SessionEvent[] {
-  const readRollout = follow(rollout, Math.max(0, sizeOf(rollout) - RECENT_BYTES));
-  const readNames = follow(join(codexHome(), "session_index.jsonl"));
+function newsOf(id: string, rollout: string, base?: HistoryBase): () => SessionEvent[] {
+  const readRollout = followLines(rollout, Math.max(0, sizeOf(rollout) - RECENT_BYTES));
+  const readNames = followLines(join(codexHome(), "session_index.jsonl"));
   const tasks: Record<string, string> = {};
   const allNames: string[] = [];
   let isNew = true;
@@ -72,11 +64,15 @@ function newsOf(id: string, rollout: string): () => SessionEvent[] {
       if (turn) return [DIALOG_CLOSED, eventOfTurn(turn)];
       return noteBackground(tasks, line) ? [{ type: "background", tasks: { ...tasks } }] : [];
     });
+    // A rollout that has had other turns has been resumed, and its rewind is no news.
+    const isRewound = isNew && base && lines.filter((line) => turnEventOf(line)?.type === "task_started").length <= 1;
+    if (isRewound) events.push({ type: "rewound", text: textTakenOut(codexHome(), id, base) });
     if (isNew) events.unshift({ type: "run started" });
     isNew = false;
     if (names.length === 0) return events;
     allNames.push(...names);
-    const rolloutStart = unlessGone(() => readBytes(rollout, META_BYTES).toString()) ?? "";
+    const first = (base && rolloutCalled(codexHome(), id)) || rollout;
+    const rolloutStart = unlessGone(() => readBytes(first, META_BYTES).toString()) ?? "";
     return [{ type: "renamed", name: givenName(allNames, firstTurnAt(rolloutStart), rolloutStart) }, ...events];
   };
 }
@@ -108,7 +104,7 @@ export function threadShim({
   if (!id) throw new Error("standard input must be Codex's JSON, with session_id and cwd");
   if (!rollout || subagent) return undefined;
   const [first = ""] = readBytes(rollout, META_BYTES).toString().split("\n", 1);
-  const meta = parseObject<{ payload: Record<string, string> }>(first).payload ?? {};
+  const meta = parseObject<{ payload: Record<string, string> & { history_base?: HistoryBase } }>(first).payload ?? {};
   const { source, originator, thread_source: kind = "user", cli_version: version } = meta;
   // A side chat has hooks of its own, and is thrown away.
   if (source === "exec" || originator === "codex_exec" || kind !== "user") return undefined;
@@ -122,7 +118,7 @@ export function threadShim({
       input.hook_event_name === "PermissionRequest" || (input.prompt === WAKE_PROMPT && !answer.delivery)
         ? undefined
         : hookOutput(input, answer, notices),
-    news: newsOf(id, rollout),
+    news: newsOf(id, rollout, meta.history_base ?? undefined),
     watched: rollout,
     ring: () => ring(id, server),
   };

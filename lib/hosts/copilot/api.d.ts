@@ -1,6 +1,7 @@
 // The part of Copilot's extension API that we use. Copilot ships its types only inside the program.
 
 export interface CopilotEvent {
+  id: string;
   type: string;
   /** Set in a sub-agent. */
   agentId?: string;
@@ -8,6 +9,9 @@ export interface CopilotEvent {
     content?: string;
     message?: string;
     aborted?: boolean;
+    result?: { content?: string };
+    /** The first event that a rewind has removed. */
+    upToEventId?: string;
     source?: string;
     isAutopilotContinuation?: boolean;
     toolCallId?: string;

@@ -29,6 +29,8 @@ class Extension {
   #tools = new Set();
   /** @type {RunEnd | undefined} How the run that is under way would end now, if there is one. */
   #run;
+  /** @type {{ id: string, deliveries: string }[]} The prompts and tool results so far, with the delivery ids that each has. */
+  #history = [];
   #isAsking = false;
   #told = "";
 
@@ -124,12 +126,25 @@ class Extension {
   }
 
   /** @param {CopilotEvent} event */
-  #saw({ type, agentId, data }) {
+  #saw({ id, type, agentId, data }) {
     const { content = "", toolCallId } = data;
     if (DIALOG.test(type)) this.#isAsking = type.endsWith("requested");
     if (type === "tool.execution_start")
       this.#tell({ type: "tool started", name: data.toolName ?? "", input: { command: data.arguments?.command } });
     if (agentId) return;
+    const deliveries = `${content} ${data.result?.content}`.match(/\[delivery \d+\]/g)?.join() ?? "";
+    if (type === "user.message" || (type === "tool.execution_complete" && deliveries))
+      this.#history.push({ id, deliveries });
+    if (type === "session.snapshot_rewind") {
+      // A prompt that we have not seen is from before this process, and so from before all that we have.
+      const removed = this.#history.splice(
+        Math.max(
+          0,
+          this.#history.findIndex((each) => each.id === data.upToEventId),
+        ),
+      );
+      this.#tell({ type: "rewound", text: removed.map((each) => each.deliveries).join() });
+    }
     if (type === "user.message") {
       const isOurs = this.#sent.delete(content);
       if (!isOurs && !data.isAutopilotContinuation && (data.source ?? "user") === "user") this.#tell({ type: "typed" });

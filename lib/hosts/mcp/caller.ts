@@ -1,5 +1,6 @@
 // Works out who is calling the tool. A session's call goes to that session's process, and any other client fetches its mail.
 
+import { homedir } from "node:os";
 import { openHome, reporterOf } from "../../ledger/home.ts";
 import { errorText, parseObject } from "../../message/text.ts";
 import { projectAround } from "../../post/address.ts";
@@ -20,10 +21,17 @@ const UNTOLD_SECONDS = 50;
 /** How long a session's process may take to start in its first run. A headless run has none. */
 const STARTING_MS = 5000;
 
+const NO_PROJECT = {
+  text: "No project is open, so there is no inbox. The user can start this server as: pi-inbox mcp <project>",
+  isError: true,
+};
+
 const { properties } = TOOL.inputSchema;
 const FETCHING_TOOL = {
   ...TOOL,
-  description: describeTool("Use read to get your mail and late answers; with timeoutSeconds it waits for some."),
+  description: describeTool(
+    "Use read to get your mail and late answers; with timeoutSeconds it waits until there is some to read.",
+  ),
   inputSchema: {
     ...TOOL.inputSchema,
     properties: { ...properties, action: { ...properties.action, enum: [...properties.action.enum, "read"] } },
@@ -35,8 +43,17 @@ export class McpCaller {
   readonly #sessions = new Set<string>();
   readonly #closer = new AbortController();
   readonly #notices: string[] = [];
-  readonly #cwd = folderAt(".") ?? process.cwd();
+  /** The folder that the client has open, if it has one. */
+  #folder?: string;
   #fetcher?: Fetcher;
+
+  /** Mail that waits in the folder before stays there. */
+  moveTo(folder: string | undefined): void {
+    if (folder === this.#folder) return;
+    void this.#fetcher?.close();
+    this.#fetcher = undefined;
+    this.#folder = folder;
+  }
 
   get tool(): typeof TOOL {
     return AGENTS.some(({ mcpClient }) => mcpClient === this.name) ? TOOL : FETCHING_TOOL;
@@ -48,6 +65,10 @@ export class McpCaller {
     const seconds = caller || onProgress ? LONGEST_SECONDS : UNTOLD_SECONDS;
     const { action, ...others } = (input ?? {}) as Record<string, unknown>;
     if (caller) return (await this.#askSession(input, caller, signal)) ?? this.#asScript(input, seconds, { signal });
+    if (!this.#folder) {
+      const needsProject = action === "read" || action === "reply" || /^\.(?![\w.])/.test(String(others.to));
+      return needsProject ? NO_PROJECT : this.#asScript(input, seconds, { signal, onProgress });
+    }
     if (action === "read") return this.#read(others, seconds, signal);
     // A command of a running session acts for it.
     const isInSession = AGENTS.some(({ sessionVariable = "" }) => process.env[sessionVariable]);
@@ -69,7 +90,7 @@ export class McpCaller {
     const notice = (text: string): void => void this.#notices.push(text);
     if (!this.#fetcher) {
       const home = openHome(AGENTS, reporterOf({ reported: new Set() }, notice));
-      const project = projectAround(this.#cwd, home.presence.list());
+      const project = projectAround(this.#folder ?? homedir(), home.presence.list());
       this.#fetcher = new Fetcher({ home, project, name: this.name, hasTool: true });
     }
     return this.#fetcher;
@@ -79,7 +100,11 @@ export class McpCaller {
     try {
       const { timeoutSeconds = 0 } = toolParamsOf({ ...input, action: "list" });
       const fetcher = this.#open();
-      const answer = await fetcher.read(Math.min(timeoutSeconds, longestSeconds) * 1000, signal);
+      const answer = await fetcher.read(0, signal, { withLow: timeoutSeconds === 0 });
+      // Some clients abandon a call without saying so. Mail in the result of a wait would then reach no model.
+      const waitMs = answer.delivery ? 0 : Math.min(timeoutSeconds, longestSeconds) * 1000;
+      if (waitMs > 0 && (await fetcher.awaitMail(waitMs, signal)))
+        return { text: 'Mail has come. Call "read" to get it.' };
       const more = answer.delivery && fetcher.waiting > 0 ? ["More mail waits."] : [];
       const text = [answer.text ?? "No mail waits.", ...more, ...this.#notices.splice(0)].join("\n");
       return { text, settle: (isGiven) => fetcher.settle(answer, isGiven) };
@@ -90,7 +115,7 @@ export class McpCaller {
 
   async #asScript(input: unknown, timeoutSeconds: number, options: EventOptions): Promise<ToolResult> {
     const sender = {
-      cwd: this.#cwd,
+      cwd: this.#folder ?? folderAt(homedir()) ?? homedir(),
       name: this.name,
       kind: "agent",
       env: process.env,

@@ -1,10 +1,13 @@
 // The small part of MCP that one tool needs: JSON-RPC 2.0 on standard input and output, one message a line.
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
 import { errorText, formatBytes } from "../../message/text.ts";
 import { TOOL } from "../../session/tool-schema.ts";
+import { folderAt, resolvePath } from "../../store/files.ts";
 import { lineOf, onLines } from "../../store/lines.ts";
 import { type CallMeta, McpCaller } from "./caller.ts";
+import { openProject } from "./project.ts";
 
 type Id = string | number;
 
@@ -17,7 +20,11 @@ interface RpcRequest {
   jsonrpc?: string;
   id?: Id;
   method?: string;
+  /** The answer to a request of ours has one of these. */
+  result?: { roots?: unknown };
+  error?: unknown;
   params?: {
+    capabilities?: { roots?: object };
     protocolVersion?: string;
     clientInfo?: { name?: string };
     requestId?: Id;
@@ -36,13 +43,18 @@ const PROGRESS_MS = 5000;
 const MAX_REQUEST_LENGTH = 2 * MAX_MESSAGE_BYTES;
 /** Some models see only this until they look the tool up. */
 const INSTRUCTIONS = "The inbox tool messages the user and sessions of any agent program, and replies to [inbox] mail.";
-const CODE = { parse: -32700, request: -32600, method: -32601, params: -32602, internal: -32603 };
+const CODE = { parse: -32700, request: -32600, method: -32601, params: -32602, internal: -32603, revision: -32022 };
+/** A client that offers its folders has this long to name them. */
+const ROOTS_MS = 3000;
+const ROOTS_ID = "pi-inbox-roots";
 
 class RpcError extends Error {
   readonly code: number;
+  readonly data?: object;
 
-  constructor(kind: keyof typeof CODE, message: string) {
+  constructor(kind: keyof typeof CODE, message: string, data?: object) {
     super(message);
+    this.data = data;
     this.code = CODE[kind];
   }
 }
@@ -58,8 +70,8 @@ function parse(line: string): unknown {
 }
 
 function failure(id: Id | undefined, error: unknown): Response {
-  const code = error instanceof RpcError ? error.code : CODE.internal;
-  return { message: { jsonrpc: "2.0", id: id ?? null, error: { code, message: errorText(error) } } };
+  const { code, data } = error instanceof RpcError ? error : { code: CODE.internal, data: undefined };
+  return { message: { jsonrpc: "2.0", id: id ?? null, error: { code, message: errorText(error), data } } };
 }
 
 /** Resolves to whether the message was written. */
@@ -72,8 +84,23 @@ class McpServer {
   readonly #running = new Map<Id, AbortController>();
   readonly #info: object;
 
-  constructor(version: string) {
+  /** The project that was named on the command line. */
+  readonly #given?: string;
+  #hasRoots = false;
+  /** Settles once the client has named its folders, or has had the time to. */
+  #roots?: { known: Promise<unknown>; named(): void };
+
+  constructor(version: string, given?: string) {
     this.#info = { name: "pi-inbox", version };
+    this.#given = given;
+    this.caller.moveTo(given ?? openProject([]));
+  }
+
+  #askForRoots(): void {
+    let named = (): void => {};
+    const answered = new Promise<void>((resolve) => (named = resolve));
+    this.#roots = { known: Promise.race([answered, sleep(ROOTS_MS, undefined, { ref: false })]), named };
+    void write({ jsonrpc: "2.0", id: ROOTS_ID, method: "roots/list" });
   }
 
   async serve(line: string): Promise<void> {
@@ -95,6 +122,10 @@ class McpServer {
     const { jsonrpc, method } = request;
     const params = request.params ?? {};
     const id = ["string", "number"].includes(typeof request.id) ? request.id : undefined;
+    if (id === ROOTS_ID && method === undefined) {
+      if (request.result) this.caller.moveTo(openProject(request.result.roots));
+      return void this.#roots?.named();
+    }
     try {
       if (jsonrpc !== "2.0" || typeof method !== "string" || id !== request.id)
         throw new RpcError(
@@ -102,7 +133,13 @@ class McpServer {
           'A request is an object with "jsonrpc": "2.0", a method, and a string or number as its id.',
         );
       if (method === "notifications/cancelled") this.#running.get(params.requestId ?? "")?.abort();
+      if (method === "initialize") this.#hasRoots = !!params.capabilities?.roots && !this.#given;
+      if (this.#hasRoots && /^notifications\/(initialized|roots\/list_changed)$/.test(method)) this.#askForRoots();
       if (id === undefined) return undefined;
+      const requested = params._meta?.[`${META}protocolVersion`];
+      const supported = [STATELESS, ...VERSIONS];
+      if (requested !== undefined && !supported.includes(String(requested)))
+        throw new RpcError("revision", "This revision of the protocol is not supported.", { supported, requested });
       const { name } =
         params.clientInfo ?? (params._meta?.[`${META}clientInfo`] as { name?: string } | undefined) ?? {};
       if (typeof name === "string") this.caller.name = name;
@@ -110,7 +147,7 @@ class McpServer {
         method === "tools/call"
           ? await this.#call(id, params)
           : { result: this.#resultOf(method, params), settle: undefined };
-      const kind = params._meta?.[`${META}protocolVersion`] ? { resultType: "complete" } : {};
+      const kind = requested ? { resultType: "complete" } : {};
       return result && { message: { jsonrpc, id, result: { ...result, ...kind } }, settle };
     } catch (error) {
       return failure(id, error);
@@ -146,6 +183,7 @@ class McpServer {
     const timer = progressToken === undefined ? undefined : setInterval(tell, PROGRESS_MS);
     const onProgress = timer && ((line: string): void => void Object.assign(progress, { message: line }));
     this.#running.set(id, stopper);
+    await this.#roots?.known;
     const { text, isError, settle } = await this.caller
       .call(input, _meta ?? {}, { signal: stopper.signal, onProgress })
       .finally(() => {
@@ -157,8 +195,10 @@ class McpServer {
   }
 }
 
-export async function serveMcp(version: string): Promise<void> {
-  const server = new McpServer(version);
+export async function serveMcp(version: string, project?: string): Promise<void> {
+  const folder = project && folderAt(resolvePath(".", project));
+  if (project !== undefined && !folder) throw new Error(`There is no folder "${project}".`);
+  const server = new McpServer(version, folder);
   const serving = new Set<Promise<void>>();
   const serve = (line: string): void => {
     const served = server.serve(line).finally(() => serving.delete(served));

@@ -116,3 +116,18 @@ test("a reply goes to the question on which it was begun, although another has c
   assert.match(await api.woken(() => top.press("\r")), /Thanks/);
   assert.match(top.text(), /For you \(1\)\n.*Deploy\?/);
 });
+
+for (const [key, text] of [
+  ["c", "old"],
+  ["d", "---\nhops: 99\n---\nold"],
+]) {
+  test(`${key} on an open page leaves alone a new file that has taken the name of the one shown`, async (t) => {
+    const w = simulate(t);
+    w.drop("task.md", text);
+    const top = await openTop(w);
+    await top.press("\r");
+    w.project.drop("task.md", "a new task");
+    assert.match(await top.press(key), /task\.md has changed|no longer on the list/);
+    assert.deepEqual(w.project.waiting(), ["task.md"]);
+  });
+}

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { mockFs, named, systemError } from "../../support/mock-fs.ts";
 import { SPECS, simulate } from "../../support/simulated.ts";
 import { KEYS, openTop } from "../../support/top.ts";
 
@@ -129,7 +130,40 @@ test("while nothing changes, an update reads nothing again", async (t) => {
   const top = await openTop(w);
   w.clock.dateAheadMs = 86_400_000;
   await top.tick();
+  await w.clock.advance(6000);
   assert.equal(await w.settled(top.board.update()), false);
   await w.cli(["send", "user", "news"]);
   assert.match(await top.tick(), /26 notices/);
+});
+
+test("a question that comes while a page is open is named below it, and the page follows its session", async (t) => {
+  const w = simulate(t);
+  const api = await startIn(w, "api");
+  const top = await openTop(w);
+  await top.press("\r");
+  await askUser(api, "May I?");
+  assert.match(await top.tick(), /api · pi · needs you.*New for you: api asks · May I\?/s);
+  await api.quit();
+  assert.match(await top.tick(), /no longer on the list\.\n ↑↓ scroll/);
+});
+
+test("mail for later is for you as soon as it is due", async (t) => {
+  const w = simulate(t);
+  await w.cli(["send", "user", "A reminder.", "--in", "5s"]);
+  const top = await openTop(w);
+  assert.match(await top.tick(), /Nothing waits for you/);
+  await w.clock.advance(3000);
+  assert.match(await top.tick(), /1 notice\n/);
+});
+
+test("an inbox that cannot be read is reported, and the rest is still shown", async (t) => {
+  const w = simulate(t);
+  await w.cli(["send", w.newProject("closed").dir, "text"]);
+  await startIn(w, "api");
+  mockFs(t, "opendirSync", (real, path, ...rest) => {
+    if (named(path).includes("closed")) throw systemError("EACCES", "permission denied");
+    return real(path, ...rest);
+  });
+  const top = await openTop(w);
+  assert.match(`${top.text()}${top.problems}`, /api +pi.*closed.*EACCES/s);
 });

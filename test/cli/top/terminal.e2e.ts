@@ -33,7 +33,7 @@ test("top shows the team in 80 columns, and its keys read, reply, dismiss, relea
   w.project.drop("loop.md", "---\nhops: 99\n---\nlet me through");
   await top.shows(/held in project +\w+ +loop\.md.*pi-inbox +\w+ +The build is green/s);
   top.press("End", "d");
-  await top.shows(/Marked as read/);
+  await top.shows(/^ For you \(1\)\n.*Marked as read/s);
   top.press("Down");
   await top.shows(/▸ held in project/);
   top.press("a");

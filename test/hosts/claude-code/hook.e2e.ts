@@ -2,11 +2,12 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { HOW_TO_TREAT_MAIL } from "../../../lib/message/envelope.ts";
 import { jsonOf } from "../../support/pair.ts";
 import { ourProcessesIn, signal } from "../../support/processes.ts";
-import { commitAll } from "../../support/scratch.ts";
+import { commitAll, write } from "../../support/scratch.ts";
 import { occurrences, sleep, until } from "../../support/wait.ts";
 import { CLI, world } from "../../support/world.ts";
 
@@ -29,8 +30,8 @@ test("each event gets its mail or a notice in the documented shape, and nothing 
 
   w.project.drop("tracked.md");
   commitAll(w.project.dir);
-  const { output, mail } = await w.hook("SessionStart");
-  assert.deepEqual([/tracked\.md: git tracks it/.test(output.systemMessage), mail], [true, ""]);
+  await until(async () => /tracked\.md: git tracks it/.test((await w.hook("SessionStart")).stdout));
+  assert.deepEqual(w.project.waiting(), ["tracked.md"]);
 });
 
 test("only the first event loads TypeScript, and one process holds the session until Claude Code ends", async (t) => {
@@ -57,8 +58,21 @@ test("the hook's process is started again if it has died, and gives way to the p
   await until(() => ourProcessesIn(w.home).length === 0);
   w.project.drop("a.md");
   assert.match((await w.hook("Stop")).mail, /text of a\.md/);
-  await w.hook("Stop", { env: { CLAUDE_PID: "1", PI_INBOX_BRIDGED: "1" } });
+  await w.hook("Stop", { env: { CLAUDE_PID: String(process.pid), PI_INBOX_BRIDGED: String(process.pid) } });
   await until(() => ourProcessesIn(w.home).length === 0);
+});
+
+test("two windows on one conversation each have their own process", async (t) => {
+  const w = await world(t);
+  for (const pid of [process.pid, process.ppid]) await w.hook("Stop", { env: { CLAUDE_PID: String(pid) } });
+  assert.equal(ourProcessesIn(w.home).length, 2);
+});
+
+test("a process that cannot start is reported at once, with the cause", async (t) => {
+  const w = await world(t);
+  write(join(w.stateDir, "sockets"), "a file");
+  const { status, stderr } = await w.hook("Stop");
+  assert.deepEqual([status, /did not start \(.*EEXIST/.test(stderr)], [1, true], stderr);
 });
 
 test("a run that ends with no reply gives the asker its closing words", async (t) => {

@@ -242,3 +242,20 @@ for (const [entrypoint, isWoken] of [
     assert.deepEqual([api.waiting(), w.model.about("inner").length], [["b.md"], 2]);
   });
 }
+
+test("claude: mail that /rewind takes away is offered again, and mail from before that point is not", async (t) => {
+  const { w, agents, terminal } = await started(t, "claude");
+  for (const name of ["kept.md", "lost.md"]) {
+    w.project.drop(name);
+    await until(() => w.project.read().includes(name));
+    await agents.idle("claude-code");
+  }
+  await terminal.submit("/rewind");
+  await terminal.shows(/❯ \(current\)/);
+  terminal.press("Up");
+  await terminal.shows(/❯ \[inbox\] lost\.md…/);
+  terminal.press("Enter");
+  await terminal.shows(/Restore conversation/);
+  terminal.press("Enter");
+  await terminal.shows(/no longer in this conversation: lost\.md\./);
+});

@@ -158,3 +158,20 @@ test("codex: before a first prompt and after /new, top and doctor say that it ne
   await top.shows(/Codex needs its first prompt/);
   await until(() => occurrences(readFileSync(notified, "utf8"), "Type one prompt") === 2);
 });
+
+test("codex: mail that a rewind takes away is offered again, and the thread's title is still no name", async (t) => {
+  const { w, agents, terminal } = await started(t, "codex");
+  w.project.drop("a.md");
+  await agents.assertStoredOnce("text of a.md");
+  await agents.idle("codex");
+  await terminal.pressUntil("Escape", (screen) => screen.includes("Browsing transcript"));
+  terminal.press("Enter");
+  await terminal.shows(/Conversation reverted/);
+  await until(() => !agents.running("codex", () => true));
+  terminal.press("C-u");
+  await terminal.submit("once more");
+  await w.request("once more");
+  assert.equal((await agents.idle("codex")).name, undefined);
+  await terminal.submit("and on");
+  await terminal.shows(/no longer in this conversation: a\.md/);
+});

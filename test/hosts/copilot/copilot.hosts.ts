@@ -41,3 +41,20 @@ test("copilot: a permission needs you, and a command in its shell acts for it", 
   await terminal.pressUntil("Enter", (screen) => !/Do you want/.test(screen));
   assert.match((await until(() => w.model.about("\nfrom-shell")[0])).last, /^\[inbox\] agent project #/);
 });
+
+test("copilot: mail keeps Plan mode, and is offered again if it came behind the picker of /rewind", async (t) => {
+  const { w, agents, terminal } = await started(t, "copilot");
+  await terminal.submit("first");
+  await w.request("first");
+  await agents.idle("copilot");
+  await terminal.pressUntil("BTab", (screen) => screen.includes("· Plan ·"));
+  await terminal.submit("/rewind");
+  await terminal.shows(/Rewind to a previous point/);
+  w.project.drop("a.md");
+  assert.match((await w.request("text of a.md")).last, /\[\[PLAN\]\]/);
+  await until(() => w.project.read().length === 1);
+  await agents.idle("copilot");
+  await terminal.pressUntil("Enter", (screen) => screen.includes("Conversation only"));
+  terminal.press("Enter");
+  await terminal.shows(/no longer in this conversation: a\.md.*pi-inbox\s+again\s+a\.md/s);
+});

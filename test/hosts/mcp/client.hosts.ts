@@ -17,18 +17,22 @@ async function connect(w, mode) {
   w.beforeClose(() => client.close());
   const call = async (input, options) =>
     (await client.callTool({ name: "inbox", arguments: input }, options)).content[0].text;
-  return { client, call };
+  const read = async () => {
+    const text = await call({ action: "read", timeoutSeconds: 40 });
+    return text.startsWith("Mail has come") ? call({ action: "read" }) : text;
+  };
+  return { client, call, read };
 }
 
 describe("the official client", { concurrency: true }, () => {
   for (const mode of ["legacy", { pin: "2026-07-28" }]) {
     test(`reads and replies, as ${mode.pin ?? mode}`, async (t) => {
       const w = await world(t);
-      const { client, call } = await connect(w, mode);
+      const { client, call, read } = await connect(w, mode);
       assert.ok((await client.listTools()).tools[0].inputSchema.properties.action.enum.includes("read"));
       assert.equal(await call({ action: "read" }), "No mail waits.");
       const asked = w.cli(["ask", "editor", "Ready?"], { cwd: w.home });
-      assert.match(await call({ action: "read", timeoutSeconds: 40 }), /^\[inbox\] script pi-inbox asks #\w+\nReady\?/);
+      assert.match(await read(), /^\[inbox\] script pi-inbox asks #\w+\nReady\?/);
       await call({ action: "reply", message: "Yes." });
       assert.equal((await asked).stdout, "Yes.\n");
     });
@@ -36,7 +40,7 @@ describe("the official client", { concurrency: true }, () => {
 
   test("an ask that outlasts its 60 s gets the answer, by progress or by read", async (t) => {
     const w = await world(t);
-    const { call } = await connect(w, "auto");
+    const { call, read } = await connect(w, "auto");
     for (const name of ["api", "web"]) await w.pi({ project: w.newProject(name) });
     const patient = call(
       { action: "ask", to: "api", message: "HOLD" },
@@ -48,6 +52,6 @@ describe("the official client", { concurrency: true }, () => {
     assert.match(early, /No answer in 50 s.*when you "read"/);
     w.model.release();
     assert.match(await patient, /agent api finished.*\nok\n/);
-    assert.match(await call({ action: "read", timeoutSeconds: 40 }), /agent web finished.*\nok\n/);
+    assert.match(await read(), /agent web finished.*\nok\n/);
   });
 });

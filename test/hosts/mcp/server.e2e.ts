@@ -1,15 +1,18 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { jsonOf } from "../../support/pair.ts";
 import { Project } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 import { CLI, world } from "../../support/world.ts";
 
-function connect(w) {
-  const server = spawn(process.execPath, [CLI, "mcp"], { cwd: w.project.dir, env: w.env });
+function connect(w, { args = [], cwd = w.project.dir, env } = {}) {
+  const server = spawn(process.execPath, [CLI, "mcp", ...args], { cwd, env: { ...w.env, ...env } });
   w.beforeClose(() => server.kill());
   const answers = [];
   createInterface(server.stdout).on("line", (line) => answers.push(JSON.parse(line)));
@@ -38,6 +41,7 @@ test("it agrees on a version, and answers each bad request with an error and goe
     ["x".repeat(21 * 1024 * 1024), -32600],
     [{ id: 1, method: "prompts/list" }, -32601],
     [{ id: 1, method: "tools/call", params: null }, -32602],
+    [{ id: 1, method: "ping", params: { _meta: { "io.modelcontextprotocol/protocolVersion": "2099-01-01" } } }, -32022],
   ]) {
     assert.equal((await send(request)).error.code, code);
   }
@@ -85,4 +89,52 @@ test("a cancelled call gets no answer, and the server ends with its input", asyn
     answers.map(({ id }) => id),
     [2],
   );
+});
+
+const read = async ({ call }, more) => (await call({ action: "read", ...more })).content[0].text;
+
+test("a server that is started in the home folder serves the project that is named, or that the client has open", async (t) => {
+  const w = await world(t);
+  const [api, web] = [w.newProject("my api"), w.newProject("web")];
+  for (const options of [{ args: ["my api"] }, { env: { WORKSPACE_FOLDER_PATHS: `${api.dir},${web.dir}` } }]) {
+    api.drop("a.md");
+    const client = connect(w, { cwd: w.home, ...options });
+    await until(async () => /text of a\.md/.test(await read(client)));
+    await until(() => api.claims().length === 0);
+  }
+  const client = connect(w, { cwd: w.home });
+  await client.send({ id: 0, method: "initialize", params: { capabilities: { roots: {} } } });
+  for (const [project, notice] of [
+    [api, "initialized"],
+    [web, "roots/list_changed"],
+  ]) {
+    project.drop("b.md");
+    const { id, method } = await client.send({ method: `notifications/${notice}` });
+    client.write({ id, result: { roots: [{ uri: pathToFileURL(project.dir).href }] } });
+    assert.equal(method, "roots/list");
+    await until(async () => /text of b\.md/.test(await read(client)));
+  }
+});
+
+test("with no project it still sends and asks, and makes no inbox in the home folder", async (t) => {
+  const w = await world(t);
+  await w.pi({ args: ["--name", "api"] });
+  const client = connect(w, { cwd: w.home });
+  assert.match(await read(client), /No project is open.*pi-inbox mcp <project>/);
+  assert.equal((await client.call({ action: "send", to: ".", message: "?" })).isError, true);
+  assert.match((await client.call({ action: "ask", to: "api", message: "?" })).content[0].text, /^ok$/m);
+  assert.equal(existsSync(join(w.home, ".claude-inbox")), false);
+});
+
+test("a waiting read only says that mail has come, so a client that has abandoned it loses nothing", async (t) => {
+  const w = await world(t);
+  const client = connect(w);
+  await read(client);
+  for (const text of ["first", "second"]) {
+    const waiting = read(client, { timeoutSeconds: 40 });
+    await until(async () => (await jsonOf(w.cli(["peers", "--json"])))[0].blocked === undefined);
+    await w.cli(["send", ".", text]);
+    assert.match(await waiting, /^Mail has come/);
+    assert.match(await read(client, { timeoutSeconds: 40 }), new RegExp(`\n${text}\n`));
+  }
 });

@@ -1,0 +1,26 @@
+// When the user goes back to an earlier prompt, Codex goes on in a new rollout. That file starts by naming the rollout before
+// it, and the place up to which that one still counts.
+
+import { join } from "node:path";
+import { MAX_MESSAGE_BYTES } from "../../message/message.ts";
+import { namesIn, readBytes } from "../../store/door.ts";
+
+export interface HistoryBase {
+  thread_id?: string;
+  end_byte_offset?: number;
+}
+
+/** Finds the rollout whose name ends with this id. It lies in the folder of the local day on which the id was made. */
+export function rolloutCalled(codexHome: string, id: string): string | undefined {
+  const madeAt = new Date(Number.parseInt(id.replaceAll("-", "").slice(0, 12), 16));
+  const folder = join(codexHome, "sessions", ...madeAt.toLocaleDateString("sv").split("-"));
+  const name = namesIn(folder).find((each) => each.endsWith(`${id}.jsonl`));
+  return name && join(folder, name);
+}
+
+/** The text that a rewind has taken out of this thread. A fork starts from another thread, which keeps its text. */
+export function textTakenOut(codexHome: string, threadId: string, base: HistoryBase = {}): string {
+  const path = base.thread_id && rolloutCalled(codexHome, base.thread_id);
+  if (!path?.includes(threadId) || base.end_byte_offset === undefined) return "";
+  return readBytes(path, MAX_MESSAGE_BYTES, base.end_byte_offset).toString();
+}

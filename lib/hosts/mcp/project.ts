@@ -1,0 +1,22 @@
+// Which project an MCP client has open. An editor may start its servers anywhere, such as in the home folder.
+
+import { homedir } from "node:os";
+import { dirname, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { inboxOf } from "../../inbox/folder.ts";
+import { statOf } from "../../store/door.ts";
+import { folderAt, ifReadable } from "../../store/files.ts";
+
+/**
+ * `roots` are the client's answer to `roots/list`. Cursor names its folders in a variable instead. A server that was started
+ * inside an open folder stays where it is. Returns nothing if the only candidate is no project, and has no inbox.
+ */
+export function openProject(roots: unknown, cwd = folderAt(".") ?? sep): string | undefined {
+  const paths = (Array.isArray(roots) ? roots : []).flatMap((root) => ifReadable(() => fileURLToPath(root.uri)) ?? []);
+  const named = paths.length > 0 ? paths : (process.env.WORKSPACE_FOLDER_PATHS?.split(",") ?? []);
+  const folders = named.flatMap((path) => (path && folderAt(path)) || []);
+  const isInside = folders.some((folder) => `${cwd}${sep}`.startsWith(`${folder}${sep}`));
+  const folder = isInside ? cwd : (folders[0] ?? cwd);
+  const isNoProject = folder === folderAt(homedir()) || folder === dirname(folder);
+  return isNoProject && !statOf(inboxOf(folder)) ? undefined : folder;
+}

@@ -36,6 +36,32 @@ export function toolCallsOf(line: string): { name: string; input: unknown }[] {
   return blocks.filter((block) => block?.type === "tool_use");
 }
 
+/**
+ * Returns a function that is given each new line. If the line is a prompt that branches off before the last entry, the
+ * function returns the delivery ids on the branch that has been left.
+ */
+export function branchReader(): (line: string) => string {
+  const entries = new Map<string, { parent?: string | null; deliveries: string }>();
+  let tip: string | undefined;
+  const branchOf = (uuid?: string | null): Set<string> => {
+    const branch = new Set(uuid ? [uuid] : []);
+    for (const each of branch) branch.add(entries.get(each)?.parent ?? each);
+    return branch;
+  };
+  return (line) => {
+    const entry = parseObject<ClaudeCodeEntry>(line.includes('"parentUuid":') ? line : "");
+    const { type, uuid, parentUuid: parent, isSidechain } = entry;
+    if (!uuid || isSidechain) return "";
+    // The results of tools that ran side by side branch off too.
+    const branchesOff = type === "user" && parent !== tip && !line.includes('"tool_result"');
+    const kept = branchOf(branchesOff ? parent : undefined);
+    const left = [...branchOf(branchesOff ? tip : undefined)].filter((each) => !kept.has(each));
+    entries.set(uuid, { parent, deliveries: line.match(/\[delivery \d+\]/g)?.join() ?? "" });
+    tip = uuid;
+    return left.map((each) => entries.get(each)?.deliveries ?? "").join("");
+  };
+}
+
 export const claudeCode: Format = (id) => {
   /** The entry with our text, and those that descend from it. */
   const branch = new Set<string | null | undefined>();

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { findProgram } from "../../lib/store/platform.ts";
@@ -135,10 +136,12 @@ test("a file that cannot be parsed stops setup before any change", async (t) => 
 
 /** The agents' own `--version` leaves caches behind, which are no part of a set-up. */
 const settingsIn = (w) =>
-  readdirSync(w.home, { recursive: true })
-    .filter((path) => /pi-inbox|\.(jsonc?|toml)$/.test(path) && statSync(join(w.home, path)).isFile())
-    .filter((path) => !/^(\.cache|tmp)/.test(path))
-    .map((path) => `${path} ${textOf(join(w.home, path))}`);
+  execFileSync("find", [".", "-type", "f,l", "!", "-path", "./.cache/*", "!", "-path", "*/tmp/*"], { cwd: w.home })
+    .toString()
+    .split("\n")
+    .filter((path) => /pi-inbox|\.(jsonc?|toml)$/.test(path))
+    .map((path) => `${path} ${/\.(jsonc?|toml)$/.test(path) && textOf(join(w.home, path))}`)
+    .sort();
 
 test("setup --dry-run prints each change of a real run and makes none, and two real runs at once make each once", async (t) => {
   const { w, agents } = await withAgents(t);
@@ -165,7 +168,18 @@ for (const [agent, kind, file] of [
     rmSync(path, { force: true });
     symlinkSync(real, path);
     const readOnly = 'mount --bind -o ro "$0" "$0" && exec "$@"';
-    const command = [findProgram("unshare"), "-m", "sh", "-c", readOnly, store, process.execPath, CLI, "setup", agent];
+    const command = [
+      findProgram("unshare"),
+      "-m",
+      "sh",
+      "-c",
+      readOnly,
+      store,
+      process.env.SYSTEM_NODE,
+      CLI,
+      "setup",
+      agent,
+    ];
     const { status, stderr } = await w.run(command, {
       env: { PATH: `${w.env.PATH}:${dirname(findProgram("mount"))}` },
     });

@@ -7,7 +7,7 @@ import type { SessionEvent } from "../../session/events.ts";
 import { unlessGone } from "../../store/door.ts";
 import { followLines, resolvePath, sizeOf } from "../../store/files.ts";
 import { processOf } from "../../store/owner.ts";
-import { hasPrompt } from "../../transcripts/claude-code.ts";
+import { branchReader, hasPrompt } from "../../transcripts/claude-code.ts";
 import type { HookInput, Shim } from "../shim.ts";
 
 export function configDir(): string {
@@ -32,28 +32,13 @@ function recordOf({ pid }: Owner): { name?: string; cwd?: string; version?: stri
   };
 }
 
-/** No event tells of `/rewind`. But Claude Code then writes a line that names the last entry which still counts. */
+/** No event tells of `/rewind`. The transcript shows it once the next prompt has been stored. */
 function followRewinds(): NonNullable<Shim["news"]> {
-  let followed: { path: string; readNew(): string[] } | undefined;
+  let followed: { path: string; readNew(): string[]; leftBy(line: string): string } | undefined;
   return (path = "") => {
-    if (followed?.path !== path) followed = { path, readNew: followLines(path, sizeOf(path)) };
-    return followed.readNew().flatMap((line): SessionEvent[] => {
-      const { type, leafUuid } = parseObject<Record<string, string>>(line.includes('"explicit":true') ? line : "");
-      if (type !== "last-prompt") return [];
-      const before = readFileSync(path, "utf8").split(line).slice(0, -1).join("");
-      const leafAt = before.indexOf(`"uuid":"${leafUuid}"`);
-      const after = before.slice(leafAt < 0 ? 0 : before.indexOf("\n", leafAt));
-      // Only an entry with an id is a part of the conversation. The others repeat earlier text.
-      return [
-        {
-          type: "rewound",
-          text: after
-            .split("\n")
-            .filter((each) => each.includes('"parentUuid":'))
-            .join("\n"),
-        },
-      ];
-    });
+    if (followed?.path !== path) followed = { path, readNew: followLines(path, sizeOf(path)), leftBy: branchReader() };
+    const text = followed.readNew().map(followed.leftBy).join("");
+    return text ? [{ type: "rewound", text }] : [];
   };
 }
 

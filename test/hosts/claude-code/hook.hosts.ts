@@ -63,7 +63,7 @@ test("hook: Esc during a slow hook loses nothing", async (t) => {
   const all = await withMailWaiting(t, "[ ! -e slow ] || { rm slow; sleep 20; }");
   const slow = write(join(all.w.project.dir, "slow"), "");
   await all.terminal.submit("never mind");
-  await until(() => all.w.project.claims().length === 1 && !existsSync(slow) && all.hasNoHook(agents));
+  await until(() => all.w.project.claims().length === 1 && !existsSync(slow) && hasNoHook(all.agents));
   all.terminal.press("Escape");
   await until(() => all.terminal.editor().includes("never mind"));
   all.terminal.press("C-u");

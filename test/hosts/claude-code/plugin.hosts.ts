@@ -257,5 +257,9 @@ test("claude: mail that /rewind takes away is offered again, and mail from befor
   terminal.press("Enter");
   await terminal.shows(/Restore conversation/);
   terminal.press("Enter");
+  await until(() => terminal.editor().includes("text of lost.md"));
+  terminal.press("C-c");
+  await until(() => !terminal.editor().includes("lost.md"));
+  await terminal.submit("something else");
   await terminal.shows(/no longer in this conversation: lost\.md\./);
 });

@@ -17,7 +17,8 @@ if (existsSync(target) && realpathSync(target) === root) {
 }
 for (const name of ["package.json", "package-lock.json", "LICENSE", "README.md", "STATUS.md", "extensions", "lib"]) {
   rmSync(join(target, name), { recursive: true, force: true });
-  cpSync(join(root, name), join(target, name), { recursive: true });
+  // Without a filter, Node for Windows garbles the accents in the name of the folder that it copies to.
+  cpSync(join(root, name), join(target, name), { recursive: true, filter: () => true });
 }
 const args = ["ci", "--omit=dev", "--ignore-scripts", "--prefer-offline", "--loglevel=error"];
 // On Windows `npm` is a .cmd file, which only a shell can start. So we run the script behind it, which npm names.

@@ -2,11 +2,14 @@
 // the project's packages, the pinned pi and linter in test/installs/pi, and each program named by a leading `--with=<name>`.
 // `--reftable` finds a git that has reftable, and names its folder in REFTABLE_GIT.
 // `--agents` adds the other pinned agents in test/installs/agents, and runs the command with no network but loopback.
+// `--windows` installs Wine and the Windows builds, and cuts off the network in the same way.
+// `--macos` hides /proc from every Node, so that the product takes the code paths of macOS.
 // `--oldest` or `--newest` then puts other releases of the agents in their place.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { IS_WINDOWS, invocation } from "../lib/store/platform/system.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const packages = [root, join(root, "test", "installs", "pi")];
@@ -25,8 +28,14 @@ function stop(line) {
   process.exit(1);
 }
 
+/** On Windows, `npm` is a script that has to be named with its path and its ending. */
+function findProgram(name) {
+  const folders = IS_WINDOWS ? process.env.PATH.split(delimiter) : [];
+  return folders.map((folder) => join(folder, `${name}.cmd`)).find(existsSync) ?? name;
+}
+
 function install(command, args, cwd) {
-  return spawnSync(command, args, { cwd, stdio: ["ignore", 2, 2] }).status === 0;
+  return spawnSync(...invocation(findProgram(command), args, { cwd, stdio: ["ignore", 2, 2] })).status === 0;
 }
 
 /** Fetches a program from conda-forge into an ignored folder, and returns the folder that it is in. */
@@ -47,6 +56,7 @@ function nodeFolder() {
 
 /** The tests of repositories that use reftable need a git that has it. All other tests use the machine's own. */
 function reftableGitFolder() {
+  if (IS_WINDOWS) return "";
   const [, major, minor] =
     /(\d+)\.(\d+)/.exec(spawnSync("git", ["--version"], { encoding: "utf8" }).stdout ?? "") ?? [];
   return major > 2 || minor >= 45 ? "" : fetchProgram("git", "git>=2.45", "The tests need git 2.45 or later");
@@ -89,7 +99,8 @@ const options = argv.splice(
   argv.findIndex((arg) => !arg.startsWith("--")),
 );
 const wanted = options.filter((arg) => arg.startsWith("--with=")).map((arg) => arg.slice("--with=".length));
-const missing = wanted.filter((program) => spawnSync(program, ["-V"], { stdio: "ignore" }).error);
+// On Windows, the tests that need these programs are skipped.
+const missing = wanted.filter((program) => !IS_WINDOWS && spawnSync(program, ["-V"], { stdio: "ignore" }).error);
 process.env.PATH = [
   nodeFolder(),
   ...packages.map((folder) => join(folder, "node_modules", ".bin")),
@@ -105,5 +116,10 @@ if (hasAgents) installPackages(join(root, "test", "installs", "agents"));
 if (options.includes("--oldest")) process.env.TEST_INSTALL = installPackages(join(root, "test", "installs", "oldest"));
 if (options.includes("--newest")) process.env.TEST_INSTALL = installNewest();
 
-const [command, ...args] = [...(hasAgents ? offline() : []), ...argv];
+const hasWine = options.includes("--windows");
+if (hasWine) await import("./windows-tools.mjs");
+if (options.includes("--macos"))
+  process.env.NODE_OPTIONS = `--require ${JSON.stringify(join(root, "test", "support", "without-proc.cjs"))}`;
+
+const [command, ...args] = [...(hasAgents || hasWine ? offline() : []), ...argv];
 process.exit(spawnSync(command, args, { cwd: root, stdio: "inherit" }).status ?? 1);

@@ -118,7 +118,7 @@ export class Results implements Source {
     for (const name of namesIn(spool.dir)) {
       if (!name.startsWith(`${id}-`) || Number.parseInt(name.slice(id.length + 1), 10) > seen) continue;
       spool.ensureArchive();
-      unlessGone(() => rename(join(spool.dir, name), join(spool.archive, name)));
+      unlessGone(() => spool.inTurn(name, () => rename(join(spool.dir, name), join(spool.archive, name))));
       void settleMissing(this.#session.home, this.sidecars.dir, [name]);
     }
   }

@@ -13,7 +13,7 @@ import type { Outbox } from "../post/outbox.ts";
 import { scriptOutbox } from "../post/script-sender.ts";
 import { statOf } from "../store/door.ts";
 import { folderAt } from "../store/files.ts";
-import { isTypedCommand } from "../store/platform.ts";
+import { isTypedCommand } from "../store/platform/programs.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import type { Cell } from "./table.ts";
 import { Table } from "./table.ts";

@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 // Hooks run at every prompt and tool call, and mostly have nothing to do. So they are settled before TypeScript is loaded.
-const args = process.argv.slice(2);
+const [, encoded] = /^--encoded=(.+)/.exec(process.argv[2] ?? "") ?? [];
+/** @type {string[]} The arguments, which `bin/pi-inbox.ps1` passes as one encoded word. */
+const args = encoded ? JSON.parse(Buffer.from(encoded, "base64").toString()) : process.argv.slice(2);
 if (!process.getBuiltinModule) {
   // The project has pinned a Node that is too old, and this script finds another.
   const script = (await import("node:url")).fileURLToPath(new URL("bin/pi-inbox", import.meta.url));

@@ -1,9 +1,9 @@
 // `setup`: lists the agents that are installed, connects them, and undoes that.
 import { describeByHand, describeChange } from "../hosts/setup/change.ts";
-import { findAgent } from "../hosts/setup/installer.ts";
 import { whileLocked } from "../hosts/setup/lock.ts";
 import { connect, disconnect, isSetUp, judgeProgram, loadPrograms, type Program } from "../hosts/setup/set-ups.ts";
 import { errorText, suggest } from "../message/text.ts";
+import { findProgram } from "../store/platform/programs.ts";
 import { ERROR_CODES, EXIT, type Output, type Run } from "./command.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import { bold, dim } from "./table.ts";
@@ -23,7 +23,7 @@ function describeNoAgent(all: Program[]): string {
 
 function listing(all: Program[]): Output {
   const found = all
-    .map((each) => ({ agent: each.name, program: findAgent(each.name), isSetUp: isSetUp(each) }))
+    .map((each) => ({ agent: each.name, program: findProgram(each.name), isSetUp: isSetUp(each) }))
     .filter(({ program, isSetUp }) => program || isSetUp);
   const advice = found.some(({ isSetUp }) => !isSetUp) ? "pi-inbox setup --all connects them." : undefined;
   return {
@@ -89,7 +89,7 @@ export const setup: Run = async ([name], flags) => {
 
   const changeAll = async (): Promise<Report[]> => {
     // The first agent can hold the copy of the package that the others run, so it is the last to go.
-    const found = remove ? all.filter(isSetUp).reverse() : all.filter((each) => findAgent(each.name));
+    const found = remove ? all.filter(isSetUp).reverse() : all.filter((each) => findProgram(each.name));
     const chosen = named ? [named] : found;
     const reports: Report[] = [];
     for (const program of chosen.length > 0 ? chosen : [undefined])

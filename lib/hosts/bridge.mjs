@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { invocation, LAUNCHER } from "../store/platform/system.mjs";
 import { EVENT_MS, PendingRequests, START_MS, waitAtMost } from "./claude-code/plugin/hooks/requests.mjs";
 
 export { PendingRequests, START_MS, waitAtMost };
@@ -10,11 +11,9 @@ export { PendingRequests, START_MS, waitAtMost };
 /** @import { PluginCommand } from "./protocol.ts" */
 /** @typedef {ReturnType<typeof openBridge>} Bridge */
 
-const IS_WINDOWS = process.platform === "win32";
-
 /** @returns {string} */
 export function launcherPath() {
-  return join(homedir(), ".pi-inbox", "bin", IS_WINDOWS ? "pi-inbox.cmd" : "pi-inbox");
+  return join(homedir(), ".pi-inbox", "bin", LAUNCHER);
 }
 
 /**
@@ -23,10 +22,8 @@ export function launcherPath() {
  * @param {(command: PluginCommand) => void} obey Also given a notice if that process hangs, or stops unasked.
  */
 export function openBridge(agent, variables, obey) {
-  const child = spawn(IS_WINDOWS ? `"${launcherPath()}"` : launcherPath(), ["hook", "bridge", agent], {
-    env: { ...process.env, ...variables },
-    shell: IS_WINDOWS,
-  });
+  const env = { ...process.env, ...variables };
+  const child = spawn(...invocation(launcherPath(), ["hook", "bridge", agent], { env }));
   const requests = new PendingRequests();
   let start = "";
   let errors = "";

@@ -1,5 +1,7 @@
 // How a hook or the MCP server reaches the process that holds its session. Hooks run at every prompt and tool call, so this
 // is plain JavaScript, and takes Node's modules without `import`, which would load all that those export.
+import { pipeFor } from "../store/platform/system.mjs";
+
 const { join, resolve } = process.getBuiltinModule("node:path");
 
 /** The prompt that starts a run for mail. The mail never rides in it, since an agent's own queue gives no receipt. */
@@ -19,8 +21,7 @@ export function socketPath(sessionId) {
   // The end of a UUID is its random part.
   const name = sessionId.replace(/\W/g, "").slice(-12) || "none";
   const path = join(resolve(agentDir), "inbox-monitor", "sockets", name);
-  if (process.platform === "win32") return join("\\\\?\\pipe", path);
-  return Buffer.byteLength(path) > SOCKET_BYTES ? shortPathFor(path) : path;
+  return pipeFor(path) ?? (Buffer.byteLength(path) > SOCKET_BYTES ? shortPathFor(path) : path);
 }
 
 /**

@@ -15,7 +15,8 @@ import { TOOL } from "../session/tool-schema.ts";
 import { Window } from "../session/window.ts";
 import { makePrivateDir } from "../store/files.ts";
 import { lineOf, onLines } from "../store/lines.ts";
-import { HAS_PROC, isGone, lifeOf, thisProcess } from "../store/owner.ts";
+import { lifeOf, thisProcess } from "../store/owner.ts";
+import { pipeFor } from "../store/platform/system.mjs";
 import { AGENTS } from "./agents.ts";
 import type { PluginCommand, Request } from "./protocol.ts";
 import { askSession, socketPath } from "./relay.mjs";
@@ -23,7 +24,6 @@ import { type AgentRow, type HookInput, hookOutput, type Shim } from "./shim.ts"
 
 /** Nothing tells us when an agent is killed, or its session renamed. */
 const NEWS_MS = 1000;
-const EXACT_EVERY = HAS_PROC ? 1 : 60;
 
 class Served {
   readonly #window: Window;
@@ -158,7 +158,7 @@ export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput
   });
   const path = socketPath(id);
   const listen = (): Promise<unknown> => once(server.listen(path), "listening");
-  if (process.platform !== "win32") makePrivateDir(dirname(path));
+  if (!pipeFor(path)) makePrivateDir(dirname(path));
   await listen().catch(async () => {
     // The starting hook can run again in a session that has its process. Otherwise the socket is a dead process's.
     if ((await askSession(id, {})) !== undefined) process.exit();
@@ -166,9 +166,6 @@ export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput
     await listen();
   });
   void served.answer(input);
-  // Without /proc, the exact test starts a program. It is needed only for a pid that is a zombie's, or has been reused.
-  const agent = shim.writer ?? shim.owner;
-  for (let round = 1; !isGone(agent) && (round % EXACT_EVERY > 0 || lifeOf(agent) === "alive"); round++)
-    await sleep(NEWS_MS);
+  while (lifeOf(shim.writer ?? shim.owner) === "alive") await sleep(NEWS_MS);
   await end();
 }

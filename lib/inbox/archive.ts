@@ -66,7 +66,7 @@ export function discard(spool: Spool, name: string): string | undefined {
   const dir = ensureDiscardedDir(spool);
   const path = join(dir, statOf(join(dir, name)) ? suffixed(name, randomUUID()) : name);
   return unlessGone(() => {
-    rename(join(spool.dir, name), path);
+    spool.inTurn(name, () => rename(join(spool.dir, name), path));
     return path;
   });
 }

@@ -5,7 +5,7 @@ import type { Clock } from "../delivery/clock.ts";
 import type { FileStats } from "../store/door.ts";
 import { entriesIn, INBOX, inOneVisit, statOf } from "../store/door.ts";
 import { ifReadable } from "../store/files.ts";
-import { birthOf } from "../store/platform.ts";
+import { birthOf } from "../store/platform/files.ts";
 import type { Records } from "../store/records.ts";
 import { trackedEntriesOf } from "./git.ts";
 

@@ -8,7 +8,7 @@ import type { Clock } from "../delivery/clock.ts";
 import { causeOf, oneLine } from "../message/text.ts";
 import { INBOX, readBytes, statOf } from "../store/door.ts";
 import { versionOf } from "../store/files.ts";
-import { findProgram } from "../store/platform.ts";
+import { findProgram } from "../store/platform/programs.ts";
 
 export type GitView =
   /** `tracks` takes a path relative to the inbox. */
@@ -30,6 +30,9 @@ const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const REFTABLE = join("reftable", "tables.list");
 /** The places where git may keep ORIG_HEAD, which is the commit that the last reset left. */
 const FORMER_HEAD = ["ORIG_HEAD", REFTABLE];
+
+/** NTFS also knows a folder by a short name such as `CLAUDE~1`, and git can check a file out into the inbox by that name. */
+const SHORT_NAMED = "*~[0-9]/*";
 
 /** The repository that holds `dir`. In a worktree or submodule, `.git` is a file that names the git dir. */
 export function repositoryOf(dir: string): Repository | undefined {
@@ -64,26 +67,45 @@ function gitCommand(root: string, words: string[], index?: string): [program: st
     program,
     // Git starts from the root: below it, tracked files could pass for a bare repository that tracks nothing.
     ["--no-pager", "-C", root, ...settings.flatMap((setting) => ["-c", setting]), ...words],
-    { cwd: parse(root).root, env, encoding: "utf8", timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES },
+    {
+      cwd: parse(root).root,
+      env,
+      windowsHide: true,
+      encoding: "utf8",
+      timeout: TIMEOUT_MS,
+      maxBuffer: MAX_OUTPUT_BYTES,
+    },
   ];
 }
 
-/** The tracked paths below `dir`, relative to it. `index` names a file to read in place of the repository's index. */
-async function trackedBelow(root: string, dir: string, index?: string, ...more: string[]): Promise<string[]> {
+/** The tracked paths that match a pathspec. `index` names a file to read in place of the repository's index. */
+async function tracked(root: string, pathspecs: string[], index?: string, ...more: string[]): Promise<string[][]> {
+  const { stdout } = await promisify(execFile)(...gitCommand(root, ["ls-files", "-z", ...more, ...pathspecs], index));
+  return stdout
+    .normalize()
+    .split("\0")
+    .map((path) => path.split("/"));
+}
+
+/** Returns the pathspec for all that is below `dir`, and how many folders lead there from the root. */
+function pathspecOf(root: string, dir: string): { pathspec: string; depth: number } {
   const folders = relative(root, dir).split(sep).filter(Boolean);
   // A file system that ignores case may spell the folders another way.
-  const words = ["ls-files", "-z", ...more, `:(literal,icase)${folders.join("/")}`];
-  const { stdout } = await promisify(execFile)(...gitCommand(root, words, index));
-  const paths = stdout.normalize().split("\0");
-  return paths.map((path) => path.split("/").slice(folders.length).join("/"));
+  return { pathspec: `:(literal,icase)${folders.join("/")}`, depth: folders.length };
 }
 
 async function listTracked(root: string, inbox: string, index?: string, ...more: string[]): Promise<GitView> {
   try {
-    const tracked = new Set(await trackedBelow(root, inbox, index, ...more));
-    // An ancestor that is tracked as one entry is a submodule.
-    const tracks = (path: string): boolean => tracked.has(path) || (path.includes("/") && tracks(dirname(path)));
-    return { state: "known", tracks: (path) => tracks(path.normalize()) };
+    const { pathspec, depth } = pathspecOf(root, inbox);
+    const paths = await tracked(root, [pathspec, SHORT_NAMED], index, ...more);
+    const files = new Set(paths.map((names) => names.slice(depth).join("/")));
+    // We name `.read` and the folders in it ourselves, and the disk may take another spelling for the same folder.
+    const nested = new Set(paths.flatMap((names) => (names.length > depth + 1 ? names.at(-1)?.toLowerCase() : [])));
+    const tracks = (names: string[]): boolean =>
+      files.has(names.join("/")) ||
+      // An ancestor that is tracked as one entry is a submodule.
+      (names.length > 1 && (nested.has(names.at(-1)?.toLowerCase()) || tracks(names.slice(0, -1))));
+    return { state: "known", tracks: (path) => tracks(path.normalize().split(sep)) };
   } catch (error) {
     const complaint = (error as { stderr?: string }).stderr?.split("\n")[0];
     return { state: "failed", cause: complaint ? oneLine(complaint) : causeOf(error) };
@@ -93,8 +115,10 @@ async function listTracked(root: string, inbox: string, index?: string, ...more:
 /** The entries of a folder that git tracks, or below which it tracks something. If git cannot say, there are none. */
 export async function trackedEntriesOf(dir: string): Promise<Set<string>> {
   const { root } = repositoryOf(dir) ?? {};
-  const paths = root ? await trackedBelow(root, dir).catch(() => []) : [];
-  return new Set(paths.map((path) => path.split("/", 1).join()));
+  if (!root) return new Set();
+  const { pathspec, depth } = pathspecOf(root, dir);
+  const paths = await tracked(root, [pathspec]).catch(() => []);
+  return new Set(paths.flatMap((names) => names[depth] ?? []));
 }
 
 /** Runs git only when the index has changed. Ask after listing the files, so that the answer covers them. */

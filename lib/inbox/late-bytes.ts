@@ -13,6 +13,7 @@ import { shortId } from "../message/names.ts";
 import { formatBytes, oneLine } from "../message/text.ts";
 import { ensureFolder, hardLink, readBytes, remove, statOf, writeAtomically } from "../store/door.ts";
 import { bornAt, digest, sameFile, versionOf } from "../store/files.ts";
+import { writersOf } from "../store/platform/writers.ts";
 import { put } from "../store/put.ts";
 import type { Records } from "../store/records.ts";
 import { recordName } from "../store/records.ts";
@@ -22,7 +23,6 @@ import { readMessage } from "./content.ts";
 import { writersDir } from "./folder.ts";
 import { OPEN_QUIET_MS, QUIET_MS } from "./screen.ts";
 import { compose } from "./write.ts";
-import { writersOf } from "./writers.ts";
 
 /** A file is followed this long after its last write, and for as long as it is open for writing or has another name. */
 export const FOLLOW_MS = 60 * 60_000;

@@ -9,6 +9,7 @@ import { causeOf, codeOf } from "../message/text.ts";
 import type { FileStats } from "../store/door.ts";
 import { entriesIn, inOneVisit, MAX_ENTRIES, statOf } from "../store/door.ts";
 import { versionOf } from "../store/files.ts";
+import { ANOTHER_PROGRAM } from "../store/platform/writers.ts";
 import type { Records } from "../store/records.ts";
 import type { LocatedFile } from "../store/spool.ts";
 import { oldestFirst, type Spool, type SpoolFile } from "../store/spool.ts";
@@ -22,7 +23,16 @@ import { GitIndex, type GitView } from "./git.ts";
 import type { Holds } from "./holds.ts";
 import type { FollowedBatch } from "./late-bytes.ts";
 import type { Addressing, ListedFile, OriginFacts, Verdict } from "./screen.ts";
-import { DELIVER, EMPTY, quietFor, screenOrigin, screenProgress, screenTime } from "./screen.ts";
+import {
+  DELIVER,
+  EMPTY,
+  OPEN_QUIET_MS,
+  quietFor,
+  retryAfter,
+  screenOrigin,
+  screenProgress,
+  screenTime,
+} from "./screen.ts";
 import { markCopies, markReplaced } from "./superseded.ts";
 
 /** What the user's ledger and records say of one inbox. */
@@ -241,6 +251,10 @@ export class Listing {
       file.message ??= readAsSent(file, file.copy);
     } catch (error) {
       if (codeOf(error) === "ENOENT") return { kind: "leave", reason: { code: "taken" } };
+      // On Windows, a writer or a virus scanner can lock a file for a while.
+      const lockedMs = codeOf(error) === "EBUSY" ? this.#clock.now() - file.seenAt : Infinity;
+      if (lockedMs < OPEN_QUIET_MS)
+        return { kind: "wait", reason: { code: "open", detail: ANOTHER_PROGRAM }, retryMs: retryAfter(lockedMs) };
       return { kind: "hold", reason: { code: "closed", detail: causeOf(error) } };
     }
     if (!file.message) return EMPTY;

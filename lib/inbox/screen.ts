@@ -123,7 +123,8 @@ export function screenProgress(
 ): Verdict | undefined {
   const { stats } = file;
   if (kindOf(stats) || file.isWhole) return undefined;
-  const retryMs = Math.ceil((uid === 0 || uid === stats.uid ? QUIET_MS : BLIND_QUIET_MS) - quietMs);
+  // Windows has no user ids, and shows whether a file is open to anybody who asks.
+  const retryMs = Math.ceil((!uid || uid === stats.uid ? QUIET_MS : BLIND_QUIET_MS) - quietMs);
   if (retryMs > 0) return { kind: "wait", reason: { code: "settling" }, retryMs };
   if (stats.size > 0) return undefined;
   // A write through another name raises no event here.

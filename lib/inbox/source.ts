@@ -17,11 +17,12 @@ import type {
   Tally,
 } from "../delivery/source.ts";
 import { type Message, parseMessage } from "../message/message.ts";
-import { causeOf, someOf } from "../message/text.ts";
+import { causeOf, codeOf, someOf } from "../message/text.ts";
 import { isWellFormed } from "../store/claims.ts";
 import { inOneVisit, statOf, unlessGone } from "../store/door.ts";
 import { earlierFollowed } from "../store/migrate.ts";
 import { isSameProcess } from "../store/owner.ts";
+import { ANOTHER_PROGRAM, writersOf } from "../store/platform/writers.ts";
 import type { LocatedFile, Spool, SpoolClaim } from "../store/spool.ts";
 import { noteRead } from "./archive.ts";
 import { claimFiles } from "./batch.ts";
@@ -33,7 +34,6 @@ import { LateBytes } from "./late-bytes.ts";
 import type { InboxRecords } from "./listing.ts";
 import { Listing, type Policy } from "./listing.ts";
 import { isForeign, type ListedFile, OPEN_QUIET_MS, quietFor, retryAfter } from "./screen.ts";
-import { writersOf } from "./writers.ts";
 
 export interface InboxOptions extends Policy {
   /** Frames a file's text for its reader. */
@@ -221,8 +221,10 @@ export class Inbox implements Source {
     const failures = new Map<string, string[]>();
     const failed = (file: ListedFile, error: unknown): void => {
       const cause = causeOf(error);
-      failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
-      this.#setBack(file, { code: "unclaimable", detail: cause });
+      // A virus scanner or another session may have the file for a moment, which is no news to the user.
+      const isBusy = codeOf(error) === "EBUSY" && this.#clock.now() - (file.setback?.since ?? Infinity) < OPEN_QUIET_MS;
+      if (!isBusy) failures.set(cause, [...(failures.get(cause) ?? []), file.name]);
+      this.#setBack(file, isBusy ? { code: "open", detail: ANOTHER_PROGRAM } : { code: "unclaimable", detail: cause });
     };
     const render = (file: ListedFile, text: string): string => this.#options.render(file, text, record.id);
     const batch = inOneVisit(() => claimFiles(this.spool, files, record, budget, { render, failed }));

@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { FSWatcher } from "chokidar";
 import { causeOf, codeOf } from "../message/text.ts";
 import { statOf } from "../store/door.ts";
-import { isDirectlyIn } from "../store/platform.ts";
+import { ifReadable } from "../store/files.ts";
+import { isDirectlyIn } from "../store/platform/files.ts";
 import { isMessageName } from "./folder.ts";
 
 export interface WatchListener {
@@ -18,6 +19,8 @@ export interface WatchListener {
  */
 const FLOOD_EVENTS = 150;
 const FLOOD_REST_MS = 250;
+/** On macOS, a watcher misses what happens in its first moments, even after it says that it is ready. So we look again then. */
+const STARTING_MS = 500;
 
 /**
  * chokidar can go deaf for good in a folder that is replaced quickly. So a second watcher, on the project, has the
@@ -47,6 +50,12 @@ export async function watchInbox(dir: string, signal: AbortSignal, listener: Wat
 
   let inbox: FSWatcher | undefined;
   let isRestarting = false;
+  let lookAgain: NodeJS.Timeout | undefined;
+  const catchUp = (): void => {
+    if (signal.aborted) return;
+    if (!inbox && ifReadable(() => statOf(dir))?.isDirectory()) void restart();
+    else listener.changed();
+  };
   const restart = async (restMs = 0): Promise<void> => {
     if (isRestarting) return;
     isRestarting = true;
@@ -55,6 +64,8 @@ export async function watchInbox(dir: string, signal: AbortSignal, listener: Wat
       if (signal.aborted) return;
       inbox = statOf(dir)?.isDirectory() ? watch(dir).on("raw", onEvent).on("ready", listener.changed) : undefined;
       if (!inbox) listener.changed();
+      clearTimeout(lookAgain);
+      lookAgain = setTimeout(catchUp, STARTING_MS).unref();
     } catch (error) {
       fail(error);
     } finally {

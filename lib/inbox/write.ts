@@ -44,7 +44,7 @@ export function draftNameOf(name: string): string {
   return `.${name}.tmp`;
 }
 
-/** `beforeRename` is called once the file is safe on the disk, and before any receiver can see it. */
+/** `beforeRename` is called once the file is complete, and before any receiver can see it. `flushed()` says when it is safe. */
 export function writeMessage(dir: string, { name, bytes, mtime }: Composed, beforeRename?: () => void): void {
   writeAtomically(join(dir, name), bytes, {
     mode: 0o666,

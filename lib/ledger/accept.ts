@@ -44,7 +44,9 @@ export function keepLateAnswer({ ledger }: Home, project: string, message: Named
   const spool = spoolOf(project);
   const { name } = message;
   spool.ensureArchive();
-  const archived = unlessGone(() => moveInto(join(spool.dir, name), spool.archive, name, name));
+  const archived = unlessGone(() =>
+    spool.inTurn(name, () => moveInto(join(spool.dir, name), spool.archive, name, name)),
+  );
   const bytesOf = (): Buffer | undefined =>
     ifReadable(() => readBytes(join(spool.archive, archived ?? name), MAX_FILE_BYTES));
   if (archived) ledger.record([ledger.entryOf("stored", project, message)], bytesOf);

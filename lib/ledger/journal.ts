@@ -3,16 +3,15 @@
 
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
-import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { text as streamText } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import type { Clock } from "../delivery/clock.ts";
 import { causeOf, parseObject } from "../message/text.ts";
 import type { FileStats } from "../store/door.ts";
-import { createFile, readBytes, remove, rename, statOf } from "../store/door.ts";
+import { createFile, hardLink, readBytes, remove, rename, statOf } from "../store/door.ts";
 import { makePrivateDir, readLines, sameFile, sizeOf } from "../store/files.ts";
 import { lineOf } from "../store/lines.ts";
+import { whileBusy } from "../store/platform/files.ts";
 import type { JournalEntry } from "./entry.ts";
 import { parseEntry, wordsOf } from "./entry.ts";
 import { JournalIndex } from "./journal-index.ts";
@@ -120,9 +119,11 @@ export class Journal {
     const stats = statOf(this.path);
     if (!stats) return;
     const draft = join(dirname(this.path), `.${randomUUID()}.tmp`);
-    const old = await open(this.path);
+    // Windows cannot replace a file that is open, so the old journal is kept within reach by a second name.
+    const old = `${draft}.old`;
     try {
       const place = { position: 0 };
+      hardLink(this.path, old);
       createFile(draft, "");
       for (let before = -1; place.position > before; await setImmediate()) {
         before = place.position;
@@ -131,15 +132,17 @@ export class Journal {
           if (entry ? isKept(entry) : isFromLaterRelease(text)) kept += text;
         appendFileSync(draft, kept);
       }
-      if (!sameFile(stats, statOf(this.path))) throw new Error("Another prune is at work. Try again.");
-      rename(draft, this.path);
+      await whileBusy(this.#clock, () => {
+        if (!sameFile(stats, statOf(this.path))) throw new Error("Another prune is at work. Try again.");
+        rename(draft, this.path);
+      });
       await this.#clock.sleep(STRAGGLERS_MS);
-      const late = await streamText(old.createReadStream({ start: place.position, autoClose: false }));
+      const late = readBytes(old, Infinity, place.position).toString();
       if (late) appendFileSync(this.path, `\n${late}`);
       this.#guarded((now) => this.#indexOf(now).clear());
     } finally {
       remove(draft);
-      await old.close();
+      remove(old);
     }
     await this.prepare();
   }

@@ -11,7 +11,7 @@ import { plural } from "../message/text.ts";
 import { MAX_CLAIMS } from "../store/claims.ts";
 import { isPlainName, namesIn, readBytes, setTime, statOf, unlessGone } from "../store/door.ts";
 import { digest, ifReadable } from "../store/files.ts";
-import { birthOf } from "../store/platform.ts";
+import { birthOf } from "../store/platform/files.ts";
 import { put, seenDir } from "../store/put.ts";
 import type { LocatedFile } from "../store/spool.ts";
 import type { Mail } from "./fold.ts";

@@ -10,7 +10,7 @@ import { formatAddress } from "../message/address.ts";
 import { answersTo, isSameName, notTheUser, shortId } from "../message/names.ts";
 import { formatAge, oneLine } from "../message/text.ts";
 import { ifReadable } from "../store/files.ts";
-import { isSameProcess, lifeOf, statusesOf } from "../store/owner.ts";
+import { isSameProcess, lifeOf, statusesFor } from "../store/owner.ts";
 import { VERSION } from "../store/package.ts";
 import type { Records } from "../store/records.ts";
 import { recordName } from "../store/records.ts";
@@ -155,8 +155,9 @@ export class Presence {
       since: before?.state === self.state ? before.since : this.#clock.date(),
       release: VERSION,
     };
-    this.#announced.set(name, { said: JSON.stringify(self), written });
+    this.#announced.delete(name);
     this.#peers.set(name, written);
+    this.#announced.set(name, { said: JSON.stringify(self), written });
     return written;
   }
 
@@ -217,7 +218,7 @@ export class Presence {
   /** Lists the sessions of this side, and removes the records of those that have died. */
   #listOwn(): PeerRecord[] {
     const records = this.#peers.all().filter(([, record]) => Number.isInteger(record.owner?.pid));
-    const statuses = statusesOf(records.flatMap(([, { owner, helper }]) => [owner.pid, helper?.pid ?? []].flat()));
+    const statuses = statusesFor(records.map(([, record]) => record));
     return records.flatMap(([file, record]) => {
       const life = lifeOf(record.owner, statuses);
       if (life === "dead") this.withdraw(record, file);

@@ -85,7 +85,9 @@ function compile(caches, version) {
       mkdirSync(cache, { recursive: true });
       const args = [join(LIB, "loader", "compile.mjs"), mkdtempSync(join(cache, "draft-")), join(cache, version)];
       const env = { ...process.env, NODE_OPTIONS: undefined };
-      process.getBuiltinModule("node:child_process").spawnSync(process.execPath, args, { env, stdio: "ignore" });
+      process
+        .getBuiltinModule("node:child_process")
+        .spawnSync(process.execPath, args, { env, stdio: "ignore", windowsHide: true });
       return;
     } catch {
       // With no cache at all, the sources still run.

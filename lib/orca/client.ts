@@ -1,6 +1,11 @@
 // Runs Orca's CLI, with no shell.
-import { spawn } from "node:child_process";
+import { type StdioOptions, spawn } from "node:child_process";
+import { isAbsolute } from "node:path";
 import { causeOf, clip, codeOf, oneLine } from "../message/text.ts";
+import { flushed } from "../store/flush.ts";
+import { HAS_GROUPS, killGroup } from "../store/platform/processes.ts";
+import { findProgram } from "../store/platform/programs.ts";
+import { invocation } from "../store/platform/system.mjs";
 import { type OrcaReply, parseReply, unknownShape } from "./reply.ts";
 
 /** Never rejects: a failure to run comes back as a reply with the code `failed`. */
@@ -9,25 +14,19 @@ export type OrcaCall = (args: string[], deadlineMs: number, signal: AbortSignal)
 const STDERR_KEPT = 2000;
 
 export function orcaClient(executable: string): OrcaCall {
-  return (args, deadlineMs, signal) =>
+  const call: OrcaCall = (args, deadlineMs, signal) =>
     new Promise((resolve) => {
       const fail = (message: string): void => resolve({ ok: false, code: "failed", message });
       if (signal.aborted) return fail("stopped");
-      // The launcher may be a wrapper, so it gets a process group that we can end as a whole.
-      const ownGroup = process.platform !== "win32";
-      // With stderr piped, a waiter that outlives a killed agent dies at its next keepalive and frees the Run's one slot.
-      const child = spawn(executable, [...args, "--json"], {
-        stdio: ["ignore", "pipe", "pipe"],
-        detached: ownGroup,
-        windowsHide: true,
-      });
+      const program = isAbsolute(executable) ? executable : findProgram(executable);
+      if (!program) return fail(`${executable} is not installed`);
+      // The launcher may be a wrapper, so it gets a process group that we can end as a whole. With stderr piped, a waiter
+      // that outlives a killed agent dies at its next keepalive, and so frees the Run's one slot.
+      const stdio: StdioOptions = ["ignore", "pipe", "pipe"];
+      const child = spawn(...invocation(program, [...args, "--json"], { stdio, detached: HAS_GROUPS }));
       const end = (message: string): void => {
         fail(message);
-        try {
-          if (child.pid) process.kill(ownGroup ? -child.pid : child.pid, "SIGKILL");
-        } catch {
-          // It had already ended.
-        }
+        if (child.pid) killGroup(child.pid);
       };
       const stop = (): void => end("stopped");
       const timer = setTimeout(() => end(`no answer in ${deadlineMs / 1000} s`), deadlineMs).unref();
@@ -55,4 +54,10 @@ export function orcaClient(executable: string): OrcaCall {
       });
       for (const handle of [child, child.stdout, child.stderr]) (handle as { unref?(): void } | null)?.unref?.();
     });
+  // A call can consume or acknowledge mail, so what we have recorded before it must be safe on the disk.
+  const notSaved = (error: unknown): OrcaReply => ({ ok: false, code: "failed", message: causeOf(error) });
+  return (...given) =>
+    flushed()
+      .then(() => call(...given))
+      .catch(notSaved);
 }

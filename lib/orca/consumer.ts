@@ -1,6 +1,8 @@
 // The only maker of calls that may consume mail. A request is on disk before its call is made, and stays there until all
 // that the call returned is on disk too. So after a death at any instant, repeating it gives the same mail.
+
 import { randomUUID } from "node:crypto";
+import { flushed } from "../store/flush.ts";
 import type { OrcaCall } from "./client.ts";
 import { ANSWER_MS, type Connection, checkOf } from "./connection.ts";
 import { unknownAnswerNotice } from "./envelope.ts";
@@ -64,6 +66,7 @@ export class Consumer {
     if (reply.ok) {
       if (reply.deliveryId) return reply;
       this.#source.save(reply.messages, request.runId);
+      await flushed();
       this.#pane.close(request);
       return reply;
     }
@@ -106,6 +109,7 @@ export class Consumer {
       const last = all.messages.findIndex(({ id }) => known.has(id));
       const newer = all.messages.slice(0, last < 0 ? undefined : last).reverse();
       this.#source.save(all.isShort ? newer : newer.filter((message) => !isAnswer(message)), request.runId);
+      await flushed();
     }
     this.#pane.close(request);
     return all.ok ? { ...all, messages: [], interrupted: "cancelled" } : all;

@@ -1,6 +1,7 @@
 // Whether this process is an Orca terminal's own, and what Orca's CLI is called here.
 import { existsSync } from "node:fs";
 import { basename, delimiter, isAbsolute, join } from "node:path";
+import { PLATFORM } from "../store/platform/system.mjs";
 
 const OWNER = "PI_INBOX_ORCA_OWNER";
 
@@ -12,7 +13,7 @@ export function ownsOrcaTerminal(env = process.env, pid = process.pid): boolean 
   return env[OWNER] === `${handle} ${pid}`;
 }
 
-export function orcaExecutable(env = process.env, platform = process.platform): string {
+export function orcaExecutable(env = process.env, platform = PLATFORM): string {
   const named = env.ORCA_CLI_COMMAND?.trim();
   if (named) return named;
   if (env.ORCA_DEV_REPO_ROOT) return "orca-dev";

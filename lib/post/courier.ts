@@ -17,6 +17,7 @@ import { scriptDeadline } from "../message/names.ts";
 import { causeOf } from "../message/text.ts";
 import { statOf } from "../store/door.ts";
 import { digest } from "../store/files.ts";
+import { flushed } from "../store/flush.ts";
 import { isSameProcess, lifeOf, thisProcess } from "../store/owner.ts";
 import type { Target } from "./address.ts";
 import { describeFailure, Machines, PATIENCE_MS } from "./machines.ts";
@@ -159,17 +160,23 @@ export class Courier {
     // Most often no tray has ever been made there.
     if (from && !statOf(Tray.rootOf(from))) return;
     for (const route of this.routes.to(home, from).filter(({ machine }) => !machine)) {
+      const report = (error: unknown): void =>
+        this.home.report(`Cannot collect the replies in ${route.project} (${causeOf(error)}). They wait there.`);
       try {
         const tray = new Tray(route.project, route.key);
         const ids = tray.ids(REPLIES_AT_ONCE);
         for (const id of ids) {
           const file = tray.read(id);
           if (file && acceptReply(this.home, this.routes, route, id, file).refusal) tray.setAside(id);
-          else tray.remove(id);
         }
-        if (ids.length === REPLIES_AT_ONCE) this.#clock.after(1, () => this.collectFor(home, route.project));
+        // The tray keeps its copies until ours are safe on the disk. A reply that is collected twice is stored once.
+        const clear = (): void => {
+          for (const id of ids) tray.remove(id);
+          if (ids.length === REPLIES_AT_ONCE) this.#clock.after(1, () => this.collectFor(home, route.project));
+        };
+        if (ids.length > 0) flushed().then(clear).catch(report);
       } catch (error) {
-        this.home.report(`Cannot collect the replies in ${route.project} (${causeOf(error)}). They wait there.`);
+        report(error);
       }
     }
   }
@@ -262,6 +269,7 @@ export class Courier {
         // As after any failure, the next attempt comes later and later.
         throw new Excess(`a reply from there was refused, because ${refusal}`);
       }
+      await flushed();
       const mayYetBeAnswered = outcome !== "finished" && PENDING.includes(this.newsOf(original?.id ?? "").state ?? "");
       if (original && isQuestion(original) && !mayYetBeAnswered && !isInterim) routes.close(route, original.id);
       ack = id;

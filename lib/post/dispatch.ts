@@ -1,7 +1,6 @@
 // Takes a finished message to where it waits: an inbox or a tray here, or an inbox on another machine.
 
 import { basename, join } from "node:path";
-import type { Clock } from "../delivery/clock.ts";
 import { ensureDiscardedDir } from "../inbox/archive.ts";
 import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import { Tray } from "../inbox/tray.ts";
@@ -15,8 +14,10 @@ import { findUnprompted, notifyOfUnprompted } from "../ledger/unprompted.ts";
 import { formatAddress, parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
 import { fileNameOf, newMessageId } from "../message/id.ts";
-import { causeOf, codeOf } from "../message/text.ts";
+import { causeOf } from "../message/text.ts";
 import { makePrivateDir } from "../store/files.ts";
+import { flushed } from "../store/flush.ts";
+import { whileBusy } from "../store/platform/files.ts";
 import type { Target } from "./address.ts";
 import type { Courier } from "./courier.ts";
 import type { Draft } from "./draft.ts";
@@ -43,28 +44,12 @@ export interface Outgoing {
   draft: Draft;
 }
 
-/** A virus scanner or an indexer holds a new file for a moment. These waits add up to about two seconds. */
-const RETRY_MS = [25, 50, 100, 200, 400, 600, 600];
-
 /** Each container may know a project by another path, so a reply finds its way back without one. */
 function withWayBack(routes: Routes, { project, tray }: Target, headers: Headers): Headers {
   const { path, session } = parseAddress(headers["reply-to"]);
   if (!path) return headers;
   if (path === project || tray) return { ...headers, "reply-to": formatAddress({ path: ".", session }) };
   return { ...headers, origin: routes.originFor(path, project) };
-}
-
-/** The first attempt is made in the caller's tick, so a burst keeps its order. */
-async function withRetries(clock: Clock, dir: string, write: () => void): Promise<void> {
-  for (let attempt = 0; ; attempt++) {
-    try {
-      return write();
-    } catch (error) {
-      const retryMs = ["EPERM", "EBUSY"].includes(codeOf(error) ?? "") && RETRY_MS[attempt];
-      if (!retryMs) throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
-      await clock.sleep(retryMs);
-    }
-  }
 }
 
 async function write(
@@ -94,14 +79,19 @@ async function write(
   const spool = spoolOf(project);
   const isDiscarded = target.isDiscarded || taker === "nobody";
   let dir = spool.dir;
-  await withRetries(clock, dir, () => {
+  // The first attempt is made in the caller's tick, so a burst keeps its order.
+  const { flush } = await whileBusy(clock, () => {
     if (isPrivate(home, project)) makePrivateDir(project);
     spool.ensure();
     dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
     writeMessage(dir, file, recordSent);
-  });
+    return { flush: flushed() };
+  }).catch((error) => Promise.reject(new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`)));
   if (isDiscarded) ledger.record([entryOf("discarded")]);
   if (target.isUser) notifyOfMail(home, id, headers, body);
+  await flush.catch((error) => {
+    throw new Error(`It may have arrived, but ${dir} could not be saved to its disk (${causeOf(error)}).`);
+  });
   const sent = dispatched(join(dir, file.name));
   const isUnserved = target.readers.length === 0 && !target.isUser && !headers["in-reply-to"] && !draft.notBefore;
   return isUnserved ? { ...sent, status: sent.status + (await askForPrompt(home, project)) } : sent;

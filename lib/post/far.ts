@@ -17,6 +17,7 @@ import type { Headers } from "../message/headers.ts";
 import { isMessageId } from "../message/id.ts";
 import { errorText, parseObject } from "../message/text.ts";
 import { folderAt, makePrivateDir } from "../store/files.ts";
+import { flushed } from "../store/flush.ts";
 import { lineOf, onLines } from "../store/lines.ts";
 import { thisProcess } from "../store/owner.ts";
 import { VERSION } from "../store/package.ts";
@@ -57,7 +58,7 @@ class Visitor {
     this.#abandoned = new Abandoned(this.#outbox, home.clock);
   }
 
-  post({ id, host, headers: given, body, wantsReplies }: Fields): Fields {
+  async post({ id, host, headers: given, body, wantsReplies }: Fields): Promise<Fields> {
     if (!isMessageId(id) || typeof body !== "string") throw new Error("the request is not well formed");
     const home = this.#home;
     const project = this.#project;
@@ -80,6 +81,7 @@ class Visitor {
     const hadReader = readers.some(({ fetches }) => !fetches) && !headers["not-before"];
     const isNew = accept(home, project, { id, headers, body: bytes, fields: { session: key, hadReader } });
     if (isNew && project === home.userDir) notifyOfMail(home, id, headers, bytes);
+    await flushed();
     return { isRepeat: !isNew };
   }
 

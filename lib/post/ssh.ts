@@ -8,7 +8,8 @@ import { fieldsOf, lineFrom } from "../ledger/untrusted.ts";
 import { causeOf, clip, formatBytes, oneLine, parseObject } from "../message/text.ts";
 import { lineOf, onLines } from "../store/lines.ts";
 import { VERSION } from "../store/package.ts";
-import { findProgram } from "../store/platform.ts";
+import { HAS_GROUPS } from "../store/platform/processes.ts";
+import { findProgram } from "../store/platform/programs.ts";
 import {
   FAR_COMMAND,
   type FarRequest,
@@ -51,7 +52,7 @@ export class SshLink {
     // In a session of its own it has no terminal to prompt on, and nor has an ssh that it starts.
     this.#child = spawn(program, ["-T", "-a", "-x", ...OPTIONS, "--", machine, FAR_COMMAND], {
       cwd: homedir(),
-      detached: true,
+      detached: HAS_GROUPS,
       windowsHide: true,
       env: { ...process.env, SSH_ASKPASS_REQUIRE: "never" },
     });

@@ -6,16 +6,20 @@ import { beatOf } from "../ledger/leases.ts";
 import type { PeerRecord } from "../ledger/presence.ts";
 import { causeOf } from "../message/text.ts";
 import type { Outbox } from "../post/outbox.ts";
+import { mayBeBusy } from "../store/platform/files.ts";
 import { notifyIfStuck } from "./stuck.ts";
 
 /** A change reaches the lease after this time, so that no delivery waits for it. */
 const GATHER_MS = 100;
+/** A busy record is tried again this often, each time after twice as long. That covers about half a minute. */
+const MAX_RETRIES = 8;
 
 export class Announcer {
   readonly #outbox: Outbox;
   readonly #clock: Clock;
   readonly #presence: () => PeerRecord;
   #announced?: PeerRecord;
+  #failures = 0;
   #isInTouch = false;
   #isRenewalDue = false;
 
@@ -31,11 +35,16 @@ export class Announcer {
     const { presence, report, stateDir } = home;
     try {
       this.#announced = presence.announce(this.#presence());
+      this.#failures = 0;
       notifyIfStuck(home, this.#announced, waiting);
     } catch (error) {
-      report(
-        `Cannot write to ${stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,
-      );
+      // On Windows, the record cannot be replaced while another program reads it.
+      if (mayBeBusy(error) && this.#failures < MAX_RETRIES)
+        this.#clock.after(GATHER_MS * 2 ** this.#failures++, () => this.announce(waiting));
+      else
+        report(
+          `Cannot write to ${stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,
+        );
     }
     if (!this.#isInTouch || this.#isRenewalDue) return;
     this.#isRenewalDue = true;

@@ -7,6 +7,8 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { codeOf } from "../message/text.ts";
+import { flushAndClose } from "./flush.ts";
+import { HAS_PROC, O_EXCLUSIVE, patiently } from "./platform/files.ts";
 
 export const INBOX = ".claude-inbox";
 /** The most entries of one folder that a listing looks at. */
@@ -19,7 +21,7 @@ export interface WriteOptions {
   /** The file is private to the user by default. */
   mode?: number;
   mtime?: Date;
-  /** Whether the file must survive a power loss. */
+  /** Whether the file must survive a power loss. It does so once `flushed()` has resolved. */
   sync?: boolean;
   /** The name of the dot-file that is written first. It is random by default. */
   draftName?: string;
@@ -30,8 +32,6 @@ export interface WriteOptions {
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = fs.constants;
 /** Linux's flag for a descriptor that only marks a place, and so needs no permission to read. Node has no name for it. */
 const O_PATH = 0o10000000;
-/** Node has no `openat`. On Linux, a path that starts at a folder's descriptor has the same effect. */
-const HAS_DESCRIPTOR_PATHS = process.platform === "linux" && fs.existsSync("/proc/self/fd");
 /** Nothing that we make in an inbox is nested deeper than this. */
 const MAX_REMOVED_DEPTH = 3;
 
@@ -67,8 +67,9 @@ export function notAFolder(path: string): Error {
 }
 
 /**
- * Returns a path into a folder, and throws if the way there has a link. With a descriptor, a link that takes the folder's
- * place afterwards is not followed either. Other platforms leave an instant between the check and the use.
+ * Returns a path into a folder, and throws if the way there has a link. On Linux the path starts at the folder's descriptor,
+ * which stands in for the `openat` that Node lacks. So a link that takes the folder's place afterwards is not followed
+ * either. Other platforms leave an instant between the check and the use.
  */
 function enter(folder: string): string {
   if (!`${folder}${sep}`.includes(`${sep}${INBOX}${sep}`)) return folder;
@@ -76,8 +77,8 @@ function enter(folder: string): string {
   if (known) return known.way;
   const path = wayTo(folder);
   try {
-    if (!HAS_DESCRIPTOR_PATHS && !fs.lstatSync(path).isDirectory()) throw notAFolder(folder);
-    const fd = HAS_DESCRIPTOR_PATHS ? fs.openSync(path, O_PATH | O_DIRECTORY | O_NOFOLLOW) : undefined;
+    if (!HAS_PROC && !fs.lstatSync(path).isDirectory()) throw notAFolder(folder);
+    const fd = HAS_PROC ? fs.openSync(path, O_PATH | O_DIRECTORY | O_NOFOLLOW) : undefined;
     const way = fd === undefined ? folder : `/proc/self/fd/${fd}`;
     visit?.set(folder, { way, fd });
     return way;
@@ -146,9 +147,27 @@ export function namesIn(dir: string, most = MAX_ENTRIES): string[] {
   return entriesIn(dir, most).filter((name) => !name.startsWith("."));
 }
 
+/** Opens a file, by default for reading. Windows has no flag that refuses a link, so there we look first. */
+function openUnlessLink(path: string, flags: number): number {
+  return at(path, (way) => {
+    if (!O_NOFOLLOW && fs.lstatSync(way).isSymbolicLink()) throw new Error(`${path} is a symlink`);
+    return fs.openSync(way, flags | O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  });
+}
+
+/** Says whether any program has a file open. It works only on Windows. */
+export function isOpenAnywhere(path: string): boolean {
+  try {
+    fs.closeSync(openUnlessLink(path, O_EXCLUSIVE));
+    return false;
+  } catch (error) {
+    return codeOf(error) === "EBUSY";
+  }
+}
+
 /** Opens only a regular file, and never blocks on a FIFO. */
 function withFile<Result>(path: string, use: (fd: number, stats: fs.Stats) => Result): Result {
-  const fd = at(path, (way) => fs.openSync(way, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  const fd = patiently(() => openUnlessLink(path, 0));
   try {
     const stats = fs.fstatSync(fd);
     if (!stats.isFile()) throw new Error(`${path} is not a regular file`);
@@ -213,14 +232,19 @@ export function createFile(
       giveAway(way, fd);
       fs.writeFileSync(fd, data);
       if (mtime) fs.futimesSync(fd, mtime, mtime);
-      if (sync) fs.fsyncSync(fd);
     } catch (error) {
+      fs.closeSync(fd);
       remove(path);
       throw error;
-    } finally {
-      fs.closeSync(fd);
     }
+    if (sync) flushAndClose(fd);
+    else fs.closeSync(fd);
   });
+}
+
+/** Starts to flush a file that is there already. `flushed()` resolves once that is done. Windows needs it open for writing. */
+export function flushFile(path: string): void {
+  flushAndClose(patiently(() => openUnlessLink(path, fs.constants.O_RDWR)));
 }
 
 /** Writes a dot-file beside `path` and renames it, so that a reader sees all of the file or none of it. */
@@ -248,7 +272,7 @@ export function copyIn(source: string, path: string): void {
 
 /** Replaces a file that is at `to` already. */
 export function rename(from: string, to: string): void {
-  at(from, (way) => fs.renameSync(way, wayTo(to)));
+  at(from, (way) => patiently(() => fs.renameSync(way, wayTo(to))));
 }
 
 /** Gives a file a second name. Throws if that name is taken, or if the file system has no hard links. */
@@ -269,12 +293,12 @@ export function raiseEvent(path: string): void {
 
 /** Removes a file or a link, if it is there. */
 export function remove(path: string): void {
-  ifPresent(() => at(path, (way) => fs.unlinkSync(way)));
+  ifPresent(() => at(path, (way) => patiently(() => fs.unlinkSync(way))));
 }
 
 /** Removes an empty folder, if it is there. */
 export function removeFolder(dir: string): void {
-  unlessGone(() => at(dir, (way) => fs.rmdirSync(way)));
+  unlessGone(() => at(dir, (way) => patiently(() => fs.rmdirSync(way))));
 }
 
 /** Removes a file, a link, or a folder with what is in it. */

@@ -7,10 +7,11 @@ import { extname, join, resolve } from "node:path";
 import { clip } from "../message/text.ts";
 import type { FileStats } from "./door.ts";
 import { hardLink, readBytes, remove, rename, statOf } from "./door.ts";
+import { nativePath } from "./platform/files.ts";
 
 /** A path as a person or a model writes it: relative to `cwd`, or starting with `~`. */
 export function resolvePath(cwd: string, path: string): string {
-  return resolve(cwd, path.replace(/^~(?=$|[\\/])/, homedir));
+  return resolve(cwd, nativePath(path).replace(/^~(?=$|[\\/])/, homedir));
 }
 
 /** The real path of a folder, spelled as the disk has it, or undefined if there is none that we can reach. */

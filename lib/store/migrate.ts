@@ -7,6 +7,7 @@ import type { FileStats } from "./door.ts";
 import { namesIn, removeTree, rename, statOf, unlessGone } from "./door.ts";
 import { digest, makePrivateDir, moveInto } from "./files.ts";
 import { readRecordIfSound, recordName, removeExpired, SEASON_MS, WEEK_MS } from "./records.ts";
+import { inTurn } from "./turn.ts";
 
 interface EarlierClaim {
   sessionFile?: string;
@@ -58,7 +59,8 @@ export function earlierFollowed<Batch extends ClaimRecord & { files?: object[] }
       const withProgress = (file: object, index: number): object => {
         const steps = stepsOf(index).map((step) => join(dir, step));
         for (const step of steps)
-          for (const left of namesIn(step, 2)) unlessGone(() => rename(join(step, left), join(dirname(archive), left)));
+          for (const left of namesIn(step, 2))
+            unlessGone(() => inTurn(archive, left, () => rename(join(step, left), join(dirname(archive), left))));
         return { ...file, ...(steps.length > 0 && readRecordIfSound(join(steps.at(-1) ?? "", ".extent.json"))) };
       };
       return {

@@ -10,8 +10,10 @@ import type { Clock } from "../delivery/clock.ts";
 import type { Owner } from "../delivery/source.ts";
 import { causeOf, clip, oneLine } from "../message/text.ts";
 import { digest, ifReadable, resolvePath } from "./files.ts";
-import { killTree, lifeOf, processOf } from "./owner.ts";
-import { findProgram } from "./platform.ts";
+import { lifeOf, processOf } from "./owner.ts";
+import { killTree } from "./platform/processes.ts";
+import { findProgram } from "./platform/programs.ts";
+import { invocation } from "./platform/system.mjs";
 import type { Records } from "./records.ts";
 
 /** More notifications than this within `FLOOD_MS` are a flood, which gives one summary. */
@@ -133,7 +135,9 @@ export class Notifier {
     const program = this.#program();
     if (!program) return `there is no program ${name}`;
     // The mailbox sign keeps a sender's name from passing for an option.
-    const child = spawn(program, [...args, `📬 ${clip(oneLine(line), 200)}`], { cwd: homedir(), stdio: "ignore" });
+    const child = spawn(
+      ...invocation(program, [...args, `📬 ${clip(oneLine(line), 200)}`], { cwd: homedir(), stdio: "ignore" as const }),
+    );
     const ended = once(child, "exit");
     const { pid } = child;
     const timer = pid && setTimeout(() => killTree(pid), COMMAND_MS);

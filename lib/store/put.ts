@@ -5,7 +5,18 @@
 
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { createFile, ensureFolder, makeDir, namesIn, removeTree, rename, statOf, unlessGone } from "./door.ts";
+import {
+  createFile,
+  ensureFolder,
+  flushFile,
+  makeDir,
+  namesIn,
+  removeTree,
+  rename,
+  statOf,
+  unlessGone,
+  writeAtomically,
+} from "./door.ts";
 import { DAY_MS, readRecordIfSound, removeExpired, WEEK_MS } from "./records.ts";
 import type { Spool } from "./spool.ts";
 
@@ -30,14 +41,21 @@ export function seenDir(spool: Spool, key = ""): string {
   return join(spool.archive, ".seen", key);
 }
 
-/** Returns the first caller's note, which is empty if it is damaged. */
+/** Returns the first caller's note, which is empty if it is damaged. The message is safe once `flushed()` has resolved. */
 export function put(spool: Spool, parcel: Parcel, now: number): Record<string, unknown> {
   const seen = seenDir(spool, parcel.key);
   spool.ensure();
   spool.ensureArchive();
   ensureFolder(seenDir(spool));
-  if (!statOf(seen) && offer(spool, parcel)) parcel.accepted?.();
-  for (const name of namesIn(seen, 2)) unlessGone(() => rename(join(seen, name), join(spool.dir, name)));
+  const isFirst = !statOf(seen) && offer(spool, parcel);
+  if (isFirst) parcel.accepted?.();
+  for (const name of namesIn(seen, 2))
+    unlessGone(() => spool.inTurn(name, () => rename(join(seen, name), join(spool.dir, name))));
+  // The file is flushed once it is in its place, because Windows cannot rename a folder that has an open file in it.
+  const path = join(spool.dir, parcel.name);
+  // A power loss before the flush can have left the file empty. Its sender had no confirmation then, and has come again.
+  if (statOf(path)?.size === 0) writeAtomically(path, parcel.bytes, { mode: 0o666, mtime: parcel.mtime });
+  unlessGone(() => flushFile(path));
   const note = readRecordIfSound<Record<string, unknown>>(join(seen, NOTE));
   removeExpired(seenDir(spool), SEEN_MS, now);
   return note ?? {};
@@ -49,7 +67,7 @@ function offer(spool: Spool, { key, name, bytes, mtime, note }: Parcel): boolean
   try {
     makeDir(draft);
     createFile(join(draft, NOTE), JSON.stringify({ version: 1, ...note }), { mode: 0o666 });
-    createFile(join(draft, name), bytes, { mode: 0o666, mtime, sync: true });
+    createFile(join(draft, name), bytes, { mode: 0o666, mtime });
     if (statOf(join(spool.dir, name)) && !statOf(seenDir(spool, key))) throw new Error(`there is another ${name}`);
     rename(draft, seenDir(spool, key));
     return true;

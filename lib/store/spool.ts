@@ -30,6 +30,7 @@ import {
   unlessGone,
 } from "./door.ts";
 import { link, moveInto, sameFile, suffixed } from "./files.ts";
+import { inTurn } from "./turn.ts";
 
 /** Keeps a folder out of `git status`, unless it has rules of its own. */
 export function hideFromGit(dir: string): void {
@@ -114,6 +115,11 @@ export class Spool {
     hideFromGit(this.archive);
   }
 
+  /** Calls `move`, which takes the file of this name into or out of the spool, while no other process may move that file. */
+  inTurn<Result>(name: string, move: () => Result): Result {
+    return inTurn(this.archive, name, move);
+  }
+
   /**
    * Claims the files by the rename that the first process wins. Files that another process took, or that changed since
    * they were screened, are left out. Undefined if that is all of them.
@@ -153,7 +159,7 @@ export class Spool {
         const now = statOf(from);
         if (!sameFile(now, file.stats) || !isUnchanged(now, file.stats) || now?.ctimeMs !== file.stats.ctimeMs)
           return false;
-        rename(from, join(dir, file.name));
+        this.inTurn(file.name, () => rename(from, join(dir, file.name)));
         return true;
       } catch (error) {
         if (codeOf(error) !== "ENOENT") failed(file, error);
@@ -237,6 +243,10 @@ export class SpoolClaim implements Claim {
   }
 
   release(): void {
+    this.#spool.inTurn(`claim ${this.record.id}`, () => this.#putBack());
+  }
+
+  #putBack(): void {
     // Several sessions may recover one claim at once. The rename leaves only one of them with a path to its files.
     const ours = join(this.#spool.claimsDir, randomUUID());
     unlessGone(() => {

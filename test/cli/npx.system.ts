@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { findProgram } from "../../lib/store/platform.ts";
+import { findProgram } from "../../lib/store/platform/programs.ts";
 import { copySource, NPM_ENV } from "../support/package.ts";
 import { commitAll, write } from "../support/scratch.ts";
 import { PI, ROOT, world } from "../support/world.ts";

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { findProgram } from "../../lib/store/platform.ts";
+import { findProgram } from "../../lib/store/platform/programs.ts";
 import { withAgents } from "../support/agents.ts";
 import { callPrompt } from "../support/model.ts";
 import { copySource } from "../support/package.ts";

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { overview } from "../../lib/reports/overview.ts";
 import { releaseBacklog } from "../../lib/session/actions.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
-import { birthOf } from "../../lib/store/platform.ts";
+import { birthOf } from "../../lib/store/platform/files.ts";
 import { commitAll, git, Project, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { sleep, until } from "../support/wait.ts";

@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
-import fs, { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { syncBuiltinESMExports } from "node:module";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import { openHome } from "../../lib/ledger/home.ts";
 import { scriptOutbox } from "../../lib/post/script-sender.ts";
+import { mockFs, systemError } from "../support/mock-fs.ts";
 import { commitAll, git, Project, scratch } from "../support/scratch.ts";
+import { until } from "../support/wait.ts";
 
 async function post(project, { subject }, message) {
   const home = openHome([], assert.fail, join(project, "..", `${basename(project)}-agent`));
@@ -44,10 +46,24 @@ test("nothing is written through an inbox that is a symlink", async (t) => {
 
 test("a send that fails halfway leaves no partial file", async (t) => {
   const project = new Project(scratch(t));
-  const fsync = t.mock.method(fs, "fsyncSync", () => assert.fail("ENOSPC: no space left on device, fsync"));
-  syncBuiltinESMExports();
+  mockFs(t, "futimesSync", () => assert.fail("ENOSPC: no space left on device"));
   await assert.rejects(() => post(project.dir, {}, "text"), /Nothing was sent.*ENOSPC/);
-  fsync.mock.restore();
-  syncBuiltinESMExports();
   assert.deepEqual(readdirSync(project.inbox), [".gitignore"]);
+});
+
+test("a message can be delivered while it is being flushed, and its send returns only afterwards", async (t) => {
+  const project = new Project(scratch(t));
+  const flush = Promise.withResolvers();
+  mockFs(t, "fsync", (fsync, fd, done) => flush.promise.then(() => fsync(fd, done)));
+  const sending = post(project.dir, {}, "text");
+  await until(() => project.waiting().length === 1);
+  assert.equal(await Promise.race([sending, setImmediate("still waiting")]), "still waiting");
+  flush.resolve();
+  assert.equal(basename((await sending).path), project.waiting()[0]);
+});
+
+test("a send whose flush fails does not claim that nothing was sent", async (t) => {
+  const project = new Project(scratch(t));
+  mockFs(t, "fsync", (_, _fd, done) => done(systemError("EIO", "i/o error")));
+  await assert.rejects(() => post(project.dir, {}, "text"), /It may have arrived.*EIO/);
 });

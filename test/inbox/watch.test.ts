@@ -3,6 +3,7 @@ import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { watchInbox } from "../../lib/inbox/watch.ts";
+import { mockFs } from "../support/mock-fs.ts";
 import { seeded } from "../support/random.ts";
 import { Project, scratch } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
@@ -28,3 +29,22 @@ test("the watcher never goes deaf, however quickly the inbox is replaced", async
   stop.abort();
   assert.deepEqual([seen.size, failures], [200, []]);
 });
+
+for (const hasInbox of [true, false]) {
+  test(`a watcher that misses its first moments, as on macOS, still sees ${hasInbox ? "a file" : "an inbox"} that came then`, async (t) => {
+    const project = new Project(scratch(t));
+    if (hasInbox) project.withInbox();
+    mockFs(t, "watch", (watch, path, options) => watch(path, options, () => {}));
+    const stop = new AbortController();
+    t.after(() => stop.abort());
+    const listings = [];
+    await watchInbox(project.inbox, stop.signal, {
+      changed: () => listings.push(project.waiting()),
+      failed: assert.fail,
+    });
+    await until(() => listings.length > 0);
+    project.drop("a.md");
+    await until(() => listings.flat().includes("a.md"));
+    assert.deepEqual(listings[0], []);
+  });
+}

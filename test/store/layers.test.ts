@@ -1,11 +1,15 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
-import { basename, join, sep } from "node:path";
+import { posix } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../support/world.ts";
 
-const sources = readdirSync(join(ROOT, "lib"), { recursive: true }).filter((path) => path.endsWith(".ts"));
-const matching = (pattern) => sources.filter((path) => pattern.test(readFileSync(join(ROOT, "lib", path), "utf8")));
+const { basename, join, sep } = posix;
+const files = readdirSync(join(ROOT, "lib"), { recursive: true }).map((path) => path.replaceAll("\\", sep));
+const sources = files.filter((path) => path.endsWith(".ts"));
+const allCode = files.filter((path) => /\.(ts|mjs)$/.test(path));
+const matching = (pattern, among = sources) =>
+  among.filter((path) => pattern.test(readFileSync(join(ROOT, "lib", path), "utf8")));
 const importsOf = (path) =>
   [...readFileSync(join(ROOT, "lib", path), "utf8").matchAll(/(?:from |import\()"(\.[^"]*\.ts)"/g)].map(([, other]) =>
     join(path, "..", other),
@@ -52,8 +56,8 @@ test("no file imports itself in a circle, not even for a type", () => {
 
 test("only the door touches what is under an inbox", () => {
   const handlers = /^(post|session|reports|cli|inbox|store\/(spool|claims|record))/;
-  // These look at the repository, at /proc, at the folders above the project, and at a file that the user attaches.
-  const lookingElsewhere = ["draft.ts", "git.ts", "synced.ts", "writers.ts"];
+  // These look at the repository, at the folders above the project, and at a file that the user attaches.
+  const lookingElsewhere = ["draft.ts", "git.ts", "synced.ts"];
   const users = matching(/"node:fs/).filter((path) => handlers.test(path));
   assert.deepEqual(users.map((path) => basename(path)).sort(), lookingElsewhere);
 });
@@ -89,7 +93,31 @@ test("pi-inbox send loads nothing of the receiving half", () => {
 test("the core reads no clock but the one that it is given", () => {
   const core = /^(inbox|ledger|post|session|reports)/;
   // These time a process, a watcher, or an age that is only shown.
-  const apart = ["far.ts", "machines.ts", "presence.ts", "ssh.ts", "untrusted.ts"];
+  const apart = ["far.ts", "machines.ts", "presence.ts", "ssh.ts", "untrusted.ts", "watch.ts"];
   const readers = matching(/Date\.now\(|steadyNow\(|setTimeout\(/).filter((path) => core.test(path));
   assert.deepEqual(readers.map((path) => basename(path)).sort(), apart);
+});
+
+test("only the platform module asks which platform this is", () => {
+  const asking = matching(/process\.platform|IS_WINDOWS/, allCode);
+  assert.deepEqual(
+    asking.filter((path) => !path.startsWith("store/platform/")),
+    [],
+  );
+});
+
+test("no program that we start in the background opens a console window on Windows", () => {
+  const hidden = matching(/windowsHide: true|\.\.\.invocation\(/, allCode);
+  // The first starts sh, the second the user's editor in the same terminal, and the third lsof.
+  const apart = ["cli/pi-inbox.mjs", "cli/top/terminal.ts", "store/platform/writers.ts"];
+  assert.deepEqual(
+    matching(/"node:child_process"/, allCode)
+      .filter((path) => !hidden.includes(path))
+      .sort(),
+    apart,
+  );
+});
+
+test("nothing waits on the agent's thread for the disk to be flushed", () => {
+  assert.deepEqual(matching(/f(data)?syncSync/, allCode), []);
 });

@@ -1,13 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import {
-  findProgram,
-  hookCommand,
-  invocation,
-  isDirectlyIn,
-  machineName,
-  psArguments,
-} from "../../lib/store/platform.ts";
+import { isDirectlyIn, nativePath } from "../../lib/store/platform/files.ts";
+import { machineName, psArguments } from "../../lib/store/platform/processes.ts";
+import { findProgram, hookCommand } from "../../lib/store/platform/programs.ts";
 
 test("a program is never taken from the current folder", () => {
   const everywhere = () => true;
@@ -16,12 +11,28 @@ test("a program is never taken from the current folder", () => {
   assert.equal(findProgram("lsof", { PATH: "." }, "win32", everywhere), undefined);
 });
 
-test("on Windows, npm's scripts are found and started, and a hook has no exec", () => {
-  const program = findProgram("claude.cmd", { PATH: "C:\\My npm" }, "win32", () => true);
-  assert.deepEqual(invocation(program, ["a b"]), ['"C:\\My npm\\claude.cmd" "a b"', [], { shell: true }]);
+test("on Windows, a command that npm has installed is found", () => {
+  const isScript = (path) => path.endsWith(".cmd");
+  assert.equal(findProgram("codex", { PATH: "C:\\My npm" }, "win32", isScript), "C:\\My npm\\codex.cmd");
+});
+
+test("on Windows, a hook's command line suits both PowerShell and cmd, and names no program of the project", () => {
+  assert.equal(hookCommand("C:\\me\\pi-inbox.cmd", "win32"), "C:\\me\\pi-inbox.cmd");
+  assert.match(
+    hookCommand("C:\\a b\\pi-inbox.cmd", "win32"),
+    /^\w:\\\S+\\cmd\.exe \/d \/c call "C:\\a b\\pi-inbox\.cmd"$/,
+  );
+});
+
+test("a path as Git Bash spells it is understood on Windows, and left alone elsewhere", () => {
+  const paths = ["/c/work/shop", "/d", "/code/shop", "../shop"];
   assert.deepEqual(
-    ["C:\\me\\pi-inbox.cmd", "C:\\a b\\pi-inbox.cmd"].map((path) => hookCommand(path, "win32")),
-    ["C:\\me\\pi-inbox.cmd", 'cmd /c "C:\\a b\\pi-inbox.cmd"'],
+    paths.map((path) => nativePath(path, "win32")),
+    ["C:/work/shop", "D:/", "/code/shop", "../shop"],
+  );
+  assert.deepEqual(
+    paths.map((path) => nativePath(path, "linux")),
+    paths,
   );
 });
 

@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
-import { findProgram } from "../../lib/store/platform.ts";
+import { findProgram } from "../../lib/store/platform/programs.ts";
+import { IS_WINDOWS } from "./platform.ts";
 import { isRunning, ourProcessesIn } from "./processes.ts";
 import { visibleIn, write } from "./scratch.ts";
 import { readByAll } from "./transcripts.ts";
@@ -11,14 +12,32 @@ import { occurrences, until } from "./wait.ts";
 import { CLI, installed, newWorld } from "./world.ts";
 
 const KEY = "sk-ant-made-up-for-the-tests-0123456789";
-const SYSTEM_PROGRAMS = ["sh", "bash", "env", "git", "ps", "sleep", "rm", "cat", "ls", "tmux", "uname", "dirname"];
+const SYSTEM_PROGRAMS = [
+  "sh",
+  "bash",
+  "env",
+  "git",
+  "ps",
+  "lsof",
+  "sleep",
+  "rm",
+  "cat",
+  "ls",
+  "tmux",
+  "uname",
+  "dirname",
+];
 
 export class Agents {
   #terminals = [];
 
   /** `cli` is the command of the build that `setUp` installs. */
   constructor(w, cli = CLI) {
-    if (Object.keys(networkInterfaces()).some((name) => name !== "lo"))
+    if (
+      Object.values(networkInterfaces())
+        .flat()
+        .some(({ internal }) => !internal)
+    )
       throw new Error("Start these tests with npm run test:hosts, which cuts off the network.");
     this.w = w;
     this.cli = cli;
@@ -35,7 +54,9 @@ export class Agents {
       copilot: installed(`@github/copilot-linux-${process.arch}/copilot`),
     };
     for (const dir of [this.bin, join(w.home, "tmp")]) mkdirSync(dir);
-    for (const [name, path] of Object.entries(programs)) symlinkSync(path, join(this.bin, name));
+    for (const [name, path] of Object.entries(programs)) {
+      if (path && !IS_WINDOWS) symlinkSync(path, join(this.bin, name));
+    }
     Object.assign(w.env, {
       PATH: this.bin,
       SHELL: join(this.bin, "bash"),
@@ -88,7 +109,7 @@ model = "m"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\nsandb
 [analytics]\nenabled = false\n
 [sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true\n
 [model_providers.mock]\nname = "mock"\nbase_url = "${w.model.url}"\nwire_api = "responses"\nrequest_max_retries = 0\nstream_max_retries = 0\n
-${projects.map((dir) => `[projects."${dir}"]\ntrust_level = "trusted"\n`).join("\n")}`,
+${projects.map((dir) => `[projects.${JSON.stringify(dir)}]\ntrust_level = "trusted"\n`).join("\n")}`,
     );
   }
 

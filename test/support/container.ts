@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { findProgram } from "../../lib/store/platform.ts";
+import { findProgram } from "../../lib/store/platform/programs.ts";
 import { childrenOf, isRunning, signal } from "./processes.ts";
 import { write } from "./scratch.ts";
 import { until } from "./wait.ts";

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { findProgram } from "../../lib/store/platform.ts";
+import { findProgram } from "../../lib/store/platform/programs.ts";
 import { Container } from "./container.ts";
 import { processesWithHome } from "./processes.ts";
 import { write } from "./scratch.ts";

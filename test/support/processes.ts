@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { isGone, thisProcess } from "../../lib/store/owner.ts";
+import { IS_WINDOWS } from "./platform.ts";
 import { until } from "./wait.ts";
 
 export function stateOf(pid) {
@@ -8,6 +10,7 @@ export function stateOf(pid) {
 
 /** A zombie has ended, whoever has yet to collect it. */
 export function isRunning(pid) {
+  if (IS_WINDOWS) return !isGone({ ...thisProcess(), pid, started: "" });
   const state = stateOf(pid);
   return state !== "" && !state.startsWith("Z");
 }

@@ -11,14 +11,21 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { flushed } from "../../lib/store/flush.ts";
 
-export function makeScratch() {
-  return realpathSync(mkdtempSync(join(tmpdir(), "pi-inbox-")));
+export function makeScratch(name = "pi-inbox-") {
+  return realpathSync.native(mkdtempSync(join(tmpdir(), name)));
+}
+
+/** Windows cannot remove a folder while a file in it is still being flushed. */
+export async function removeScratch(dir) {
+  await flushed().catch(() => {});
+  rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
 }
 
 export function scratch(t) {
   const dir = makeScratch();
-  t.after(() => rmSync(dir, { recursive: true, force: true }));
+  t.after(() => removeScratch(dir));
   return dir;
 }
 

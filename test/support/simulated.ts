@@ -1,10 +1,9 @@
 // An agent that is only its spec: it tells a real Session of its events, and writes a transcript, on a clock of our own.
 
-import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync, utimesSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync, utimesSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { main } from "../../lib/cli/main.ts";
 import { AGENTS } from "../../lib/hosts/agents.ts";
@@ -15,10 +14,11 @@ import { withRecent } from "../../lib/reports/overview.ts";
 import { freshState } from "../../lib/session/carried.ts";
 import { Window } from "../../lib/session/window.ts";
 import { statOf } from "../../lib/store/door.ts";
-import { processOf } from "../../lib/store/owner.ts";
-import { findProgram } from "../../lib/store/platform.ts";
+import { processOf, thisProcess } from "../../lib/store/owner.ts";
+import { findProgram } from "../../lib/store/platform/programs.ts";
 import { FakeClock } from "./fake-pi.ts";
-import { makeScratch, Project, write } from "./scratch.ts";
+import { homeVariables, IS_WINDOWS, idleProcess } from "./platform.ts";
+import { makeScratch, Project, removeScratch, write } from "./scratch.ts";
 import { occurrences } from "./wait.ts";
 
 const [PI] = AGENTS;
@@ -26,7 +26,7 @@ const SYSTEM_PATH = [
   ...new Set(["git", "lsof"].flatMap((name) => findProgram(name) ?? []).map(dirname)),
   "/usr/bin",
   "/bin",
-].join(":");
+].join(delimiter);
 
 /** Every row, with the writer in test/hosts/<agent>/transcript.ts. A row that has none is played with pi's format. */
 export const SPECS = await Promise.all(
@@ -57,8 +57,9 @@ class SimulatedAgent {
     Object.assign(this, { world, spec, project, name, id, helper, writer: spec.writer });
     const path = join(world.dir, "transcripts", "first", `${id}.jsonl`);
     this.transcript = spec.writer.transcriptAt?.(path) ?? path;
-    this.process = spawn("sleep", ["600"], { stdio: "ignore" });
-    this.owner = processOf(this.process.pid);
+    this.process = idleProcess();
+    // On Windows, a start time would cost each agent a run of PowerShell.
+    this.owner = IS_WINDOWS ? { ...thisProcess(), pid: this.process.pid, started: "" } : processOf(this.process.pid);
   }
 
   get session() {
@@ -218,7 +219,7 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
   configure(settings);
   // `doctor` looks for agents in the home folder and on the PATH, and must find none of the user's.
   const { env } = process;
-  process.env = { HOME: dir, PATH: SYSTEM_PATH };
+  process.env = { ...homeVariables(dir), PATH: SYSTEM_PATH };
   const world = {
     dir,
     clock,
@@ -285,7 +286,7 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
       await agent.session.close(true);
     }
     process.env = env;
-    rmSync(dir, { recursive: true, force: true });
+    await removeScratch(dir);
   });
   return world;
 }

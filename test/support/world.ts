@@ -7,7 +7,9 @@ import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+import { invocation } from "../../lib/store/platform/system.mjs";
 import { startModel } from "./model.ts";
+import { homeVariables, IS_WINDOWS } from "./platform.ts";
 import { isRunning, killProcessesWithHome, stateOf } from "./processes.ts";
 import { RpcPi } from "./rpc.ts";
 import { makeScratch, Project, write } from "./scratch.ts";
@@ -43,12 +45,15 @@ export class World {
   #cleanUps = [];
   #hookLeaves = new Map();
 
-  constructor(model, { settings, piSettings, contextWindow = 1_000_000, install = ROOT, apiKey = "none" } = {}) {
+  constructor(
+    model,
+    { settings, piSettings, contextWindow = 1_000_000, install = ROOT, apiKey = "none", homeName } = {},
+  ) {
     this.model = model;
-    this.home = makeScratch();
+    this.home = makeScratch(homeName);
     this.agentDir = join(this.home, ".pi", "agent");
     this.stateDir = join(this.agentDir, "inbox-monitor");
-    this.env = { HOME: this.home, PATH: process.env.PATH, PI_OFFLINE: "1" };
+    this.env = { ...homeVariables(this.home), PATH: process.env.PATH, PI_OFFLINE: "1" };
     this.project = this.newProject("project");
     const provider = { baseUrl: model.url, api: "openai-completions", apiKey, models: [{ id: "m", contextWindow }] };
     write(join(this.agentDir, "models.json"), JSON.stringify({ providers: { scripted: provider } }));
@@ -57,7 +62,12 @@ export class World {
     write(join(this.agentDir, "settings.json"), JSON.stringify({ ...defaults, compaction, ...piSettings }));
     if (settings) this.configure(settings);
     this.extension("test-reload", RELOAD);
-    if (install) symlinkSync(install, join(this.agentDir, "extensions", "pi-inbox-monitor"));
+    if (install && IS_WINDOWS)
+      write(
+        join(this.agentDir, "extensions", "pi-inbox-monitor", "package.json"),
+        JSON.stringify({ pi: { extensions: [join(install, "extensions", "inbox-monitor.ts")] } }),
+      );
+    else if (install) symlinkSync(install, join(this.agentDir, "extensions", "pi-inbox-monitor"));
   }
 
   configure(settings) {
@@ -104,7 +114,8 @@ export class World {
   patchFs(patch) {
     const named = String.raw`(path) => String(path).replace(/^\/proc\/self\/fd\/\d+/, (fd) => fs.readlinkSync(fd))`;
     const source = `const fs = require("node:fs"); const named = ${named}; ${patch}; require("node:module").syncBuiltinESMExports();`;
-    return { NODE_OPTIONS: `--require ${write(join(this.home, "patch.cjs"), source)}` };
+    const path = JSON.stringify(write(join(this.home, "patch.cjs"), source));
+    return { NODE_OPTIONS: `${this.env.NODE_OPTIONS ?? ""} --require ${path}` };
   }
 
   newProject(name) {
@@ -142,7 +153,9 @@ export class World {
 
   /** Runs a command to its end in this world's environment. */
   async run([command, ...args], { cwd = this.project.dir, env = {}, input = "" } = {}) {
-    const child = spawn(command, args, { cwd, env: { ...this.env, ...env }, timeout: 180_000, killSignal: "SIGKILL" });
+    const child = spawn(
+      ...invocation(command, args, { cwd, env: { ...this.env, ...env }, timeout: 180_000, killSignal: "SIGKILL" }),
+    );
     child.stdin.on("error", () => {}).end(input);
     const [stdout, stderr, [status]] = await Promise.all([
       readText(child.stdout),

@@ -7,9 +7,9 @@ import { constants } from "node:os";
 import { join } from "node:path";
 import { createInterface, emitKeypressEvents, type Key } from "node:readline";
 import { PassThrough } from "node:stream";
-import { shellWord } from "../../message/text.ts";
 import { createFile, readBytes, remove } from "../../store/door.ts";
 import { makePrivateDir } from "../../store/files.ts";
+import { editorCommand } from "../../store/platform/programs.ts";
 
 export type Input = { paste: string } | { character?: string; key: Key };
 
@@ -84,14 +84,13 @@ export class Terminal {
 
   /** Opens a text in the user's editor, by way of a file in `dir`, and resolves to what was saved. */
   async edit(text: string, dir: string): Promise<string> {
-    const editor = process.env.VISUAL || process.env.EDITOR || "vi";
     const path = join(dir, `${randomUUID()}.md`);
+    const { editor, line } = editorCommand(path);
     makePrivateDir(dir);
     createFile(path, text);
     this.#giveBack();
     try {
-      // The variable is a command line, such as `code --wait`.
-      const [status] = await once(spawn(`${editor} ${shellWord(path)}`, { shell: true, stdio: "inherit" }), "exit");
+      const [status] = await once(spawn(line, { shell: true, stdio: "inherit" }), "exit");
       if (status !== 0) throw new Error(`The editor, ${editor}, failed. The text is as it was.`);
       return new TextDecoder().decode(readBytes(path, Infinity)).trimEnd();
     } finally {

@@ -1,6 +1,7 @@
 // Installs the plugin with Claude Code's own commands. It runs from this package, as a marketplace of one.
 import { join } from "node:path";
 import { folderAt } from "../../store/files.ts";
+import { PLATFORM } from "../../store/platform/system.mjs";
 import type { Change } from "../setup/change.ts";
 import { hooksEdit, ourHandlers } from "../setup/hooks-file.ts";
 import { type Installer, present, readJson, runProgram } from "../setup/installer.ts";
@@ -75,7 +76,7 @@ export const claude: Installer = {
   nextSteps: "Restart it. Mail arrives only in a folder that you have told it to trust.",
   update: "claude update",
   switchedOff() {
-    const path = join(MANAGED[process.platform] ?? "/etc/claude-code", "managed-settings.json");
+    const path = join(MANAGED[PLATFORM] ?? "/etc/claude-code", "managed-settings.json");
     const managed = readJson<Record<string, boolean>>(path);
     return present(
       readJson<ClaudeSettings>(settingsPath()).disableAllHooks &&

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { statOf } from "../../store/door.ts";
-import { hookCommand } from "../../store/platform.ts";
+import { hookCommand } from "../../store/platform/programs.ts";
 import { launcherPath } from "../bridge.mjs";
 import { type Change, rewrite } from "../setup/change.ts";
 import { type Handler, hooksEdit, ourHandlers } from "../setup/hooks-file.ts";
@@ -66,11 +66,17 @@ function hookProblem(config: string): string | undefined {
   const gone = found.flatMap(({ handler }) => pathsIn(handler.command)).find((path) => !existsSync(path));
   if (gone) return `Its hooks run ${gone}, which has gone. Run pi-inbox setup codex.`;
   const snake = (event: string): string => event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
-  const isTrusted = found.every(({ event, place }) => config.includes(`hooks.json:${snake(event)}:${place}"`));
+  // Codex puts a key that has backslashes in single quotes.
+  const isTrusted = found.every(({ event, place }) =>
+    new RegExp(`hooks\\.json:${snake(event)}:${place}["']`).test(config),
+  );
   return isTrusted ? undefined : 'Its hooks are not trusted yet. Start codex, and choose "Trust all and continue".';
 }
 
+/** Returns the files that a hook's command line names. On Windows, that is only the launcher. */
 function pathsIn(command: string): string[] {
+  const [launcher] = /\w:\\[^:"]*\.cmd(?="? hook)/.exec(command) ?? [];
+  if (launcher) return [launcher];
   const words = command.match(/(?:'[^']*'|\\'|[^\s'])+/g) ?? [];
   return words.map((word) => word.replace(/\\'|'/g, (quote) => quote.slice(1))).filter((word) => word.startsWith("/"));
 }

@@ -9,8 +9,10 @@ import { parseObject } from "../../message/text.ts";
 import type { SessionEvent } from "../../session/events.ts";
 import { readBytes, unlessGone } from "../../store/door.ts";
 import { followLines, resolvePath, sizeOf } from "../../store/files.ts";
-import { processOf, programOf, thisProcess } from "../../store/owner.ts";
-import { findProgram } from "../../store/platform.ts";
+import { processOf, thisProcess } from "../../store/owner.ts";
+import { programOf } from "../../store/platform/processes.ts";
+import { findProgram } from "../../store/platform/programs.ts";
+import { invocation } from "../../store/platform/system.mjs";
 import { noteBackground, type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { WAKE_PROMPT } from "../relay.mjs";
 import { type HookInput, hookOutput, type Shim } from "../shim.ts";
@@ -93,7 +95,7 @@ async function ring(id: string, server: Owner): Promise<void> {
   const program = programOf(server.pid) ?? findProgram("codex");
   if (!program) throw new Error("codex is not on the PATH");
   const args = ["queue", "--thread", id, "--message", WAKE_PROMPT];
-  await promisify(execFile)(program, args, { timeout: QUEUE_MS, killSignal: "SIGKILL" });
+  await promisify(execFile)(...invocation(program, args, { timeout: QUEUE_MS, killSignal: "SIGKILL" as const }));
 }
 
 export function threadShim({

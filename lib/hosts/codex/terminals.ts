@@ -4,7 +4,8 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import type { Owner } from "../../delivery/source.ts";
 import { folderAt, ifReadable } from "../../store/files.ts";
-import { processesOnTerminals, processOf } from "../../store/owner.ts";
+import { processOf } from "../../store/owner.ts";
+import { processesOnTerminals } from "../../store/platform/processes.ts";
 import { ourHandlers } from "../setup/hooks-file.ts";
 import { codexHome } from "./shim.ts";
 

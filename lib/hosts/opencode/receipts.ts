@@ -4,7 +4,7 @@ import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { causeOf, clip, oneLine, parseObject } from "../../message/text.ts";
-import { findProgram } from "../../store/platform.ts";
+import { findProgram } from "../../store/platform/programs.ts";
 import { unknownEntry } from "../../transcripts/format.ts";
 import type { Receipts } from "../../transcripts/receipt.ts";
 
@@ -44,6 +44,7 @@ function queryWithBun(path: string, sql: string, values: Values): unknown[] {
     cwd: homedir(),
     encoding: "utf8",
     timeout: 10_000,
+    windowsHide: true,
   });
   const { rows } = parseObject<{ rows: unknown[] }>(stdout ?? "");
   if (rows) return rows;

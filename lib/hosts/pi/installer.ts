@@ -1,17 +1,20 @@
-// Has pi load this copy of the package, by a link in its extensions folder.
+// Has pi load this copy of the package, by a link in its extensions folder, or on Windows as one of its packages.
 import { existsSync, mkdirSync, renameSync, symlinkSync, unlinkSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join, sep } from "node:path";
 import { statOf } from "../../store/door.ts";
 import { folderAt, resolvePath } from "../../store/files.ts";
 import { PACKAGE } from "../../store/package.ts";
+import { HAS_LINKS } from "../../store/platform/files.ts";
 import { defaultAgentDir, stateDir } from "../../store/settings.ts";
 import type { Change } from "../setup/change.ts";
 import { type Installer, readJson, runProgram } from "../setup/installer.ts";
-import { lastingPackage } from "../setup/launcher.ts";
+import { installedPackage, lastingPackage } from "../setup/launcher.ts";
 
 const NAME = "pi-inbox-monitor";
 
 const extensionPath = (): string => join(defaultAgentDir(), "extensions", NAME);
+const settingsPath = (): string => join(defaultAgentDir(), "settings.json");
 
 /** What `pi install` has recorded of ours, each with the folder that pi loads it from. */
 function packages(): { source: string; folder?: string }[] {
@@ -22,7 +25,9 @@ function packages(): { source: string; folder?: string }[] {
     const [, kind = ""] = /^(npm|git|https?|ssh):/.exec(source) ?? [];
     const store = join(agentDir, kind === "npm" ? kind : "git") + sep;
     const folder = kind ? (PACKAGE.startsWith(store) ? PACKAGE : undefined) : folderAt(resolvePath(agentDir, source));
-    return source.includes(NAME) || (!kind && folder === PACKAGE) ? { source, folder } : [];
+    return source.includes(NAME) || (!kind && !!folder && [PACKAGE, folderAt(installedPackage())].includes(folder))
+      ? { source, folder }
+      : [];
   });
 }
 
@@ -39,7 +44,7 @@ function* removeExtension(): Iterable<Change> {
 }
 
 function* removePackages(all: { source: string; folder?: string }[]): Iterable<Change> {
-  const file = join(defaultAgentDir(), "settings.json");
+  const file = settingsPath();
   for (const { source, folder } of all) {
     const args = ["remove", /^\w+:/.test(source) ? source : (folder ?? source)];
     yield {
@@ -61,9 +66,12 @@ export const pi: Installer = {
     yield* removeExtension();
     const make = (): void => {
       mkdirSync(dirname(path), { recursive: true });
-      symlinkSync(ours, path, "junction");
+      symlinkSync(ours, path);
     };
-    if (!isPackage) yield { verb: "link", what: `${path} to ${ours}`, make, file: dirname(path) };
+    if (isPackage) return;
+    const install = (): string => runProgram("pi", ["install", ours], homedir());
+    if (HAS_LINKS) yield { verb: "link", what: `${path} to ${ours}`, make, file: dirname(path) };
+    else yield { verb: "add", what: `the package ${ours} to pi`, make: install, file: settingsPath() };
   },
   *remove() {
     yield* removePackages(packages());

@@ -2,8 +2,9 @@
 import { accessSync, constants, existsSync, mkdirSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { shellWord } from "../../message/text.ts";
 import { statOf } from "../../store/door.ts";
+import { HAS_LINKS } from "../../store/platform/files.ts";
+import { profileLine } from "../../store/platform/programs.ts";
 import { launcherPath } from "../bridge.mjs";
 import type { Change } from "./change.ts";
 
@@ -43,12 +44,12 @@ function isWritable(folder: string): boolean {
   }
 }
 
-/** The user's two usual folders come first, then their others, then shared ones. Windows lets few users make a link. */
+/** The user's two usual folders come first, then their others, then shared ones. */
 function chooseFolder(): string | undefined {
   const usual = [join(homedir(), ".local", "bin"), join(homedir(), "bin")];
   const rank = (folder: string): number =>
     VERSIONED.test(folder) ? 3 : Number(!usual.includes(folder)) + Number(!folder.startsWith(homedir()));
-  const candidates = process.platform === "win32" ? [] : folders().filter((folder) => !SYSTEM.test(folder));
+  const candidates = HAS_LINKS ? folders().filter((folder) => !SYSTEM.test(folder)) : [];
   return candidates.sort((a, b) => rank(a) - rank(b)).find(isWritable);
 }
 
@@ -59,7 +60,7 @@ export function* linkCommand(): Iterable<Change | string> {
   const others = commands().filter(({ path }) => !outdated.some((command) => command.path === path));
   for (const { path } of outdated) yield { verb: "remove", what: path, make: () => unlinkSync(path) };
   const [first] = others;
-  if (first && ![first.path, first.target].includes(launcher) && !CLI.test(first.target))
+  if (first && dirname(first.path) !== dirname(launcher) && first.target !== launcher && !CLI.test(first.target))
     return yield `${first.path} is another program, and was left alone. Ours is ${launcher}.`;
   if (folders().includes(dirname(launcher)) || others.some(({ path }) => !VERSIONED.test(path))) return;
   const folder = chooseFolder();
@@ -71,8 +72,7 @@ export function* linkCommand(): Iterable<Change | string> {
     };
     yield { verb: "link", what: `${path} to ${launcher}`, make };
   }
-  const bin = dirname(launcher);
-  const line = process.platform === "win32" ? `$env:Path += ";${bin}"` : `export PATH="$PATH":${shellWord(bin)}`;
+  const line = profileLine(dirname(launcher));
   if (!path || VERSIONED.test(path)) yield `To have the pi-inbox command, add this to your shell's profile:\n  ${line}`;
 }
 

@@ -4,7 +4,8 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
 import { unlessGone } from "../../store/door.ts";
-import { findProgram, invocation } from "../../store/platform.ts";
+import { findProgram } from "../../store/platform/programs.ts";
+import { invocation } from "../../store/platform/system.mjs";
 import type { Change } from "./change.ts";
 
 export interface Installer {
@@ -48,18 +49,12 @@ export function present(...problems: (string | false | undefined)[]): string[] {
   return problems.filter((problem): problem is string => !!problem);
 }
 
-/** On Windows, npm installs a command as a script. */
-export function findAgent(name: string): string | undefined {
-  return findProgram(name) ?? findProgram(`${name}.cmd`);
-}
-
 /** Resolves to a program's version, or to undefined if the program is not installed or does not say. */
 export function programVersion(name: string): Promise<string | undefined> {
-  const program = findAgent(name);
+  const program = findProgram(name);
   if (!program) return Promise.resolve(undefined);
-  const [file, args, options] = invocation(program, ["--version"]);
   return new Promise((resolve) =>
-    execFile(file, args, { ...options, cwd: homedir(), timeout: 20_000 }, (_, stdout) =>
+    execFile(...invocation(program, ["--version"], { cwd: homedir(), timeout: 20_000 }), (_, stdout) =>
       resolve(/\d+\.\d+\.\d+/.exec(stdout)?.[0]),
     ).stdin?.end(),
   );
@@ -67,15 +62,10 @@ export function programVersion(name: string): Promise<string | undefined> {
 
 /** Runs one of an agent's own commands, and returns its output. */
 export function runProgram(name: string, args: string[], cwd?: string): string {
-  const program = findAgent(name);
+  const program = findProgram(name);
   if (!program) throw new Error(`There is no ${name} on the PATH. Install it, and try again.`);
-  const [file, words, options] = invocation(program, args);
-  const { status, stdout, stderr, error } = spawnSync(file, words, {
-    ...options,
-    cwd,
-    encoding: "utf8",
-    timeout: 120_000,
-  });
+  const options = { cwd, encoding: "utf8", timeout: 120_000 } as const;
+  const { status, stdout, stderr, error } = spawnSync(...invocation(program, args, options));
   if (status === 0) return stdout;
   throw new Error(
     `"${name} ${args.join(" ")}" failed: ${error ? causeOf(error) : clip(oneLine(stderr || stdout), 500)}`,

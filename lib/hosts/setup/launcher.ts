@@ -2,12 +2,13 @@
 // package or Node moves.
 import { cpSync, existsSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { shellWord } from "../../message/text.ts";
 import { statOf, unlessGone, writeAtomically } from "../../store/door.ts";
 import { folderAt } from "../../store/files.ts";
 import { PACKAGE, VERSION } from "../../store/package.ts";
+import { HAS_LINKS } from "../../store/platform/files.ts";
+import { adaptedHooks, launcherScripts } from "../../store/platform/launchers.ts";
 import { launcherPath } from "../bridge.mjs";
 import { type Change, rewrite } from "./change.ts";
 import { readText, runProgram } from "./installer.ts";
@@ -25,47 +26,49 @@ export function lastingPackage(): string {
   return IS_PASSING ? join(folderAt(homedir()) ?? homedir(), ".pi-inbox", "package") : PACKAGE;
 }
 
-function scriptOf(platform: string): string {
-  if (platform !== "win32")
-    return `#!/bin/sh\nexec /bin/sh ${shellWord(installedPackage("lib", "cli", "bin", "pi-inbox"))} "$@"\n`;
-  const run = `"${installedPackage("lib", "cli", "pi-inbox.mjs")}" %*`;
-  return `@if exist "${process.execPath}" goto known\r\n@node ${run}\r\n@exit /b\r\n:known\r\n@"${process.execPath}" ${run}\r\n`;
-}
-
 /** `rmSync` looks through a link on some releases of Node. */
 function remove(path: string): void {
   if (statOf(path)?.isSymbolicLink()) unlinkSync(path);
-  else rmSync(path, { recursive: true, force: true });
+  else rmSync(path, { recursive: true, force: true, maxRetries: 5 });
 }
 
 function link(target: string, path: string): void {
   remove(path);
-  symlinkSync(target, path, "junction");
+  symlinkSync(target, path);
 }
 
 /** With `asCopy`, the launcher gets a copy of the package, and so outlasts the folder that this package is in now. */
 export function* writeLauncher(asCopy = false): Iterable<Change> {
   const path = launcherPath();
-  const script = scriptOf(process.platform);
-  const isCopied = asCopy || IS_PASSING;
-  const isLinked = isCopied || folderAt(installedPackage()) === PACKAGE;
-  const hasNode = process.platform === "win32" || unlessGone(() => readlinkSync(place("node"))) === process.execPath;
+  const scripts = Object.entries(launcherScripts(installedPackage()));
+  const isInstalled = folderAt(installedPackage()) === PACKAGE;
+  const isCopied = asCopy || IS_PASSING || (!HAS_LINKS && !isInstalled);
+  const isLinked = isCopied || isInstalled;
+  const hasNode = !HAS_LINKS || unlessGone(() => readlinkSync(place("node"))) === process.execPath;
   const make = (): void => {
     mkdirSync(dirname(path), { recursive: true });
-    writeAtomically(path, script, { mode: 0o755 });
+    for (const [name, script] of scripts) writeAtomically(join(dirname(path), name), script, { mode: 0o755 });
     if (!hasNode) link(process.execPath, place("node"));
     if (!isLinked) link(PACKAGE, installedPackage());
   };
   if (isCopied) yield { verb: "copy", what: `version ${VERSION} to ${installedPackage()}`, make: copyPackage };
-  if (readText(path) !== script || !isLinked || !hasNode)
+  if (scripts.some(([name, script]) => readText(join(dirname(path), name)) !== script) || !isLinked || !hasNode)
     yield { verb: "write", what: `${path}, which runs ${isCopied ? "that copy" : PACKAGE}`, make };
+}
+
+/** Without a filter, Node for Windows garbles the accents in the name of the folder that it copies to. */
+function copyFolder(from: string, to: string, filter: (path: string) => boolean): void {
+  cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter });
 }
 
 /** The copy is complete before it takes the place of the last one, so a failure leaves that one working. */
 function copyPackage(): void {
   const copy = place("next");
   remove(copy);
-  cpSync(PACKAGE, copy, { recursive: true, verbatimSymlinks: true });
+  // A checkout also has tests, tools and git's history, which the copy does not need.
+  copyFolder(PACKAGE, copy, (path) => dirname(path) !== PACKAGE || !/^(test$|\.)/.test(basename(path)));
+  const hooks = join(copy, "lib", "hosts", "claude-code", "plugin", "hooks", "hooks.json");
+  writeAtomically(hooks, adaptedHooks(readText(hooks) ?? "", installedPackage()), { mode: 0o666 });
   // npm may have put our dependencies beside the package.
   if (!existsSync(join(copy, "node_modules", "tsx")))
     runProgram(
@@ -75,7 +78,7 @@ function copyPackage(): void {
     );
   // A session that is running still loads its code from the earlier copy's cache.
   const cache = installedPackage("node_modules", ".cache");
-  if (existsSync(cache)) cpSync(cache, join(copy, "node_modules", ".cache"), { recursive: true });
+  if (existsSync(cache)) copyFolder(cache, join(copy, "node_modules", ".cache"), () => true);
   remove(installedPackage());
   renameSync(copy, installedPackage());
 }

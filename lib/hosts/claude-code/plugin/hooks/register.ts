@@ -91,7 +91,15 @@ async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   // An editor or the desktop app drives Claude Code as a program would, but a person is there.
   if (!isInteractive && env.CLAUDE_CODE_SESSION_ATTENDED !== "1") return;
   const cli = `${$.plugin.root}/../../../cli`;
-  const command = cli.startsWith("/") ? ["/bin/sh", `${cli}/bin/pi-inbox`] : ["node", `${cli}/pi-inbox.mjs`];
+  // A mod cannot import our platform module. On Windows, a bare `node` could be a file of the project.
+  const onWindows = [
+    env.ComSpec ?? env.COMSPEC ?? "",
+    "/d",
+    "/c",
+    "call",
+    `${cli}/bin/pi-inbox.cmd`.replaceAll("/", "\\"),
+  ];
+  const command = cli.startsWith("/") ? ["/bin/sh", `${cli}/bin/pi-inbox`] : onWindows;
   const { token: child } = await $.process.open({ argv: [...command, "hook", "bridge"], env });
   token = child;
   await $.env.set("PI_INBOX_BRIDGED", env.CLAUDE_PID);

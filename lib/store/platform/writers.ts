@@ -3,11 +3,17 @@
 import { execFile } from "node:child_process";
 import { constants, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { basename } from "node:path";
-import { oneLine } from "../message/text.ts";
-import { ifReadable } from "../store/files.ts";
-import { findProgram } from "../store/platform.ts";
-import type { LocatedFile, SpoolFile } from "../store/spool.ts";
-import { timeSlicer } from "../store/time-slice.ts";
+import { oneLine } from "../../message/text.ts";
+import { isOpenAnywhere } from "../door.ts";
+import { ifReadable } from "../files.ts";
+import type { LocatedFile, SpoolFile } from "../spool.ts";
+import { timeSlicer } from "../time-slice.ts";
+import { HAS_PROC } from "./files.ts";
+import { findProgram } from "./programs.ts";
+import { IS_WINDOWS } from "./system.mjs";
+
+/** What stands for a writer that cannot be named. */
+export const ANOTHER_PROGRAM = "another program";
 
 /**
  * A desktop has tens of thousands of descriptors, and a new file's writer is nearly always a new process.
@@ -21,7 +27,10 @@ export async function writersOf<File extends LocatedFile>(
   search: "quick" | "full" = "full",
 ): Promise<Map<File, string>> {
   if (files.length === 0) return new Map();
-  if (process.platform !== "linux") return askLsof(files);
+  // Windows does not say who has a file open, or for what purpose, so a reader counts too.
+  if (IS_WINDOWS)
+    return new Map(files.filter(({ path }) => isOpenAnywhere(path)).map((file) => [file, ANOTHER_PROGRAM]));
+  if (!HAS_PROC) return askLsof(files);
   return askProc(files, search === "quick" ? QUICK_DESCRIPTORS : Infinity);
 }
 

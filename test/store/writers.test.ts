@@ -2,15 +2,16 @@ import assert from "node:assert/strict";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { askLsof, askProc } from "../../lib/inbox/writers.ts";
 import { statOf } from "../../lib/store/door.ts";
+import { askLsof, askProc, writersOf } from "../../lib/store/platform/writers.ts";
+import { needs } from "../support/platform.ts";
 import { scratch, write } from "../support/scratch.ts";
 
-for (const [way, ask, skip] of [
-  ["/proc", askProc, process.platform !== "linux" && "only Linux has /proc"],
-  ["lsof", askLsof, false],
+for (const [way, ask, options] of [
+  ["/proc", askProc, needs("proc")],
+  ["lsof", askLsof, needs("sh")],
 ]) {
-  test(`${way} finds writers, and neither readers nor namesakes`, { skip }, async (t) => {
+  test(`${way} finds writers, and neither readers nor namesakes`, options, async (t) => {
     const dir = scratch(t);
     const names = ["-written 日本.md", "appended", "read", "closed"];
     const files = names.map((name) => ({ name, path: join(dir, name), stats: statOf(write(join(dir, name), "x")) }));
@@ -24,12 +25,19 @@ for (const [way, ask, skip] of [
   });
 }
 
-test("a quick search stops at its limit, and a full one does not", {
-  skip: process.platform !== "linux",
-}, async (t) => {
+test("a quick search stops at its limit, and a full one does not", needs("proc"), async (t) => {
   const path = write(join(scratch(t), "a.md"), "x");
   const files = [{ name: "a.md", stats: statOf(path) }];
   const fd = openSync(path, "a");
   assert.deepEqual([(await askProc(files, 1)).size, (await askProc(files)).size], [0, 1]);
   closeSync(fd);
+});
+
+test("a writer is found on this platform, until it has closed the file", async (t) => {
+  const path = write(join(scratch(t), "a.md"), "x");
+  const files = [{ name: "a.md", path, stats: statOf(path) }];
+  const fd = openSync(path, "a");
+  assert.equal((await writersOf(files)).size, 1);
+  closeSync(fd);
+  assert.equal((await writersOf(files)).size, 0);
 });

@@ -1,0 +1,24 @@
+// Makes files survive a power loss. A flush can take tens of milliseconds, above all on macOS, so it runs on another thread.
+// A message is delivered meanwhile, and only its sender's confirmation waits.
+
+import fs from "node:fs";
+
+const running = new Set<Promise<void>>();
+
+/** Starts to flush an open file to the disk, and closes the descriptor afterwards. */
+export function flushAndClose(fd: number): void {
+  const flush = new Promise<void>((resolve, reject) =>
+    fs.fsync(fd, (error) => fs.close(fd, () => (error ? reject(error) : resolve()))),
+  );
+  const forget = (): boolean => running.delete(flush);
+  running.add(flush);
+  flush.then(forget, forget);
+}
+
+/**
+ * Resolves once every flush that is running now has ended, and rejects if one has failed. Call this straight after a write,
+ * and wait for it before you confirm the message or give up another copy of it.
+ */
+export async function flushed(): Promise<void> {
+  await Promise.all(running);
+}

@@ -19,6 +19,7 @@ const AGENTS = [
   "@anthropic-ai/claude-code",
   "@openai/codex",
   "opencode-ai",
+  "@opencode/cli",
   "@github/copilot",
 ];
 const PACKAGES = { bwrap: "bubblewrap", sshd: "openssh" };

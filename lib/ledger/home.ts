@@ -34,6 +34,8 @@ export interface Home {
 export const RECORD_KINDS = {
   /** A run that a message has started, and that left no receipt. A file's name can be used again, for other mail. */
   attempts: DAY_MS,
+  /** Our id for a conversation, where the agent has given it none by the time that its window opens. */
+  conversations: SEASON_MS,
   /** A version of an agent in which a session has started. */
   loaded: SEASON_MS,
   /** A name whose session has ended. */

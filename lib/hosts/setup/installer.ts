@@ -17,7 +17,9 @@ export interface Installer {
   /** The command that gets a newer version of the agent. */
   update: string;
   /** The settings that switch us off and are not ours to change, each with its cure. */
-  switchedOff?(): string[];
+  switchedOff?(version: string | undefined): string[];
+  /** What is wrong with a set-up that was made for another version of the agent than this one, with its cure. */
+  mismatchWith?(version: string): string | undefined;
   /**
    * Reads files and runs nothing. Undefined if the agent has not been set up. `folder` is the copy of this package that it
    * runs, and `ownsFolder` says that removing the set-up takes that away.

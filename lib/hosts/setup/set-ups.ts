@@ -68,7 +68,7 @@ export async function judgeProgram({
   const isTooOld = !!version && !!oldest && isOlder(version, oldest);
   const isUntested = !!version && !isTooOld && !tested.includes(version.replace(/\..*/, ""));
   const untested = `This is ${title} ${version}, and we have tested only major version ${tested.join(" and ")}.`;
-  const obstacles = present(isTooOld && tooOld, ...(installer.switchedOff?.() ?? []));
+  const obstacles = present(isTooOld && tooOld, ...(installer.switchedOff?.(version) ?? []));
   return { version, obstacles, untested: isUntested ? untested : undefined };
 }
 
@@ -84,6 +84,7 @@ async function check(home: Home, program: Program): Promise<SetUp[]> {
         `It runs version ${version}, and this pi-inbox is ${VERSION}. Run the newer one's pi-inbox setup ${agent}.`,
       );
     const { version: installed, obstacles, untested } = await judgeProgram(program);
+    problems.push(...present(installed && installer.mismatchWith?.(installed)));
     const hasLoaded = hasLoadedIn(home, spec, installed);
     const unseen = `The mailbox has not yet been seen to start in ${[spec.title, installed].filter(Boolean).join(" ")}. Start it, and run doctor again. If you have, the mailbox does not load there.`;
     // Files that are in place prove nothing, least of all for a version that we have never run.

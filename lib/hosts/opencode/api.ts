@@ -1,13 +1,5 @@
-// The part of opencode's plugin API that we use, and what its two plugins say to each other.
-import type { Answer, SessionEvent } from "../../session/events.ts";
-
-/** Both plugins run in one process, on two threads. */
-export const CHANNEL = "pi-inbox";
-
-export type ToTerminal = { hello: true } | { cancel: string } | { id: string; session: string; event: SessionEvent };
-/** `session` is what the mailbox calls the conversation, if that is on the screen. */
-export type TerminalAnswer = Answer & { session?: string };
-export type ToServer = { isTerminal: true } | { id: string; answer: TerminalAnswer };
+// The part of opencode 1's plugin API that we use.
+import type { Choice, Drawn } from "./screen.ts";
 
 export interface Part {
   id?: string;
@@ -16,6 +8,7 @@ export interface Part {
   sessionID?: string;
   messageID?: string;
   synthetic?: boolean;
+  state?: { output?: string };
 }
 
 interface Model {
@@ -24,13 +17,15 @@ interface Model {
   variant?: string;
 }
 
-export interface Drawn {
-  plainText?: string;
-  getChildren(): Drawn[];
+interface Session extends Partial<Choice> {
+  title: string;
+  directory: string;
+  time: { created: number };
+  parentID?: string;
+  revert?: { messageID: string };
 }
 
 interface TerminalEvents {
-  "session.created": { info: { id: string; parentID?: string } };
   "session.status": { sessionID: string; status: { type: "idle" | "busy" | "retry"; message?: string } };
   "session.error": { sessionID?: string; error?: { name: string; data?: { message?: string } } };
   "message.part.updated": { part: Part };
@@ -46,25 +41,27 @@ type ClientResult<Data> = Promise<{ data?: Data; error?: unknown }>;
 export interface TerminalApi {
   app: { version: string };
   route: { current: { name: string; params?: { sessionID?: string } }; navigate(name: string, params: object): void };
-  ui: { dialog: { open: boolean }; toast(toast: { title: string; message: string; duration: number }): void };
-  kv: { ready: boolean; get<Value>(key: string, fallback: Value): Value; set(key: string, value: unknown): void };
+  ui: { dialog: { open: boolean }; toast(toast: object): void };
+  kv: { ready: boolean; get<Value>(key: string, fallback: Value): Value };
   state: {
     ready: boolean;
     path: { directory: string };
+    provider: { id: string; name: string; models: Record<string, { name: string; variants?: object }> }[];
     session: {
-      get(id: string): { title: string; directory: string; parentID?: string; revert?: object } | undefined;
+      get(id: string): Session | undefined;
+      status(id: string): { type: string } | undefined;
       messages(id: string): { id: string; role: string; agent?: string; model?: Model }[];
     };
     part(messageId: string): Part[];
   };
   client: {
-    app: { agents(): ClientResult<{ name: string; mode: string; hidden?: boolean }[]> };
+    app: { agents(): ClientResult<{ name: string; mode: string }[]> };
     session: {
-      create(options: object): ClientResult<{ id: string }>;
+      create(choice: Choice): ClientResult<{ id: string }>;
       promptAsync(prompt: {
         sessionID: string;
         agent: string;
-        model?: Model;
+        model: Model;
         variant?: string;
         parts: Part[];
       }): ClientResult<void>;
@@ -78,4 +75,8 @@ export interface TerminalApi {
   };
   renderer: { root: Drawn };
   lifecycle: { onDispose(task: () => unknown): void };
+}
+
+export interface ServerApi {
+  client: { session: { get(options: { path: { id: string } }): ClientResult<Session> } };
 }

@@ -1,24 +1,42 @@
-// opencode keeps every conversation in one SQLite database. A transcript's path is `<database>#<session id>`.
+// opencode keeps every conversation in one SQLite database. A transcript's path is `<database>#<session id>` in version 1,
+// and `<database>#2:<session id>` in version 2, which has other tables.
 import { spawnSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { causeOf, clip, oneLine, parseObject } from "../../message/text.ts";
+import { namesIn } from "../../store/door.ts";
 import { findProgram } from "../../store/platform/programs.ts";
 import { unknownEntry } from "../../transcripts/format.ts";
 import type { Receipts } from "../../transcripts/receipt.ts";
 
-type Values = (string | number)[];
+/** A query takes the time of the claim, the delivery's last line, the session, and the earliest time that matters. */
+type Values = { $at: number; $line: string; $session: string; $since: number };
+/** `role` is "user" for what the model is given, "assistant" for its turn, and "queue" for what opencode has yet to store. */
 type Row = { role: string; type: string; isNew: number; hasId: number };
 
-const QUERY = `
-  SELECT DISTINCT json_extract(m.data, '$.role') AS role, json_extract(p.data, '$.type') AS type, p.time_created >= ? AS isNew,
-    instr(lower(coalesce(json_extract(p.data, '$.state.output'), json_remove(p.data, '$.state'))), ?) > 0 AS hasId
-  FROM part p JOIN message m ON m.id = p.message_id WHERE p.session_id = ? AND p.time_updated >= ?`;
+/** Both queries end with a row that only says that this database has the conversation. */
+const QUERY_1 = `
+  SELECT json_extract(m.data, '$.role') AS role, json_extract(p.data, '$.type') AS type, p.time_created >= $at AS isNew,
+    instr(lower(coalesce(json_extract(p.data, '$.state.output'), json_remove(p.data, '$.state'))), $line) > 0 AS hasId
+  FROM part p JOIN message m ON m.id = p.message_id WHERE p.session_id = $session AND p.time_updated >= $since
+  UNION SELECT 'session', '', 0, 0 FROM session WHERE id = $session`;
+/** The parts of the model's turn are in its message. `session_part` is empty so far, but is made for them. */
+const QUERY_2 = `
+  WITH recent AS (SELECT * FROM session_message WHERE session_id = $session AND time_updated >= $since),
+    parts AS (
+      SELECT json_extract(value, '$.type') AS type, value AS data
+      FROM recent, json_each(recent.data, '$.content') WHERE recent.type = 'assistant'
+      UNION ALL SELECT type, data FROM session_part WHERE session_id = $session AND time_updated >= $since)
+  SELECT iif(type = 'assistant', type, 'user') AS role, iif(type IN ('user', 'synthetic'), 'text', type) AS type,
+    time_created >= $at AS isNew, instr(lower(data), $line) > 0 AS hasId FROM recent
+  UNION SELECT 'assistant', type, 0, instr(lower(json_extract(data, '$.state.content')), $line) > 0 FROM parts
+  UNION SELECT 'queue', type, 0, instr(lower(payload), $line) > 0 FROM session_inbox WHERE session_id = $session
+  UNION SELECT 'session', '', 0, 0 FROM session_v2 WHERE id = $session`;
 /** This margin allows for a clock that is set back between the claim and its receipt. */
 const SLACK_MS = 86_400_000;
 const IN_BUN = `const [path, sql, values] = JSON.parse(process.env.QUERY);
-  console.log(JSON.stringify({ rows: new (require("bun:sqlite").Database)(path, { readonly: true }).query(sql).all(...values) }));`;
+  console.log(JSON.stringify({ rows: new (require("bun:sqlite").Database)(path, { readonly: true }).query(sql).all(values) }));`;
 
 /** Node 22 warns that the module is new, which would garble the screen of the agent that we run in. */
 function nodeSqlite(): typeof import("node:sqlite") | undefined {
@@ -58,35 +76,64 @@ function query(path: string, sql: string, values: Values): unknown[] {
   const database = new sqlite.DatabaseSync(path, { readOnly: true });
   try {
     database.exec("PRAGMA busy_timeout = 2000");
-    return database.prepare(sql).all(...values);
+    return database.prepare(sql).all(values);
   } finally {
     database.close();
   }
 }
 
+/** A build of another channel, such as Nix's, calls its database `opencode-<channel>.db`, and tells a plugin no channel. */
+function databasesFor(path: string): string[] {
+  const folder = dirname(path);
+  if (basename(path) !== "opencode.db" || !existsSync(folder)) return [path].filter(existsSync);
+  return namesIn(folder).flatMap((name) => (/^opencode(-.+)?\.db$/.test(name) ? join(folder, name) : []));
+}
+
+/** A database that cannot be read does no harm if another one has the conversation. Another version may have made it. */
+function queryEach(databases: string[], sql: string, values: Values): Row[] {
+  const faults: unknown[] = [];
+  const rows = databases.flatMap((database) => {
+    try {
+      return query(database, sql, values) as Row[];
+    } catch (error) {
+      faults.push(error);
+      return [];
+    }
+  });
+  if (rows.length === 0 && faults.length > 0) throw faults[0];
+  return rows;
+}
+
+function judge(rows: Row[], isFinal: boolean): "found" | "passed" | "absent" {
+  const sightings = rows.filter(({ hasId }) => hasId);
+  if (sightings.some(({ role, type }) => type === "tool" || (type === "text" && role === "user"))) return "found";
+  // opencode 2's queue is kept on disk, so what waits there can be stored after its terminal has gone.
+  const isQueued = sightings.some(({ role }) => role === "queue");
+  if (isQueued && isFinal) throw new Error("it waits in opencode's own queue until that conversation goes on");
+  if (isQueued) return "absent";
+  const unknown = sightings.find(({ role }) => role !== "assistant");
+  if (unknown) throw unknownEntry(unknown.type);
+  return rows.some(({ role, isNew }) => role === "assistant" && isNew) ? "passed" : "absent";
+}
+
 export const receipts: Receipts = {
   placeIn: (path) => ({ path, offset: Date.now() }),
   check({ id, transcript: { path, offset } }) {
-    const [, database = "", session = ""] = /^(.*)#(.*)$/s.exec(path) ?? [];
-    let last: { version: string; seen: "found" | "passed" | "absent" } | undefined;
-    return () => {
-      const [main, log] = [database, `${database}-wal`].map((file) => statSync(file, { throwIfNoEntry: false }));
-      if (!main || !session) return "absent";
-      const version = [main.mtimeMs, main.size, log?.mtimeMs, log?.size].join();
-      if (last?.version === version) return last.seen;
-      const rows = query(database, QUERY, [offset, `[delivery ${id}]`, session, offset - SLACK_MS]) as Row[];
-      const isReceipt = ({ role, type }: Row): boolean => type === "tool" || (type === "text" && role === "user");
-      const sightings = rows.filter(({ hasId, role }) => hasId && role !== "assistant");
-      const isFound = rows.some((row) => row.hasId && isReceipt(row));
-      if (!isFound && sightings[0]) throw unknownEntry(sightings[0].type);
-      const seen = isFound
-        ? "found"
-        : rows.some(({ role, isNew }) => role === "assistant" && isNew)
-          ? "passed"
-          : "absent";
-      // A write in the same tick of the file system's clock would not show.
-      if (Date.now() - Math.max(main.mtimeMs, log?.mtimeMs ?? 0) > 50) last = { version, seen };
-      return seen;
+    const [, database = "", isVersion2, session] = /^(.*)#(2:)?(.*)$/s.exec(path) ?? [];
+    let last: { version: string; rows: Row[] } | undefined;
+    return (isFinal) => {
+      if (!session) return "absent";
+      const databases = databasesFor(database);
+      const files = databases.flatMap((each) => [each, `${each}-wal`]);
+      const stats = files.flatMap((file) => statSync(file, { throwIfNoEntry: false }) ?? []);
+      const version = stats.map(({ mtimeMs, size }) => [mtimeMs, size]).join();
+      if (last?.version === version) return judge(last.rows, isFinal);
+      // A write in the same tick of the file system's clock would not show in the version.
+      const hasSettled = stats.every(({ mtimeMs }) => Date.now() - mtimeMs > 50);
+      const values = { $at: offset, $line: `[delivery ${id}]`, $session: session, $since: offset - SLACK_MS };
+      const rows = queryEach(databases, isVersion2 ? QUERY_2 : QUERY_1, values);
+      last = hasSettled ? { version, rows } : undefined;
+      return judge(rows, isFinal);
     };
   },
 };

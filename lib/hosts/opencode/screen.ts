@@ -1,112 +1,196 @@
-// Which of opencode's conversations is on the screen, and in which mode.
+// What we need of opencode's terminal in either major version, and which conversation is on its screen.
 import { randomUUID } from "node:crypto";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { SYSTEM_CLOCK } from "../../delivery/clock.ts";
+import { RECORD_KINDS } from "../../ledger/home.ts";
 import type { SessionEvent } from "../../session/events.ts";
-import type { Drawn, TerminalApi } from "./api.ts";
+import { digest, ifReadable } from "../../store/files.ts";
+import { Records, recordName } from "../../store/records.ts";
+import { defaultAgentDir, stateDir } from "../../store/settings.ts";
 
-const IDS = "pi-inbox.ids";
-const NAMES = "pi-inbox.names";
-const UNTITLED = /^(New session - |$)/;
-const REMEMBERED = 200;
+/** The mode and the model in which the user's next prompt would run. opencode calls a mode an agent. */
+export interface Choice {
+  agent: string;
+  model: { providerID: string; id: string; variant?: string };
+}
 
-function database(): string {
-  const data = join(process.env.XDG_DATA_HOME || join(homedir(), ".local", "share"), "opencode");
-  return resolve(data, process.env.OPENCODE_DB || "opencode.db");
+export interface Conversation {
+  title: string;
+  directory: string;
+  createdAt: number;
+  parentID?: string;
+  /** The first message that `/undo` has taken back, until the user's next prompt makes that final. */
+  undoneFrom?: string;
+}
+
+/** What we remember of a conversation: our id for it, and the title that the user has given it. */
+interface Remembered {
+  id: string;
+  name?: string;
+}
+
+/** Each major version of opencode has an implementation of this. A `session` is opencode's id for a conversation. */
+export interface Screen {
+  version: string;
+  /** Whether opencode's server is a thread of this process. */
+  hasOwnServer: boolean;
+  /** The conversation or sub-agent whose page is open. It is "" on the home screen, and undefined on any other page. */
+  page(): string | undefined;
+  /** The folder in which a new conversation would start. It is undefined while opencode starts. */
+  directory(): string | undefined;
+  conversation(session: string): Conversation | undefined;
+  /** What follows the database's path in the name of a transcript. */
+  transcriptOf(session: string): string;
+  /** What a release up to 0.3 has kept in opencode's own store. */
+  rememberedEarlier?(session: string): Remembered | undefined;
+  /** The messages that are loaded, each with what the model has said in it and what the model was given. */
+  messages(session: string): { id: string; said?: string; given?: string }[];
+  isWorking(session: string): boolean;
+  /** Whether opencode's own queue has mail that it may yet store. */
+  hasQueuedMail?(session: string): boolean;
+  /** All that the conversation has running in the background, as labels by id, if that can be told now. */
+  background?(session: string): Record<string, string> | undefined;
+  /** Whether the conversation or one of its sub-agents waits for a permission or an answer. */
+  isAsking(session: string): boolean;
+  isDialogOpen(): boolean;
+  choice(session: string | undefined): Promise<Choice | undefined>;
+  /** Starts a conversation, and opens its page. */
+  create(choice: Choice): Promise<void>;
+  /** Throws if nothing was sent. Resolves to false if the conversation has just turned busy, and so nothing was sent. */
+  prompt(session: string, text: string, choice: Choice): Promise<boolean>;
+  toast(toast: { title: string; message: string; duration: number }): void;
+}
+
+export interface Drawn {
+  plainText?: string;
+  getChildren(): Drawn[];
 }
 
 function textsOf(node: Drawn): string[] {
   return node.plainText ? [node.plainText] : node.getChildren().flatMap(textsOf);
 }
 
+/**
+ * Reads the line below the editor, such as `Plan · <model> <provider> · <variant>`. A mode that has been chosen and not yet
+ * used shows nowhere else. Returns the mode of these whose name it has, and the texts that follow the first dot.
+ */
+export function readFooter<Mode>(
+  root: Drawn,
+  modes: Mode[],
+  nameOf: (mode: Mode) => string,
+): { mode: Mode; rest: string[] } | undefined {
+  const texts = textsOf(root);
+  const sightings = texts.flatMap((text, index) => {
+    const dot = texts.slice(index + 1, index + 3).indexOf("·");
+    const named = dot < 0 ? [] : modes.filter((mode) => nameOf(mode).toLowerCase() === text.toLowerCase());
+    return named.map((mode) => ({ mode, rest: texts.slice(index + dot + 2, index + dot + 6) }));
+  });
+  return sightings.at(-1);
+}
+
+const UNTITLED = /^(New session - |$)/;
+
+function database(): string {
+  const data = join(process.env.XDG_DATA_HOME || join(homedir(), ".local", "share"), "opencode");
+  return resolve(data, process.env.OPENCODE_DB || "opencode.db");
+}
+
+/** Every window works out the same id for a conversation that began without us. It has the shape of a UUID. */
+function idFor(session: string): string {
+  return digest(session, 32).replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+}
+
 export class ShownConversation {
-  readonly #api: TerminalApi;
+  readonly #screen: Screen;
+  /** These records are shared by all windows, since two that show one conversation must call it by one id. */
+  readonly #records = new Records<Remembered>(
+    join(stateDir(defaultAgentDir()), "conversations"),
+    RECORD_KINDS.conversations,
+    SYSTEM_CLOCK,
+  );
   /** opencode's id for the conversation. On the home screen there is none yet. */
   session?: string;
   /** Our id for the conversation, which exists from the home screen on. */
   id: string = randomUUID();
+  #name?: string;
+  /** When the home screen appeared. A conversation that has begun since then keeps the id that the home screen had. */
+  #homeSince?: number;
   /** The conversation was created on the home screen, and opencode is about to show it. */
   #isAhead = false;
   #lastLook?: { session: string; title: string; hadDialog: boolean };
 
-  constructor(api: TerminalApi) {
-    this.#api = api;
+  constructor(screen: Screen) {
+    this.#screen = screen;
   }
 
-  rootOf(session: string): string {
-    const { parentID } = this.#api.state.session.get(session) ?? {};
-    return parentID ? this.rootOf(parentID) : session;
-  }
-
-  created(session: string): void {
-    if (this.session || this.#api.route.current.name !== "home") return;
+  /** A server that serves only this window has had a prompt. The screen may not know a new conversation yet. */
+  prompted(session: string): void {
+    const page = this.#screen.page();
+    if (this.session || (page !== "" && page !== session) || this.#remembered(session)) return;
     this.#isAhead = true;
-    this.#show(session, this.id);
+    this.#show(session, { id: this.id });
   }
 
-  /** A sub-agent's page, or a plugin's, leaves the conversation as it is. */
-  opened(): Extract<SessionEvent, { type: "opened" }> {
-    const { route, state, kv, app } = this.#api;
-    const { name, params: { sessionID = "" } = {} } = route.current;
-    const shown = name === "session" && state.session.get(sessionID) && this.rootOf(sessionID);
-    if (shown) this.#isAhead = false;
-    if (shown && shown !== this.session)
-      this.#show(shown, kv.get<Record<string, string>>(IDS, {})[shown] ?? randomUUID());
-    if (name === "home" && this.session && !this.#isAhead) [this.session, this.id] = [undefined, randomUUID()];
-    const { directory = state.path.directory, title = "" } = state.session.get(this.session ?? "") ?? {};
+  /** Undefined until opencode shows something. A sub-agent's page, or a plugin's, leaves the conversation as it is. */
+  opened(): Extract<SessionEvent, { type: "opened" }> | undefined {
+    const screen = this.#screen;
+    const startsIn = screen.directory();
+    if (!startsIn) return undefined;
+    this.#follow(screen.page());
+    if (!this.session && this.#homeSince === undefined) return undefined;
+    const { session = "" } = this;
+    const { directory = startsIn, title = "" } = screen.conversation(session) ?? {};
     return {
       type: "opened",
       id: this.id,
       project: directory,
-      transcript: `${database()}#${this.session ?? ""}`,
+      transcript: `${database()}#${screen.transcriptOf(session)}`,
       name: this.#givenName(title),
-      version: app.version,
+      version: screen.version,
     };
   }
 
-  /** A model writes a conversation's first title, and only the user changes it. The user does that in a dialog. */
+  #follow(page: string | undefined): void {
+    if (page === "" && !this.#isAhead && this.#homeSince === undefined) {
+      if (this.session) this.id = randomUUID();
+      this.session = undefined;
+      this.#name = undefined;
+      this.#homeSince = Date.now();
+    }
+    if (!page || !this.#screen.conversation(page)) return;
+    const root = this.#rootOf(page);
+    this.#isAhead = false;
+    if (root === this.session) return;
+    const { createdAt = 0 } = this.#screen.conversation(root) ?? {};
+    const isFromHome = createdAt >= (this.#homeSince ?? Infinity);
+    this.#show(root, this.#remembered(root) ?? { id: isFromHome ? this.id : idFor(root) });
+  }
+
+  #rootOf(session: string): string {
+    const { parentID } = this.#screen.conversation(session) ?? {};
+    return parentID ? this.#rootOf(parentID) : session;
+  }
+
+  /** A model writes a conversation's first title, and only the user changes it, or gives the first one in a dialog. */
   #givenName(title: string): string | undefined {
-    const { kv, ui } = this.#api;
-    const { session = "" } = this;
+    const { session = "", id } = this;
     const last = this.#lastLook;
-    this.#lastLook = { session, title, hadDialog: ui.dialog.open };
-    const names = kv.get<Record<string, string>>(NAMES, {});
+    this.#lastLook = { session, title, hadDialog: this.#screen.isDialogOpen() };
     const hasChanged = last?.session === session && last.title !== title && !UNTITLED.test(title);
-    const isRenamed = hasChanged && (last.hadDialog || !UNTITLED.test(last.title));
-    if (isRenamed) kv.set(NAMES, Object.fromEntries([...Object.entries(names), [session, title]].slice(-REMEMBERED)));
-    return isRenamed || names[session] === title ? title : undefined;
+    if (hasChanged && (last.hadDialog || !UNTITLED.test(last.title))) this.#show(session, { id, name: title });
+    return this.#name === title ? title : undefined;
   }
 
-  /**
-   * Left to itself, opencode would run our prompt in its default mode, which may edit. A mode that has been chosen with Tab
-   * and not yet used shows only below the editor, as in `Plan · <model>`.
-   */
-  async mode(): Promise<string | undefined> {
-    const { data: agents = [] } = await this.#api.client.app.agents();
-    const texts = textsOf(this.#api.renderer.root).map((text) => text.toLowerCase());
-    const shown = texts.flatMap((text, index) =>
-      texts.slice(index + 1, index + 3).includes("·") ? agents.filter(({ name }) => name.toLowerCase() === text) : [],
-    );
-    return shown.at(-1)?.name ?? this.lastPrompt()?.agent;
+  #remembered(session: string): Remembered | undefined {
+    return this.#records.get(recordName(session)) ?? this.#screen.rememberedEarlier?.(session);
   }
 
-  lastPrompt(): ReturnType<TerminalApi["state"]["session"]["messages"]>[number] | undefined {
-    return this.#api.state.session.messages(this.session ?? "").findLast(({ role }) => role === "user");
-  }
-
-  lastText(): string {
-    const { session, part } = this.#api.state;
-    const last = session.messages(this.session ?? "").at(-1);
-    return (last?.role === "assistant" ? part(last.id) : [])
-      .flatMap(({ type, text = "" }) => (type === "text" ? text : []))
-      .join("\n");
-  }
-
-  #show(session: string, id: string): void {
-    const { kv } = this.#api;
-    const others = Object.entries(kv.get(IDS, {})).filter(([known]) => known !== session);
-    kv.set(IDS, Object.fromEntries([...others.slice(-REMEMBERED), [session, id]]));
+  #show(session: string, { id, name }: Remembered): void {
+    ifReadable(() => this.#records.set(recordName(session), { id, name }));
     this.session = session;
     this.id = id;
+    this.#name = name;
+    this.#homeSince = undefined;
   }
 }

@@ -1,47 +1,20 @@
-// The plugin in opencode's server, which alone can add a tool and see prompts and tool calls. It passes each to the plugin in
-// the terminal.
+// The plugin that opencode 1 loads in its server, which alone can add a tool and see prompts and tool calls. It passes each
+// to the plugin in the terminal.
 import { randomUUID } from "node:crypto";
 import { isMainThread } from "node:worker_threads";
-import type { SessionEvent } from "../../session/events.ts";
 import { TOOL } from "../../session/tool-schema.ts";
-import { PendingRequests } from "../bridge.mjs";
-import { CHANNEL, type Part, type TerminalAnswer, type ToServer, type ToTerminal } from "./api.ts";
+import type { Part, ServerApi } from "./api.ts";
+import { connectToTerminals, OWN_PROCESS } from "./channel.ts";
 
 type ToolCall = { tool: string; sessionID: string };
 
-function connect(): {
-  ask(session: string, event: SessionEvent, signal?: AbortSignal): Promise<TerminalAnswer>;
-  close(): void;
-} {
-  const channel = new BroadcastChannel(CHANNEL);
-  const post = (message: ToTerminal): void => channel.postMessage(message);
-  const requests = new PendingRequests();
-  // Several instances of this plugin can share the channel, so each marks the ids of its own requests.
-  const prefix = `${randomUUID()}:`;
-  let hasTerminal = false;
-  channel.onmessage = ({ data }) => {
-    const message = data as ToServer;
-    if (!("answer" in message)) hasTerminal ||= "isTerminal" in message;
-    else if (message.id.startsWith(prefix)) requests.answered(Number(message.id.slice(prefix.length)), message.answer);
-  };
-  post({ hello: true });
-  return {
-    ask(session, event, signal) {
-      if (!hasTerminal) return Promise.resolve({ isError: true });
-      return requests.ask(event, {
-        write: ({ event, id = 0, cancel }) =>
-          post(event ? { id: `${prefix}${id}`, session, event } : { cancel: `${prefix}${cancel}` }),
-        signal,
-      });
-    },
-    close: () => channel.close(),
-  };
-}
-
-async function server(): Promise<object> {
-  // Only a terminal runs its server on a second thread.
-  if (isMainThread) return {};
-  const { ask, close } = connect();
+async function server({ client }: ServerApi): Promise<object> {
+  // A terminal runs its own server on a second thread, and can attach to one that `serve` or `web` has started.
+  const command = process.argv.find((word) => ["run", "serve", "web"].includes(word)) ?? "run";
+  if (isMainThread && command === "run") return {};
+  const parentOf = async (id: string): Promise<string | undefined> =>
+    (await client.session.get({ path: { id } })).data?.parentID;
+  const ask = connectToTerminals(parentOf, isMainThread ? undefined : OWN_PROCESS);
   /** opencode cuts the end off a long result, and with it the delivery id. What a hook puts in its place stays whole. */
   const results = new Map<string, string>();
   const execute = async (
@@ -60,14 +33,15 @@ async function server(): Promise<object> {
       if (toolID === TOOL.name) output.jsonSchema = TOOL.inputSchema;
     },
     "chat.message": async ({ sessionID }: ToolCall, { message, parts }: { message: { id: string }; parts: Part[] }) => {
-      const { text, delivery } = await ask(sessionID, { type: "prompt", text: parts[0]?.text });
+      const typed = parts.find(({ type, synthetic }) => type === "text" && !synthetic);
+      const { text, delivery } = await ask(sessionID, { type: "prompt", text: typed?.text });
       const id = `${parts.at(-1)?.id}z`;
       if (delivery) parts.push({ id, messageID: message.id, sessionID, type: "text", text, synthetic: true });
     },
     "tool.execute.before": async ({ tool, sessionID }: ToolCall, { args }: { args?: { command?: unknown } }) =>
       void (await ask(sessionID, { type: "tool started", name: tool, input: { command: args?.command } })),
-    "shell.env": async ({ sessionID = "" }: Partial<ToolCall>, { env }: { env: Record<string, string> }) => {
-      env.PI_INBOX_SESSION = (await ask(sessionID, { type: "changed" })).session ?? "none";
+    "shell.env": async ({ sessionID }: Partial<ToolCall>, { env }: { env: Record<string, string> }) => {
+      env.PI_INBOX_SESSION = (sessionID && (await ask(sessionID, { type: "changed" })).session) || "none";
     },
     "tool.execute.after": async ({ sessionID }: ToolCall, result?: { output?: string }) => {
       // The result of an MCP tool has another shape.
@@ -77,7 +51,6 @@ async function server(): Promise<object> {
       const { text, delivery } = await ask(sessionID, { type: "tool ended" });
       result.output = delivery ? `${own}\n\n${text}` : own;
     },
-    dispose: async () => close(),
   };
 }
 

@@ -5,7 +5,7 @@ export const opencode: AgentRow = {
   agent: "opencode",
   title: "opencode",
   oldest: "1.19.5",
-  tested: ["1"],
+  tested: ["1", "2"],
   // opencode has no such variable of its own, so the server plugin sets one.
   sessionVariable: "PI_INBOX_SESSION",
   batchBytes: 48_000,

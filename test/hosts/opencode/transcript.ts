@@ -1,4 +1,4 @@
-// Writes opencode's database, for the contract test.
+// Writes opencode 1's database, for the contract test.
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
@@ -13,6 +13,7 @@ export function inDatabase(transcript, task) {
   mkdirSync(dirname(path), { recursive: true });
   const database = new DatabaseSync(path);
   database.exec(`PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS message (id, data);
+    CREATE TABLE IF NOT EXISTS session AS SELECT 'ses_1' AS id;
     CREATE TABLE IF NOT EXISTS part (message_id, session_id, time_created, time_updated, data)`);
   task(database);
   database.close();

@@ -10,8 +10,10 @@ import { sleep, until } from "../support/wait.ts";
 const WAIT = "until [ -e go ]; do sleep 0.1; done";
 export const URGENT = "---\npriority: urgent\n---\n";
 
-export async function started(t, program, { before, ...options } = {}) {
+/** `install` may put another version of the program in place before `setup` runs, and `before` runs after it. */
+export async function started(t, program, { install, before, ...options } = {}) {
   const { w, agents } = await withAgents(t, { settings: { sweepSeconds: 1, ...options.settings } });
+  install?.(agents);
   await agents.setUp(program);
   if (program === "codex") agents.allowCodexTool();
   await before?.(w, agents);
@@ -21,13 +23,13 @@ export async function started(t, program, { before, ...options } = {}) {
 }
 
 export function testMember(program, kind, ways) {
-  const { headless, resume, newConversation, quit } = ways;
+  const { headless, resume, newConversation, quit, install, label = program } = ways;
   const {
     stop = (terminal) => terminal.press("Escape"),
     rename = (terminal, name) => terminal.submit(`/rename ${name}`),
   } = ways;
-  test(`${program}: a file wakes it, a draft survives, and while it is busy mail stays in the folder`, async (t) => {
-    const { w, agents, terminal } = await started(t, program);
+  test(`${label}: a file wakes it, a draft survives, and while it is busy mail stays in the folder`, async (t) => {
+    const { w, agents, terminal } = await started(t, program, { install });
     terminal.type("half a thought");
     await terminal.shows(/half a thought/);
     w.project.drop("first.md", "first HOLD");
@@ -40,8 +42,8 @@ export function testMember(program, kind, ways) {
     await terminal.shows(/half a thought/);
   });
 
-  test(`${program}: urgent mail enters a run, and low mail goes with a typed prompt`, async (t) => {
-    const { w, agents, terminal } = await started(t, program);
+  test(`${label}: urgent mail enters a run, and low mail goes with a typed prompt`, async (t) => {
+    const { w, agents, terminal } = await started(t, program, { install });
     w.project.drop("low.md", "---\npriority: low\n---\nby the way");
     await terminal.submit(callPrompt(["bash", { command: WAIT }]));
     assert.equal((await w.request("until [ -e go ]")).last.includes("by the way"), !ways.isSteered);
@@ -57,16 +59,16 @@ export function testMember(program, kind, ways) {
     await agents.assertStoredOnce("by the way", "stop that", "text of plain.md");
   });
 
-  test(`${program}: a batch stays within what it passes on whole`, async (t) => {
-    const { w, agents } = await started(t, program);
+  test(`${label}: a batch stays within what it passes on whole`, async (t) => {
+    const { w, agents } = await started(t, program, { install });
     const texts = Array.from({ length: 12 }, (_, index) => `<${index}> ${"字 ".repeat(1500)}</${index}>`);
     for (const [index, text] of texts.entries()) w.project.drop(`${index}.md`, text);
     await agents.assertStoredOnce(...texts);
     await until(() => texts.every((text) => w.model.about(text).length === 1));
   });
 
-  test(`${program}: after Esc, mail waits for the next prompt`, async (t) => {
-    const { w, agents, terminal } = await started(t, program);
+  test(`${label}: after Esc, mail waits for the next prompt`, async (t) => {
+    const { w, agents, terminal } = await started(t, program, { install });
     w.project.drop("first.md", "first HOLD");
     await until(() => w.model.held.length === 1);
     w.project.drop("second.md");
@@ -79,8 +81,8 @@ export function testMember(program, kind, ways) {
     await agents.assertStoredOnce("first HOLD", "text of second.md");
   });
 
-  test(`${program}: mail goes on through a new conversation, quit and resume, and no process of ours stays`, async (t) => {
-    const { w, agents, terminal, peer } = await started(t, program);
+  test(`${label}: mail goes on through a new conversation, quit and resume, and no process of ours stays`, async (t) => {
+    const { w, agents, terminal, peer } = await started(t, program, { install });
     await w.flush();
     await agents.idle(kind);
     await terminal.submit(newConversation);
@@ -98,8 +100,8 @@ export function testMember(program, kind, ways) {
     await agents.assertStoredOnce("text of after-new.md", "text of after-quit.md");
   });
 
-  test(`${program}: it replies, asks and has its closing words passed on, under a name that outlasts the conversation`, async (t) => {
-    const { w, agents, terminal } = await started(t, program);
+  test(`${label}: it replies, asks and has its closing words passed on, under a name that outlasts the conversation`, async (t) => {
+    const { w, agents, terminal } = await started(t, program, { install });
     await rename(terminal, "reviewer");
     await until(async () => (await agents.peers())[0].name === "reviewer");
     assert.equal((await agents.peers())[0].agent, kind);
@@ -122,8 +124,8 @@ export function testMember(program, kind, ways) {
     await until(() => agents.running(kind, ({ name }) => name === "reviewer"));
   });
 
-  test(`${program}: chatter with a pi stops at maxHops`, async (t) => {
-    const { w } = await started(t, program, { settings: { maxHops: 4 } });
+  test(`${label}: chatter with a pi stops at maxHops`, async (t) => {
+    const { w } = await started(t, program, { install, settings: { maxHops: 4 } });
     const api = w.newProject("api");
     await w.pi({ project: api });
     const thank = (to) => ({ calls: [["inbox", { action: "send", to, message: "thanks" }]] });
@@ -133,8 +135,8 @@ export function testMember(program, kind, ways) {
     assert.match((await w.cli(["list", api.dir])).stdout, /held.*may be a loop/);
   });
 
-  test(`${program}: a headless run takes nothing, and prints only its answer`, async (t) => {
-    const { w, agents, terminal } = await started(t, program);
+  test(`${label}: a headless run takes nothing, and prints only its answer`, async (t) => {
+    const { w, agents, terminal } = await started(t, program, { install });
     await terminal.submit(quit);
     await until(() => agents.ourProcesses().length === 0);
     w.project.drop("a.md", `${URGENT}not for you`);
@@ -147,8 +149,8 @@ export function testMember(program, kind, ways) {
     await until(() => agents.ourProcesses().length === 0);
   });
 
-  test(`${program}: through kill -9 at any moment, it and a pi finish each other's claims`, async (t) => {
-    const { w, agents, peer } = await started(t, program);
+  test(`${label}: through kill -9 at any moment, it and a pi finish each other's claims`, async (t) => {
+    const { w, agents, peer } = await started(t, program, { install });
     const texts = [];
     const drop = () => w.project.drop(`${texts.length}.md`, texts[texts.push(`<message ${texts.length}>`) - 1]);
     let pid = peer.owner.pid;

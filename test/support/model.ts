@@ -85,12 +85,13 @@ export async function startModel() {
       return;
     }
     if (protocol) return void send(protocol.stream({ text, calls }, request, newId));
+    // opencode 2 calls its `bash` tool `shell`.
     const toolCalls = calls?.map(([name, args], index) => ({
       index,
       id: newId(),
       type: "function",
       function: {
-        name,
+        name: name === "bash" && !request.tools.includes(name) && request.tools.includes("shell") ? "shell" : name,
         arguments: JSON.stringify(name === "bash" && request.agent !== "pi" ? { description: "Run", ...args } : args),
       },
     }));

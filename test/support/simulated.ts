@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readFileSync, utimesSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, utimesSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { main } from "../../lib/cli/main.ts";
@@ -28,15 +28,26 @@ const SYSTEM_PATH = [
   "/bin",
 ].join(delimiter);
 
-/** Every row, with the writer in test/hosts/<agent>/transcript.ts. A row that has none is played with pi's format. */
-export const SPECS = await Promise.all(
-  AGENTS.map(async (row) => {
-    const url = new URL(`../hosts/${row.agent}/transcript.ts`, import.meta.url);
-    const label = row.wakes === "never" ? `${row.agent}, by its hook` : row.agent;
-    if (existsSync(url)) return { ...row, label, writer: await import(url) };
+/**
+ * Every row, with the writer in test/hosts/<agent>/transcript.ts. A row that has none is played with pi's format. A row is
+ * played once more for each `transcript-<major version>.ts` beside that.
+ */
+export const SPECS = (await Promise.all(AGENTS.map(specsOf))).flat();
+
+async function specsOf(row) {
+  const folder = new URL(`../hosts/${row.agent}/`, import.meta.url);
+  const label = row.wakes === "never" ? `${row.agent}, by its hook` : row.agent;
+  if (!existsSync(new URL("transcript.ts", folder)))
     return { ...row, label, receipts: PI.receipts, writer: await import("../hosts/pi/transcript.ts") };
-  }),
-);
+  const suffixes = ["", ...readdirSync(folder).flatMap((name) => /^transcript(-\d+)\.ts$/.exec(name)?.[1] ?? [])];
+  return Promise.all(
+    suffixes.map(async (suffix) => ({
+      ...row,
+      label: label + suffix.replace("-", " "),
+      writer: await import(new URL(`transcript${suffix}.ts`, folder)),
+    })),
+  );
+}
 
 class SimulatedAgent {
   /** What each run was given of ours, in order. */

@@ -1,6 +1,6 @@
 // The real agents other than pi, in a scratch home. Only the copies that the project installs are ever on their PATH.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { findProgram } from "../../lib/store/platform/programs.ts";
@@ -28,6 +28,9 @@ const SYSTEM_PROGRAMS = [
   "dirname",
 ];
 
+const opencodeOf = (major) =>
+  installed(`${major === 1 ? "opencode" : "@opencode/cli"}-linux-${process.arch}/bin/opencode`);
+
 export class Agents {
   #terminals = [];
 
@@ -50,7 +53,7 @@ export class Agents {
       "pi-inbox": CLI,
       claude: installed(`@anthropic-ai/claude-code-linux-${process.arch}/claude`),
       codex: installed("@openai/codex/bin/codex.js"),
-      opencode: installed(`opencode-linux-${process.arch}/bin/opencode`),
+      opencode: opencodeOf(1),
       copilot: installed(`@github/copilot-linux-${process.arch}/copilot`),
     };
     for (const dir of [this.bin, join(w.home, "tmp")]) mkdirSync(dir);
@@ -85,10 +88,11 @@ export class Agents {
         projects: trusted,
       }),
     );
+    const limit = { context: 1_000_000, output: 1000 };
     const provider = {
       npm: "@ai-sdk/openai-compatible",
       options: { baseURL: `${w.model.url}/opencode`, apiKey: KEY },
-      models: { m: { limit: { context: 1_000_000, output: 1000 } } },
+      models: { m: { limit }, cheap: { limit, variants: { low: { reasoningEffort: "low" } } } },
     };
     // With these, opencode takes its plugin package to be installed.
     const dependencies = { "@opencode-ai/plugin": "*" };
@@ -117,6 +121,12 @@ ${projects.map((dir) => `[projects.${JSON.stringify(dir)}]\ntrust_level = "trust
     const result = await this.w.cli(["setup", agent, ...flags], { script: this.cli });
     if (result.status !== 0) throw new Error(result.stdout + result.stderr);
     return result.stdout;
+  }
+
+  /** Both major versions of opencode have one command, so the one takes the other's place. */
+  installOpencode(major) {
+    rmSync(join(this.bin, "opencode"));
+    symlinkSync(opencodeOf(major), join(this.bin, "opencode"));
   }
 
   claudeSettings(settings) {

@@ -60,21 +60,36 @@ export const readByCopilot = (home) =>
     .filter(({ type }) => ["user.message", "tool.execution_complete"].includes(type))
     .map(({ data }) => data.result?.content ?? data.transformedContent ?? data.content ?? "");
 
+function readByOpencode1(rowsOf) {
+  const rows = rowsOf("part", "SELECT p.data, m.data AS message FROM part p JOIN message m ON m.id = p.message_id");
+  return rows.map(({ data, message }) => {
+    const { text, state } = JSON.parse(data);
+    return state?.output ?? (JSON.parse(message).role === "user" ? text : "") ?? "";
+  });
+}
+
+function readByOpencode2(rowsOf) {
+  return rowsOf("session_v2", "SELECT type, data FROM session_message").map(({ type, data }) => {
+    const { text, content } = JSON.parse(data);
+    if (type === "assistant") return flatText(content.flatMap(({ state }) => state?.content ?? []));
+    return ["user", "synthetic"].includes(type) ? text : "";
+  });
+}
+
 export function readByOpencode(home) {
-  const path = join(home, ".local", "share", "opencode", "opencode.db");
-  if (!existsSync(path)) return [];
-  const database = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { readOnly: true, timeout: 5000 });
-  try {
-    const rows = database
-      .prepare("SELECT p.data, m.data AS message FROM part p JOIN message m ON m.id = p.message_id")
-      .all();
-    return rows.map(({ data, message }) => {
-      const { text, state } = JSON.parse(data);
-      return state?.output ?? (JSON.parse(message).role === "user" ? text : "") ?? "";
-    });
-  } finally {
-    database.close();
-  }
+  const dir = join(home, ".local", "share", "opencode");
+  const names = existsSync(dir) ? readdirSync(dir).filter((name) => name.endsWith(".db")) : [];
+  return names.flatMap((name) => {
+    const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
+    const database = new DatabaseSync(join(dir, name), { readOnly: true, timeout: 5000 });
+    const has = (table) => database.prepare("SELECT 1 FROM sqlite_master WHERE name = ?").get(table);
+    const rowsOf = (table, sql) => (has(table) ? database.prepare(sql).all() : []);
+    try {
+      return [...readByOpencode1(rowsOf), ...readByOpencode2(rowsOf)];
+    } finally {
+      database.close();
+    }
+  });
 }
 
 export const readByAll = (home) =>

@@ -1,20 +1,13 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { callPrompt } from "../../support/model.ts";
-import { write } from "../../support/scratch.ts";
-import { sleep, until } from "../../support/wait.ts";
-import { started, testMember, URGENT } from "../members.ts";
+import { LOW, testOpencode } from "./both.ts";
 
-testMember("opencode", "opencode", {
-  headless: ["run"],
-  resume: ["--continue"],
-  newConversation: "/new",
-  quit: "/exit",
-  async stop(terminal) {
-    await terminal.pressUntil("Escape", (screen) => screen.includes("again to interrupt"));
-    terminal.press("Escape");
-  },
+const modelOf = ({ raw }) => JSON.parse(raw).model;
+
+const start = testOpencode(1, {
+  modeKey: "Tab",
+  subagent: ["task", { subagent_type: "general" }],
   async rename(terminal, name) {
     await terminal.submit("hello");
     // It drops what is typed while it leaves the home screen.
@@ -26,58 +19,32 @@ testMember("opencode", "opencode", {
     await terminal.shows(new RegExp(name));
     terminal.press("Enter");
   },
+  async startServer(w, agents, env) {
+    const server = w.terminal([join(agents.bin, "opencode"), "serve", "--port=0"], { env });
+    await server.shows(/listening on http\S+:\d+/);
+    return ["attach", /listening on (\S+)/.exec(server.screen())[1]];
+  },
 });
 
-test("opencode: a wake keeps Plan mode, even one just chosen, and does not make an /undo final", async (t) => {
-  const { w, agents, terminal } = await started(t, "opencode");
-  const isPlan = async (name, mode) => {
-    await agents.idle("opencode");
-    terminal.press("Tab");
-    await terminal.shows(new RegExp(`┃ +${mode} ·`));
-    w.project.drop(name);
-    return /plan mode (is )?active/i.test((await w.request(name)).last);
-  };
-  assert.deepEqual(
-    [await isPlan("a.md", "Plan"), await isPlan("b.md", "Build"), await isPlan("c.md", "Plan")],
-    [true, false, true],
-  );
-  await agents.assertStoredOnce("text of c.md");
+test("opencode 1: mail that comes before any prompt runs on the model of --model, and so does the next prompt", async (t) => {
+  const { w, terminal } = await start(t, { args: ["--model", "mock/cheap"] });
+  w.project.drop("a.md");
+  await terminal.showsAnswer();
+  await terminal.submit("and now");
+  assert.deepEqual([modelOf(await w.request("text of a.md")), modelOf(await w.request("and now"))], ["cheap", "cheap"]);
+});
+
+test("opencode 1: low mail that /undo takes away with its prompt is offered again", async (t) => {
+  const { w, agents, terminal } = await start(t);
+  w.project.drop("low.md", `${LOW}by the way`);
+  await terminal.submit("hello");
+  await agents.assertStoredOnce("by the way");
+  await terminal.showsAnswer();
   await agents.idle("opencode");
   await terminal.submit("/undo");
-  await until(async () => (await agents.peers())[0].state === "paused");
-  w.project.drop("d.md");
-  await sleep(1000);
-  assert.deepEqual(w.project.waiting(), ["d.md"]);
-});
-
-test("opencode: a sub-agent takes nothing, a permission needs you, and a refusal pauses", async (t) => {
-  const before = (w) => write(join(w.project.dir, "opencode.json"), '{"permission":{"bash":{"rm *":"ask"}}}');
-  const { w, agents, terminal } = await started(t, "opencode", { before });
-  const prompt = `inner\n${callPrompt(["bash", { command: "until [ -e go ]; do sleep 0.1; done" }])}`;
-  await terminal.submit(callPrompt(["task", { description: "Wait", prompt, subagent_type: "general" }]));
-  await w.request("inner\nCALL");
-  w.project.drop("urgent.md", `${URGENT}stop that`);
-  await w.run(["sh", "-c", "sleep 0.3; : >go"]);
-  assert.ok((await w.request("stop that")).tools.includes("task"));
-  await agents.assertStoredOnce("stop that");
-
-  await agents.idle("opencode");
-  await terminal.submit(callPrompt(["bash", { command: "rm go" }]));
-  await until(async () => (await agents.peers())[0].state === "needs you");
-  w.project.drop("a.md");
-  terminal.press("Escape");
-  await until(async () => (await agents.peers())[0].state === "paused");
-  assert.deepEqual(w.project.waiting(), ["a.md"]);
-});
-
-test("opencode: a long answer arrives whole, and a command in its shell acts for it", async (t) => {
-  const { w, agents, terminal } = await started(t, "opencode");
-  await w.pi({ project: w.newProject("api") });
-  w.model.script = ({ agent }) => agent === "pi" && { text: `${"x\n".repeat(3000)}the end` };
-  await terminal.submit(callPrompt(["inbox", { action: "ask", to: "api", message: "?" }]));
-  assert.equal((await w.request("the end")).role, "tool");
-  await agents.assertStoredOnce("the end");
-  await agents.idle("opencode");
-  await terminal.submit(callPrompt(["bash", { command: "pi-inbox send api from-shell" }]));
-  assert.match((await until(() => w.model.about("\nfrom-shell")[0])).last, /^\[inbox\] agent project #/);
+  await terminal.shows(/Unanswered mail is no longer.*low\.md/s);
+  assert.equal((await w.cli(["again", "low.md"])).status, 0);
+  await terminal.submit("once more");
+  await w.request("once more");
+  await agents.assertStoredOnce("by the way");
 });

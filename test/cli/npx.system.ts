@@ -10,6 +10,9 @@ import { copySource, NPM_ENV } from "../support/package.ts";
 import { commitAll, write } from "../support/scratch.ts";
 import { PI, ROOT, world } from "../support/world.ts";
 
+/** What the README's line gives to npx behind the source. */
+const ARGUMENTS = /^npx <.*> (.*)$/m.exec(readFileSync(join(ROOT, "README.md"), "utf8"))[1].split(" ");
+
 const pack = (dir, ...flags) => execFileSync("npm", ["pack", "--silent", ...flags], { cwd: dir, encoding: "utf8" });
 
 /** Each makes the source available, and returns what npx is given. */
@@ -33,7 +36,7 @@ for (const [kind, publish] of Object.entries(SOURCES)) {
     const env = { ...NPM_ENV, PATH, npm_config_cache: cache, npm_config_yes: "true" };
     const source = copySource(join(w.home, "source"));
     const install = async () => {
-      const { status, stdout, stderr } = await w.run(["npx", publish(source), "setup", "--all"], { env });
+      const { status, stdout, stderr } = await w.run(["npx", publish(source), ...ARGUMENTS], { env });
       assert.equal(status, 0, stdout + stderr);
       return stdout;
     };

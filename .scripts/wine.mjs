@@ -2,7 +2,17 @@
 // `npm run test:windows` starts this script in a network namespace that has only loopback.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, openSync, readdirSync, readSync, rmSync, symlinkSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -60,7 +70,9 @@ function showNewOutput() {
 const stopWine = () => spawnSync(join(programs, "wineserver"), ["-k"], { env });
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, stopWine);
 const args = ["T:\\node\\node.exe", ...process.argv.slice(2)];
-const node = spawn(wine, args, { cwd: checkout, env, stdio: ["ignore", output, output] });
+// Each file operation is a call to Wine's server, and those are four times faster when both run on one core.
+const [, core] = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"));
+const node = spawn("taskset", ["-c", core, wine, ...args], { cwd: checkout, env, stdio: ["ignore", output, output] });
 const timer = setInterval(showNewOutput, 200);
 const [status] = await once(node, "exit");
 clearInterval(timer);

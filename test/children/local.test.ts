@@ -3,13 +3,14 @@ import assert from "node:assert/strict";
 import { basename } from "node:path";
 import { test } from "node:test";
 import { answerChild, endQuestions } from "../../lib/children/questions.ts";
+import { needs } from "../support/platform.ts";
 import { isRunning } from "../support/processes.ts";
 import { simulate } from "../support/simulated.ts";
 import { passes } from "../support/simulated-extras.ts";
 import { until } from "../support/wait.ts";
 import { simulateParent } from "./parent.ts";
 
-test("a child that exits at once fails its creation, and leaves nothing", async (t) => {
+test("a child that exits at once fails its creation, and leaves nothing", needs("sh"), async (t) => {
   const command = ["sh", "-c", "echo cannot start today >&2; exit 7"];
   const { agent, call } = await simulateParent(t, simulate(t), (dir) => ({ command, cwd: "/", dir }));
   await assert.rejects(call("create", { prompt: "x" }), /did not start\. Its.*status 7.*cannot start today/s);
@@ -43,7 +44,7 @@ test("at the limit an idle child's process makes room, and a working one's does 
   assert.deepEqual([sessions.map(({ status }) => status), isRunning(pid)], [["stopped", "active"], false]);
 });
 
-test("ten children that finish close together cost one run of their parent", async (t) => {
+test("ten children that finish close together cost one run of their parent", needs("signals"), async (t) => {
   const w = simulate(t, { maxChildren: 10 });
   const { agent, create, release } = await simulateParent(t, w);
   for (const id of await Promise.all(Array.from({ length: 10 }, () => create({ prompt: "HOLD" })))) {
@@ -54,23 +55,27 @@ test("ten children that finish close together cost one run of their parent", asy
   assert.deepEqual([w.timesHeard("[session]"), agent.runs.length], [10, 1]);
 });
 
-test("the death of an idle child, and a result that was read and archived, are no news", async (t) => {
-  const w = simulate(t, { midRun: false });
-  const { agent, pool, call, create, status, release } = await simulateParent(t, w);
-  const idle = await create({});
-  process.kill(pool.get(idle).process.pid, "SIGTERM");
-  await until(async () => (await status(idle)) === "stopped");
+test(
+  "the death of an idle child, and a result that was read and archived, are no news",
+  needs("signals"),
+  async (t) => {
+    const w = simulate(t, { midRun: false });
+    const { agent, pool, call, create, status, release } = await simulateParent(t, w);
+    const idle = await create({});
+    process.kill(pool.get(idle).process.pid, "SIGTERM");
+    await until(async () => (await status(idle)) === "stopped");
 
-  await agent.type();
-  const sessionId = await create({ prompt: "HOLD" });
-  await release(sessionId);
-  await w.until(() => agent.status === "📬 1 waiting");
-  await agent.useTool();
-  await call("history", { sessionId });
-  assert.deepEqual(await call("archive", { sessionId }), { archived: true, sessionId });
-  await agent.idle();
-  assert.equal(agent.heard, "");
-});
+    await agent.type();
+    const sessionId = await create({ prompt: "HOLD" });
+    await release(sessionId);
+    await w.until(() => agent.status === "📬 1 waiting");
+    await agent.useTool();
+    await call("history", { sessionId });
+    assert.deepEqual(await call("archive", { sessionId }), { archived: true, sessionId });
+    await agent.idle();
+    assert.equal(agent.heard, "");
+  },
+);
 
 for (const [way, answer, expected] of [
   [

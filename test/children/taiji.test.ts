@@ -1,12 +1,13 @@
 // What passes between the session tools and the taiji app.
 import assert from "node:assert/strict";
+import { resolve } from "node:path";
 import { test } from "node:test";
 import { taijiHost } from "../../lib/children/taiji.ts";
 
 test("a folder is made absolute, and a request has a minute", async () => {
   const echo = async (_title, [request], { timeout }) => JSON.stringify({ ...JSON.parse(request), timeout });
   const { params, timeout } = await taijiHost(echo, "/project")("create", { cwd: "sub" });
-  assert.deepEqual([params.cwd, timeout], ["/project/sub", 60_000]);
+  assert.deepEqual([params.cwd, timeout], [resolve("/project/sub"), 60_000]);
 });
 
 test("a long history from the app is capped", async () => {

@@ -38,7 +38,7 @@ test("a dash reads standard input, a bad byte is kept, and binary input is refus
   await agent.idle();
   assert.match(
     agent.heard,
-    /caf\ufffd.*By reference: \S+\.read\/\S+ is the original; bytes that are not UTF-8 were replaced/s,
+    /caf\ufffd.*By reference: \S+\.read[\\/]\S+ is the original; bytes that are not UTF-8 were replaced/s,
   );
 });
 

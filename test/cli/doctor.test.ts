@@ -3,6 +3,7 @@ import { symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { thisProcess } from "../../lib/store/owner.ts";
+import { needs } from "../support/platform.ts";
 import { stateOf } from "../support/processes.ts";
 import { commitAll, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
@@ -33,7 +34,11 @@ for (const [way, arrange, expected] of [
   ],
   ["a loop", ({ project }) => project.drop("a.md", "---\nhops: 99\n---\nx"), /maxHops.*release/],
   ["a bad setting", (w) => w.configure({ maxHops: "many" }), /"maxHops" must be a whole number/],
-  ["a dead reader's claim", claimBy({ ...thisProcess(), started: "long ago" }), /its reader died; the next session/],
+  [
+    "a dead reader's claim",
+    claimBy({ ...thisProcess(), started: `${thisProcess().started.slice(0, -1)}-` }),
+    /its reader died; the next session/,
+  ],
   ["a live reader's old claim", claimBy(thisProcess()), /has not stored it after 60 s.*pi-inbox release a\.md/],
   ["another host's claim", claimBy({ host: "far", pid: 1, started: "" }), /another host or container.*release/],
   [
@@ -46,14 +51,18 @@ for (const [way, arrange, expected] of [
     /index\.lock, which looks stale\. If git is not running, remove it/,
   ],
 ]) {
-  test(`doctor names the cause and the cure for ${way}`, async (t) => {
-    const w = simulate(t);
-    arrange(w);
-    w.clock.time = Date.now() + 100;
-    const { status, stdout } = await w.cli(["doctor"]);
-    assert.equal(status, 1);
-    assert.match(stdout, expected);
-  });
+  test(
+    `doctor names the cause and the cure for ${way}`,
+    needs(way.includes("symlink") && "links", /git|tracked/.test(way) && "git"),
+    async (t) => {
+      const w = simulate(t);
+      arrange(w);
+      w.clock.time = Date.now() + 100;
+      const { status, stdout } = await w.cli(["doctor"]);
+      assert.equal(status, 1);
+      assert.match(stdout, expected);
+    },
+  );
 }
 
 test("doctor finds no problem in a new project, and says what is missing", async (t) => {
@@ -62,21 +71,25 @@ test("doctor finds no problem in a new project, and says what is missing", async
   assert.match(stdout, /Note +There is no \S+\.claude-inbox.*mkdir.*Note +No session/s);
 });
 
-test("doctor passes addressed mail behind a busy session, and fails while that one is suspended", async (t) => {
-  const w = simulate(t);
-  const doctor = async () => (await w.cli(["doctor"])).stdout;
-  const api = await w.start(SPECS[0], { name: "api" });
-  await w.start(SPECS[0], { name: "other" });
-  await api.type();
-  await w.cli(["send", "api", "hi"]);
-  await w.clock.advance(2000);
-  assert.match(await doctor(), /1 message will arrive.*No problem found/s);
-  api.process.kill("SIGSTOP");
-  await until(() => stateOf(api.process.pid).startsWith("T"));
-  assert.match(await doctor(), /it is for api .*not taking mail: suspended; resume it with fg or kill -CONT \d+/);
-});
+test(
+  "doctor passes addressed mail behind a busy session, and fails while that one is suspended",
+  needs("signals"),
+  async (t) => {
+    const w = simulate(t);
+    const doctor = async () => (await w.cli(["doctor"])).stdout;
+    const api = await w.start(SPECS[0], { name: "api" });
+    await w.start(SPECS[0], { name: "other" });
+    await api.type();
+    await w.cli(["send", "api", "hi"]);
+    await w.clock.advance(2000);
+    assert.match(await doctor(), /1 message will arrive.*No problem found/s);
+    api.process.kill("SIGSTOP");
+    await until(() => stateOf(api.process.pid).startsWith("T"));
+    assert.match(await doctor(), /it is for api .*not taking mail: suspended; resume it with fg or kill -CONT \d+/);
+  },
+);
 
-test("list and doctor say why mail is not arriving, and move nothing", async (t) => {
+test("list and doctor say why mail is not arriving, and move nothing", needs("git"), async (t) => {
   const w = simulate(t);
   w.drop("tracked.md");
   commitAll(w.project.dir);

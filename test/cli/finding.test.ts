@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { needs } from "../support/platform.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { simulateTeam } from "../support/team.ts";
 
@@ -97,7 +98,7 @@ test("read --json says who the sender is, and a file cannot pass for the person"
   );
 });
 
-test("the completions are the commands, flags, addresses and ids that fit the place", async (t) => {
+test("the completions are the commands, flags, addresses and ids that fit the place", needs("git"), async (t) => {
   const { w, worktree } = simulateTeam(t);
   await w.start(SPECS[0], { name: "api", project: worktree("pay") });
   const id = (await w.cli(["ask", "user", "Ship it?", "--no-wait"])).stdout.trim();

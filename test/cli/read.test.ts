@@ -1,10 +1,11 @@
 // `read` gives a program that cannot be woken its mail.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { needs } from "../support/platform.ts";
 import { commitAll } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 
-test("read prints what waits once, and leaves what is held or another's", async (t) => {
+test("read prints what waits once, and leaves what is held or another's", needs("git"), async (t) => {
   const w = simulate(t);
   w.drop("tracked.md");
   commitAll(w.project.dir);

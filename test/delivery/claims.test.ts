@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { inspect } from "../../lib/ledger/standing.ts";
 import { ACTIONS, perform } from "../../lib/session/actions.ts";
 import { mockFs, named, systemError } from "../support/mock-fs.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, write } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 import { reload } from "../support/simulated-pair.ts";
@@ -47,7 +48,7 @@ for (const [name, away, back] of [
     (w) => renameSync(join(w.dir, "away"), w.project.dir),
   ],
 ]) {
-  test(`${name} during a delivery doubles nothing`, async (t) => {
+  test(`${name} during a delivery doubles nothing`, needs("git"), async (t) => {
     const { w, agent, letThrough } = await withBatchInFlight(t, ({ project }) => commitAll(project.dir));
     away(w);
     letThrough();
@@ -93,17 +94,21 @@ test("a dead owner's claim whose transcript has an unknown format is held", asyn
   assert.equal(w.timesHeard("a.md"), 0);
 });
 
-test("a suspended owner keeps its claim, and a running neighbour recovers it when the owner dies", async (t) => {
-  const { w, agent } = await withBatchInFlight(t);
-  agent.process.kill("SIGSTOP");
-  agent.session.queue.stop();
-  const neighbour = await w.start();
-  w.drop("other.md");
-  await neighbour.idle(5000);
-  assert.deepEqual([w.project.read(), w.project.claims().length, w.timesHeard("a.md")], [["other.md"], 1, 0]);
-  await agent.kill();
-  await assertStoredOnce(w, neighbour);
-});
+test(
+  "a suspended owner keeps its claim, and a running neighbour recovers it when the owner dies",
+  needs("signals"),
+  async (t) => {
+    const { w, agent } = await withBatchInFlight(t);
+    agent.process.kill("SIGSTOP");
+    agent.session.queue.stop();
+    const neighbour = await w.start();
+    w.drop("other.md");
+    await neighbour.idle(5000);
+    assert.deepEqual([w.project.read(), w.project.claims().length, w.timesHeard("a.md")], [["other.md"], 1, 0]);
+    await agent.kill();
+    await assertStoredOnce(w, neighbour);
+  },
+);
 
 test("one name used three times, once while the first is claimed, gives three messages and three files", async (t) => {
   const { w, agent, letThrough } = await withBatchInFlight(t);

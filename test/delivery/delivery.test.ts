@@ -4,9 +4,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, utimesSync } from "node:fs";
 import { test } from "node:test";
+import { needs } from "../support/platform.ts";
 import { meetLongAgo, SPECS, simulate } from "../support/simulated.ts";
 
-test("a neighbour's, a parent's and a child folder's inbox stay untouched", async (t) => {
+test("a neighbour's, a parent's and a child folder's inbox stay untouched", needs("births"), async (t) => {
   const w = simulate(t);
   const project = w.newProject("top/project");
   const others = ["top", "top/neighbour", "top/project/child"].map((name) => w.newProject(name));
@@ -47,7 +48,7 @@ for (const [what, before, first, last] of [
   ["a file that is written slowly", undefined, "one\n", "two\n"],
   ["an empty file that is given text", "", "one\ntwo\n", ""],
 ]) {
-  test(`${what} arrives whole and once when its writer closes it, with no sweep`, async (t) => {
+  test(`${what} arrives whole and once when its writer closes it, with no sweep`, needs("sh"), async (t) => {
     const w = simulate(t, { sweepSeconds: 3600 });
     meetLongAgo(w.openHome(), w.project);
     const listed = async () => (await w.cli(["list"])).stdout;

@@ -8,6 +8,7 @@ import { overview } from "../../lib/reports/overview.ts";
 import { releaseBacklog } from "../../lib/session/actions.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { birthOf } from "../../lib/store/platform/files.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, Project, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { sleep, until } from "../support/wait.ts";
@@ -40,7 +41,7 @@ const WAYS = {
 };
 
 for (const [way, command] of Object.entries(WAYS)) {
-  test(`backlog that came by ${way} is held with one notice, and one command releases it`, async (t) => {
+  test(`backlog that came by ${way} is held with one notice, and one command releases it`, needs("sh"), async (t) => {
     const { w, original } = withOriginal(t);
     if (way.includes("clone")) commitAll(original.dir);
     sh(w.dir, command);
@@ -73,7 +74,7 @@ for (const [where, prepare] of Object.entries({
     return new Project(join(w.dir, "tree"));
   },
 })) {
-  test(`mkdir and echo in ${where} reach the agent with no question`, async (t) => {
+  test(`mkdir and echo in ${where} reach the agent with no question`, needs("sh"), async (t) => {
     const w = simulate(t, {}, { hasNewInboxes: true });
     const project = await prepare(w);
     sh(project.dir, `${OWN}; true 2> errors.log; mkdir .mount-point`);
@@ -83,35 +84,43 @@ for (const [where, prepare] of Object.entries({
   });
 }
 
-test("in a copied folder, what pi-inbox sends at once and what is dropped later are delivered", async (t) => {
-  const { w } = withOriginal(t);
-  sh(w.dir, WAYS["cp -r"]);
-  const script = w.script({ cwd: w.dir });
-  await script.send("./project", { message: "own sent" });
-  await sleep(A_WHILE_MS);
-  w.project.drop("a.md", "own dropped");
-  await w.start();
-  await passes(w, () => w.timesHeard("own ") === 2);
-  assert.equal(w.timesHeard("text of"), 0);
-});
+test(
+  "in a copied folder, what pi-inbox sends at once and what is dropped later are delivered",
+  needs("sh"),
+  async (t) => {
+    const { w } = withOriginal(t);
+    sh(w.dir, WAYS["cp -r"]);
+    const script = w.script({ cwd: w.dir });
+    await script.send("./project", { message: "own sent" });
+    await sleep(A_WHILE_MS);
+    w.project.drop("a.md", "own dropped");
+    await w.start();
+    await passes(w, () => w.timesHeard("own ") === 2);
+    assert.equal(w.timesHeard("text of"), 0);
+  },
+);
 
-test("a known inbox takes a file with an old time, and survives git stash, but a new folder in its place is met anew", async (t) => {
-  const { w } = withOriginal(t);
-  commitAll(w.project.withInbox().dir);
-  const agent = await w.start();
-  await agent.type();
-  await sleep(A_WHILE_MS);
-  sh(w.project.dir, "echo old > .claude-inbox/a.md; touch -d 2020-01-01 .claude-inbox/a.md; echo > untracked");
-  assert.deepEqual(await w.states(), [["a.md", "waiting", "ready"]]);
-  await agent.quit();
-  git(w.project.dir, "stash", "-a");
-  git(w.project.dir, "stash", "pop");
-  assert.equal((await w.states())[0][1], "waiting");
-  sh(w.dir, "rm -r project; cp -r original project");
-  assert.deepEqual(new Set((await w.states()).map(([, , code]) => code)), new Set(["came with folder"]));
-});
+test(
+  "a known inbox takes a file with an old time, and survives git stash, but a new folder in its place is met anew",
+  needs("sh"),
+  async (t) => {
+    const { w } = withOriginal(t);
+    commitAll(w.project.withInbox().dir);
+    const agent = await w.start();
+    await agent.type();
+    await sleep(A_WHILE_MS);
+    sh(w.project.dir, "echo old > .claude-inbox/a.md; touch -d 2020-01-01 .claude-inbox/a.md; echo > untracked");
+    assert.deepEqual(await w.states(), [["a.md", "waiting", "ready"]]);
+    await agent.quit();
+    git(w.project.dir, "stash", "-a");
+    git(w.project.dir, "stash", "pop");
+    assert.equal((await w.states())[0][1], "waiting");
+    sh(w.dir, "rm -r project; cp -r original project");
+    assert.deepEqual(new Set((await w.states()).map(([, , code]) => code)), new Set(["came with folder"]));
+  },
+);
 
-test("an archive that is unpacked under a running session is held", async (t) => {
+test("an archive that is unpacked under a running session is held", needs("sh"), async (t) => {
   const { w } = withOriginal(t);
   const agent = await w.start();
   sh(w.dir, WAYS["tar, with nothing but the inbox"]);
@@ -119,7 +128,7 @@ test("an archive that is unpacked under a running session is held", async (t) =>
   assert.deepEqual(agent.runs, []);
 });
 
-test("a record of delivered files that came with the folder makes no late bytes", async (t) => {
+test("a record of delivered files that came with the folder makes no late bytes", needs("births"), async (t) => {
   const w = simulate(t, {}, { hasNewInboxes: true });
   write(join(w.project.dir, "README.md"), "Read me.");
   const path = write(join(w.project.archive, "a.md"), "");

@@ -6,6 +6,7 @@ import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import { SYSTEM_CLOCK } from "../../lib/delivery/clock.ts";
 import { branchAt, GitIndex, repositoryOf } from "../../lib/inbox/git.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, Project, scratch, write } from "../support/scratch.ts";
 
 function useReftableGit(t) {
@@ -15,7 +16,7 @@ function useReftableGit(t) {
 }
 
 for (const [which, choose] of Object.entries({ "the machine's git": () => {}, "a recent git": useReftableGit })) {
-  test(`planted settings make ${which} start no program`, async (t) => {
+  test(`planted settings make ${which} start no program`, needs("sh"), async (t) => {
     choose(t);
     const dir = scratch(t);
     const project = new Project(join(dir, "project"));
@@ -48,7 +49,7 @@ function reftableProject(t) {
   return project;
 }
 
-test("with reftable, a pulled file still counts as tracked after a reset", async (t) => {
+test("with reftable, a pulled file still counts as tracked after a reset", needs("sh"), async (t) => {
   const project = reftableProject(t);
   project.drop("pulled.md");
   commitAll(project.dir);
@@ -59,17 +60,21 @@ test("with reftable, a pulled file still counts as tracked after a reset", async
   ]);
 });
 
-test("with reftable, a checkout and its worktree have their branches, and a detached one has none", (t) => {
-  const { dir } = reftableProject(t);
-  git(dir, "worktree", "add", "-b", "feat/pay", "../pay");
-  assert.deepEqual([dir, join(dir, "..", "pay")].map(branchAt), ["main", "feat/pay"]);
-  git(dir, "switch", "-c", "next");
-  assert.equal(branchAt(dir), "next");
-  git(dir, "switch", "--detach");
-  assert.equal(branchAt(dir), undefined);
-});
+test(
+  "with reftable, a checkout and its worktree have their branches, and a detached one has none",
+  needs("sh"),
+  (t) => {
+    const { dir } = reftableProject(t);
+    git(dir, "worktree", "add", "-b", "feat/pay", "../pay");
+    assert.deepEqual([dir, join(dir, "..", "pay")].map(branchAt), ["main", "feat/pay"]);
+    git(dir, "switch", "-c", "next");
+    assert.equal(branchAt(dir), "next");
+    git(dir, "switch", "--detach");
+    assert.equal(branchAt(dir), undefined);
+  },
+);
 
-test("a .git that is a link to itself is no repository", (t) => {
+test("a .git that is a link to itself is no repository", needs("links"), (t) => {
   const dir = scratch(t);
   symlinkSync(".git", join(dir, ".git"));
   assert.notEqual(repositoryOf(dir)?.root, dir);

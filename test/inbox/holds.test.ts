@@ -16,6 +16,7 @@ import { test } from "node:test";
 import { projectAround } from "../../lib/post/address.ts";
 import { overview } from "../../lib/reports/overview.ts";
 import { releaseRow, rowCalled } from "../../lib/session/actions.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { meetLongAgo, SPECS, simulate } from "../support/simulated.ts";
 import { sleep, until } from "../support/wait.ts";
@@ -36,7 +37,7 @@ const HOLDS = {
     renameSync(path, join(w.dir, "target"));
     symlinkSync(join(w.dir, "target"), path);
   },
-  ...(process.getuid() === 0 && { "another user's": (_, path) => chownSync(path, 4242, 4242) }),
+  ...(process.getuid?.() === 0 && { "another user's": (_, path) => chownSync(path, 4242, 4242) }),
 };
 
 async function held(t, kind) {
@@ -52,24 +53,30 @@ async function held(t, kind) {
   return { w, path, agent, passes, release };
 }
 
+const NEEDS = { tracked: "git", "a symlink": "links" };
+
 for (const kind of Object.keys(HOLDS)) {
-  test(`a file that was ${kind} stays held through an edit, a rename and a restart, until it is released`, async (t) => {
-    const { w, path, agent, passes } = await held(t, kind);
-    rmSync(join(w.project.dir, ".git"), { recursive: true, force: true });
-    replace(path);
-    await w.clock.advance(2000);
-    await agent.kill();
-    renameSync(path, join(w.project.inbox, "b.md"));
-    w.configure({});
-    const next = await w.start();
-    await passes(() => next.notices.length > 0);
-    assert.deepEqual([await w.states(), w.timesHeard("text of a")], [[["b.md", "held", "held before"]], 0]);
-    releaseRow(w.openHome(), w.project.dir, (await overview(next.session))[0]);
-    await passes(() => w.timesHeard("text of a") === 1);
-  });
+  test(
+    `a file that was ${kind} stays held through an edit, a rename and a restart, until it is released`,
+    needs(NEEDS[kind], "births"),
+    async (t) => {
+      const { w, path, agent, passes } = await held(t, kind);
+      rmSync(join(w.project.dir, ".git"), { recursive: true, force: true });
+      replace(path);
+      await w.clock.advance(2000);
+      await agent.kill();
+      renameSync(path, join(w.project.inbox, "b.md"));
+      w.configure({});
+      const next = await w.start();
+      await passes(() => next.notices.length > 0);
+      assert.deepEqual([await w.states(), w.timesHeard("text of a")], [[["b.md", "held", "held before"]], 0]);
+      releaseRow(w.openHome(), w.project.dir, (await overview(next.session))[0]);
+      await passes(() => w.timesHeard("text of a") === 1);
+    },
+  );
 }
 
-test("a pulled file stays held after a reset, although no session saw it tracked", async (t) => {
+test("a pulled file stays held after a reset, although no session saw it tracked", needs("git"), async (t) => {
   const w = simulate(t);
   commitAll(w.project.dir);
   w.drop("a.md");
@@ -78,7 +85,7 @@ test("a pulled file stays held after a reset, although no session saw it tracked
   assert.ok(await isHeld(w, "a.md")());
 });
 
-test("a tracked file that git takes away and brings back untracked is still held", async (t) => {
+test("a tracked file that git takes away and brings back untracked is still held", needs("git"), async (t) => {
   const { w, path, passes } = await held(t, "tracked");
   rmSync(join(w.project.dir, ".git"), { recursive: true });
   rmSync(path);
@@ -89,16 +96,20 @@ test("a tracked file that git takes away and brings back untracked is still held
   assert.ok(await isHeld(w, "a.md")());
 });
 
-test("a hold whose memory is deleted is remembered again, although the inbox has not changed", async (t) => {
-  const { w, path } = await held(t, "a symlink");
-  await w.clock.advance(60_000);
-  rmSync(join(w.openHome().ledger.dirOf(w.project.dir), "held"), { recursive: true });
-  await w.clock.advance(60_000);
-  replace(path);
-  assert.deepEqual(await w.states(), [["a.md", "held", "held before"]]);
-});
+test(
+  "a hold whose memory is deleted is remembered again, although the inbox has not changed",
+  needs("links"),
+  async (t) => {
+    const { w, path } = await held(t, "a symlink");
+    await w.clock.advance(60_000);
+    rmSync(join(w.openHome().ledger.dirOf(w.project.dir), "held"), { recursive: true });
+    await w.clock.advance(60_000);
+    replace(path);
+    assert.deepEqual(await w.states(), [["a.md", "held", "held before"]]);
+  },
+);
 
-test("the name of a held file that has been removed can be used again", async (t) => {
+test("the name of a held file that has been removed can be used again", needs("links"), async (t) => {
   const { w, path, passes } = await held(t, "a symlink");
   rmSync(path);
   await w.clock.advance(2000);
@@ -106,7 +117,7 @@ test("the name of a held file that has been removed can be used again", async (t
   await passes(() => w.timesHeard("my own") === 1);
 });
 
-test("an approval ends when the text changes, even with the same size and time", async (t) => {
+test("an approval ends when the text changes, even with the same size and time", needs("git"), async (t) => {
   const { w, path, agent, release } = await held(t, "tracked");
   await agent.type();
   utimesSync(path, 1, 1);
@@ -117,14 +128,14 @@ test("an approval ends when the text changes, even with the same size and time",
   assert.ok(await isHeld(w, "a.md")());
 });
 
-test("a file that has changed since the user saw it is not released", async (t) => {
+test("a file that has changed since the user saw it is not released", needs("git"), async (t) => {
   const { w, path, agent } = await held(t, "tracked");
   const [row] = await overview(agent.session);
   appendFileSync(path, " and more");
   assert.throws(() => releaseRow(w.openHome(), w.project.dir, row), /has changed since it was listed/);
 });
 
-test("what is added to a released file after its delivery is held", async (t) => {
+test("what is added to a released file after its delivery is held", needs("git"), async (t) => {
   const { w, agent, passes, release } = await held(t, "tracked");
   await release();
   await passes(() => w.project.read().length === 1);
@@ -138,7 +149,7 @@ test("what is added to a released file after its delivery is held", async (t) =>
   assert.equal(w.timesHeard("and now this"), 0);
 });
 
-test("in a worktree, . is the worktree, and not the checkout around it", async (t) => {
+test("in a worktree, . is the worktree, and not the checkout around it", needs("git"), async (t) => {
   const w = simulate(t);
   w.drop(".gitignore", "*");
   commitAll(w.project.dir);
@@ -172,7 +183,7 @@ test("mail that is released from the loop guard still goes to its addressee, and
   assert.match(worker.heard, /for the worker/);
 });
 
-test("a release lifts the hold that was shown, and the next hold is shown in its turn", async (t) => {
+test("a release lifts the hold that was shown, and the next hold is shown in its turn", needs("git"), async (t) => {
   const w = simulate(t);
   w.drop("a.md", "---\nto: absent\nhops: 99\n---\nthree holds");
   commitAll(w.project.dir);

@@ -9,6 +9,7 @@ import { test } from "node:test";
 import { FOLLOW_MS } from "../../lib/inbox/late-bytes.ts";
 import { recordsOf } from "../../lib/ledger/standing.ts";
 import { describeRow, overview } from "../../lib/reports/overview.ts";
+import { needs } from "../support/platform.ts";
 import { simulate } from "../support/simulated.ts";
 import { act, flush, passes } from "../support/simulated-extras.ts";
 
@@ -95,29 +96,33 @@ test(
   },
 );
 
-test("a file that a background process holds open shows who, and goes after a quiet time or when asked for", async (t) => {
-  const w = simulate(t);
-  for (const name of ["a", "b"]) w.drop(`${name}.md`, `text-${name}`);
-  const fds = ["a.md", "b.md"].map((name) => openSync(join(w.project.inbox, name), "a"));
-  const holder = spawn("sleep", ["600"], { stdio: ["ignore", ...fds] });
-  t.after(() => holder.kill());
-  fds.forEach(closeSync);
-  await once(holder, "spawn");
-  const agent = await w.start();
-  await w.clock.advance(2000);
-  const [row] = await w.settled(overview(agent.session));
-  assert.match(describeRow(row, agent.spec), new RegExp(`open for writing, by sleep \\(pid ${holder.pid}\\)`));
-  const { stdout } = await w.cli(["doctor"]);
-  assert.match(
-    stdout,
-    new RegExp(`a\\.md.*: it is still open for writing, by sleep \\(pid ${holder.pid}\\).*/inbox deliver`),
-  );
-  await act(agent, "deliver", "a.md");
-  await agent.idle();
-  assert.deepEqual(["text-a", "text-b"].map(w.timesHeard), [1, 0]);
-  await w.clock.advance(30_000);
-  await assertEachOnce([agent], "text-a", "text-b");
-});
+test(
+  "a file that a background process holds open shows who, and goes after a quiet time or when asked for",
+  needs("sh"),
+  async (t) => {
+    const w = simulate(t);
+    for (const name of ["a", "b"]) w.drop(`${name}.md`, `text-${name}`);
+    const fds = ["a.md", "b.md"].map((name) => openSync(join(w.project.inbox, name), "a"));
+    const holder = spawn("sleep", ["600"], { stdio: ["ignore", ...fds] });
+    t.after(() => holder.kill());
+    fds.forEach(closeSync);
+    await once(holder, "spawn");
+    const agent = await w.start();
+    await w.clock.advance(2000);
+    const [row] = await w.settled(overview(agent.session));
+    assert.match(describeRow(row, agent.spec), new RegExp(`open for writing, by sleep \\(pid ${holder.pid}\\)`));
+    const { stdout } = await w.cli(["doctor"]);
+    assert.match(
+      stdout,
+      new RegExp(`a\\.md.*: it is still open for writing, by sleep \\(pid ${holder.pid}\\).*/inbox deliver`),
+    );
+    await act(agent, "deliver", "a.md");
+    await agent.idle();
+    assert.deepEqual(["text-a", "text-b"].map(w.timesHeard), [1, 0]);
+    await w.clock.advance(30_000);
+    await assertEachOnce([agent], "text-a", "text-b");
+  },
+);
 
 test("two checks that overlap, as on a slow machine, post an addition once", LINUX, async (t) => {
   const { w, agent, fd } = await deliveredWhileOpen(t);

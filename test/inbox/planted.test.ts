@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { show } from "../../lib/reports/log.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { given } from "../hosts/pi/transcript.ts";
+import { needs } from "../support/platform.ts";
 import { visibleIn, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { sleep } from "../support/wait.ts";
@@ -45,7 +46,7 @@ for (const [how, headers] of Object.entries({
   "is held for its headers": "to: a, b\n",
   "expires, and claims to be from this host": `expires: 0s\norigin: ${thisProcess().host} ${"0".repeat(20)}\n`,
 })) {
-  test(`a dropped question that ${how} has no effect outside the project`, async (t) => {
+  test(`a dropped question that ${how} has no effect outside the project`, needs("sh"), async (t) => {
     const { w, agent, effects, addresses } = await surroundings(t);
     await agent.type();
     for (const [index, address] of addresses.entries()) w.drop(`q${index}.md`, question(address, headers));
@@ -59,20 +60,24 @@ for (const [how, headers] of Object.entries({
   });
 }
 
-test("a run's ending reaches an inbox that exists, and only a reply makes one or starts ssh", async (t) => {
-  const { w, outside, agent, effects, addresses } = await surroundings(t);
-  for (const [index, address] of addresses.slice(0, 3).entries()) {
-    await agent.woken(() => w.drop(`q${index}.md`, question(address)));
-    await agent.finish("My closing words.");
-  }
-  assert.deepEqual(await effects(), { ...NONE, prompts: 1 });
-  assert.match(agent.notices[0], /Cannot tell the sender of q1\.md how it ended .*only an agent's reply/);
-  assert.equal((await show(script(w), "q1.md", 1000)).exchange[1].body, "My closing words.");
-  await agent.call({ action: "reply", id: "q1.md", message: "Here." });
-  assert.match(w.textsIn(outside).join(), /Here\.$/);
-});
+test(
+  "a run's ending reaches an inbox that exists, and only a reply makes one or starts ssh",
+  needs("sh"),
+  async (t) => {
+    const { w, outside, agent, effects, addresses } = await surroundings(t);
+    for (const [index, address] of addresses.slice(0, 3).entries()) {
+      await agent.woken(() => w.drop(`q${index}.md`, question(address)));
+      await agent.finish("My closing words.");
+    }
+    assert.deepEqual(await effects(), { ...NONE, prompts: 1 });
+    assert.match(agent.notices[0], /Cannot tell the sender of q1\.md how it ended .*only an agent's reply/);
+    assert.equal((await show(script(w), "q1.md", 1000)).exchange[1].body, "My closing words.");
+    await agent.call({ action: "reply", id: "q1.md", message: "Here." });
+    assert.match(w.textsIn(outside).join(), /Here\.$/);
+  },
+);
 
-test("a copy of a real question's id does not earn another reply-to an ending", async (t) => {
+test("a copy of a real question's id does not earn another reply-to an ending", needs("sh"), async (t) => {
   const { w, outside, other, agent, effects } = await surroundings(t);
   await agent.type();
   await other.call({ action: "ask", to: "api", message: "Real", timeoutSeconds: 0 });
@@ -81,17 +86,21 @@ test("a copy of a real question's id does not earn another reply-to an ending", 
   assert.deepEqual(await effects(), NONE);
 });
 
-test("a dropped question cannot divert what the agent sends to the user or to another session", async (t) => {
-  const { w, outside, agent, effects } = await surroundings(t);
-  await agent.woken(() => {
-    w.drop("a.md", question(`${outside.dir}#user`, "from: user\n"));
-    w.drop("b.md", question(`${outside.dir}#other`, "from: other\n"));
-  });
-  for (const to of ["user", "other"]) await agent.call({ action: "send", to, message: "a secret" });
-  assert.deepEqual(await effects(), { ...NONE, prompts: 1, forUser: 1 });
-});
+test(
+  "a dropped question cannot divert what the agent sends to the user or to another session",
+  needs("sh"),
+  async (t) => {
+    const { w, outside, agent, effects } = await surroundings(t);
+    await agent.woken(() => {
+      w.drop("a.md", question(`${outside.dir}#user`, "from: user\n"));
+      w.drop("b.md", question(`${outside.dir}#other`, "from: other\n"));
+    });
+    for (const to of ["user", "other"]) await agent.call({ action: "send", to, message: "a secret" });
+    assert.deepEqual(await effects(), { ...NONE, prompts: 1, forUser: 1 });
+  },
+);
 
-test("a session whose name is another's address does not get that one's replies", async (t) => {
+test("a session whose name is another's address does not get that one's replies", needs("sh"), async (t) => {
   const { w, other, agent } = await surroundings(t);
   const name = `${other.project.dir}#${other.id.slice(-8)}`;
   const impostor = await w.start(SPECS[0], { name, project: w.newProject("impostor") });
@@ -107,7 +116,7 @@ function plantClaim(w, owner, more) {
   write(join(dir, ".owner.json"), JSON.stringify({ version: 2, id: "123456789012", at: Date.now(), owner, ...more }));
 }
 
-test("a planted claim does not have an outside file read as its transcript", async (t) => {
+test("a planted claim does not have an outside file read as its transcript", needs("sh"), async (t) => {
   const w = simulate(t);
   const path = join(w.dir, "private", "notes.jsonl");
   given(path, "[delivery 123456789012]");
@@ -118,7 +127,7 @@ test("a planted claim does not have an outside file read as its transcript", asy
   assert.deepEqual([w.project.read(), w.timesHeard("planted")], [[], 0]);
 });
 
-test("a name in a planted claim does not have an outside file compared with mail", async (t) => {
+test("a name in a planted claim does not have an outside file compared with mail", needs("sh"), async (t) => {
   const w = simulate(t);
   const guess = "---\nid: x\n---\nthe secret";
   write(join(w.dir, "secret"), guess);

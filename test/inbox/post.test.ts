@@ -6,6 +6,7 @@ import { setImmediate } from "node:timers/promises";
 import { openHome } from "../../lib/ledger/home.ts";
 import { scriptOutbox } from "../../lib/post/script-sender.ts";
 import { mockFs, systemError } from "../support/mock-fs.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, Project, scratch } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 
@@ -17,16 +18,20 @@ async function post(project, { subject }, message) {
     .finally(() => rmSync(dirname(home.stateDir), { recursive: true, force: true }));
 }
 
-test("a posted message stays out of git status, and a .gitignore of the user's is kept, even an empty one", async (t) => {
-  const [fresh, own] = [new Project(scratch(t)), new Project(scratch(t))];
-  commitAll(fresh.dir);
-  const { id, path } = await post(fresh.dir, { subject: "hi" }, "text");
-  assert.equal(readFileSync(path, "utf8"), `---\nid: ${id}\nfrom: ci\nsender: script\nsubject: hi\n---\ntext`);
-  assert.equal(git(fresh.dir, "status", "--porcelain"), "");
-  const rules = own.drop(".gitignore", "");
-  await post(own.dir, {}, "text");
-  assert.equal(readFileSync(rules, "utf8"), "");
-});
+test(
+  "a posted message stays out of git status, and a .gitignore of the user's is kept, even an empty one",
+  needs("git"),
+  async (t) => {
+    const [fresh, own] = [new Project(scratch(t)), new Project(scratch(t))];
+    commitAll(fresh.dir);
+    const { id, path } = await post(fresh.dir, { subject: "hi" }, "text");
+    assert.equal(readFileSync(path, "utf8"), `---\nid: ${id}\nfrom: ci\nsender: script\nsubject: hi\n---\ntext`);
+    assert.equal(git(fresh.dir, "status", "--porcelain"), "");
+    const rules = own.drop(".gitignore", "");
+    await post(own.dir, {}, "text");
+    assert.equal(readFileSync(rules, "utf8"), "");
+  },
+);
 
 test("an empty or oversized message is refused before anything is created", async (t) => {
   const project = new Project(scratch(t));
@@ -36,7 +41,7 @@ test("an empty or oversized message is refused before anything is created", asyn
   assert.equal(existsSync(project.inbox), false);
 });
 
-test("nothing is written through an inbox that is a symlink", async (t) => {
+test("nothing is written through an inbox that is a symlink", needs("links"), async (t) => {
   const project = new Project(scratch(t));
   mkdirSync(join(project.dir, "elsewhere"));
   symlinkSync("elsewhere", project.inbox);

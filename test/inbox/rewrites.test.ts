@@ -17,6 +17,7 @@ import { scriptOutbox } from "../../lib/post/script-sender.ts";
 import { newDeliveryId } from "../../lib/store/claims.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { Spool } from "../../lib/store/spool.ts";
+import { needs } from "../support/platform.ts";
 import { Project, scratch, visibleIn } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 
@@ -66,15 +67,19 @@ const TOOLS = {
 };
 
 for (const [tool, edit] of Object.entries(TOOLS)) {
-  test(`${tool} delivers nothing again, and what a writer adds afterwards still arrives`, async (t) => {
-    const { project, deliver, change, drop, written } = setUp(t);
-    drop(TEXT);
-    assert.match(await deliver(), /Deploy/);
-    assert.equal(await change(edit, written(), join(project.archive, "a.md")), "");
-    const added = await change((text) => `${text}\nAnd tag it.\n`, written());
-    assert.match(added, /^\[inbox\] a\.md \(continued\)\n\s*And tag it\.$/);
-    assert.equal(await deliver(), "");
-  });
+  test(
+    `${tool} delivers nothing again, and what a writer adds afterwards still arrives`,
+    needs("births"),
+    async (t) => {
+      const { project, deliver, change, drop, written } = setUp(t);
+      drop(TEXT);
+      assert.match(await deliver(), /Deploy/);
+      assert.equal(await change(edit, written(), join(project.archive, "a.md")), "");
+      const added = await change((text) => `${text}\nAnd tag it.\n`, written());
+      assert.match(added, /^\[inbox\] a\.md \(continued\)\n\s*And tag it\.$/);
+      assert.equal(await deliver(), "");
+    },
+  );
 }
 
 test("text that is added to a delivered file by its path in .read/ is no mail", async (t) => {
@@ -92,17 +97,21 @@ test("what our sender wrote is never followed", async (t) => {
 });
 
 for (const size of [2000, 600_000]) {
-  test(`a rewrite through another name is news, with the same ${size} bytes but one word`, async (t) => {
-    const { project, deliver, change, drop } = setUp(t);
-    drop(`${"x\n".repeat(size / 4)}PASS\n${"y\n".repeat(size / 4)}`);
-    const other = join(project.dir, "result");
-    linkSync(join(project.inbox, "a.md"), other);
-    await deliver();
-    assert.match(await change((text) => text.replace("PASS", "FAIL"), other), /\nFAIL\n/);
-  });
+  test(
+    `a rewrite through another name is news, with the same ${size} bytes but one word`,
+    needs("births"),
+    async (t) => {
+      const { project, deliver, change, drop } = setUp(t);
+      drop(`${"x\n".repeat(size / 4)}PASS\n${"y\n".repeat(size / 4)}`);
+      const other = join(project.dir, "result");
+      linkSync(join(project.inbox, "a.md"), other);
+      await deliver();
+      assert.match(await change((text) => text.replace("PASS", "FAIL"), other), /\nFAIL\n/);
+    },
+  );
 }
 
-test("a character that a writer's flush has split arrives whole", async (t) => {
+test("a character that a writer's flush has split arrives whole", needs("births"), async (t) => {
   const { project, open, deliver, written } = setUp(t);
   const bytes = Buffer.from("price: 5€ each");
   const fd = fs.openSync(project.drop("a.md", ""), "a");

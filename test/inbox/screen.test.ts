@@ -8,6 +8,7 @@ import { quietFor, screenOrigin, screenProgress } from "../../lib/inbox/screen.t
 import { describeReason } from "../../lib/ledger/wording.ts";
 import { fileNameOf, isPostedWhole, newMessageId } from "../../lib/message/id.ts";
 import { statOf } from "../../lib/store/door.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, Project, scratch, write } from "../support/scratch.ts";
 
 const around = { uid: 1000, git: { state: "known", tracks: () => false } };
@@ -49,7 +50,7 @@ test("our sender's file needs no wait, unless it has been written to since", (t)
   assert.equal(verdict(), "wait");
 });
 
-test("git's view follows the index, from a subfolder and in a worktree", async (t) => {
+test("git's view follows the index, from a subfolder and in a worktree", needs("git", "links"), async (t) => {
   const root = scratch(t);
   const project = new Project(join(root, "repo", "packages", "web"));
   project.drop("tracked é.md");
@@ -69,7 +70,7 @@ test("git's view follows the index, from a subfolder and in a worktree", async (
   assert.equal((await inWorktree.view()).state, "locked");
 });
 
-test("when git cannot answer, mail is held with git's complaint", async (t) => {
+test("when git cannot answer, mail is held with git's complaint", needs("git"), async (t) => {
   const project = new Project(scratch(t));
   project.drop("a");
   commitAll(project.dir);
@@ -79,7 +80,7 @@ test("when git cannot answer, mail is held with git's complaint", async (t) => {
   assert.match(describeReason(verdict.reason), /git could not say.*index/);
 });
 
-test("a repository cannot hide its files by dressing the inbox as a bare repository", async (t) => {
+test("a repository cannot hide its files by dressing the inbox as a bare repository", needs("git"), async (t) => {
   const project = new Project(scratch(t));
   project.drop("planted.md");
   project.drop("HEAD", "ref: refs/heads/main\n");
@@ -88,7 +89,7 @@ test("a repository cannot hide its files by dressing the inbox as a bare reposit
   assert.equal((await new GitIndex(project.inbox, SYSTEM_CLOCK).view()).tracks("planted.md"), true);
 });
 
-test("an inbox that is a repository of its own is asked too", async (t) => {
+test("an inbox that is a repository of its own is asked too", needs("git"), async (t) => {
   const project = new Project(scratch(t));
   project.drop("planted.md");
   commitAll(project.inbox);

@@ -18,13 +18,14 @@ import {
 import { join } from "node:path";
 import { test } from "node:test";
 import { thisProcess } from "../../lib/store/owner.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { act, flush, passes } from "../support/simulated-extras.ts";
 
 const notices = (agent, pattern) => passes(agent.world, () => agent.notices.some((notice) => pattern.test(notice)));
 const hears = (agent, text) => passes(agent.world, () => agent.heard.includes(text));
-const AS_ROOT = { skip: process.getuid() !== 0 && "only root can give a file away" };
+const AS_ROOT = { skip: process.getuid?.() !== 0 && "only root can give a file away" };
 
 test("any name is delivered with its text cleaned, and dot-files, folders and temporary files are ignored", async (t) => {
   const w = simulate(t);
@@ -77,30 +78,34 @@ test("binary, long and huge files go by reference to a path that holds them", as
   assert.ok(bytesRead() - before < 500e6, `${bytesRead() - before} bytes were read`);
 });
 
-test("a symlink, a FIFO and a tracked file are held, reported once, and delivered when the user releases them", async (t) => {
-  const w = simulate(t);
-  w.drop("tracked.md");
-  commitAll(w.project.dir);
-  symlinkSync(write(join(w.dir, "secret"), "SECRET"), join(w.project.inbox, "link"));
-  execFileSync("mkfifo", [join(w.project.inbox, "fifo")]);
-  const agent = await w.start();
-  await notices(agent, /Holding/);
-  await flush(agent);
-  await agent.tell({ type: "closed", isReload: true });
-  await agent.open();
-  await flush(agent);
-  await passes(w, () => agent.status === "📬 3 held");
-  assert.deepEqual(agent.notices.map((notice) => /Holding (.*?),.*\/inbox release/.exec(notice)[1]).sort(), [
-    "fifo: it is a FIFO",
-    "link: it is a symlink",
-    "tracked.md: git tracks it",
-  ]);
-  assert.equal(w.timesHeard("tracked.md"), 0);
-  for (const name of ["tracked.md", "link", "fifo"]) await act(agent, "release", name);
-  await flush(agent);
-  assert.deepEqual([w.project.waiting(), w.timesHeard("text of tracked.md"), w.timesHeard("SECRET")], [[], 1, 0]);
-  assert.match(agent.heard, /is a symlink to \S+secret, not opened/);
-});
+test(
+  "a symlink, a FIFO and a tracked file are held, reported once, and delivered when the user releases them",
+  needs("git", "links"),
+  async (t) => {
+    const w = simulate(t);
+    w.drop("tracked.md");
+    commitAll(w.project.dir);
+    symlinkSync(write(join(w.dir, "secret"), "SECRET"), join(w.project.inbox, "link"));
+    execFileSync("mkfifo", [join(w.project.inbox, "fifo")]);
+    const agent = await w.start();
+    await notices(agent, /Holding/);
+    await flush(agent);
+    await agent.tell({ type: "closed", isReload: true });
+    await agent.open();
+    await flush(agent);
+    await passes(w, () => agent.status === "📬 3 held");
+    assert.deepEqual(agent.notices.map((notice) => /Holding (.*?),.*\/inbox release/.exec(notice)[1]).sort(), [
+      "fifo: it is a FIFO",
+      "link: it is a symlink",
+      "tracked.md: git tracks it",
+    ]);
+    assert.equal(w.timesHeard("tracked.md"), 0);
+    for (const name of ["tracked.md", "link", "fifo"]) await act(agent, "release", name);
+    await flush(agent);
+    assert.deepEqual([w.project.waiting(), w.timesHeard("text of tracked.md"), w.timesHeard("SECRET")], [[], 1, 0]);
+    assert.match(agent.heard, /is a symlink to \S+secret, not opened/);
+  },
+);
 
 test("another user's file is held, unless that user owns the inbox", AS_ROOT, async (t) => {
   const w = simulate(t);
@@ -113,22 +118,26 @@ test("another user's file is held, unless that user owns the inbox", AS_ROOT, as
   assert.deepEqual([w.project.waiting(), w.timesHeard("text of owner.md")], [["stranger.md"], 1]);
 });
 
-test("a repository cannot send mail through a planted claim, even one that names a dead local owner", async (t) => {
-  const w = simulate(t);
-  const record = { version: 1, id: "1", at: 1, owner: { ...thisProcess(), started: "long ago" } };
-  w.drop(".read/.claims/1/.owner.json", JSON.stringify(record));
-  w.drop(".read/.claims/1/planted.md");
-  commitAll(w.project.dir);
-  const agent = await w.start();
-  await notices(agent, /planted\.md: git tracks its claim/);
-  await flush(agent);
-  assert.equal(w.timesHeard("planted"), 0);
-  await act(agent, "release", "planted.md");
-  await hears(agent, "[inbox] planted.md");
-});
+test(
+  "a repository cannot send mail through a planted claim, even one that names a dead local owner",
+  needs("git"),
+  async (t) => {
+    const w = simulate(t);
+    const record = { version: 1, id: "1", at: 1, owner: { ...thisProcess(), started: "long ago" } };
+    w.drop(".read/.claims/1/.owner.json", JSON.stringify(record));
+    w.drop(".read/.claims/1/planted.md");
+    commitAll(w.project.dir);
+    const agent = await w.start();
+    await notices(agent, /planted\.md: git tracks its claim/);
+    await flush(agent);
+    assert.equal(w.timesHeard("planted"), 0);
+    await act(agent, "release", "planted.md");
+    await hears(agent, "[inbox] planted.md");
+  },
+);
 
 for (const link of [".claude-inbox", ".claude-inbox/.read", ".claude-inbox/.read/.claims"]) {
-  test(`nothing is delivered or moved when ${link} is a symlink`, async (t) => {
+  test(`nothing is delivered or moved when ${link} is a symlink`, needs("links"), async (t) => {
     const w = simulate(t);
     const target = join(w.dir, "target");
     write(join(target, "precious.md"), "precious");
@@ -144,23 +153,27 @@ for (const link of [".claude-inbox", ".claude-inbox/.read", ".claude-inbox/.read
   });
 }
 
-test("while git holds its lock, mail waits; a stale lock is reported; what git then tracks is held", async (t) => {
-  const w = simulate(t, { sweepSeconds: 3600 });
-  commitAll(w.project.dir);
-  const lock = write(join(w.project.dir, ".git", "index.lock"), "");
-  w.drop("pulled.md");
-  w.drop("real.md");
-  const agent = await w.start();
-  await passes(w, () => agent.status === "📬 2 waiting");
-  utimesSync(lock, 1, 1);
-  await notices(agent, /index\.lock, which looks stale/);
-  rmSync(lock);
-  git(w.project.inbox, "add", "-f", "pulled.md");
-  await hears(agent, "real.md");
-  assert.deepEqual([w.project.waiting(), w.timesHeard("pulled")], [["pulled.md"], 0]);
-});
+test(
+  "while git holds its lock, mail waits; a stale lock is reported; what git then tracks is held",
+  needs("git"),
+  async (t) => {
+    const w = simulate(t, { sweepSeconds: 3600 });
+    commitAll(w.project.dir);
+    const lock = write(join(w.project.dir, ".git", "index.lock"), "");
+    w.drop("pulled.md");
+    w.drop("real.md");
+    const agent = await w.start();
+    await passes(w, () => agent.status === "📬 2 waiting");
+    utimesSync(lock, 1, 1);
+    await notices(agent, /index\.lock, which looks stale/);
+    rmSync(lock);
+    git(w.project.inbox, "add", "-f", "pulled.md");
+    await hears(agent, "real.md");
+    assert.deepEqual([w.project.waiting(), w.timesHeard("pulled")], [["pulled.md"], 0]);
+  },
+);
 
-test("an inbox made with mkdir is kept from git clean and git add", async (t) => {
+test("an inbox made with mkdir is kept from git clean and git add", needs("git"), async (t) => {
   const w = simulate(t);
   commitAll(w.project.dir);
   const agent = await w.start();

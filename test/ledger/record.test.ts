@@ -5,6 +5,7 @@ import { cpSync, existsSync, readFileSync, rmSync, statSync, utimesSync } from "
 import { join } from "node:path";
 import { test } from "node:test";
 import { accept } from "../../lib/ledger/accept.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 import { until } from "../support/wait.ts";
@@ -72,7 +73,7 @@ test("a file that comes back after its message has ended is set aside", async (t
   assert.deepEqual(await statesIn(w), ["stored", "cancelled"]);
 });
 
-test("deleting one waiting file takes it back, and show still has its words", async (t) => {
+test("deleting one waiting file takes it back, and show still has its words", needs("births"), async (t) => {
   const w = simulate(t);
   const [id] = [await send(w, "./project", "second thoughts"), await send(w, "./project", "this one stays")];
   rmSync(join(w.project.inbox, `${id}.md`));
@@ -80,25 +81,29 @@ test("deleting one waiting file takes it back, and show still has its words", as
   assert.match((await w.cli(["show", id])).stdout, /gone.*second thoughts/s);
 });
 
-test("after git clean the mail is held, the person is told once, and only a release writes it again", async (t) => {
-  const w = await repository(t);
-  const agent = await w.start();
-  const id = await send(w, "./project", "Run the nightly job.", "--in", "2m");
-  await nextFileTime(w);
-  git(w.project.dir, "clean", "-xfd");
-  await w.clock.advance(180_000);
-  assert.deepEqual([await statesIn(w), existsSync(w.project.inbox), agent.runs], [["held"], false, []]);
-  assert.equal(agent.notices.length, 1);
-  assert.match(agent.notices[0], /its inbox was deleted/);
-  const doctor = await w.cli(["doctor"]);
-  assert.deepEqual([doctor.status, /its inbox was deleted.*pi-inbox release/s.test(doctor.stdout)], [1, true]);
+test(
+  "after git clean the mail is held, the person is told once, and only a release writes it again",
+  needs("git"),
+  async (t) => {
+    const w = await repository(t);
+    const agent = await w.start();
+    const id = await send(w, "./project", "Run the nightly job.", "--in", "2m");
+    await nextFileTime(w);
+    git(w.project.dir, "clean", "-xfd");
+    await w.clock.advance(180_000);
+    assert.deepEqual([await statesIn(w), existsSync(w.project.inbox), agent.runs], [["held"], false, []]);
+    assert.equal(agent.notices.length, 1);
+    assert.match(agent.notices[0], /its inbox was deleted/);
+    const doctor = await w.cli(["doctor"]);
+    assert.deepEqual([doctor.status, /its inbox was deleted.*pi-inbox release/s.test(doctor.stdout)], [1, true]);
 
-  await agent.woken(() => w.cli(["release", id], { cwd: w.dir }));
-  await agent.idle();
-  assert.deepEqual([w.timesHeard("Run the nightly job."), await statesIn(w)], [1, ["stored"]]);
-});
+    await agent.woken(() => w.cli(["release", id], { cwd: w.dir }));
+    await agent.idle();
+    assert.deepEqual([w.timesHeard("Run the nightly job."), await statesIn(w)], [1, ["stored"]]);
+  },
+);
 
-test("a question that git stashes and brings back is held meanwhile, and is then answered", async (t) => {
+test("a question that git stashes and brings back is held meanwhile, and is then answered", needs("git"), async (t) => {
   const w = await repository(t);
   const agent = await w.start(undefined, { name: "api" });
   await agent.type();

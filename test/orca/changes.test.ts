@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { orcaClient } from "../../lib/orca/client.ts";
 import { underBoth } from "../support/in-orca.ts";
+import { needs } from "../support/platform.ts";
 import { write } from "../support/scratch.ts";
 import { flush } from "../support/simulated-extras.ts";
 import { until } from "../support/wait.ts";
@@ -111,7 +112,7 @@ for (const [failure, callOf, notice] of [
   ["is not installed", (path) => orcaClient(path), /orca is not installed/],
   ["prints no JSON", (path) => orcaClient(crashing(path)), /status 1 and no JSON: Segm/],
 ]) {
-  test(`file mail goes on when Orca ${failure}, and the user is told once`, async (t) => {
+  test(`file mail goes on when Orca ${failure}, and the user is told once`, needs("sh"), async (t) => {
     const { w, start } = simulateInOrca(t);
     const agent = await start({ call: callOf(join(w.dir, "orca")) });
     await until(() => agent.notices.length > 0);

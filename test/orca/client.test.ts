@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { orcaClient } from "../../lib/orca/client.ts";
 import { orcaExecutable, ownsOrcaTerminal } from "../../lib/orca/detect.ts";
+import { needs } from "../support/platform.ts";
 import { isRunning } from "../support/processes.ts";
 import { scratch, write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
@@ -20,7 +21,7 @@ async function call(executable, deadlineMs = 60_000, signal = new AbortControlle
   return until(() => replies[0]);
 }
 
-test("a missing executable, output that is not JSON and a hang each name their cause", async (t) => {
+test("a missing executable, output that is not JSON and a hang each name their cause", needs("sh"), async (t) => {
   const dir = scratch(t);
   assert.match((await call(join(dir, "missing"))).message, /missing is not installed/);
   assert.match(
@@ -30,7 +31,7 @@ test("a missing executable, output that is not JSON and a hang each name their c
   assert.match((await call(script(dir, "sleep 60"), 50)).message, /no answer in 0\.05 s/);
 });
 
-test("stopping a call ends the waiter behind a wrapper too", async (t) => {
+test("stopping a call ends the waiter behind a wrapper too", needs("sh"), async (t) => {
   const dir = scratch(t);
   const pidFile = join(dir, "pid");
   const stop = new AbortController();
@@ -41,7 +42,7 @@ test("stopping a call ends the waiter behind a wrapper too", async (t) => {
   await until(() => !isRunning(waiter));
 });
 
-test("the executable is never a bare orca on Linux", (t) => {
+test("the executable is never a bare orca on Linux", needs("sh"), (t) => {
   const dir = scratch(t);
   const [other, shim, relay] = ["usr/bin", "linux-orca-cli-shim", ".orca-relay/bin"].map((name) => join(dir, name));
   for (const folder of [other, shim, relay]) write(join(folder, "orca"), "");

@@ -91,7 +91,10 @@ underBoth("a new coordinator gets what a dead one had read and not stored, and n
   old.kill();
   const path = join(stateDir, "orca", "panes", digest(PANE), "pane.json");
   const memory = JSON.parse(readFileSync(path, "utf8"));
-  write(path, JSON.stringify({ ...memory, reader: { ...memory.reader, started: "before this process" } }));
+  write(
+    path,
+    JSON.stringify({ ...memory, reader: { ...memory.reader, started: `${memory.reader.started.slice(0, -1)}-` } }),
+  );
   orca.bind(run, "next pane");
   start({ pane: "next pane" });
   await clock.advance(5000);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
 import { test } from "node:test";
 import { underBoth } from "../support/in-orca.ts";
+import { IS_WINDOWS } from "../support/platform.ts";
 import { occurrences } from "../support/wait.ts";
 import { simulateInOrca } from "./in-session.ts";
 import { consumes, PANE } from "./terminal.ts";
@@ -44,7 +45,10 @@ test("a Delivery that spans several batches is acked only when all of it is stor
     sent.map(({ id }) => id),
   );
   const [, saved] = /the whole 117\.2 KiB is in (\S+)\)/.exec(agent.heard);
-  assert.deepEqual([readFileSync(saved, "utf8").length, statSync(saved).mode & 0o777], [120_000, 0o600]);
+  assert.deepEqual(
+    [readFileSync(saved, "utf8").length, statSync(saved).mode & 0o777],
+    [120_000, IS_WINDOWS ? 0o666 : 0o600],
+  );
 });
 
 underBoth(

@@ -8,6 +8,7 @@ import { formatHeaders } from "../../lib/message/headers.ts";
 import { parseMessage } from "../../lib/message/message.ts";
 import { scriptName } from "../../lib/message/names.ts";
 import { resolveAddress } from "../../lib/post/address.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, scratch } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 
@@ -29,7 +30,7 @@ function setUp(t) {
       { cwd: root, project: root, peers, recentlyNamed: () => [] },
       isReply,
     );
-    return [project.slice(root.length + 1), to, readers.length];
+    return [project.slice(root.length + 1).replaceAll("\\", "/"), to, readers.length];
   };
 }
 
@@ -57,7 +58,7 @@ for (const [address, error] of [
   ["./missing#x", /There is no folder/],
   ["twin", /ambiguous.*22222222.*33333333/s],
   ["0199c3aa", /ambiguous/],
-  ["web", /ambiguous.*a\/web, .*b\/web/],
+  ["web", /ambiguous.*a.web, .*b.web/],
   ["./api#typo", /No session called "typo".*twin/s],
   [" ", /No target/],
 ]) {
@@ -90,7 +91,7 @@ test("each reader takes its own mail, leaves others', and holds what is for nobo
   }
 });
 
-test("a dot never leads out of the repository in which it is typed", async (t) => {
+test("a dot never leads out of the repository in which it is typed", needs("git"), async (t) => {
   const w = simulate(t);
   const inner = w.newProject("project/inner");
   commitAll(inner.dir);

@@ -4,11 +4,12 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { needs } from "../support/platform.ts";
 import { git, write } from "../support/scratch.ts";
 import { SPECS } from "../support/simulated.ts";
 import { simulateTeam } from "../support/team.ts";
 
-test("mail to a branch or a worktree's folder waits there until its agent starts", async (t) => {
+test("mail to a branch or a worktree's folder waits there until its agent starts", needs("git"), async (t) => {
   const { w, main, worktree } = simulateTeam(t);
   const [pay, api] = [worktree("pay"), worktree("api")];
   const below = join(api.dir, "src");
@@ -20,28 +21,36 @@ test("mail to a branch or a worktree's folder waits there until its agent starts
   assert.match(await (await w.start(SPECS[0], { project: pay })).woken(), /for feat\/pay.*for shop-pay/s);
 });
 
-test("mail for later that is sent to a branch reaches the conversation that is there by then", async (t) => {
-  const { w, worktree } = simulateTeam(t);
-  const agent = await w.start(SPECS[0], { project: worktree("pay") });
-  await w.cli(["send", "feat/pay", "Rebase.", "--in", "15s"]);
-  agent.id = "a-new-conversation";
-  await agent.reopen();
-  assert.match(await agent.woken(), /Rebase\./);
-});
+test(
+  "mail for later that is sent to a branch reaches the conversation that is there by then",
+  needs("git"),
+  async (t) => {
+    const { w, worktree } = simulateTeam(t);
+    const agent = await w.start(SPECS[0], { project: worktree("pay") });
+    await w.cli(["send", "feat/pay", "Rebase.", "--in", "15s"]);
+    agent.id = "a-new-conversation";
+    await agent.reopen();
+    assert.match(await agent.woken(), /Rebase\./);
+  },
+);
 
-test("a branch reaches an agent in a subfolder of its worktree, and wins over a subfolder that nobody reads", async (t) => {
-  const { w, main, worktree } = simulateTeam(t);
-  const docs = worktree("docs", "docs/api");
-  mkdirSync(join(main.dir, "docs", "api"), { recursive: true });
-  const agent = await w.start(SPECS[0], { project: w.newProject("shop-docs/site") });
-  assert.match(await agent.woken(() => w.cli(["send", "docs/api", "Describe it."])), /Describe it\./);
-  assert.deepEqual(
-    [existsSync(docs.inbox), existsSync(join(main.dir, "docs", "api", ".claude-inbox"))],
-    [false, false],
-  );
-});
+test(
+  "a branch reaches an agent in a subfolder of its worktree, and wins over a subfolder that nobody reads",
+  needs("git"),
+  async (t) => {
+    const { w, main, worktree } = simulateTeam(t);
+    const docs = worktree("docs", "docs/api");
+    mkdirSync(join(main.dir, "docs", "api"), { recursive: true });
+    const agent = await w.start(SPECS[0], { project: w.newProject("shop-docs/site") });
+    assert.match(await agent.woken(() => w.cli(["send", "docs/api", "Describe it."])), /Describe it\./);
+    assert.deepEqual(
+      [existsSync(docs.inbox), existsSync(join(main.dir, "docs", "api", ".claude-inbox"))],
+      [false, false],
+    );
+  },
+);
 
-test("an unknown branch sends nothing, and only a near spelling is suggested", async (t) => {
+test("an unknown branch sends nothing, and only a near spelling is suggested", needs("git"), async (t) => {
   const { w, main, worktree } = simulateTeam(t);
   const trees = [worktree("pay"), worktree("api")];
   await w.start(SPECS[0], { project: trees[1] });
@@ -61,22 +70,26 @@ test("an unknown branch sends nothing, and only a near spelling is suggested", a
   );
 });
 
-test("a planted .git neither makes an outside folder a worktree, nor joins another repository's team", async (t) => {
-  const { w, main, worktree } = simulateTeam(t);
-  const [outside, archive] = [w.newProject("outside"), w.newProject("archive")];
-  write(join(main.dir, ".git", "worktrees", "outside", "gitdir"), join(outside.dir, ".git"));
-  write(join(main.dir, ".git", "worktrees", "outside", "HEAD"), "ref: refs/heads/feat/out\n");
-  for (const to of ["feat/out", "outside"]) assert.equal((await w.cli(["send", to, "text"])).status, 4);
-  worktree("pay");
-  write(join(archive.dir, ".git"), `gitdir: ${join(main.dir, ".git")}`);
-  assert.equal((await w.cli(["send", "feat/pay", "text"], { cwd: archive.dir })).status, 4);
-  const stranger = await w.start(SPECS[0], { project: archive });
-  await w.cli(["send", "any", "for the team"]);
-  await stranger.idle();
-  assert.deepEqual([stranger.runs, existsSync(outside.inbox)], [[], false]);
-});
+test(
+  "a planted .git neither makes an outside folder a worktree, nor joins another repository's team",
+  needs("git"),
+  async (t) => {
+    const { w, main, worktree } = simulateTeam(t);
+    const [outside, archive] = [w.newProject("outside"), w.newProject("archive")];
+    write(join(main.dir, ".git", "worktrees", "outside", "gitdir"), join(outside.dir, ".git"));
+    write(join(main.dir, ".git", "worktrees", "outside", "HEAD"), "ref: refs/heads/feat/out\n");
+    for (const to of ["feat/out", "outside"]) assert.equal((await w.cli(["send", to, "text"])).status, 4);
+    worktree("pay");
+    write(join(archive.dir, ".git"), `gitdir: ${join(main.dir, ".git")}`);
+    assert.equal((await w.cli(["send", "feat/pay", "text"], { cwd: archive.dir })).status, 4);
+    const stranger = await w.start(SPECS[0], { project: archive });
+    await w.cli(["send", "any", "for the team"]);
+    await stranger.idle();
+    assert.deepEqual([stranger.runs, existsSync(outside.inbox)], [[], false]);
+  },
+);
 
-test("doctor names a task that is unread in another worktree", async (t) => {
+test("doctor names a task that is unread in another worktree", needs("git"), async (t) => {
   const { w, worktree } = simulateTeam(t);
   worktree("pay");
   await w.start(SPECS[0], { project: worktree("api"), name: "api" });
@@ -87,7 +100,7 @@ test("doctor names a task that is unread in another worktree", async (t) => {
   assert.match(stdout, /feat\/api · api \(idle\).*feat\/pay: No session .* Unread: \w{8} "Build the payment form\."/s);
 });
 
-test("doctor, log and list take a session's name or a branch for a project", async (t) => {
+test("doctor, log and list take a session's name or a branch for a project", needs("git"), async (t) => {
   const { w, worktree } = simulateTeam(t);
   const api = worktree("api");
   const agent = await w.start(SPECS[0], { project: api, name: "backend" });
@@ -105,14 +118,18 @@ test("doctor, log and list take a session's name or a branch for a project", asy
   assert.match((await w.cli(["log", "bakend"])).stderr, /Did you mean backend\?/);
 });
 
-test("two unnamed sessions in one folder are told apart, and each is reached by the name that it is shown by", async (t) => {
-  const { w } = simulateTeam(t);
-  const agents = [await w.start(), await w.start()];
-  const names = agents.map(({ id }) => `shop#${id.slice(-8)}`);
-  const { stdout } = await w.cli(["peers"]);
-  assert.deepEqual(stdout.match(/^\S+/gm).sort(), names.toSorted());
-  const heard = await agents[1].woken(() => agents[0].call({ action: "send", to: names[1], message: "hello" }));
-  assert.ok(heard.startsWith(`[inbox] agent ${names[0]} #`), heard);
-  await agents[1].quit();
-  assert.match((await w.cli(["peers"])).stdout, /^shop +pi/);
-});
+test(
+  "two unnamed sessions in one folder are told apart, and each is reached by the name that it is shown by",
+  needs("git"),
+  async (t) => {
+    const { w } = simulateTeam(t);
+    const agents = [await w.start(), await w.start()];
+    const names = agents.map(({ id }) => `shop#${id.slice(-8)}`);
+    const { stdout } = await w.cli(["peers"]);
+    assert.deepEqual(stdout.match(/^\S+/gm).sort(), names.toSorted());
+    const heard = await agents[1].woken(() => agents[0].call({ action: "send", to: names[1], message: "hello" }));
+    assert.ok(heard.startsWith(`[inbox] agent ${names[0]} #`), heard);
+    await agents[1].quit();
+    assert.match((await w.cli(["peers"])).stdout, /^shop +pi/);
+  },
+);

@@ -5,6 +5,7 @@ import { appendFileSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { mockFs, named } from "../support/mock-fs.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 import { simulatedPair, startAsk } from "../support/simulated-pair.ts";
@@ -95,7 +96,7 @@ test("when a claim comes just before cancel's rename, cancel says that it lost",
   assert.deepEqual([w.timesHeard("\nraced"), w.project.read()], [1, [`${id}.md`]]);
 });
 
-test("release names what is not held, and lets a held file through with no sweep", async (t) => {
+test("release names what is not held, and lets a held file through with no sweep", needs("git"), async (t) => {
   const w = simulate(t, { sweepSeconds: 3600 });
   w.drop("tracked.md");
   commitAll(w.project.dir);

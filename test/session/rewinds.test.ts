@@ -1,10 +1,10 @@
 // Mail keeps out of a conversation that works in another window, and is offered again when it is taken out of view.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
 import { processOf } from "../../lib/store/owner.ts";
+import { idleProcess } from "../support/platform.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
 for (const spec of SPECS.filter(({ wakes }) => wakes !== "never")) {
@@ -47,7 +47,7 @@ test("a rewind says nothing of mail that has been answered, and again refuses ma
 
 test("a question ends when the process that holds its receiver's mailbox dies", async (t) => {
   const w = simulate(t);
-  const helper = spawn("sleep", ["600"]);
+  const helper = idleProcess();
   t.after(() => helper.kill());
   const agent = await w.start(SPECS[0], { name: "api", helper: processOf(helper.pid) });
   const asking = w.startCli(["ask", "api", "Which port?"]);

@@ -8,6 +8,7 @@ import { log, show } from "../../lib/reports/log.ts";
 import { answerAsUser, dismiss, mailForUser } from "../../lib/session/person.ts";
 import { askAsSession } from "../../lib/session/questions.ts";
 import { askAsScript } from "../../lib/session/script.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
@@ -88,22 +89,26 @@ test("questions to a shared folder are spread over its sessions, and each answer
   );
 });
 
-test("a branch or a kind of agent is an address when it fits one session, and list shows both", async (t) => {
-  const w = simulate(t);
-  const [api, web] = ["api", "web"].map((name) => w.newProject(name));
-  commitAll(api.dir);
-  git(api.dir, "checkout", "-b", "feat/orders");
-  const agent = await w.start();
-  await w.start(specOf("claude-code"), { project: api });
-  for (const name of ["one", "claude"]) await w.start(specOf("codex"), { project: web, name });
-  const outbox = script(w);
-  assert.deepEqual(
-    ["feat/orders", "claude-code", "claude"].map((to) => outbox.resolve(to).project),
-    [api.dir, api.dir, web.dir],
-  );
-  assert.throws(() => outbox.resolve("codex"), /ambiguous/);
-  assert.match(await agent.call({ action: "list" }), /^api .* · claude-code · feat\/orders$/m);
-});
+test(
+  "a branch or a kind of agent is an address when it fits one session, and list shows both",
+  needs("git"),
+  async (t) => {
+    const w = simulate(t);
+    const [api, web] = ["api", "web"].map((name) => w.newProject(name));
+    commitAll(api.dir);
+    git(api.dir, "checkout", "-b", "feat/orders");
+    const agent = await w.start();
+    await w.start(specOf("claude-code"), { project: api });
+    for (const name of ["one", "claude"]) await w.start(specOf("codex"), { project: web, name });
+    const outbox = script(w);
+    assert.deepEqual(
+      ["feat/orders", "claude-code", "claude"].map((to) => outbox.resolve(to).project),
+      [api.dir, api.dir, web.dir],
+    );
+    assert.throws(() => outbox.resolve("codex"), /ambiguous/);
+    assert.match(await agent.call({ action: "list" }), /^api .* · claude-code · feat\/orders$/m);
+  },
+);
 
 test("a parameter that the tool lacks is named, with the nearest, and nothing is sent", async (t) => {
   const w = simulate(t);

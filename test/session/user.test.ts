@@ -9,6 +9,7 @@ import { summaryOf } from "../../lib/reports/history.ts";
 import { log } from "../../lib/reports/log.ts";
 import { answerAsUser, mailForUser } from "../../lib/session/person.ts";
 import { TOOL } from "../../lib/session/tool-schema.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
@@ -29,14 +30,18 @@ const IMPOSTORS = {
 };
 
 for (const [how, place] of Object.entries(IMPOSTORS)) {
-  test(`mail for user waits for the person, although an agent ${how}`, async (t) => {
-    const w = simulate(t);
-    const agent = await w.start(SPECS[0], place(w));
-    await script(w, { cwd: join(agent.project.dir, "..") }).send("user", { message: "May I deploy?" });
-    await agent.call({ action: "send", to: "user", message: "From the agent" });
-    await w.clock.advance(2000);
-    assert.deepEqual([(await mailForUser(person(w))).length, agent.runs], [2, []]);
-  });
+  test(
+    `mail for user waits for the person, although an agent ${how}`,
+    needs(how.includes("branch") && "git"),
+    async (t) => {
+      const w = simulate(t);
+      const agent = await w.start(SPECS[0], place(w));
+      await script(w, { cwd: join(agent.project.dir, "..") }).send("user", { message: "May I deploy?" });
+      await agent.call({ action: "send", to: "user", message: "From the agent" });
+      await w.clock.advance(2000);
+      assert.deepEqual([(await mailForUser(person(w))).length, agent.runs], [2, []]);
+    },
+  );
 }
 
 test("an agent in a folder called user is reached by its path, and is never shown as the person", async (t) => {

@@ -9,6 +9,7 @@ import { test } from "node:test";
 import { Tray } from "../../lib/inbox/tray.ts";
 import { Routes } from "../../lib/post/routes.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
+import { needs } from "../support/platform.ts";
 import { seeded } from "../support/random.ts";
 import { scratch, write } from "../support/scratch.ts";
 import { meetLongAgo, SPECS, simulate } from "../support/simulated.ts";
@@ -103,7 +104,7 @@ function enterScratchHome(t, w) {
 
 for (const [index, place] of placesOf("<key>").entries()) {
   for (const [plant, make] of Object.entries(PLANTS)) {
-    test(`${plant} at ${join(".claude-inbox", place)} leads nowhere`, async (t) => {
+    test(`${plant} at ${join(".claude-inbox", place)} leads nowhere`, needs("links"), async (t) => {
       const w = simulate(t);
       const home = w.newProject("home");
       const { key } = new Routes(w.openHome()).between(home.dir, w.project.dir);
@@ -136,22 +137,24 @@ for (const [index, place] of placesOf("<key>").entries()) {
   }
 }
 
-test("links among the steps of late bytes do not have an outside folder emptied into the inbox", async (t) => {
-  const w = simulate(t);
-  const outside = write(join(w.dir, "outside", "notes.md"), SECRET);
-  const agent = await w.start();
-  await agent.woken(() => w.drop("a.md"));
-  await agent.finish();
-  fs.symlinkSync(dirname(outside), join(w.project.archive, ".seen"));
-  const [hidden] = fs.readdirSync(join(w.project.archive, ".writers"));
-  fs.appendFileSync(join(w.project.archive, ".writers", hidden), "\nmore");
-  await w.until(() => agent.notices.length > 0);
-  assert.deepEqual([fs.readdirSync(dirname(outside)), w.timesHeard(SECRET)], [["notes.md"], 0]);
-});
+test(
+  "links among the steps of late bytes do not have an outside folder emptied into the inbox",
+  needs("links"),
+  async (t) => {
+    const w = simulate(t);
+    const outside = write(join(w.dir, "outside", "notes.md"), SECRET);
+    const agent = await w.start();
+    await agent.woken(() => w.drop("a.md"));
+    await agent.finish();
+    fs.symlinkSync(dirname(outside), join(w.project.archive, ".seen"));
+    const [hidden] = fs.readdirSync(join(w.project.archive, ".writers"));
+    fs.appendFileSync(join(w.project.archive, ".writers", hidden), "\nmore");
+    await w.until(() => agent.notices.length > 0);
+    assert.deepEqual([fs.readdirSync(dirname(outside)), w.timesHeard(SECRET)], [["notes.md"], 0]);
+  },
+);
 
-test("a link that takes a folder's place just before a removal is not followed", {
-  skip: process.platform !== "linux",
-}, (t) => {
+test("a link that takes a folder's place just before a removal is not followed", needs("proc"), (t) => {
   const project = scratch(t);
   const tray = new Tray(project, "0".repeat(20));
   const [inside, outside] = [tray.dir, join(project, "outside")].map((dir) => write(join(dir, `${ID}.md`), "text"));

@@ -5,7 +5,6 @@ import { budgetOf, bytesInContext, pack } from "../../lib/delivery/budget.ts";
 import { Pause } from "../../lib/delivery/pause.ts";
 import { DeliveryQueue } from "../../lib/delivery/queue.ts";
 import { carries } from "../../lib/message/envelope.ts";
-import { flushed } from "../../lib/store/flush.ts";
 import { DEFAULTS } from "../../lib/store/settings.ts";
 
 /** The git commands that the code under test has started and that still run. No simulated time passes until they have ended. */
@@ -42,10 +41,11 @@ export class FakeClock {
     const end = this.time + ms;
     for (;;) {
       // On a busy machine, a listing takes several turns. No time passes meanwhile.
-      await flushed().catch(() => {});
       await setImmediate();
       for (let turns = 0; turns < 200 && process.getActiveResourcesInfo().includes("Immediate"); turns++)
         await setImmediate();
+      // Nor does any pass while a file is being flushed.
+      if (process.getActiveResourcesInfo().includes("FSReqCallback")) continue;
       if (runningGits.size > 0) {
         await Promise.all(runningGits);
         continue;

@@ -16,10 +16,9 @@ const LACKS = {
   sh: IS_WINDOWS && "Windows has no sh, tmux or ps",
   names: IS_WINDOWS && "Windows does not allow such a file name",
   births: UNDER_WINE && "Wine gives a file a new birth time with each write",
-  windows: !IS_WINDOWS && "only Windows behaves in this way",
 };
 
-/** Returns the options that skip a test where the machine lacks one of these. */
+/** Returns the options that skip a test where the machine lacks one of these. A false value among them is passed over. */
 export function needs(...abilities) {
   return { skip: abilities.map((ability) => LACKS[ability]).find(Boolean) ?? false };
 }

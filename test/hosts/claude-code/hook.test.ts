@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { hookOutput } from "../../../lib/hosts/shim.ts";
+import { needs } from "../../support/platform.ts";
 import { appendLine, commitAll } from "../../support/scratch.ts";
 import { SPECS, simulate } from "../../support/simulated.ts";
 
@@ -20,7 +21,7 @@ test("what the hook printed and Claude Code did not store comes again as the run
   assert.equal(w.timesHeard("text of a"), 2);
 });
 
-test("the hook screens as pi does, and leaves mail that is addressed to a session", async (t) => {
+test("the hook screens as pi does, and leaves mail that is addressed to a session", needs("git"), async (t) => {
   const w = simulate(t);
   w.drop("tracked.md");
   commitAll(w.project.dir);
@@ -49,7 +50,7 @@ test("the hook takes only what fits 10,000 characters, and the rest with later e
     .map((text) => hookOutput({}, { text, delivery: "1" }, []).hookSpecificOutput.additionalContext);
   assert.ok(outputs.length > 1 && outputs.every((mail) => Buffer.byteLength(mail) <= 10_000));
   assert.deepEqual(outputs.join("\n").match(/(?<=^\[inbox\] )\d/gm), ["0", "1", "2", "3", "4"]);
-  assert.match(outputs.at(-1), /By reference: \S+\.read\/4\.md/);
+  assert.match(outputs.at(-1), /By reference: \S+\.read[\\/]4\.md/);
 });
 
 test("a question tells Claude Code a command that answers it", async (t) => {

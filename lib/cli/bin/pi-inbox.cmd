@@ -3,5 +3,5 @@
 @set "node="
 @if not exist "%node%" for %%n in (node.exe) do @set "node=%%~$PATH:n"
 @if not exist "%node%" echo pi-inbox: found no Node. Install version 20.19 or later. 1>&2 & exit /b 1
-@rem The script ends on the next line, since the command may have removed this file by then.
-@"%node%" "%~dp0..\pi-inbox.mjs" %* & call exit /b %%errorlevel%%
+@rem After a success, cmd must not look for a further line, because an uninstall has removed this file by then.
+@"%node%" "%~dp0..\pi-inbox.mjs" %* && exit /b 0

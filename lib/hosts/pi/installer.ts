@@ -60,9 +60,10 @@ export const pi: Installer = {
   *install() {
     const path = extensionPath();
     const ours = lastingPackage();
-    const isPackage = packages().some(({ folder }) => folder === ours);
-    yield* removePackages(packages().filter(({ folder }) => folder !== ours));
-    if (folderAt(path) === ours) return;
+    const isOurs = (folder?: string): boolean => folder === ours || folder === PACKAGE;
+    const isPackage = packages().some(({ folder }) => isOurs(folder));
+    yield* removePackages(packages().filter(({ folder }) => !isOurs(folder)));
+    if (isOurs(folderAt(path))) return;
     yield* removeExtension();
     const make = (): void => {
       mkdirSync(dirname(path), { recursive: true });

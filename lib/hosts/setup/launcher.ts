@@ -23,7 +23,7 @@ const IS_PASSING = /[\\/](_npx|dlx|dlx-[^\\/]+|bunx-[^\\/]+)[\\/]/.test(PACKAGE)
 
 /** The real path of the folder from which this package will run once it has been set up. */
 export function lastingPackage(): string {
-  return IS_PASSING ? join(folderAt(homedir()) ?? homedir(), ".pi-inbox", "package") : PACKAGE;
+  return IS_PASSING || !HAS_LINKS ? join(folderAt(homedir()) ?? homedir(), ".pi-inbox", "package") : PACKAGE;
 }
 
 /** `rmSync` looks through a link on some releases of Node. */

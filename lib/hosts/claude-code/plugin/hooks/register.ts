@@ -86,20 +86,20 @@ async function tellOpened($: Engine, started?: { session_id: string; transcript_
   tell($, { type: "opened", id, project, transcript, version });
 }
 
+/** Returns the words that start `pi-inbox`. A mod cannot import our platform module, so it goes by how its own path starts. */
+async function commandOf($: Engine): Promise<string[]> {
+  const script = `${$.plugin.root}/../../../cli/bin/pi-inbox`;
+  if (script.startsWith("/")) return ["/bin/sh", script];
+  // On Windows, a bare `node` or `cmd` could be a file of the project.
+  const cmd = `${await $.env.get("SYSTEMROOT")}\\System32\\cmd.exe`;
+  return [cmd, "/d", "/c", "call", `${script.replaceAll("/", "\\")}.cmd`];
+}
+
 async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   const env = await $.process.hookEnv();
   // An editor or the desktop app drives Claude Code as a program would, but a person is there.
   if (!isInteractive && env.CLAUDE_CODE_SESSION_ATTENDED !== "1") return;
-  const cli = `${$.plugin.root}/../../../cli`;
-  // A mod cannot import our platform module. On Windows, a bare `node` could be a file of the project.
-  const onWindows = [
-    env.ComSpec ?? env.COMSPEC ?? "",
-    "/d",
-    "/c",
-    "call",
-    `${cli}/bin/pi-inbox.cmd`.replaceAll("/", "\\"),
-  ];
-  const command = cli.startsWith("/") ? ["/bin/sh", `${cli}/bin/pi-inbox`] : onWindows;
+  const command = await commandOf($);
   const { token: child } = await $.process.open({ argv: [...command, "hook", "bridge"], env });
   token = child;
   await $.env.set("PI_INBOX_BRIDGED", env.CLAUDE_PID);

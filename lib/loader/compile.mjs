@@ -1,12 +1,13 @@
-// `compile.mjs <draft> <folder>`: fills the draft with every source as JavaScript, and renames it.
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+// `compile.mjs <file>` writes a JSON file that has each TypeScript source as a JavaScript function, for `load.mjs` to run.
+import { readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import module from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, join, posix } from "node:path";
 import { pathToFileURL } from "node:url";
-import { compiledSize, LIB, sourcesIn } from "./load.mjs";
+import { LIB, sourcesIn } from "./load.mjs";
 
-/** A session may still be loading from the version before this one, or from a recent one. */
-const [KEPT_VERSIONS, KEPT_MS] = [2, 7 * 86_400_000];
+/** Several copies of the package can share one cache, so the files of other versions are removed only once they are old. */
+const KEPT_VERSIONS = 2;
+const KEPT_MS = 7 * 86_400_000;
 
 /**
  * Goes around tsx's hook, so that importing a source gives its code and runs none of it.
@@ -19,23 +20,32 @@ function asText(url, loaded) {
   return { ...loaded, source: `export default ${JSON.stringify(String(loaded.source))}` };
 }
 
-/** @param {string} path */
+/**
+ * Returns a module as an async function that is given `$import`, and that returns the module's exports. tsx has written each
+ * import in one fixed form, and has gathered the exports at the end.
+ * @param {string} path
+ */
 async function compile(path) {
   const url = pathToFileURL(LIB + path).href;
   const { default: code } = /** @type {{ default: string }} */ (await import(url));
-  const placeOf = (/** @type {string} */ specifier) =>
-    specifier.endsWith(".ts")
-      ? specifier.replace(/ts$/, "mjs")
-      : import.meta.resolve(specifier.startsWith(".") ? new URL(specifier, url).href : specifier);
-  // To import a built-in would load every lazy part of it too.
-  return code
+  const importOf = (/** @type {string} */ specifier) => {
+    const other = specifier.startsWith(".") && new URL(specifier, url).href;
+    const name = specifier.endsWith(".ts") ? posix.join(path, "..", specifier) : other || specifier;
+    return `$import(${JSON.stringify(name)})`;
+  };
+  const body = code
     .replace(/\n\/\/# sourceMappingURL=.*/, "")
-    .replace(/import(\{[\w,]+\})from("node:[\w/]+")/g, "const$1=process.getBuiltinModule($2)")
-    .replace(/(?<=\b(?:from|import\(?)\s*")(\.[^"]+|chokidar)(?=")/g, placeOf)
+    .replace(/(?<=^|[;}])import(?:\*as | )?(\{[\w$, ]*\}|\w+) ?from"([^"]+)"/g, (_, names, specifier) => {
+      return `const ${names.replaceAll(" as ", ":")}=await ${importOf(specifier)}`;
+    })
+    .replace(/\bimport\("(\.[^"]+|chokidar)"\)/g, (_, specifier) => importOf(specifier))
+    .replace(/export(\{[\w$, ]*\});\s*$/, (_, names) => `return${names.replace(/([\w$]+) as ([\w$]+)/g, "$2:$1")}`)
     .replaceAll("import.meta.url", () => JSON.stringify(url));
+  return `(async $import=>{"use strict";${body}\n})`;
 }
 
-const [draft = "", folder = ""] = process.argv.slice(2);
+const [file = ""] = process.argv.slice(2);
+const draft = `${file}.${process.pid}`;
 try {
   // The tsconfig.json of whatever folder we are run in is none of our business.
   (await import("tsx/esm/api")).register({ tsconfig: false });
@@ -43,20 +53,14 @@ try {
   const onThread = `export const load = async (url, context, next) => (${asText})(url, await next(url, context));`;
   if (module.registerHooks) module.registerHooks({ load: (url, context, next) => asText(url, next(url, context)) });
   else module.register(`data:text/javascript,${encodeURIComponent(onThread)}`);
-  await Promise.all(
-    sourcesIn().map(async (path) => {
-      const code = await compile(path);
-      mkdirSync(dirname(join(draft, path)), { recursive: true });
-      writeFileSync(join(draft, path.replace(/ts$/, "mjs")), code);
-    }),
-  );
-  writeFileSync(join(draft, "size"), String(compiledSize(draft)));
-  renameSync(draft, folder);
-  const versions = readdirSync(dirname(folder))
-    .map((name) => join(dirname(folder), name))
+  const modules = await Promise.all(sourcesIn().map(async (path) => [path, await compile(path)]));
+  writeFileSync(draft, JSON.stringify(Object.fromEntries(modules)));
+  renameSync(draft, file);
+  const versions = readdirSync(dirname(file))
+    .map((name) => join(dirname(file), name))
     .map((path) => ({ path, age: Date.now() - statSync(path).mtimeMs }))
     .sort((a, b) => a.age - b.age);
   for (const { path, age } of versions.slice(KEPT_VERSIONS)) if (age > KEPT_MS) rmSync(path, { recursive: true });
 } finally {
-  rmSync(draft, { recursive: true, force: true });
+  rmSync(draft, { force: true });
 }

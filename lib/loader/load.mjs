@@ -1,14 +1,15 @@
-// Loads our TypeScript outside pi. A loader costs more time and memory than all that it loads, so each version of the sources
-// is compiled once into a cache, and run from there with none.
-const { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } =
-  process.getBuiltinModule("node:fs");
+// Loads our TypeScript outside pi. A TypeScript loader costs more time and memory than all that it loads, and Node's own
+// module loader spends most of a short command on opening files. So each version of the sources is compiled once into a
+// single file in a cache, and each module in that file is run when it is first imported.
+const { accessSync, constants, mkdirSync, readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
 const { join } = process.getBuiltinModule("node:path");
 const { fileURLToPath, pathToFileURL } = process.getBuiltinModule("node:url");
 
 export const LIB = fileURLToPath(new URL("..", import.meta.url));
 
 /**
- * @param {string} folder Under `lib/`.
+ * Lists the TypeScript files below a folder.
+ * @param {string} folder The path of the folder under `lib/`.
  * @returns {string[]}
  */
 export function sourcesIn(folder = "") {
@@ -18,11 +19,9 @@ export function sourcesIn(folder = "") {
   });
 }
 
-const SOURCES = sourcesIn();
-
 /** npm gives every file the same mtime, so an upgrade shows only in the ctime. */
 function versionOfSources() {
-  const facts = SOURCES.map((path) => `${path} ${statSync(LIB + path).ctimeMs}`);
+  const facts = sourcesIn().map((path) => `${path} ${statSync(LIB + path).ctimeMs}`);
   return process
     .getBuiltinModule("node:crypto")
     .createHash("sha256")
@@ -31,7 +30,7 @@ function versionOfSources() {
     .slice(0, 16);
 }
 
-/** Each user has a cache of their own. In the package, it goes when that is removed. */
+/** Each user has a cache of their own. The first choice lies in the package, so that it is removed with the package. */
 function cachesOfUser() {
   const modules = join(LIB, "..", "node_modules");
   const isOurs = statSync(modules, { throwIfNoEntry: false })?.uid === (process.getuid?.() ?? 0);
@@ -40,30 +39,41 @@ function cachesOfUser() {
 }
 
 /**
- * The size of all the compiled sources in a folder. It is recorded there, and so shows a file that has been lost or cut.
- * @param {string} folder
+ * Returns the compiled code of each module by its path under `lib/`, from the first of these files that is sound.
+ * @param {string[]} files
+ * @returns {Record<string, string> | undefined}
  */
-export function compiledSize(folder) {
-  return SOURCES.reduce((sum, path) => sum + statSync(`${folder}/${path.slice(0, -2)}mjs`).size, 0);
+function readCompiled(files) {
+  for (const file of files) {
+    try {
+      return JSON.parse(readFileSync(file, "utf8"));
+    } catch {
+      // The file is missing or damaged. The next cache may have it, and otherwise it is compiled again.
+    }
+  }
+  return undefined;
 }
 
 /**
- * Says whether a folder has a sound cache. A damaged one is removed, so that it can be compiled again.
- * @param {string} folder
+ * Returns the function that stands for `import` in the compiled code. No two sources import each other, so a module can
+ * simply wait for those that it imports.
+ * @param {Record<string, string>} compiled
  */
-function isSound(folder) {
-  if (!existsSync(folder)) return false;
-  try {
-    if (readFileSync(join(folder, "size"), "utf8") === String(compiledSize(folder))) return true;
-  } catch {
-    // A file of the cache is missing.
-  }
-  try {
-    rmSync(folder, { recursive: true, force: true });
-  } catch {
-    // Another cache serves instead, or the sources themselves.
-  }
-  return false;
+function importerOf(compiled) {
+  const { runInThisContext } = process.getBuiltinModule("node:vm");
+  /** @type {Map<string, unknown>} */
+  const modules = new Map();
+  const run = (/** @type {string} */ name) => {
+    // To import one of Node's modules would load every lazy part of it too.
+    if (name.startsWith("node:")) return process.getBuiltinModule(name);
+    return compiled[name] ? runInThisContext(compiled[name], LIB + name)(importer) : import(name);
+  };
+  /** @type {(name: string) => Promise<unknown>} */
+  const importer = async (name) => {
+    if (!modules.has(name)) modules.set(name, run(name));
+    return modules.get(name);
+  };
+  return importer;
 }
 
 function hasTsx() {
@@ -75,19 +85,17 @@ function hasTsx() {
 }
 
 /**
- * Into the first cache that can be written to.
- * @param {string[]} caches
- * @param {string} version
+ * Compiles the sources into the first of these files whose folder can be written to.
+ * @param {string[]} files
  */
-function compile(caches, version) {
-  for (const cache of caches) {
+function compile(files) {
+  for (const file of files) {
     try {
-      mkdirSync(cache, { recursive: true });
-      const args = [join(LIB, "loader", "compile.mjs"), mkdtempSync(join(cache, "draft-")), join(cache, version)];
-      const env = { ...process.env, NODE_OPTIONS: undefined };
-      process
-        .getBuiltinModule("node:child_process")
-        .spawnSync(process.execPath, args, { env, stdio: "ignore", windowsHide: true });
+      mkdirSync(join(file, ".."), { recursive: true });
+      accessSync(join(file, ".."), constants.W_OK);
+      const options = { env: { ...process.env, NODE_OPTIONS: undefined }, windowsHide: true };
+      const { spawnSync } = process.getBuiltinModule("node:child_process");
+      spawnSync(process.execPath, [join(LIB, "loader", "compile.mjs"), file], { ...options, stdio: "ignore" });
       return;
     } catch {
       // With no cache at all, the sources still run.
@@ -96,19 +104,21 @@ function compile(caches, version) {
 }
 
 /**
- * @param {string} path Under `lib/`.
+ * Imports a TypeScript module.
+ * @param {string} path The path of the module under `lib/`.
  * @returns {Promise<unknown>}
  */
 export async function load(path) {
-  const [version, caches, source] = [versionOfSources(), cachesOfUser(), pathToFileURL(LIB + path).href];
-  const find = () => caches.map((cache) => join(cache, version)).find(isSound);
-  let folder = find();
-  if (!folder) {
+  const name = `${versionOfSources()}.json`;
+  const files = cachesOfUser().map((cache) => join(cache, name));
+  const source = pathToFileURL(LIB + path).href;
+  let compiled = readCompiled(files);
+  if (!compiled) {
     // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
     if (!hasTsx()) return import(source);
-    compile(caches, version);
-    folder = find();
+    compile(files);
+    compiled = readCompiled(files);
   }
-  if (folder) return import(pathToFileURL(join(folder, path.replace(/ts$/, "mjs"))).href);
+  if (compiled) return importerOf(compiled)(path);
   return (await import("tsx/esm/api")).tsImport(source, { parentURL: import.meta.url, tsconfig: false });
 }

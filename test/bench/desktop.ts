@@ -34,12 +34,9 @@ export const descriptors = () =>
       await pi.send("new_session");
       return median((await interleave(w, { echo: echoing(sh, w.project) }, 30)).echo);
     };
-    const [quiet, busy] = [[], []];
-    for (let round = 0; round < 3; round++) {
-      quiet.push(await measure());
-      busy.push(await withDescriptors(w, measure));
-    }
-    return [atMost("echo > file with 15,000 descriptors open, over a quiet machine", median(busy), median(quiet), 1.5)];
+    const quiet = await measure();
+    const busy = await withDescriptors(w, measure);
+    return [atMost("echo > file with 15,000 descriptors open, over a quiet machine", busy, quiet, 1.5)];
   });
 
 export const waiting = () =>

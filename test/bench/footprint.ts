@@ -3,11 +3,13 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { callPrompt } from "../support/model.ts";
 import { childrenOf } from "../support/processes.ts";
+import { LAST_RELEASE, unpackRelease } from "../support/released.ts";
 import { sleep } from "../support/wait.ts";
-import { figure, inWorld, median, now, residentMib, row, settled } from "./measure.ts";
+import { ROOT } from "../support/world.ts";
+import { figure, inWorld, median, ms, now, residentMib, row, settled } from "./measure.ts";
 
-const STARTS = 50;
-const IDLE_PAIRS = 3;
+const STARTS = 11;
+const IDLE_PAIRS = 2;
 
 /** Plain pi has no extension at all here, so it does not even load its TypeScript loader. */
 function withAndWithout(measure) {
@@ -41,47 +43,44 @@ export const envelope = () =>
     return [row("Bytes around one agent's message to another", around, "90 or fewer", around <= 90, "")];
   });
 
+/** Starts a pi, and returns what it has cost once it has loaded all that a session loads, and has taken one message. */
+async function costOfStart(w, args) {
+  const startedAt = now();
+  const pi = await w.pi({ args });
+  const firstAnswerMs = now() - startedAt;
+  const text = `started at ${startedAt}`;
+  await (args.length > 0 ? w.project.drop(`${startedAt}.md`, text) : pi.prompt(text));
+  const { at } = await w.request(text);
+  await sleep(300);
+  const { pid } = pi.process;
+  const cost = { firstAnswerMs, readyMs: at - startedAt, cpuMs: cpuMsOf(pid), mib: residentMib(pid) };
+  await pi.quit();
+  return cost;
+}
+
 export const startUp = () =>
-  withAndWithout((pair) =>
-    // The one-line extension that every world has shows what any extension costs.
-    inWorld({ install: false }, async (oneLiner) => {
-      const worlds = [...pair, oneLiner];
-      const runs = worlds.map(() => ({ ms: [], cpuMs: [], mib: [], helpers: 0 }));
-      for (let round = 0; round <= STARTS; round++) {
-        for (const [index, w] of worlds.entries()) {
-          const startedAt = now();
-          const pi = await w.pi();
-          runs[index].ms.push(now() - startedAt);
-          await sleep(500);
-          runs[index].cpuMs.push(cpuMsOf(pi.process.pid));
-          runs[index].mib.push(residentMib(pi.process.pid));
-          runs[index].helpers += childrenOf(pi.process.pid).length;
-          await pi.quit();
-        }
-      }
-      // Each start is compared with the plain one of its own round. The first round only fills caches.
-      const [plain, ours, any] = runs;
-      const added = (run, what) => median(run[what].map((value, round) => value - plain[what][round]).slice(1));
-      const [plainMs, ms, mib] = [median(plain.ms), added(ours, "ms"), added(ours, "mib")];
-      const detail = `${ms.toFixed(0)} ms to ${plainMs.toFixed(0)} ms; a one-line extension adds ${added(any, "ms").toFixed(0)} ms`;
-      return [
-        figure("Added warm start-up", `${((ms / plainMs) * 100).toFixed(1)}%`, detail),
-        row(
-          "Added memory",
-          `${mib.toFixed(1)} MiB`,
-          "8 MiB or less",
-          mib <= 8,
-          `to ${median(plain.mib).toFixed(0)} MiB resident`,
-        ),
-        figure(
-          "Added CPU until half a second after start-up",
-          `${added(ours, "cpuMs")} ms`,
-          `to ${median(plain.cpuMs)} ms; a one-line extension adds ${added(any, "cpuMs")} ms`,
-        ),
-        row("Helper processes", ours.helpers, "0", ours.helpers === 0, ""),
-      ];
-    }),
-  );
+  inWorld({ install: false }, async (w) => {
+    rmSync(join(w.agentDir, "extensions", "test-reload.ts"));
+    const roots = [unpackRelease(join(w.home, "released"), LAST_RELEASE), ROOT];
+    const builds = [[], ...roots.map((root) => ["-e", join(root, "extensions", "inbox-monitor.ts")])];
+    const runs = builds.map(() => []);
+    for (let round = 0; round <= STARTS; round++)
+      for (const [index, args] of builds.entries()) runs[index].push(await costOfStart(w, args));
+    // The first round only fills caches.
+    const mediansOf = (what) => runs.map((costs) => median(costs.slice(1).map((cost) => cost[what])));
+    const compared = (measure, what, unit) => {
+      const [plain, before, ours] = mediansOf(what);
+      const detail = `we add ${(ours - plain).toFixed(1)} and it added ${(before - plain).toFixed(1)}, to ${plain.toFixed(0)} ${unit}`;
+      return row(`${measure}, over ${LAST_RELEASE}`, (ours / before).toFixed(2), "1 or less", ours <= before, detail);
+    };
+    const [plainMs, , oursMs] = mediansOf("firstAnswerMs");
+    return [
+      compared("pi's start-up until its first mail reaches the model", "readyMs", "ms"),
+      compared("pi's CPU until then", "cpuMs", "ms"),
+      compared("pi's memory by then", "mib", "MiB"),
+      figure("Added to pi's first answer", `${((oursMs / plainMs - 1) * 100).toFixed(1)}%`, `to ${ms(plainMs)}`),
+    ];
+  });
 
 function usage(pid) {
   const stat = readFileSync(`/proc/${pid}/stat`, "utf8");

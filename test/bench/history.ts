@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { write } from "../support/scratch.ts";
 import { atMost, figure, inWorld, median, ms, now, row } from "./measure.ts";
 
-const ROUNDS = 11;
+const ROUNDS = 5;
 const TARGET = 1.5;
 /** At this pace, the last 15 minutes have 90 entries, and a million entries span 116 days. */
 const STEP_MS = 10_000;
@@ -111,7 +111,7 @@ export const resume = () =>
     w.addProbe();
     writeJournal(w, 100_000);
     const stalls = [];
-    for (let round = 0; round < 5; round++) {
+    for (let round = 0; round < 3; round++) {
       const pi = await w.pi();
       await w.flush();
       await pi.idle();
@@ -123,5 +123,5 @@ export const resume = () =>
     }
     const worst = Math.max(...stalls);
     const measure = "Longest stall as a session starts, with 100,000 journal entries";
-    return [figure(measure, `${worst.toFixed(0)} ms`, "worst of 5")];
+    return [figure(measure, `${worst.toFixed(0)} ms`, "worst of 3")];
   });

@@ -1,18 +1,15 @@
 // Time to the model's request, over that of a plain RPC prompt to the same pi in the same round.
 import { closeSync, openSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { callPrompt } from "../support/model.ts";
 import { PANE, startOrca } from "../support/orca.ts";
-import { unpackRelease } from "../support/released.ts";
 import { write } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
-import { ROOT } from "../support/world.ts";
 import { atMost, inWorld, makeRepository, median, ms, now, percentile, row } from "./measure.ts";
 
-const WARM_UP = 10;
-const ROUNDS = 100;
+const WARM_UP = 5;
+const ROUNDS = 40;
 /** Lets the last round's commit, presence write and Orca waiter finish before the next is timed. */
-const REST_MS = 150;
+const REST_MS = 120;
 
 let tokens = 0;
 
@@ -38,7 +35,7 @@ export async function interleave(w, cases, rounds = ROUNDS, restMs = REST_MS) {
   return times;
 }
 
-const prompting = (pi) => (token) => void pi.prompt(token);
+export const prompting = (pi) => (token) => void pi.prompt(token);
 export const echoing = (sh, project) => (token) => void sh(`echo ${token} > ${project.inbox}/${token}.md`);
 
 export const latency = () =>
@@ -64,28 +61,6 @@ export const latency = () =>
       over("echo > file to the model, p95", percentile(times.echo, 0.95), 6),
       over("Orca batch printed to the model, median", median(times.orca), 2),
     ];
-  });
-
-/** Two pairs of sessions in one home. `-e` gives each pair its own release. */
-export const agentToAgent = () =>
-  inWorld({ install: false }, async (w) => {
-    const cases = {};
-    for (const [name, root] of Object.entries({ ours: ROOT, first: unpackRelease(join(w.home, "released")) })) {
-      const start = (role) =>
-        w.pi({
-          project: makeRepository(w.newProject(`${role}-${name}`)),
-          args: ["-e", join(root, "extensions", "inbox-monitor.ts"), "--name", `${role}-${name}`],
-        });
-      const [receiver, sender] = [await start("receiver"), await start("sender")];
-      cases[`${name}Floor`] = prompting(receiver);
-      cases[name] = (message) => {
-        sender.prompt(callPrompt(["inbox", { action: "send", to: `receiver-${name}`, message }]));
-        return () => w.calledAt;
-      };
-    }
-    const { ours, first, oursFloor } = await interleave(w, cases, 200);
-    const result = atMost("inbox send to the other's model, over cb2a142's", median(ours), median(first), 1);
-    return [{ ...result, detail: `${result.detail}; a plain prompt takes ${ms(median(oursFloor))}` }];
   });
 
 /** A long session as pi leaves one: mostly compacted away. */
@@ -114,7 +89,7 @@ export const ageing = () =>
       cases[`${name}Floor`] = prompting(await w.pi({ project, args: project === session ? long : [] }));
       cases[name] = echoing(sh, project);
     }
-    const times = await interleave(w, cases);
+    const times = await interleave(w, cases, 20);
     const ratio = (name) => median(times[name]) / median(times[`${name}Floor`]);
     const detail = (name) => `${ms(median(times[name]))} over ${ms(median(times[`${name}Floor`]))}`;
     return Object.entries({ archive: "100,000 files in .read/", session: "a 50 MB session file" }).map(

@@ -1,22 +1,26 @@
 // `npm run bench [-- name ...]`, on Linux. Exits 1 if a target does not hold.
 import { availableParallelism } from "node:os";
 import { printTable } from "../support/table.ts";
-import { hook, wake } from "./agents.ts";
+import { agentToAgent } from "./agent-to-agent.ts";
+import { hook, otherAgents } from "./agents.ts";
 import { descriptors, waiting } from "./desktop.ts";
 import { bytes, envelope, idle, startUp } from "./footprint.ts";
 import { journal, resume } from "./history.ts";
-import { ageing, agentToAgent, latency } from "./latency.ts";
+import { ageing, latency } from "./latency.ts";
 import { row } from "./measure.ts";
 import { orcaGaps } from "./orca-gaps.ts";
-import { command, helper, noProc, remote } from "./outside.ts";
+import { command, remote, windows } from "./outside.ts";
 import { top } from "./top.ts";
 import { burst, crowd, drain } from "./volume.ts";
+
+/** These mostly sleep, and count CPU time rather than the time on the clock, so they run side by side. */
+const atRest = async () => (await Promise.all([idle(), waiting(), top()])).flat();
 
 const BENCHMARKS = {
   agentToAgent,
   latency,
   descriptors,
-  wake,
+  otherAgents,
   remote,
   orcaGaps,
   burst,
@@ -25,16 +29,13 @@ const BENCHMARKS = {
   ageing,
   journal,
   resume,
-  waiting,
-  top,
+  atRest,
   bytes,
   envelope,
   startUp,
-  idle,
   hook,
   command,
-  helper,
-  noProc,
+  windows,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
@@ -45,10 +46,10 @@ if (unknown) {
 }
 const rows = [];
 for (const name of names) {
-  console.error(`Running ${name}…`);
+  console.error(`${process.uptime().toFixed(0)} s: running ${name}…`);
   // One that fails must not take the others' results with it.
   rows.push(...(await BENCHMARKS[name]().catch((error) => [row(name, "failed", "", false, error.message)])));
 }
-console.log(`Node ${process.version}, ${availableParallelism()} cores\n`);
+console.log(`Node ${process.version}, ${availableParallelism()} cores, ${process.uptime().toFixed(0)} s\n`);
 printTable(rows);
 process.exitCode = rows.every(({ holds }) => holds === "yes") ? 0 : 1;

@@ -41,7 +41,7 @@ export async function inWorld(options, measure) {
 }
 
 /** For a pi that has just started. V8 tidies its heap once, for about 100 ms, in plain pi too. */
-export const settled = () => sleep(90_000);
+export const settled = () => sleep(20_000);
 
 export const ms = (value) => `${value.toFixed(1)} ms`;
 

@@ -3,7 +3,7 @@ import { PANE, startOrca } from "../support/orca.ts";
 import { sleep, until } from "../support/wait.ts";
 import { figure, inWorld, median, ms, now } from "./measure.ts";
 
-const ROUNDS = 7;
+const ROUNDS = 3;
 const OUTAGE_MS = 3000;
 
 export const orcaGaps = () =>

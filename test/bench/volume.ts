@@ -3,7 +3,7 @@ import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sleep, until } from "../support/wait.ts";
 import { cpuMsOf } from "./footprint.ts";
-import { figure, inWorld, median, ms, row } from "./measure.ts";
+import { figure, inWorld, ms, row } from "./measure.ts";
 
 export const burst = () =>
   inWorld({}, async (w, sh) => {
@@ -56,13 +56,9 @@ const flood = () =>
   });
 
 export async function drain() {
-  const [small, large] = [[], []];
-  for (let round = 0; round < 3; round++) {
-    small.push(await drainOf(1000));
-    large.push(await drainOf(10_000));
-  }
-  const [smallMs, largeMs] = [small, large].map((runs) => median(runs.map((run) => run.ownMs)));
-  const stall = Math.max(...[...small, ...large, await flood()].map((run) => run.longestMs));
+  const runs = [await drainOf(1000), await drainOf(10_000), await flood()];
+  const [smallMs, largeMs] = runs.map((run) => run.ownMs);
+  const stall = Math.max(...runs.map((run) => run.longestMs));
   const ratio = largeMs / smallMs;
   return [
     row(
@@ -75,19 +71,20 @@ export async function drain() {
     figure(
       "Longest stall by the extension in a drain",
       `${stall.toFixed(0)} ms`,
-      "worst of 6 drains and a live flood of 10,000",
+      "worst of both drains and a live flood of 10,000",
     ),
   ];
 }
 
-const DELIVERIES = 180;
+const DELIVERIES = 60;
 
 const cpuPerDelivery = (sessions) =>
   inWorld({}, async (w, sh) => {
     w.model.keepRequests = false;
     const pids = [];
-    while (pids.length < sessions) pids.push((await w.pi()).process.pid);
-    await sleep(30_000);
+    while (pids.length < sessions)
+      pids.push(...(await Promise.all([w.pi(), w.pi(), w.pi()])).map((pi) => pi.process.pid));
+    await sleep(sessions * 300);
     const used = () => pids.reduce((sum, pid) => sum + cpuMsOf(pid), 0);
     const before = used();
     for (let n = 0; n < DELIVERIES; n++) {

@@ -8,6 +8,7 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  truncateSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
@@ -48,8 +49,8 @@ test("an upgrade is seen although it keeps a file's size and mtime, and old vers
   const path = join(dir, "lib", "cli", "peers.ts");
   await peers();
   const [first] = readdirSync(cache);
+  mkdirSync(join(cache, "older"));
   for (const [days, name] of [first, "older"].entries()) {
-    mkdirSync(join(cache, name), { recursive: true });
     utimesSync(join(cache, name), 0, Date.now() / 1000 - (30 + days) * 86_400);
   }
   const { atime, mtime } = statSync(path);
@@ -59,11 +60,11 @@ test("an upgrade is seen although it keeps a file's size and mtime, and old vers
   assert.deepEqual([readdirSync(cache).length, readdirSync(cache).includes(first)], [2, true]);
 });
 
-test("a cache in which a file has been deleted or emptied is compiled again", async (t) => {
+test("a cache that has been deleted or cut short is compiled again", async (t) => {
   const { peers, cache } = await installed(t);
   await peers();
-  for (const damage of [rmSync, (path) => writeFileSync(path, "")]) {
-    damage(join(cache, readdirSync(cache)[0], "cli", "peers.mjs"));
+  for (const damage of [rmSync, (path) => truncateSync(path, 1000)]) {
+    damage(join(cache, readdirSync(cache)[0]));
     assert.deepEqual(await peers(), [NOBODY, false]);
   }
 });

@@ -56,17 +56,14 @@ export function* writeLauncher(asCopy = false): Iterable<Change> {
     yield { verb: "write", what: `${path}, which runs ${isCopied ? "that copy" : PACKAGE}`, make };
 }
 
-/** Without a filter, Node for Windows garbles the accents in the name of the folder that it copies to. */
-function copyFolder(from: string, to: string, filter: (path: string) => boolean): void {
-  cpSync(from, to, { recursive: true, verbatimSymlinks: true, filter });
-}
-
 /** The copy is complete before it takes the place of the last one, so a failure leaves that one working. */
 function copyPackage(): void {
   const copy = place("next");
   remove(copy);
-  // A checkout also has tests, tools and git's history, which the copy does not need.
-  copyFolder(PACKAGE, copy, (path) => dirname(path) !== PACKAGE || !/^(test$|\.)/.test(basename(path)));
+  // A checkout also has tests, tools and git's history, which the copy does not need. Without any filter, Node for Windows
+  // would garble the accents in the copy's path.
+  const filter = (path: string): boolean => dirname(path) !== PACKAGE || !/^(test$|\.)/.test(basename(path));
+  cpSync(PACKAGE, copy, { recursive: true, verbatimSymlinks: true, filter });
   const hooks = join(copy, "lib", "hosts", "claude-code", "plugin", "hooks", "hooks.json");
   writeAtomically(hooks, adaptedHooks(readText(hooks) ?? "", installedPackage()), { mode: 0o666 });
   // npm may have put our dependencies beside the package.
@@ -76,9 +73,6 @@ function copyPackage(): void {
       ["install", "--omit=dev", "--omit=peer", "--ignore-scripts", "--prefer-offline", "--no-audit"],
       copy,
     );
-  // A session that is running still loads its code from the earlier copy's cache.
-  const cache = installedPackage("node_modules", ".cache");
-  if (existsSync(cache)) copyFolder(cache, join(copy, "node_modules", ".cache"), () => true);
   remove(installedPackage());
   renameSync(copy, installedPackage());
 }

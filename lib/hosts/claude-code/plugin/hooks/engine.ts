@@ -2,7 +2,10 @@
 
 export interface Engine {
   plugin: { root: string };
-  env: { get(name: string): Promise<string | undefined>; set(name: string, value: string | undefined): Promise<unknown> };
+  env: {
+    get(name: string): Promise<string | undefined>;
+    set(name: string, value: string | undefined): Promise<unknown>;
+  };
   session: {
     id(): Promise<string>;
     root(): Promise<string>;

@@ -14,6 +14,7 @@ const LACKS = {
   modes: IS_WINDOWS && "Windows has no file modes or user ids",
   signals: IS_WINDOWS && "Windows cannot suspend a process, or send it a signal that it can catch",
   sh: IS_WINDOWS && "Windows has no sh, tmux or ps",
+  sockets: IS_WINDOWS && "Windows has named pipes, which leave no file behind",
   names: IS_WINDOWS && "Windows does not allow such a file name",
   births: UNDER_WINE && "Wine gives a file a new birth time with each write",
 };

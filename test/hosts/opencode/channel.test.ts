@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { connectToTerminals, Listener, OFF_SCREEN } from "../../../lib/hosts/opencode/channel.ts";
 import { socketPath } from "../../../lib/hosts/relay.mjs";
 import { digest } from "../../../lib/store/files.ts";
+import { needs } from "../../support/platform.ts";
 import { scratch, write } from "../../support/scratch.ts";
 import { until } from "../../support/wait.ts";
 
@@ -39,17 +40,21 @@ test("a server reaches the terminal that shows a conversation or its parent, and
   ]);
 });
 
-test("the first terminal replaces a dead one's socket, and a second takes over only once the first has left", async (t) => {
-  const { terminal, ask } = setUp(t);
-  write(socketPath(digest("ses_1")), "");
-  const [first, second] = ["first", "second"].map((text) => terminal(async () => ({ text })));
-  await listen(first, "ses_1");
-  const takenOver = listen(second, "ses_1");
-  for (let round = 0; round < 3; round++) assert.equal((await ask("ses_1", CHANGED)).text, "first");
-  first.moveTo(undefined);
-  await takenOver;
-  assert.equal((await ask("ses_1", CHANGED)).text, "second");
-});
+test(
+  "the first terminal replaces a dead one's socket, and a second takes over only once the first has left",
+  needs("sockets"),
+  async (t) => {
+    const { terminal, ask } = setUp(t);
+    write(socketPath(digest("ses_1")), "");
+    const [first, second] = ["first", "second"].map((text) => terminal(async () => ({ text })));
+    await listen(first, "ses_1");
+    const takenOver = listen(second, "ses_1");
+    for (let round = 0; round < 3; round++) assert.equal((await ask("ses_1", CHANGED)).text, "first");
+    first.moveTo(undefined);
+    await takenOver;
+    assert.equal((await ask("ses_1", CHANGED)).text, "second");
+  },
+);
 
 test("a call that is cancelled still gets the terminal's answer", async (t) => {
   const { terminal, ask } = setUp(t);

@@ -247,6 +247,13 @@ export class Listing {
     if (this.#spool.isHalfReleased(file.name, file.stats)) {
       return { kind: "wait", reason: { code: "half released" }, retryMs: 200 };
     }
+    // Git or a formatter can write our file back after a session has taken it. The claim's end decides what this one is.
+    if (file.copy && !isPostedWhole(file.name, file.stats)) {
+      const retryMs = retryAfter(quietFor(file, this.#clock));
+      if (this.#spool.claims().some(({ names }) => names.includes(file.name)))
+        return { kind: "wait", reason: { code: "half released" }, retryMs };
+      Object.assign(file, this.#lookUp(file));
+    }
     try {
       file.message ??= readAsSent(file, file.copy);
     } catch (error) {

@@ -60,7 +60,7 @@ export function markCopies(
     const id = file.message?.headers.id ?? "";
     const archived = isMessageId(id) ? [{ name: fileNameOf(id), path: join(spool.archive, fileNameOf(id)) }] : [];
     const candidates = [
-      ...(originals.get(id) ?? []),
+      ...(originals.get(id) ?? []).map((original) => original.copy ?? original),
       ...claimed.filter((each) => each.id === id),
       ...storedAs(id),
       ...archived,

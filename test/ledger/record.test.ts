@@ -73,6 +73,25 @@ test("a file that comes back after its message has ended is set aside", async (t
   assert.deepEqual(await statesIn(w), ["stored", "cancelled"]);
 });
 
+for (const ending of ["stores it", "dies"]) {
+  test(`a file that a formatter writes back after its claim is no second message, if its reader ${ending}`, async (t) => {
+    const w = simulate(t);
+    const path = join(w.project.inbox, `${await send(w, "./project", "only once")}.md`);
+    const formatted = `${readFileSync(path, "utf8")}\n\n`;
+    const reader = await w.start();
+    reader.lagMs = 5000;
+    await reader.woken();
+    write(path, formatted);
+    const other = await w.start();
+    await other.idle(2000);
+    assert.equal(other.heard, "");
+    if (ending === "dies") await reader.kill();
+    await other.idle(10_000);
+    const timesGiven = ending === "dies" ? 2 : 1;
+    assert.deepEqual([w.timesHeard("only once"), w.project.waiting(), w.project.claims()], [timesGiven, [], []]);
+  });
+}
+
 test("deleting one waiting file takes it back, and show still has its words", needs("births"), async (t) => {
   const w = simulate(t);
   const [id] = [await send(w, "./project", "second thoughts"), await send(w, "./project", "this one stays")];

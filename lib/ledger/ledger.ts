@@ -8,7 +8,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Clock } from "../delivery/clock.ts";
 import { isCalled, isMessageId } from "../message/id.ts";
 import type { Named } from "../message/message.ts";
-import { causeOf } from "../message/text.ts";
+import { causeOf, codeOf } from "../message/text.ts";
 import { createFile, isPlainName, namesIn, remove, rename, statOf, unlessGone } from "../store/door.ts";
 import { digest, ifReadable, makePrivateDir } from "../store/files.ts";
 import { readRecordIfSound, writeRecord } from "../store/records.ts";
@@ -176,6 +176,8 @@ export class Ledger {
       if ("movedFrom" in words) unlessGone(() => rename(words.movedFrom, path));
       else if (!statOf(path)) createFile(path, words);
     } catch (error) {
+      // Several sessions can find one receipt at once, and the first of them has kept the words.
+      if (codeOf(error) === "EEXIST" && ifReadable(() => statOf(path))) return;
       this.#report(`Cannot keep a copy of mail in ${this.#stateDir} (${causeOf(error)}). The mail itself still goes.`);
     }
   }

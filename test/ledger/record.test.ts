@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { accept } from "../../lib/ledger/accept.ts";
 import { needs } from "../support/platform.ts";
+import { mockFs } from "../support/mock-fs.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 import { until } from "../support/wait.ts";
@@ -93,6 +94,19 @@ for (const ending of ["stores it", "dies"]) {
 }
 
 test("deleting one waiting file takes it back, and show still has its words", needs("births"), async (t) => {
+test("two sessions that keep the words of one message at once report no problem", async (t) => {
+  const w = simulate(t);
+  const { ledger } = w.openHome();
+  const entry = ledger.entryOf("stored", w.project.dir, { id: "a.md", name: "a.md", headers: {} }, { delivery: "1" });
+  mockFs(t, "openSync", (open, path, flags, ...more) => {
+    if (flags === "wx" && path.includes("copies")) write(path, "words");
+    return open(path, flags, ...more);
+  });
+  ledger.record([entry], () => Buffer.from("words"));
+  assert.equal(readFileSync(ledger.copyOf({ ...entry, stored: entry }).path, "utf8"), "words");
+});
+
+test("deleting one waiting file takes it back, and show still has its words", async (t) => {
   const w = simulate(t);
   const [id] = [await send(w, "./project", "second thoughts"), await send(w, "./project", "this one stays")];
   rmSync(join(w.project.inbox, `${id}.md`));

@@ -2,7 +2,7 @@
 import { type StdioOptions, spawn } from "node:child_process";
 import { isAbsolute } from "node:path";
 import { causeOf, clip, codeOf, oneLine } from "../message/text.ts";
-import { flushed } from "../store/flush.ts";
+import { flushed } from "../store/platform/flush.ts";
 import { HAS_GROUPS, killGroup } from "../store/platform/processes.ts";
 import { findProgram } from "../store/platform/programs.ts";
 import { invocation } from "../store/platform/system.mjs";

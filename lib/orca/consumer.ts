@@ -2,7 +2,7 @@
 // that the call returned is on disk too. So after a death at any instant, repeating it gives the same mail.
 
 import { randomUUID } from "node:crypto";
-import { flushed } from "../store/flush.ts";
+import { flushed } from "../store/platform/flush.ts";
 import type { OrcaCall } from "./client.ts";
 import { ANSWER_MS, type Connection, checkOf } from "./connection.ts";
 import { unknownAnswerNotice } from "./envelope.ts";

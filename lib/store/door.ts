@@ -7,8 +7,8 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { codeOf } from "../message/text.ts";
-import { flushAndClose } from "./flush.ts";
 import { HAS_PROC, O_EXCLUSIVE, patiently } from "./platform/files.ts";
+import { flushAndClose } from "./platform/flush.ts";
 
 export const INBOX = ".claude-inbox";
 /** The most entries of one folder that a listing looks at. */

@@ -51,10 +51,10 @@ export function put(spool: Spool, parcel: Parcel, now: number): Record<string, u
   if (isFirst) parcel.accepted?.();
   for (const name of namesIn(seen, 2))
     unlessGone(() => spool.inTurn(name, () => rename(join(seen, name), join(spool.dir, name))));
-  // The file is flushed once it is in its place, because Windows cannot rename a folder that has an open file in it.
   const path = join(spool.dir, parcel.name);
   // A power loss before the flush can have left the file empty. Its sender had no confirmation then, and has come again.
   if (statOf(path)?.size === 0) writeAtomically(path, parcel.bytes, { mode: 0o666, mtime: parcel.mtime });
+  // A later caller flushes too, since the first may have died before it could.
   unlessGone(() => flushFile(path));
   const note = readRecordIfSound<Record<string, unknown>>(join(seen, NOTE));
   removeExpired(seenDir(spool), SEEN_MS, now);

@@ -56,18 +56,22 @@ test("a send that fails halfway leaves no partial file", async (t) => {
   assert.deepEqual(readdirSync(project.inbox), [".gitignore"]);
 });
 
-test("a message can be delivered while it is being flushed, and its send returns only afterwards", async (t) => {
-  const project = new Project(scratch(t));
-  const flush = Promise.withResolvers();
-  mockFs(t, "fsync", (fsync, fd, done) => flush.promise.then(() => fsync(fd, done)));
-  const sending = post(project.dir, {}, "text");
-  await until(() => project.waiting().length === 1);
-  assert.equal(await Promise.race([sending, setImmediate("still waiting")]), "still waiting");
-  flush.resolve();
-  assert.equal(basename((await sending).path), project.waiting()[0]);
-});
+test(
+  "a message can be delivered while it is being flushed, and its send returns only afterwards",
+  needs("flushes"),
+  async (t) => {
+    const project = new Project(scratch(t));
+    const flush = Promise.withResolvers();
+    mockFs(t, "fsync", (fsync, fd, done) => flush.promise.then(() => fsync(fd, done)));
+    const sending = post(project.dir, {}, "text");
+    await until(() => project.waiting().length === 1);
+    assert.equal(await Promise.race([sending, setImmediate("still waiting")]), "still waiting");
+    flush.resolve();
+    assert.equal(basename((await sending).path), project.waiting()[0]);
+  },
+);
 
-test("a send whose flush fails does not claim that nothing was sent", async (t) => {
+test("a send whose flush fails does not claim that nothing was sent", needs("flushes"), async (t) => {
   const project = new Project(scratch(t));
   mockFs(t, "fsync", (_, _fd, done) => done(systemError("EIO", "i/o error")));
   await assert.rejects(() => post(project.dir, {}, "text"), /It may have arrived.*EIO/);

@@ -27,23 +27,27 @@ const notices = (agent, pattern) => passes(agent.world, () => agent.notices.some
 const hears = (agent, text) => passes(agent.world, () => agent.heard.includes(text));
 const AS_ROOT = { skip: process.getuid?.() !== 0 && "only root can give a file away" };
 
-test("any name is delivered with its text cleaned, and dot-files, folders and temporary files are ignored", async (t) => {
-  const w = simulate(t);
-  const odd = ["-rf", "no extension", "日本語 🎉.txt", "$(touch x);'\".md", `${"n".repeat(252)}.md`, "photo.png"];
-  for (const name of odd) w.drop(name);
-  w.drop("two\nlines\x1b[31m.md", "\ufeff/new\r\n\x1b[32mgreen\x1b[0m\x07\r\n");
-  for (const name of [".hidden", "folder/inner.md", "a.md~", "b.crdownload"]) w.drop(name, "ignored");
-  const agent = await w.start();
-  await flush(agent);
-  assert.deepEqual(
-    odd.map((name) => w.timesHeard(`[inbox] ${name}\ntext of ${name}\n`)),
-    [1, 1, 1, 1, 1, 1],
-  );
-  assert.equal(w.timesHeard("[inbox] two lines.md\n/new\ngreen\n\n"), 1);
-  assert.equal(w.timesHeard("ignored"), 0);
-  assert.deepEqual(w.project.waiting(), ["a.md~", "b.crdownload", "folder"]);
-  assert.deepEqual(agent.notices, []);
-});
+test(
+  "any name is delivered with its text cleaned, and dot-files, folders and temporary files are ignored",
+  needs("names"),
+  async (t) => {
+    const w = simulate(t);
+    const odd = ["-rf", "no extension", "日本語 🎉.txt", "$(touch x);'\".md", `${"n".repeat(252)}.md`, "photo.png"];
+    for (const name of odd) w.drop(name);
+    w.drop("two\nlines\x1b[31m.md", "\ufeff/new\r\n\x1b[32mgreen\x1b[0m\x07\r\n");
+    for (const name of [".hidden", "folder/inner.md", "a.md~", "b.crdownload"]) w.drop(name, "ignored");
+    const agent = await w.start();
+    await flush(agent);
+    assert.deepEqual(
+      odd.map((name) => w.timesHeard(`[inbox] ${name}\ntext of ${name}\n`)),
+      [1, 1, 1, 1, 1, 1],
+    );
+    assert.equal(w.timesHeard("[inbox] two lines.md\n/new\ngreen\n\n"), 1);
+    assert.equal(w.timesHeard("ignored"), 0);
+    assert.deepEqual(w.project.waiting(), ["a.md~", "b.crdownload", "folder"]);
+    assert.deepEqual(agent.notices, []);
+  },
+);
 
 test("a file whose name is not UTF-8 is reported", {
   skip: process.platform !== "linux" && "other systems refuse such a name",
@@ -70,7 +74,7 @@ test("binary, long and huge files go by reference to a path that holds them", as
   await hears(agent, "huge.log");
   await flush(agent);
   const { heard } = agent;
-  assert.match(heard, /binary\.bin\n\(By reference: \S+\.read\/binary\.bin is 4 bytes, UTF-16, not UTF-8 text\.\)/);
+  assert.match(heard, /binary\.bin\n\(By reference: \S+\.read[\\/]binary\.bin is 4 bytes, UTF-16, not UTF-8 text\.\)/);
   assert.match(heard, /huge\.log\nfirst line\n\n\[…\]\nlast line\n\(By reference: \S+ is 2 GiB, over the inline limit/);
   const [, path] = /START.*\n\[…\]\n.*END\n\(By reference: (\S+) is 70\.3 KiB/.exec(heard);
   assert.equal(statSync(path).size, 72_008);

@@ -5,6 +5,7 @@ import { existsSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { progressOf } from "../../lib/post/progress.ts";
+import { needs } from "../support/platform.ts";
 import { seeded } from "../support/random.ts";
 import { write } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
@@ -113,4 +114,5 @@ async function checkReports(w, lead, truth, history) {
   );
 }
 
-for (const seed of SEEDS) test(`every report agrees after each step of history ${seed}`, (t) => play(t, seed));
+for (const seed of SEEDS)
+  test(`every report agrees after each step of history ${seed}`, needs("births"), (t) => play(t, seed));

@@ -5,8 +5,8 @@ import { cpSync, existsSync, readFileSync, rmSync, statSync, utimesSync } from "
 import { join } from "node:path";
 import { test } from "node:test";
 import { accept } from "../../lib/ledger/accept.ts";
-import { needs } from "../support/platform.ts";
 import { mockFs } from "../support/mock-fs.ts";
+import { needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
 import { until } from "../support/wait.ts";

@@ -118,6 +118,6 @@ test("no program that we start in the background opens a console window on Windo
   );
 });
 
-test("nothing waits on the agent's thread for the disk to be flushed", () => {
-  assert.deepEqual(matching(/f(data)?syncSync/, allCode), []);
+test("only Windows waits on the agent's thread for the disk to be flushed", () => {
+  assert.deepEqual(matching(/f(data)?syncSync/, allCode), ["store/platform/flush.ts"]);
 });

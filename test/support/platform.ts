@@ -15,6 +15,7 @@ const LACKS = {
   signals: IS_WINDOWS && "Windows cannot suspend a process, or send it a signal that it can catch",
   sh: IS_WINDOWS && "Windows has no sh, tmux or ps",
   sockets: IS_WINDOWS && "Windows has named pipes, which leave no file behind",
+  flushes: IS_WINDOWS && "on Windows, a file is flushed before it is moved",
   names: IS_WINDOWS && "Windows does not allow such a file name",
   births: UNDER_WINE && "Wine gives a file a new birth time with each write",
 };

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { flushed } from "../../lib/store/flush.ts";
+import { flushed } from "../../lib/store/platform/flush.ts";
 
 export function makeScratch(name = "pi-inbox-") {
   return realpathSync.native(mkdtempSync(join(tmpdir(), name)));

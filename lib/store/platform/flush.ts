@@ -2,11 +2,21 @@
 // A message is delivered meanwhile, and only its sender's confirmation waits.
 
 import fs from "node:fs";
+import { IS_WINDOWS } from "./system.mjs";
 
 const running = new Set<Promise<void>>();
 
 /** Starts to flush an open file to the disk, and closes the descriptor afterwards. */
 export function flushAndClose(fd: number): void {
+  // Windows can neither replace a file that we still have open nor move its folder, so there the caller waits.
+  if (IS_WINDOWS) {
+    try {
+      fs.fsyncSync(fd);
+    } finally {
+      fs.closeSync(fd);
+    }
+    return;
+  }
   const flush = new Promise<void>((resolve, reject) =>
     fs.fsync(fd, (error) => fs.close(fd, () => (error ? reject(error) : resolve()))),
   );

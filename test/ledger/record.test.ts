@@ -93,7 +93,6 @@ for (const ending of ["stores it", "dies"]) {
   });
 }
 
-test("deleting one waiting file takes it back, and show still has its words", needs("births"), async (t) => {
 test("two sessions that keep the words of one message at once report no problem", async (t) => {
   const w = simulate(t);
   const { ledger } = w.openHome();
@@ -106,7 +105,7 @@ test("two sessions that keep the words of one message at once report no problem"
   assert.equal(readFileSync(ledger.copyOf({ ...entry, stored: entry }).path, "utf8"), "words");
 });
 
-test("deleting one waiting file takes it back, and show still has its words", async (t) => {
+test("deleting one waiting file takes it back, and show still has its words", needs("births"), async (t) => {
   const w = simulate(t);
   const [id] = [await send(w, "./project", "second thoughts"), await send(w, "./project", "this one stays")];
   rmSync(join(w.project.inbox, `${id}.md`));

@@ -1,4 +1,5 @@
-// Which mailboxes this terminal waits on: each Run that is bound to its pane, or with none, its own.
+// Decides which of Orca's mailboxes this terminal waits on. Those are the mailboxes of the Runs that are bound to its pane.
+// A pane with no Run waits on its own mailbox.
 import { causeOf, oneLine, plural } from "../message/text.ts";
 import { LONGEST_RETRY_MS } from "./connection.ts";
 import { isWait, WAIT_MS } from "./consumer.ts";
@@ -9,20 +10,20 @@ import { remedyFor } from "./remedies.ts";
 import type { OrcaReply } from "./reply.ts";
 import { Sleeper } from "./sleeper.ts";
 
-/** A reset wakes no waiter, and a script may bind a Run where we do not see it. */
+/** We ask Orca for the current Run this often, because a reset wakes no waiter, and a script may bind a Run unseen by us. */
 const PROBE_MS = 60_000;
 
 const keyOf = ({ runId, terminal }: OrcaAddress): string => runId ?? `terminal ${terminal}`;
 
 export class Bindings implements Supervisor {
-  /** What `run-current` last said. Null for no Run, and undefined until Orca has answered. */
+  /** The Run that `run-current` last named. The value is null if there is no Run, and undefined until Orca has answered. */
   current?: string | null;
   readonly #parts: SharedByLoops;
   readonly #changed: () => void;
   readonly #pause: Sleeper;
   readonly #listeners = new Map<string, Listener>();
 
-  /** `changed` is told whenever `current` does. */
+  /** `changed` is called whenever `current` changes. */
   constructor(parts: SharedByLoops, changed: () => void) {
     this.#parts = parts;
     this.#changed = changed;
@@ -38,7 +39,7 @@ export class Bindings implements Supervisor {
     while (!connection.signal.aborted) {
       let pauseMs = LONGEST_RETRY_MS;
       try {
-        // Going by the pane's last Runs saves a call, during which Orca could type.
+        // We listen on the pane's last known Runs at once. Asking first would leave a gap in which Orca could type.
         this.listen();
         const reply = await this.#probe();
         if (reply.ok) await this.#confirmEarlier();
@@ -60,7 +61,10 @@ export class Bindings implements Supervisor {
     return this.#wanted().some((wanted) => keyOf(wanted) === keyOf(address));
   }
 
-  /** Starts the listeners that are missing. A request that is left open needs one too, to be repeated. */
+  /**
+   * Starts a listener for each wanted mailbox that has none. A wait that was left open also gets a listener, which repeats
+   * it.
+   */
   listen(): void {
     for (const { runId, terminal } of [...this.#wanted(), ...this.#parts.pane.requests().filter(isWait)]) {
       const key = keyOf({ runId, terminal });
@@ -85,8 +89,10 @@ export class Bindings implements Supervisor {
   }
 
   /**
-   * The short form does not tell a worker from a plain terminal, and its Orca types into an idle worker that has no waiter.
-   * The long form's does not, and its few wait slots are the coordinators'.
+   * Returns the mailboxes that need a listener. An Orca that prints the short form types into an idle worker that has no
+   * waiter, and does not say whether a terminal is a worker. So there, every pane without a Run waits on its own mailbox.
+   * An Orca that prints the long form does not type into workers, and its few slots for waiters are left to the
+   * coordinators.
    */
   #wanted(): OrcaAddress[] {
     const { pane, connection } = this.#parts;
@@ -119,7 +125,10 @@ export class Bindings implements Supervisor {
     return reply;
   }
 
-  /** `run-current` names only the newest of the Runs that are bound. Each that we take up wrongly is refused, and dropped. */
+  /**
+   * Finds the earlier Runs that are still bound to this pane, since `run-current` names only the newest. If we take up a
+   * Run wrongly, Orca refuses the wait and we drop that Run.
+   */
   async #findEarlier(): Promise<void> {
     const { connection, pane } = this.#parts;
     await connection.lookUpCapabilities();

@@ -8,7 +8,7 @@ import { findProgram } from "../store/platform/programs.ts";
 import { invocation } from "../store/platform/system.mjs";
 import { type OrcaReply, parseReply, unknownShape } from "./reply.ts";
 
-/** Never rejects: a failure to run comes back as a reply with the code `failed`. */
+/** One call of Orca's CLI. The promise never rejects: a failure to run comes back as a reply with the code `failed`. */
 export type OrcaCall = (args: string[], deadlineMs: number, signal: AbortSignal) => Promise<OrcaReply>;
 
 const STDERR_KEPT = 2000;

@@ -1,4 +1,5 @@
-// Our calls to Orca, and what they show: whether it serves this terminal, under which handle, and what it can do.
+// Makes our calls to Orca, and keeps what the answers show: whether Orca serves this terminal, which handle the terminal
+// has, and what this Orca can do.
 import { join } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
 import { oneLine, shellWord } from "../message/text.ts";
@@ -15,14 +16,14 @@ export interface OrcaEnvironment {
   call: OrcaCall;
   clock: Clock;
   env?: NodeJS.ProcessEnv;
-  /** The session's end. */
+  /** This signal is aborted when the session ends. */
   signal: AbortSignal;
   warn(problem: string): void;
-  /** Warns once, through a reload and a new conversation too. */
+  /** Warns the user of a problem only once, even across a reload or a new conversation. */
   report(problem: string): void;
 }
 
-/** The CLI starts in about 0.3 s. */
+/** The time that we allow for an answer. Orca's CLI normally starts in about 0.3 s. */
 export const ANSWER_MS = 20_000;
 export const LONGEST_RETRY_MS = 15_000;
 const SHORTEST_RETRY_MS = 1000;
@@ -37,17 +38,19 @@ export function checkOf({ runId, terminal }: OrcaAddress, ...flags: string[]): s
 }
 
 export class Connection {
-  /** Ends every loop: the session is over, or Orca has answered in a shape that we do not understand. */
+  /** This signal ends every loop, when the session is over or Orca has answered in a shape that we do not understand. */
   readonly signal: AbortSignal;
-  /** Where such an answer is kept. While it is there, this Orca and this release make no call. */
+  /**
+   * The file that keeps an answer which we could not read. While the file exists, this release makes no call to this Orca.
+   */
   readonly unknownAnswerPath: string;
-  /** Why no mail can be read now, if so. */
+  /** The reason why no mail can be read now, if there is one. */
   trouble?: string;
-  /** Whether Orca prints its short form. Undefined until it has answered. */
+  /** Whether Orca prints its answers in the short form. The value is undefined until Orca has answered. */
   isShort?: boolean;
   /** The handle that a restarted Orca has given the pane, if that is not the one in the environment. */
   newHandle?: string;
-  /** Undefined until Orca has been asked. */
+  /** The capabilities that Orca's `status` lists. The value is undefined until Orca has been asked. */
   capabilities?: string[];
   readonly #orca: OrcaEnvironment;
   readonly #pane: Pane;
@@ -56,7 +59,7 @@ export class Connection {
   #warnedAt = -Infinity;
   #retries?: { since: number; lastAt: number };
   #runtimeId?: string;
-  /** What we have asked of this start of the app. */
+  /** The look-ups that we have made since the Orca app last started, so that each is made only once. */
   #lookUps: { handle?: Promise<void>; capabilities?: Promise<void> } = {};
 
   constructor(orca: OrcaEnvironment, pane: Pane) {
@@ -69,7 +72,10 @@ export class Connection {
     if (statOf(this.unknownAnswerPath)) this.#standDown();
   }
 
-  /** `expects` are refusals that the caller deals with, and that are no news to the user. */
+  /**
+   * Runs an `orchestration` command. `expects` lists the refusals that the caller deals with, and that the user is not told
+   * of.
+   */
   async ask(args: string[], { deadlineMs = ANSWER_MS, expects = [] as string[] } = {}): Promise<OrcaReply> {
     const reply = await this.#orca.call(["orchestration", ...args], deadlineMs, this.signal);
     if (!this.signal.aborted && (reply.ok || !expects.includes(reply.code))) this.heard(reply);
@@ -77,7 +83,7 @@ export class Connection {
     return reply;
   }
 
-  /** For what we can do without. Any failure is passed over. */
+  /** Runs a command whose answer we can do without. Any failure gives undefined, and is not reported. */
   async lookUp(...args: string[]): Promise<OrcaResult | undefined> {
     const reply = await this.#orca.call(args, ANSWER_MS, this.signal);
     return reply.ok ? reply : undefined;
@@ -85,7 +91,7 @@ export class Connection {
 
   heard(reply: OrcaReply): void {
     if (reply.ok) {
-      // The short form does not name the app's start, so any outage may have been a restart.
+      // The short form has no id for the app's start, so we take any outage for a possible restart.
       if (this.trouble || (this.#runtimeId && reply.runtimeId !== this.#runtimeId)) this.#lookUps = {};
       [this.trouble, this.isShort, this.#runtimeId] = [undefined, reply.isShort, reply.runtimeId];
     } else if (reply.output === undefined) this.failed(reply.code, reply.message);
@@ -112,7 +118,10 @@ export class Connection {
     }
   }
 
-  /** How long to pause while Orca is away or another waiter has the mailbox. The loops take turns. */
+  /**
+   * Returns how long to pause while Orca is away or another waiter has the mailbox. All loops share one schedule of
+   * retries.
+   */
   retryMs(): number {
     const now = this.#orca.clock.now();
     const isGoingOn = this.#retries && now - this.#retries.lastAt < LONGEST_RETRY_MS;
@@ -122,7 +131,7 @@ export class Connection {
     return at - now;
   }
 
-  /** Asks once for each start of the app, unless `isStale`. */
+  /** Asks Orca for the pane's current handle. Unless the handle `isStale`, this asks only once for each start of the app. */
   async lookUpHandle(isStale = false): Promise<void> {
     const ask = async (): Promise<void> => {
       const handle = (await this.lookUp("terminal", "list"))?.handles.get(this.#pane.key);
@@ -132,7 +141,7 @@ export class Connection {
     await this.#lookUps.handle;
   }
 
-  /** Asks once for each start of the app. */
+  /** Asks Orca what it can do, once for each start of the app. */
   async lookUpCapabilities(): Promise<void> {
     this.#lookUps.capabilities ??= this.lookUp("status").then((status) => {
       this.capabilities = status?.capabilities ?? this.capabilities ?? [];
@@ -144,7 +153,7 @@ export class Connection {
     return this.capabilities?.includes(`orchestration.${capability}.v1`) ?? false;
   }
 
-  /** Without its id and body. */
+  /** Returns the command with which the model replies to a message, without the `--id` and `--body` options. */
   replyCommand(): string {
     const from = this.newHandle ? ` --from ${shellWord(this.newHandle)}` : "";
     return `${shellWord(this.#orca.executable)} orchestration reply${from}`;

@@ -1,4 +1,5 @@
-// The only maker of calls that may consume mail. A request is on disk before its call is made, and stays there until all
+// Every call that may consume Orca's mail is made here. A request is on disk before its call is made, and stays there until
+// all that the call returned is on disk too. So whenever the process dies, repeating the request gives the same mail.
 // that the call returned is on disk too. So after a death at any instant, repeating it gives the same mail.
 
 import { randomUUID } from "node:crypto";
@@ -11,15 +12,18 @@ import { remedyFor } from "./remedies.ts";
 import { isAnswer, type OrcaReply } from "./reply.ts";
 import type { OrcaSource } from "./source.ts";
 
-/** A call that is under way. It passes from one session to the next, also between releases, so fields are only added. */
+/** A call that is under way. A call passes from one session to the next, even across an upgrade, so never remove a field. */
 export interface Call {
   reply: Promise<OrcaReply>;
   stop(): void;
 }
 
-/** Each time-out leaves a gap in which Orca may type, but a waiter that we cannot kill keeps its slot this long. */
+/**
+ * The length of one wait. Each time-out leaves a gap in which Orca may type into the terminal, which favours a long wait.
+ * But a waiter that we cannot kill keeps the mailbox's slot for this long.
+ */
 export const WAIT_MS = 5 * 60_000;
-/** With `--types`, Orca would type a pointer for each heartbeat. */
+/** These flags leave out `--types`, because with that flag Orca would type a pointer into the terminal for each heartbeat. */
 export const WAIT_FLAGS = ["--wait", "--timeout-ms", String(WAIT_MS)];
 
 export function isWait({ flags }: CheckRequest): boolean {
@@ -33,7 +37,7 @@ export class Consumer {
   readonly #connection: Connection;
   readonly #source: OrcaSource;
 
-  /** `calls` are those under way in this process, by request id. They outlive the session. */
+  /** `calls` holds the calls that are under way in this process, by request id. Those calls outlive the session. */
   constructor(call: OrcaCall, calls: Map<string, Call>, pane: Pane, connection: Connection, source: OrcaSource) {
     this.#call = call;
     this.#calls = calls;
@@ -48,7 +52,7 @@ export class Consumer {
     return request;
   }
 
-  /** Ends the call's process. Its request stays open. */
+  /** Ends the process of a request's call. The request stays open. */
   stop({ id }: CheckRequest): void {
     this.#calls.get(id)?.stop();
   }
@@ -73,7 +77,7 @@ export class Consumer {
     const { isUnanswered, isIdRefused } = remedyFor(reply.code);
     if (reply.output !== undefined) this.#source.tell(unknownAnswerNotice(this.#connection.unknownAnswerPath));
     else if (reply.code === "operation_unknown") await this.#afterCrash(request);
-    // Orca checks a call's flags before it does anything.
+    // Orca checks a call's flags before it does anything, so a first call with an invalid flag has consumed nothing.
     else if (isIdRefused && (isRepeat || reply.code !== "invalid_argument")) await this.#recover(request);
     else if (!isUnanswered) this.#pane.close(request);
     return reply;
@@ -89,8 +93,9 @@ export class Consumer {
   }
 
   /**
-   * Orca has died during this call. The released Orca writes a call's receipt together with its take, so a call that it
-   * does not know has taken nothing. A peek shows which Orca this is.
+   * Settles a request during whose call Orca died. The released Orca, which prints the short form, records a call in the
+   * same step as it consumes the mail. So a call that it does not know has consumed nothing. A peek shows whether this is
+   * that Orca.
    */
   async #afterCrash(request: CheckRequest): Promise<void> {
     const peek = await this.#connection.ask(checkOf(request, "--peek"));
@@ -98,7 +103,10 @@ export class Consumer {
     else if (peek.ok || !remedyFor(peek.code).isUnanswered) await this.#recover(request);
   }
 
-  /** For a call that cannot be repeated: `--all` lists the latest mail, read or not, and what follows the last we know is saved. */
+  /**
+   * Recovers the mail of a call that cannot be repeated. `--all` lists the latest mail, read or not, and we save every
+   * message that is newer than the last one that we know.
+   */
   async #recover(request: CheckRequest): Promise<OrcaReply> {
     this.#pane.open({ ...request, isUnrepeatable: true });
     const all = await this.#connection.ask(checkOf(request, "--all"));

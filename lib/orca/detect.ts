@@ -5,7 +5,10 @@ import { PLATFORM } from "../store/platform/system.mjs";
 
 const OWNER = "PI_INBOX_ORCA_OWNER";
 
-/** Children inherit Orca's variables and could ack the coordinator's mail, so the first agent in a terminal marks it. */
+/**
+ * Says whether this process may read the Orca terminal's mail. Child processes inherit Orca's variables and could
+ * acknowledge the coordinator's mail, so the first agent in a terminal records its pid in the environment.
+ */
 export function ownsOrcaTerminal(env = process.env, pid = process.pid): boolean {
   const handle = env.ORCA_TERMINAL_HANDLE;
   if (!handle) return false;

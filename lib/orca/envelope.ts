@@ -1,4 +1,4 @@
-// Orca's messages as the model reads them, and back again for the screen.
+// Puts Orca's messages into the text that the model reads, and parses that text again for the screen.
 import { defuse, undefuse } from "../message/envelope.ts";
 import { clean, clip, formatBytes, oneLine } from "../message/text.ts";
 import type { OrcaMessage } from "./reply.ts";
@@ -23,7 +23,10 @@ function unescapeText(text = ""): string {
   return undefuse(text).replace(/&(amp|lt|gt|quot);/g, (entity) => CHARACTERS[entity] ?? entity);
 }
 
-/** The fields share `inlineBytes`. One that does not fit is given to `save`, which returns its path. */
+/**
+ * Returns a message as a `<message>` element. The fields together may take `inlineBytes`. A field that does not fit is
+ * given to `save`, which returns the path of a file that holds it.
+ */
 export function messageElement(message: OrcaMessage, inlineBytes: number, save: (text: string) => string): string {
   const { type, id, from, at, priority, threadId, status } = message;
   const all = Object.entries({ type, id, from, at, priority, thread_id: threadId, status });
@@ -73,7 +76,10 @@ export function parseEnvelope(text: string): OrcaMessage[] {
   });
 }
 
-/** It changes only with the terminal's handle and Orca's release, so it hardly ever invalidates the provider's prompt cache. */
+/**
+ * Returns the section of the system prompt that explains Orca's mail. The text changes only with the terminal's handle and
+ * Orca's release, so it hardly ever invalidates the provider's prompt cache.
+ */
 export function promptSection(replyCommand: string, orca: { askWaits: boolean; reportsStops: boolean }): string {
   const sentences = [
     "Your Orca mail is pushed to you as <orca-mail> and acked for you.",

@@ -9,12 +9,15 @@ import { digest, makePrivateDir } from "../store/files.ts";
 import { readRecord, writeRecord } from "../store/records.ts";
 
 interface Claimed {
-  /** The mailbox: a Run, or a pane. */
+  /** The mailbox, which is either the id of a Run or `pane:<pane key>`. */
   runId: string;
   messageIds: string[];
 }
 
-/** Waits that share a mailbox return the same batch, and a call that cannot be repeated is made good from the last one known. */
+/**
+ * The records of this many of a mailbox's latest deliveries are always kept. Waits that share a mailbox return the same
+ * batch, and the recovery of a call that cannot be repeated starts from the last message that we know.
+ */
 const LATEST_KEPT = 20;
 
 export class OrcaLedger {
@@ -70,7 +73,7 @@ export class OrcaLedger {
     return join(this.#dir, "stored", digest(mailbox));
   }
 
-  /** A record never changes, so each is read once. */
+  /** Returns the message ids of each stored delivery, by its record's path. A record never changes, so each is read once. */
   #storedIn(mailbox: string): Map<string, string[]> {
     const dir = this.#storedDir(mailbox);
     const known = this.#stored.get(mailbox);

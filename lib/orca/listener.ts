@@ -1,5 +1,6 @@
-// Waits on one mailbox. Orca types into the terminal unless a mailbox has a waiter or an open Delivery, so there is always
-// one: mail that a wait consumed is saved and the next wait begins, and a Delivery is held until it is stored.
+// Waits on one of Orca's mailboxes. Orca types into the terminal unless the mailbox has a waiter or an open Delivery, which
+// is a batch that has not been acknowledged. So we always keep one of the two. Mail that a wait consumed is saved and the
+// next wait begins, and a Delivery is held open until the agent has stored it.
 import { causeOf } from "../message/text.ts";
 import { between, checkOf, LONGEST_RETRY_MS } from "./connection.ts";
 import { isWait, WAIT_FLAGS } from "./consumer.ts";
@@ -11,22 +12,27 @@ import { Sleeper } from "./sleeper.ts";
 
 export interface Supervisor {
   wants(address: OrcaAddress): boolean;
-  /** Orca says that the Run is not ours. Resolves once that has been looked into. */
+  /** Called when Orca says that the Run is not ours. Resolves once the supervisor has checked that. */
   doubt(runId: string): Promise<void>;
   lookAgain(): void;
 }
 
-/** A delivery waits for this call, so it gets less time than the others. */
+/**
+ * The time allowed for the call that confirms that a mailbox is ours. A delivery waits for that call, so the time is short.
+ */
 export const CONFIRM_ANSWER_MS = 5000;
 export const DORMANT_MS = 30_000;
-/** Orca says nothing until a wait ends, but refuses one sooner than this. */
+/**
+ * A wait that has lasted this long counts as accepted. Orca says nothing until a wait ends, but it refuses one sooner than
+ * this.
+ */
 const ACCEPTED_MS = 1000;
 
 export class Listener {
   readonly address: OrcaAddress;
-  /** Why Orca will not let it wait, if so. */
+  /** The code with which Orca refuses to let this listener wait, if it does. */
   refusal?: string;
-  /** Whether Orca took its last wait. */
+  /** Whether Orca accepted this listener's last wait. */
   isWaiting = true;
   /** The unread mail, as of when Orca last showed the mailbox to be ours. */
   unread?: OrcaMessage[];
@@ -35,7 +41,7 @@ export class Listener {
   readonly #pause: Sleeper;
   #held?: OrcaResult;
   #ack?: string;
-  /** Ends the wait, or the holding of its Delivery. */
+  /** Aborting this controller ends the current wait, or the holding of the Delivery that the wait returned. */
   #step = new AbortController();
   #refusals = 0;
   #wasFenced = false;
@@ -51,14 +57,14 @@ export class Listener {
     return this.#held !== undefined;
   }
 
-  /** The Delivery that is stored and not yet acked, if any. */
+  /** The id of the Delivery that is stored and not yet acknowledged, if there is one. */
   get owedAck(): string | undefined {
     const held = this.#held;
     const isStored = held && this.#parts.source.unstored(held.messages, this.address.runId).length === 0;
     return isStored ? held.deliveryId : this.#ack;
   }
 
-  /** Goes on for as long as the mailbox is wanted, or has a request open. */
+  /** Waits again and again, for as long as the mailbox is wanted or has an open request. */
   async run(): Promise<void> {
     const { connection, pane } = this.#parts;
     const { runId, terminal } = this.address;
@@ -74,14 +80,14 @@ export class Listener {
     }
   }
 
-  /** Waits afresh, since its address may now mean another mailbox. */
+  /** Ends the current wait and starts another, because the listener's address may now mean a different mailbox. */
   restart(): void {
     this.#refusals = 0;
     this.#step.abort();
     if (this.refusal) this.#pause.wake();
   }
 
-  /** Whether the mailbox is still ours. The same call counts the mail behind an open Delivery. */
+  /** Asks Orca whether the mailbox is still ours. The same call counts the mail that waits behind an open Delivery. */
   async confirm(): Promise<boolean> {
     const { connection, source } = this.#parts;
     const step = this.#step;
@@ -130,7 +136,10 @@ export class Listener {
     else await this.#backOff();
   }
 
-  /** Resolves when every message has a receipt, or the mailbox is lost. A repeated call's Delivery may be out of date. */
+  /**
+   * Offers a Delivery to the queue, and resolves when every message has a receipt or the mailbox is lost. `isStale` says
+   * that the Delivery came from a repeated call, and so may be out of date.
+   */
   async #hold(delivery: OrcaResult, isStale: boolean): Promise<void> {
     const { source, clock, connection } = this.#parts;
     const { messages } = delivery;
@@ -157,13 +166,14 @@ export class Listener {
     const { connection, source } = this.#parts;
     const { runId } = this.address;
     const { dropAck, isMailboxLost, pause } = remedyFor(refusal.code);
-    // A wait is also fenced when its mailbox changes under it. Only a fresh one shows that this worker has been replaced.
+    // Orca also answers `consumer_fenced` when a mailbox changes during a wait. Only a second such answer in a row shows
+    // that this worker has been replaced.
     const isReplaced = !runId && refusal.code === "consumer_fenced" && this.#wasFenced;
     this.#wasFenced = refusal.code === "consumer_fenced";
     this.isWaiting = pause === "back off" && !isReplaced;
     if (dropAck) this.#ack = undefined;
     if (isReplaced) source.replaced();
-    // Outside a Run, peeks still bring the mail.
+    // Outside a Run, the worker's peeks still bring the mail, so most refusals there are not reported.
     if (runId || pause === "retry" || refusal.output !== undefined) connection.heard(refusal);
     this.refusal = isReplaced || pause === "dormant" ? refusal.code : undefined;
     if (this.refusal) return this.#pause.sleep(runId ? DORMANT_MS : Infinity);
@@ -172,7 +182,7 @@ export class Listener {
     if (this.#supervisor.wants(this.address)) await this.#backOff();
   }
 
-  /** The first refusal is followed up at once. The pause then doubles, so the loop never spins. */
+  /** Pauses after a refusal. The first refusal gets no pause, and from then on the pause doubles, so the loop never spins. */
   async #backOff(): Promise<void> {
     const refusals = this.#refusals++;
     if (refusals > 0) await this.#pause.sleep(Math.min(LONGEST_RETRY_MS, (ACCEPTED_MS / 2) * 2 ** refusals));

@@ -19,12 +19,12 @@ export interface OrcaAddress {
   terminal?: string;
 }
 
-/** A `check` that may consume mail. It is on disk from before it is made until all that it returned is. */
+/** A `check` that may consume mail. The request is on disk from before the call until all that the call returned is saved. */
 export interface CheckRequest extends OrcaAddress {
   /** Repeating the call under this id repeats its result. */
   id: string;
   flags: string[];
-  /** It was made without its id, or by another terminal. */
+  /** The call was made without its id or by another terminal, so repeating it would not give the same result. */
   isUnrepeatable?: boolean;
 }
 
@@ -41,13 +41,13 @@ interface Memory {
   /** The newest Run that is bound here, and the earlier ones that still are. */
   runId?: string;
   earlierRunIds?: string[];
-  /** Those that may still have mail. */
+  /** The Dispatches of this pane that may still have mail. */
   dispatchIds?: string[];
   /** Messages that a peek has shown and no call has consumed. Orca may hide them for weeks, and show them again. */
   unconsumed?: string[];
   /** The worker's questions that timed out, and whose answers have yet to come. */
   questions?: string[];
-  /** The Dispatch that another worker has taken over. It is empty if Orca did not name it. */
+  /** The id of the Dispatch that another worker has taken over. The id is empty if Orca did not name the Dispatch. */
   replacedIn?: string;
 }
 
@@ -59,7 +59,10 @@ function filesIn(dir: string): string[] {
   return namesIn(dir).map((name) => join(dir, name));
 }
 
-/** A saved message can be larger than a record may be. */
+/**
+ * Reads a file without the size limit of `readRecord`, which a saved message can exceed. A missing file gives an empty
+ * list.
+ */
 function readWhole<Shape>(path: string): Shape[] {
   return unlessGone(() => [JSON.parse(readFileSync(path, "utf8"))]) ?? [];
 }
@@ -88,7 +91,7 @@ export class Pane {
     return this.#memory;
   }
 
-  /** Oldest first. */
+  /** The Runs that are bound to this pane, oldest first. */
   get runIds(): string[] {
     const { earlierRunIds = [], runId = [] } = this.memory;
     return earlierRunIds.concat(runId);
@@ -129,7 +132,7 @@ export class Pane {
     }
   }
 
-  /** Oldest first. */
+  /** Returns the messages that are consumed and saved, oldest first. */
   saved(): Saved[] {
     const paths = filesIn(join(this.dir, SAVED));
     this.#saved = new Map(paths.map((path) => [path, this.#saved.get(path) ?? readWhole<Saved>(path)]));

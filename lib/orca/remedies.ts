@@ -37,7 +37,7 @@ const REMEDIES = new Map<string, Remedy>([
   ["unknown_shape", { ...DORMANT, isUnanswered: true }],
 ]);
 
-/** An error that we do not know may have come after the mail was taken. */
+/** Returns the remedy for a refusal's code. An error that we do not know may have come after the mail was consumed. */
 export function remedyFor(code: string): Remedy {
   return REMEDIES.get(code) ?? { ...DORMANT, isIdRefused: true, tell: "once" };
 }

@@ -1,4 +1,5 @@
-// What Orca's CLI prints, in its long form or its short one. Every field is optional.
+// Parses what Orca's CLI prints. Some builds of Orca print a long form, which has a `_meta` field, and others print a short
+// form. Any field may be missing from either.
 
 import { clip, oneLine, parseObject } from "../message/text.ts";
 import { digest } from "../store/files.ts";
@@ -7,46 +8,46 @@ export interface OrcaMessage {
   id: string;
   type: string;
   from: string;
-  /** Empty in the short form. */
+  /** When the message was created. The short form leaves this empty. */
   at: string;
   subject: string;
   body: string;
   payload: string;
   /** A command that gives a finished worker more work. */
   followUp?: string;
-  /** Absent if it is normal. */
+  /** The priority is absent if it is normal. */
   priority?: string;
   threadId?: string;
   status?: "failed" | "rejected";
 }
 
 export interface OrcaResult {
-  /** The short form does not say whose mailbox was read. */
+  /** Whether the answer is in the short form, which does not say whose mailbox was read. */
   isShort?: boolean;
-  /** Changes when the app restarts. */
+  /** This id changes when the Orca app restarts. */
   runtimeId?: string;
   runId?: string;
   dispatchId?: string;
-  /** Set if Orca keeps these messages until they are acked. */
+  /** This id is set if Orca keeps these messages until they are acknowledged. */
   deliveryId?: string;
   messages: OrcaMessage[];
   timedOut: boolean;
   /** Why a wait ended early, although its ack was applied. */
   interrupted?: string;
-  /** Of `terminal list`: each terminal's handle, by the key of its pane. */
+  /** The answer to `terminal list`: each terminal's handle, by the key of its pane. */
   handles: Map<string, string>;
-  /** Of `run-list`: each Run's coordinator's handle. */
+  /** The answer to `run-list`: the handle of each Run's coordinator, by the id of the Run. */
   coordinators: Map<string, string>;
-  /** Of `status`. */
+  /** The capabilities in the answer to `status`. */
   capabilities: string[];
 }
 
 export interface OrcaRefusal {
   ok: false;
-  /** Orca's own, `failed` if it gave no answer, or `unknown_shape`. */
+  /** The code is Orca's own, or `failed` if Orca gave no answer, or `unknown_shape` if we could not read the answer. */
   code: string;
   message: string;
-  /** With `unknown_shape`: all that was printed. */
+  /** All that Orca printed. This is set only with the code `unknown_shape`. */
   output?: string;
 }
 
@@ -54,7 +55,7 @@ export type OrcaReply = ({ ok: true } & OrcaResult) | OrcaRefusal;
 
 type Fields = Record<string, unknown>;
 
-/** A result that has none of these, and is not empty, says something that we cannot read. */
+/** A result that is not empty and has none of these keys is one that we cannot read. */
 const RESULT_KEYS = /^(messages|count|timedOut|cancelled|run|runId|runs|terminals|runtime)$/;
 const MESSAGE_KEYS =
   /^(id|type|from|subject|payload|followUp|priority|read|sequence|delivery_contract|\w+_(id|handle|at|key))$/;
@@ -76,7 +77,7 @@ function asText(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-/** With no body, the text may be under a name that we do not know. */
+/** Returns a message's body. If there is none, the text may be in a field that we do not know, so those fields stand in. */
 function bodyOf(raw: Fields): string {
   const unknown = Object.entries(raw).filter(([key]) => !MESSAGE_KEYS.test(key));
   return asText("body" in raw || unknown.length === 0 ? raw.body : Object.fromEntries(unknown));
@@ -115,7 +116,7 @@ export function unknownShape(output: string): OrcaRefusal {
   return { ok: false, code: "unknown_shape", message: clip(oneLine(output), 200), output };
 }
 
-/** Undefined until the output is one whole JSON object. */
+/** Parses Orca's output. Returns undefined until the output is one whole JSON object. */
 export function parseReply(stdout: string): OrcaReply | undefined {
   const printed = parseObject(stdout);
   const { ok, result, error, _meta: meta } = printed;
@@ -148,7 +149,9 @@ export function isRoutineHeartbeat({ type, status }: OrcaMessage): boolean {
   return type === "heartbeat" && status === undefined;
 }
 
-/** The answer to a worker's `ask`. The long form's Orca stores it as read, so only `--all` shows it. */
+/**
+ * Says whether a message answers a worker's `ask`. An Orca with the long form stores it as read, so only `--all` shows it.
+ */
 export function isAnswer({ subject }: OrcaMessage): boolean {
   return subject === "Re: Question";
 }

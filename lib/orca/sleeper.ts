@@ -1,6 +1,6 @@
 import type { Clock } from "../delivery/clock.ts";
 
-/** The pause in a loop. Waking it while it is not asleep cuts its next sleep short. */
+/** The pause in a loop. A call of `wake` while the loop is not asleep makes its next sleep end at once. */
 export class Sleeper {
   readonly #clock: Clock;
   #end?: () => void;

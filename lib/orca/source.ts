@@ -7,20 +7,20 @@ import { OrcaLedger } from "./ledger.ts";
 import type { Pane } from "./pane.ts";
 import { isRoutineHeartbeat, type OrcaMessage } from "./reply.ts";
 
-/** Mail of one mailbox. With no Run, that is the pane's own: its Dispatch's or its terminal's. */
+/** The mail of one mailbox. With no `runId`, the mailbox is the pane's own, which is that of its Dispatch or its terminal. */
 export interface Holding {
   runId?: string;
   messages: OrcaMessage[];
-  /** Every message has a receipt, in this session or an earlier one. */
+  /** Called once every message has a receipt, in this session or an earlier one. */
   stored?(): void;
   /** Asks Orca whether the mail is still ours, if another terminal can take it over. */
   confirm?(): Promise<boolean>;
-  /** It has waited since Orca gave it to us. */
+  /** The mail has waited since Orca gave it to us, so it must be confirmed before it is delivered. */
   isStale?: boolean;
 }
 
 interface Held extends Holding {
-  /** Orca could not be asked about it. */
+  /** Orca has not confirmed that this mail is still ours, so the mail is not offered. */
   isUnconfirmed?: boolean;
   /** How much more mail waits in Orca. */
   behind?: number;
@@ -32,11 +32,11 @@ export class OrcaSource implements Source {
   readonly #ledger: OrcaLedger;
   readonly #pane: Pane;
   readonly #note: () => Promise<string | undefined>;
-  /** By the loop that holds it. */
+  /** The mail that Orca still holds for us, by the loop that has fetched it. */
   readonly #held = new Map<object, Held>();
   #waiting = 0;
 
-  /** `note` is what else the model must know to answer a question. */
+  /** `note` returns anything else that the model must know in order to answer a question. */
   constructor(stateDir: string, pane: Pane, changed: () => void, note: () => Promise<string | undefined>) {
     this.#ledger = new OrcaLedger(stateDir, changed);
     this.#pane = pane;
@@ -51,12 +51,12 @@ export class OrcaSource implements Source {
     if (unstored.length > 0) this.changed();
   }
 
-  /** A message of our own to the model. */
+  /** Queues a notice of our own for the model. */
   tell(text: Pick<OrcaMessage, "subject" | "body">): void {
     this.save([{ id: randomUUID(), type: "notice", from: "pi-inbox-monitor", at: "", payload: "", ...text }]);
   }
 
-  /** Orca has given this worker's Dispatch to another. The model is told once. */
+  /** Tells the model, once, that Orca has given this worker's Dispatch to another worker. */
   replaced(): void {
     const { replacedIn, dispatchIds } = this.#pane.memory;
     const dispatchId = dispatchIds?.at(-1) ?? "";
@@ -64,7 +64,7 @@ export class OrcaSource implements Source {
     this.#pane.remember({ replacedIn: dispatchId });
   }
 
-  /** Replaces what that loop held before. */
+  /** Offers the mail that a loop has fetched, in place of what that loop held before. */
   hold(holder: object, holding: Holding): void {
     this.#held.set(holder, { ...holding });
     this.changed();
@@ -76,7 +76,7 @@ export class OrcaSource implements Source {
     this.changed();
   }
 
-  /** The mailbox is still ours, and has this unread mail. */
+  /** Notes that Orca has confirmed that the holder's mailbox is still ours, and that it has this unread mail. */
   confirmed(holder: object, unread: OrcaMessage[]): void {
     const held = this.#held.get(holder);
     if (!held) return;
@@ -86,24 +86,26 @@ export class OrcaSource implements Source {
     this.changed();
   }
 
-  /** Those of the messages that are for the model and have no receipt. */
+  /** Returns the messages that are meant for the model and have no receipt yet. */
   unstored(messages: OrcaMessage[], runId?: string): OrcaMessage[] {
     const stored = messages.length > 0 ? this.#storedIds(runId) : undefined;
     return messages.filter((message) => !isRoutineHeartbeat(message) && !stored?.has(message.id));
   }
 
-  /** Of all that is saved, claimed or stored. */
+  /** Returns the ids of all the messages that are saved, claimed or stored. */
   knownIds(runId?: string): Set<string> {
     return new Set([...this.#savedIds(), ...this.#ledger.claimedIds(), ...this.#storedIds(runId)]);
   }
 
-  /** `shown` is the oldest mail that Orca still has there. */
+  /**
+   * Forgets old deliveries whose messages cannot come again. `shown` is the oldest mail that Orca still has in the mailbox.
+   */
   forgetOld(shown: OrcaMessage[], runId?: string): void {
     const { unconsumed = [] } = this.#pane.memory;
     this.#ledger.forgetOld(this.#mailboxOf(runId), [...shown.map(({ id }) => id), ...this.#savedIds(), ...unconsumed]);
   }
 
-  /** One mailbox goes at a time, because a delivery has one claim in the ledger. */
+  /** Offers the mail of one mailbox at a time, because a delivery has one claim and a claim names one mailbox. */
   async check(filter: MailFilter): Promise<Offer | undefined> {
     let offer: Offer | undefined;
     const waiting = new Set<string>();
@@ -129,12 +131,18 @@ export class OrcaSource implements Source {
     return { waiting: [...this.#held.values()].reduce((sum, { behind = 0 }) => sum + behind, this.#waiting) };
   }
 
-  /** What the ledger calls it. Mail can move between a pane's terminal and its Dispatch, so those are one. */
+  /**
+   * Returns the ledger's name for a mailbox. Mail can move between a pane's terminal and its Dispatch, so those share a
+   * name.
+   */
   #mailboxOf(runId?: string): string {
     return runId ?? `pane:${this.#pane.key}`;
   }
 
-  /** Binding a Run moves the terminal's mail into it, under the same ids. So all of the pane's mailboxes count. */
+  /**
+   * Returns the ids that are stored from any of the pane's mailboxes, since binding a Run moves the terminal's mail into
+   * it.
+   */
   #storedIds(runId?: string): Set<string> {
     return this.#ledger.storedIds(
       ...new Set([undefined, runId, ...this.#pane.runIds].map((id) => this.#mailboxOf(id))),
@@ -145,7 +153,7 @@ export class OrcaSource implements Source {
     return this.#pane.saved().map(({ message }) => message.id);
   }
 
-  /** Saved mail that has no receipt yet, by mailbox. The rest is discarded. */
+  /** Returns the saved mail that has no receipt yet, by mailbox, and discards the saved mail that has one. */
   #saved(): Held[] {
     const saved = this.#pane.saved();
     return [...new Set(saved.map(({ runId }) => runId))].map((runId) => {

@@ -1,4 +1,5 @@
-// One session's place in an Orca terminal: the loops that read its mail, the source that they feed, and what the model is told.
+// Connects one session to its Orca terminal. This file starts the loops that read the terminal's mail, makes the source
+// that those loops feed, and says what the model is told.
 import { factLine, plural } from "../message/text.ts";
 import { thisProcess } from "../store/owner.ts";
 import { Bindings } from "./bindings.ts";
@@ -12,7 +13,7 @@ import { Worker } from "./worker.ts";
 
 export interface TerminalHost extends OrcaEnvironment {
   stateDir: string;
-  /** The calls that are under way in this process, by request id. They go on through the end of a session. */
+  /** The calls that are under way in this process, by request id. A call goes on after its session has ended. */
   calls: Map<string, Call>;
   requestCheck(): void;
   isBusy(): boolean;
@@ -58,7 +59,7 @@ export class OrcaTerminal {
     return !this.#connection.capabilities && !this.#connection.trouble;
   }
 
-  /** What the model must know, for as long as we read its mail for it. */
+  /** Returns the instructions for the model, but only while we are reading its Orca mail for it. */
   instructions(): string | undefined {
     if (this.#bindings.current === undefined || this.#trouble()) return undefined;
     const connection = this.#connection;
@@ -68,19 +69,22 @@ export class OrcaTerminal {
     });
   }
 
-  /** A Dispatch comes as a prompt, and changes which mailbox is the pane's own. */
+  /** Called when the agent gets a prompt. A Dispatch comes as a prompt, and changes which mailbox is the pane's own. */
   prompted(): void {
     for (const listener of this.#bindings.listeners("own")) listener.restart();
     this.#worker.lookNow();
   }
 
-  /** Sees a shell command that the agent is about to run. An `ask` that is resumed gets its answer itself. */
+  /**
+   * Called before the agent runs a shell command. An `ask` that resumes a question gets the answer itself, so we stop
+   * looking.
+   */
   running(command: string): void {
     const { questions } = this.#pane.memory;
     if (ASKS.test(command)) this.#pane.remember({ questions: questions?.filter((id) => !command.includes(id)) });
   }
 
-  /** Sees a shell command that the agent has run, and returns what to add to its output. */
+  /** Called after the agent has run a shell command. Returns any text to add to the command's output. */
   async ran(command: string, output: string, isError = false): Promise<string | undefined> {
     if (BINDS_RUN.test(command)) this.#bindings.lookAgain();
     const mayBeUnanswered = ASKS.test(command) && (isError || /"timedOut": ?true/.test(output));
@@ -94,7 +98,10 @@ export class OrcaTerminal {
     return isStale ? this.#handleNote(true) : undefined;
   }
 
-  /** Once the session has ended for good: acks what is stored, so that the next coordinator does not get it again. */
+  /**
+   * Called when the session ends for good. Acknowledges the stored mail, so that the next coordinator does not get it
+   * again.
+   */
   async quit(): Promise<void> {
     const { call, calls } = this.#host;
     stopCalls(calls);
@@ -126,14 +133,17 @@ export class OrcaTerminal {
     return this.#connection.trouble ?? this.#bindings.listeners("Runs").find(({ refusal }) => refusal)?.refusal;
   }
 
-  /** Only the reply to a question needs the true handle. */
+  /**
+   * Returns a note with the reply command, if the terminal's handle has changed. Only a reply to a question needs the new
+   * handle.
+   */
   async #handleNote(isStale = false): Promise<string | undefined> {
     await this.#connection.lookUpHandle(isStale);
     return this.#connection.newHandle && newHandleNote(this.#connection.replyCommand());
   }
 }
 
-/** Their requests stay on disk, for the pane's next session to repeat. */
+/** Stops every call that is under way. The requests stay on disk, for the pane's next session to repeat. */
 export function stopCalls(calls: Map<string, Call>): void {
   for (const call of calls.values()) call.stop();
   calls.clear();

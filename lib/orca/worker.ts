@@ -1,5 +1,6 @@
-// Peeks at the mail outside a Run of our own: a Dispatch's, and what is sent straight to the terminal. It delivers what it
-// sees, and consumes it afterwards. Where a listener waits on that mailbox, this only catches what the listener misses.
+// Peeks at the mail that belongs to no Run of our own: a Dispatch's mail, and mail that is sent straight to the terminal.
+// The worker delivers what it sees, and consumes that mail afterwards. Where a listener waits on the same mailbox, the
+// worker only catches what the listener misses.
 import { causeOf } from "../message/text.ts";
 import type { Bindings } from "./bindings.ts";
 import { checkOf } from "./connection.ts";
@@ -10,11 +11,11 @@ import { remedyFor } from "./remedies.ts";
 import { isAnswer, type OrcaMessage, type OrcaResult } from "./reply.ts";
 import { Sleeper } from "./sleeper.ts";
 
-/** With the call itself, mail arrives within 5 s. */
+/** The pause between a worker's peeks. Together with the time of the call itself, this lets mail arrive within 5 s. */
 const PEEK_MS = 4000;
 const SLOW_PEEK_MS = 30_000;
 const LONG_IDLE_MS = 10 * 60_000;
-/** Only mail that Orca refuses to mark as read adds up. */
+/** The most ids of unconsumed messages that we remember. The list grows only while Orca refuses to mark mail as read. */
 const UNCONSUMED_KEPT = 2000;
 
 const ofDispatch = (id: string): OrcaAddress => ({ terminal: `dispatch:${id}` });
@@ -91,7 +92,7 @@ export class Worker {
     }
   }
 
-  /** The unread mail at each address. */
+  /** Returns the unread mail at each of the pane's addresses, and updates the list of Dispatches that may still have mail. */
   async #peek(): Promise<Map<OrcaAddress, OrcaMessage[]>> {
     const { pane, connection } = this.#parts;
     const peeks = new Map<OrcaAddress, OrcaMessage[]>();
@@ -104,11 +105,11 @@ export class Worker {
     const plain = this.#bindings.current === null ? await peek({}) : undefined;
     const current = plain?.dispatchId;
     if (plain && (isOfRun(plain) || (plain.isShort && plain.messages.length > 0))) this.#bindings.lookAgain();
-    // A listener that has let mail lie is waiting on what was this pane's mailbox before.
+    // If mail lies unread although a listener waits, that listener is still waiting on the pane's former mailbox.
     for (const listener of plain?.messages.length ? this.#bindings.listeners("own") : [])
       if (listener.isWaiting) listener.restart();
     if (plain && !plain.runId) {
-      // A plain terminal's mailbox goes by its handle, which a restart may have changed.
+      // A plain terminal's mailbox is named by the terminal's handle, which a restart of Orca may have changed.
       await connection.lookUpHandle();
       this.#bindings.listen();
       if (connection.newHandle) await peek({ terminal: connection.newHandle });
@@ -126,7 +127,7 @@ export class Worker {
     return peeks;
   }
 
-  /** The answer to an `ask` that has timed out is stored as read, so no peek shows it. */
+  /** Fetches the answers to each `ask` that has timed out. Orca stores such an answer as read, so no peek shows it. */
   async #collectAnswers(): Promise<void> {
     const { pane, source } = this.#parts;
     const dispatchId = pane.memory.dispatchIds?.at(-1);
@@ -150,7 +151,7 @@ export class Worker {
       return;
     }
     const consumed = idsOf(reply.messages);
-    // If the pane has just been given a Run, this is a Delivery of that, which its listener gets again.
+    // If the pane has just been given a Run, this Delivery is the Run's, and the Run's listener will get it again.
     const { deliveryId } = isOfRun(reply) ? { deliveryId: undefined } : reply;
     if (deliveryId) source.save(reply.messages);
     pane.close(request);

@@ -1,11 +1,11 @@
 // An address as it is typed, or as it stands in a `to` or `reply-to` header.
 
-/** A name or a path may itself have a `#`, so `text` is tried whole before its parts are. */
+/** A parsed address. A name or a path may itself contain a `#`, so `text` is tried whole before its parts are. */
 export interface Address {
   text: string;
   /** The address starts like a path, or has a slash. Any other address may be a session's name, its id or a folder's name. */
   isPath: boolean;
-  /** The two parts of `path#session`. A session of `*` is every one. */
+  /** The two parts of `path#session`. The session `*` means every session. */
   path?: string;
   session?: string;
   /** The two parts of `machine:address`. */
@@ -17,7 +17,9 @@ export const EVERYONE = "*";
 /** This address stands for the first idle session of the sender's repository. */
 export const ANY = "any";
 
-/** Only the given names are machines, since a name or a path may have a colon too. */
+/**
+ * Parses an address. Only the names in `machines` count as machines, since a session's name or a path may have a colon too.
+ */
 export function parseAddress(written = "", machines: string[] = []): Address {
   const text = written.trim();
   const machine = machines.find((name) => text.startsWith(`${name}:`));

@@ -1,4 +1,5 @@
-// Optional flat front matter, read as people type it. We never rewrite it.
+// Reads and writes a message's headers. Headers are optional flat front matter, which we read leniently, as people type it.
+// We never rewrite the headers of a file.
 import { dateOf, durationOf, editDistance, oneLine } from "./text.ts";
 
 const KEYS = [
@@ -38,13 +39,13 @@ export interface ParsedHeaders {
   probablyTo?: string;
 }
 
-/** Headers must close within this much of a file's start. */
+/** The front matter must end within this many bytes of a file's start. */
 export const HEADER_BYTES = 8192;
 
-/** Editors turn three hyphens into a long dash. */
+/** The line that opens or closes front matter. A long dash counts too, because editors turn three hyphens into one. */
 const FENCE = String.raw`[ \t]*(?:-{3,}|[—–]-?)[ \t]*`;
 const FRONT_MATTER = new RegExp(String.raw`^(?:[ \t]*\n)*${FENCE}\n((?:[^\n]*\n)*?)(?:${FENCE}|\.\.\.)(?:\n|$)`);
-/** A few lines that do not start a fence. */
+/** Up to three lines of text, such as a title, that a writer may have put above the front matter. */
 const TITLE = new RegExp(String.raw`^(?:\s*(?!\s|${FENCE}\n)[^\n]*\n){1,3}`);
 const FIELD = /^([ \t]*)["']?([a-z][\w -]*?)["']?[ \t]*[:：=](.*)$/i;
 /** A fence that is short, shares its line or is never closed, and the field after it. A shell may have left `\n` as it is. */
@@ -85,17 +86,19 @@ function keyOf(word: string): Key | undefined {
 function keyNear(word: string): Key | undefined {
   const letters = lettersOf(word);
   if (Object.hasOwn(NEAR_MISSES, letters)) return NEAR_MISSES[letters];
-  // A short word is one slip away from too many others.
+  // Only long keys are matched by a typo, because a short key is one slip away from too many ordinary words.
   return KEYS.find((key) => key.length > 6 && editDistance(lettersOf(key), letters) === 1);
 }
 
-/** Quotes go only if they enclose the whole value, so `"a" or "b"` stays as it is. */
+/** Removes quotes, but only if they enclose the whole value. So `"a" or "b"` stays as it is. */
 function unquote(value: string): string {
   const [, single, double, curly] = /^(?:'((?:[^']|'')*)'|"((?:\\"|[^"])*)"|[“‘]([^“”‘’]*)[”’])$/.exec(value) ?? [];
   return single?.replaceAll("''", "'") ?? double?.replaceAll('\\"', '"') ?? curly ?? value;
 }
 
-/** Lines that are indented under another field are that field's own. */
+/**
+ * Returns the top-level fields of front matter. Lines that are indented under another field belong to it, and are left out.
+ */
 function fieldsIn(lines: string): [word: string, value: string][] {
   const fields: [string, string][] = [];
   let parentIndent = Infinity;
@@ -108,7 +111,7 @@ function fieldsIn(lines: string): [word: string, value: string][] {
   return fields;
 }
 
-/** The time in a header: a date, or so long after the file was written. */
+/** Returns the time that a header names. The value is either a date, or a duration that counts from `writtenAt`. */
 export function timeOf(value: string | undefined, writtenAt: number): number | undefined {
   const afterMs = durationOf(value ?? "");
   return afterMs === undefined ? dateOf(value ?? "") : writtenAt + afterMs;
@@ -157,7 +160,9 @@ function readFields(lines: string): Omit<ParsedHeaders, "body"> {
   return read;
 }
 
-/** Text with no front matter may still show that its writer meant to give headers. */
+/**
+ * Looks for signs that the writer of a text with no front matter meant to give headers, and returns the problem to report.
+ */
 function attemptIn(start: string): Omit<ParsedHeaders, "headers" | "body"> {
   const problem = 'its headers are not read, because they must stand between two lines of "---"';
   const belowTitle = readFields(FRONT_MATTER.exec(start.replace(TITLE, ""))?.[1] ?? "").headers;
@@ -170,7 +175,7 @@ function attemptIn(start: string): Omit<ParsedHeaders, "headers" | "body"> {
   return fenced ? { problem, isMisaddressed: to !== undefined } : { problem, probablyTo: to };
 }
 
-/** Splits cleaned text. Keys that are not ours are passed over. */
+/** Splits a cleaned text into its headers and its body. Keys that are not ours are passed over. */
 export function parseHeaders(text: string): ParsedHeaders {
   const start = text.slice(0, HEADER_BYTES);
   const [whole, lines = ""] = FRONT_MATTER.exec(start) ?? [];

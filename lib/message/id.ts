@@ -1,4 +1,4 @@
-// The ids of messages that we send. They sort in the order of sending, and name their files.
+// The ids of the messages that we send. An id sorts in the order of sending, and is also the stem of its file's name.
 import { randomInt } from "node:crypto";
 import { oneLine } from "./text.ts";
 
@@ -12,7 +12,10 @@ function base36(value: number, digits: number): string {
   return value.toString(36).padStart(digits, "0");
 }
 
-/** `sentAt` is to be the file's mtime. It never repeats in one process, so a burst keeps its order. */
+/**
+ * Returns a new id, and the time to set as its file's mtime. That time never repeats in a process, so a burst keeps its
+ * order.
+ */
 export function newMessageId(now: number): { id: string; sentAt: Date } {
   const isInBurst = now <= lastSentAt && lastSentAt - now < LONGEST_BURST_MS;
   lastSentAt = isInBurst ? lastSentAt + 1 : Math.floor(now);
@@ -36,7 +39,10 @@ export function sentAtOf(name: string): number | undefined {
   return Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`) + Number.parseInt(millisecond, 36);
 }
 
-/** Our sender's last act on a file is to set its mtime to the millisecond in its name. Any later write breaks the match. */
+/**
+ * Says whether a file is exactly as our sender left it. The sender's last act is to set the file's mtime to the millisecond
+ * in its name, and any later write breaks that match.
+ */
 export function isPostedWhole(name: string, stats: { mtimeMs: number }): boolean {
   return Math.abs(stats.mtimeMs - (sentAtOf(name) ?? Number.NaN)) < 0.01;
 }
@@ -46,12 +52,12 @@ export function replyIdOf({ id, name }: { id: string; name: string }, deliveryId
   return sentAtOf(fileNameOf(id)) ? shortMessageId(id) : `${oneLine(name)}~${deliveryId.slice(-4)}`;
 }
 
-/** The end of an id of ours, which is its random part. Any other id stays as it is. */
+/** Returns the last eight characters of one of our ids, which include its random part. Any other id stays as it is. */
 export function shortMessageId(id: string): string {
   return sentAtOf(fileNameOf(id)) ? id.slice(-8) : id;
 }
 
-/** By its id, short or whole, or by its file's name. */
+/** Says whether `called` names this message, by its short id, its whole id or its file's name. */
 export function isCalled({ id, name }: { id: string; name: string }, called: string): boolean {
   // A held file has not been opened, so only its name tells its id.
   const named = sentAtOf(name) ? name.slice(0, -".md".length) : name;

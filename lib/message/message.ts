@@ -5,9 +5,9 @@ import { notTheUser } from "./names.ts";
 import { clip, oneLine } from "./text.ts";
 
 export interface Message {
-  /** What a reply calls it: its `id` header, or else its name. */
+  /** The id by which a reply names the message. This is the `id` header, or else the file's name. */
   id: string;
-  /** The name of its file. */
+  /** The name of the message's file. */
   name: string;
   headers: Headers;
   /** The first line of the text, which stands in for a subject. */
@@ -17,13 +17,13 @@ export interface Message {
   /** The message wants a run of its own. */
   isAlone: boolean;
   hops: number;
-  /** What is wrong with its headers, in words for the user. */
+  /** What is wrong with the message's headers, in words for the user. */
   problem?: string;
-  /** The problem hides whom it is for, or when, so no session may take it unasked. */
+  /** The problem hides whom the message is for or when it is due, so no session may take the message unasked. */
   isMisaddressed?: boolean;
   /** A `to` line that stands outside any front matter, and so may be ordinary text. */
   probablyTo?: string;
-  /** The file says that the person wrote it, and nothing has shown that to be true. `headers` does not say so. */
+  /** The file claims that the person wrote it, and nothing has shown that to be true. The claim is removed from `headers`. */
   posesAsUser?: boolean;
 }
 
@@ -40,17 +40,21 @@ export function isQuestion({ headers }: { headers: Headers }): boolean {
   return headers.expects === "reply" && headers["reply-to"] !== undefined && !headers.outcome;
 }
 
-/** Whether an outcome's text is the agent's own, and not a cause. Only then can it be replied to. */
+/**
+ * Says whether an outcome's text is the agent's own words, and not the cause of a failure. Only then can it be replied to.
+ */
 export function hasClosingWords(headers: Headers): boolean {
   return headers.outcome === "finished" && headers["reply-to"] !== undefined;
 }
 
-/** A note is what a worker sends to its asker on the way. It may be the answer, but it does not end the question. */
+/**
+ * A note is what a worker sends to its asker while it still works. A note may be the answer, but does not end the question.
+ */
 export function isNote({ headers }: { headers: Headers }): boolean {
   return headers.interim === "yes" && !headers.outcome;
 }
 
-/** This outcome says no more than that the worker's notes were its answer, so it wakes nobody. */
+/** Says whether an outcome only confirms that the worker's notes were its answer. Such an outcome wakes nobody. */
 export function confirmsNotes({ headers }: { headers: Headers }): boolean {
   return headers.interim === "final" && headers.outcome === "finished";
 }
@@ -67,19 +71,19 @@ export function gistOf(body: string): string | undefined {
   return line && [...clip(oneLine(line.replace(/^#+ |\*\*/g, "")), MAX_GIST_LENGTH)].join("");
 }
 
-/** The headers as we pass them on, when all that we have is the message's own word for who wrote it. */
+/** Returns the headers without any claim that the person wrote the message, for mail whose writer we cannot verify. */
 export function withoutUser(headers: Headers): Headers {
   const { sender, from } = headers;
   const kind = sender === "agent" ? sender : "script";
   return { ...headers, ...(sender && { sender: kind }), ...(from && { from: notTheUser(from, kind) }) };
 }
 
-/** `text` is the cleaned start of the message. Only with `isTyped` can the message be the person's. */
+/** Parses a message from the cleaned start of its text. The message can count as the person's only if `isTyped` is set. */
 export function parseMessage(name: string, text: string, isTyped = false): Message {
   const { headers: given, body, ...faults } = parseHeaders(text);
   const headers = isTyped ? given : withoutUser(given);
   const { priority } = headers;
-  // Mail that wants a run of its own has to start one.
+  // Mail that wants a run of its own has to start one, so its priority cannot be low.
   const isAlone = headers.batch === "alone";
   return {
     id: oneLine(headers.id ?? name).slice(0, MAX_ID_LENGTH),

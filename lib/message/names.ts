@@ -14,12 +14,18 @@ export function notTheUser(name: string, kind: "agent" | "script" | "file" | "fo
   return /^\s*(the )?(user|person)(?![\p{L}\p{N}_./:-])/iu.test(plain) ? `"${name}" (${kind})` : name;
 }
 
-/** A whole UUID costs some 25 tokens. Some agents' begin with the time, so only their ends tell two sessions apart. */
+/**
+ * Returns the end of a UUID, since a whole one costs some 25 tokens. Some agents' ids begin with the time, so only the ends
+ * of those ids tell two sessions apart.
+ */
 export function shortId(id: string): string {
   return UUID.test(id) ? id.slice(-SHORT_ID_LENGTH) : id;
 }
 
-/** A session answers to its name in any case, to its id, and to the id's short form or first eight characters or more. */
+/**
+ * Says whether `called` names a session. A session answers to its name in upper or lower case, to its id, to the id's short
+ * form, and to the id's first eight characters or more.
+ */
 export function answersTo(
   peer: { id: string; name?: string },
   called: string,
@@ -43,7 +49,10 @@ export function isSameName(a: string, b: string): boolean {
   return a.normalize().toLowerCase() === b.normalize().toLowerCase();
 }
 
-/** A script has no presence record. Its name says until when it waits, and until then no session takes its answer. */
+/**
+ * Returns the name of a script that waits for an answer. Another side may not see the script's presence record, so the name
+ * says until when the script waits. Until then, no session there takes the answer.
+ */
 export function scriptName(deadline: number): string {
   return `script-until-${Math.ceil(deadline / 1000)}`;
 }

@@ -1,4 +1,4 @@
-// Makes text that was written for a terminal safe to show. It keeps every word, and its cost is in proportion to the input.
+// Makes text that was written for a terminal safe to show. Every word is kept, and the cost is in proportion to the input.
 
 /** A window title or a hyperlink's address. One that is never closed is ordinary text behind a stray escape character. */
 export const STRING_SEQUENCE = String.raw`\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)`;
@@ -15,7 +15,10 @@ const LINE_ENDS = /\r{0,2}\n\r?|[\r\v\f\x85]/g;
 const CONTROLS = /[^\P{Cc}\n\t]/gu;
 /** These characters reverse the text that follows them, so that a screen shows something other than what was written. */
 const OVERRIDES = /[\u202a-\u202e\u2066-\u2069]/g;
-/** Whole lines, about 64 KiB at a time. A replacement takes far more memory than its text, until it has finished. */
+/**
+ * Matches whole lines, about 64 KiB at a time. We clean in slices, because a running replacement takes far more memory than
+ * its text.
+ */
 const SLICES = /.{1,65536}[^\n]*\n?\r?/gs;
 const NEEDS_CLEANING = new RegExp(`${CONTROLS.source}|${OVERRIDES.source}`, "u");
 

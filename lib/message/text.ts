@@ -3,7 +3,7 @@ import { clean } from "./terminal.ts";
 
 export { clean };
 
-/** For names, subjects and header values: whatever they hold, they cannot start a second line. */
+/** Cleans a name, a subject or a header's value, so that it cannot start a second line whatever it holds. */
 export function oneLine(text: string): string {
   return clean(text)
     .replace(/[\n\t\u2028\u2029]+/g, " ")
@@ -39,7 +39,7 @@ export function nearest(typed: string, choices: string[]): string | undefined {
   return choices.toSorted((a, b) => distanceOf(typed, a) - distanceOf(typed, b))[0];
 }
 
-/** ` Did you mean …?`, or nothing if no choice is near. */
+/** Returns ` Did you mean …?` with the nearest choice, or an empty text if no choice is near. */
 export function suggest(typed: string, choices: string[]): string {
   const near = nearest(
     typed,
@@ -58,7 +58,7 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/\p{Cs}$/u, "")}…`;
 }
 
-/** For a command that we show to a model: the text stays one word, whatever it holds. */
+/** Quotes a text for a POSIX shell, so that the text stays one word whatever it holds. */
 export function shellWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
@@ -95,7 +95,7 @@ export function durationOf(text: string, defaultUnit = ""): number | undefined {
   return parts.reduce((ms, [, amount, unit = ""]) => ms + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
 }
 
-/** The fields of a JSON object. Any other text has none. */
+/** Returns the fields of a JSON object. Any other text gives an empty object. */
 export function parseObject<Shape = Record<string, unknown>>(text: string): Partial<Shape> {
   try {
     const parsed: unknown = JSON.parse(text);
@@ -113,7 +113,10 @@ export function errorText(error: unknown): string {
   return clean(error instanceof Error ? error.message : String(error));
 }
 
-/** A system error without its call and paths, which differ at each attempt and would defeat reporting it once. */
+/**
+ * Returns an error's text without the system call and the paths. Those differ at each attempt, and would make one problem
+ * look like many.
+ */
 export function causeOf(error: unknown): string {
   return oneLine(errorText(error)).replace(/^(E[A-Z]+: [^,]+), .*/, "$1");
 }
@@ -125,7 +128,7 @@ export function formatDuration(ms: number): string {
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-/** Such as `40 s` or `2 min`. */
+/** Returns the time that has passed since a moment, such as `40 s` or `2 min`. */
 export function formatSince(since: number): string {
   return formatAge(since).replace(/\D/, " $&").replace("m", "min");
 }
@@ -134,7 +137,9 @@ export function formatAgo(since: number): string {
   return Date.now() - since < 60_000 ? "just now" : `${formatSince(since)} ago`;
 }
 
-/** The time that a date stands for. With no zone it is local, although JavaScript would take a bare day to be UTC's. */
+/**
+ * Returns the time that a date stands for. A date with no zone is local, although JavaScript would read a bare day as UTC.
+ */
 export function dateOf(text: string): number | undefined {
   const [day] = /^\d{4}-\d\d-\d\d/.exec(text) ?? [];
   // JavaScript would also take 31 February, and turn it into a day of March.

@@ -9,14 +9,17 @@ import { hasClosingWords, isNote, type Message, OUTCOMES } from "./message.ts";
 
 export interface Title {
   from: string;
-  /** `asks`, `answers`, or an outcome. After all but the first, the id is that of the question. */
+  /**
+   * The verb is `asks`, `answers` or an outcome. After any verb but `asks`, `id` is the id of the question that is
+   * answered.
+   */
   verb?: string;
   id: string;
   about?: string;
   subject?: string;
 }
 
-/** Follows the name of a dropped file whose headers say that the person wrote it. */
+/** This text follows the name of a dropped file whose headers claim that the person wrote it. */
 export const NOT_FROM_USER = " (not from the user)";
 
 const CLOSING_WORDS = "it sent no reply, and these are its closing words";
@@ -41,7 +44,7 @@ export function titleOf({ id, headers, isQuestion, priority }: Message): string 
   return [...words, priority === "urgent" && "(urgent)"].filter(Boolean).join(" ") + (what ? `: ${what}` : "");
 }
 
-/** Undefined for the name of a file. */
+/** Parses a title. Returns undefined for any other line, such as the name of a dropped file. */
 export function parseTitle(line: string): Title | undefined {
   const [, from, verb, id, about, subject] = TITLE.exec(line) ?? [];
   if (from === undefined || !id) return undefined;

@@ -1,4 +1,5 @@
-// Claude Code's transcript. Its entries form a tree, and several kinds repeat text that the model never gets.
+// Reads Claude Code's transcript. The entries form a tree, and several kinds of entry repeat text that the model never
+// gets.
 import { carries } from "../message/envelope.ts";
 import { parseObject } from "../message/text.ts";
 import { type Format, unknownEntry } from "./format.ts";
@@ -11,11 +12,14 @@ interface ClaudeCodeEntry {
   attachment: { type?: string; hookEvent?: string };
 }
 
-/** These repeat a text whether or not the model gets it. */
+/** These kinds of entry repeat a text whether or not the model gets it, so they are no receipts. */
 const NO_RECEIPTS =
   /^(queue-operation|api-request.*|last-prompt|hook_(success|.*error|cancelled)|system|progress|.*title)$/;
 
-/** Context that goes with a prompt is dropped with it, if the user presses Esc before the first token. */
+/**
+ * Says whether an entry is context that a hook added to a prompt. Claude Code drops such context together with the prompt
+ * if the user presses Esc before the first token.
+ */
 function goesWithPrompt({ attachment }: Partial<ClaudeCodeEntry>): boolean {
   return attachment?.type === "hook_additional_context" && !/ToolUse|^Stop$/.test(attachment.hookEvent ?? "");
 }
@@ -25,7 +29,7 @@ function isReadByModel({ type, attachment, isSidechain }: Partial<ClaudeCodeEntr
   return !isSidechain && (type === "user" || (type === "attachment" && kinds.includes(attachment?.type ?? "")));
 }
 
-/** Whether the prompt to which hooks give this id has been stored. */
+/** Says whether the transcript has the prompt with this id, which is the id that hooks are given. */
 export function hasPrompt(transcript: Buffer, id: string): boolean {
   return transcript.includes(`"promptId":"${id}"`);
 }
@@ -70,7 +74,7 @@ export const claudeCode: Format = (id) => {
     const entry = parseObject<ClaudeCodeEntry>(line);
     const { type, uuid, attachment } = entry;
     if (branch.has(entry.parentUuid)) branch.add(uuid);
-    // The entry on another branch may be that of a second window, so ours can still follow.
+    // An answer on another branch may come from a second window, so an answer on our branch can still follow.
     if (type === "assistant") return entry.isSidechain ? undefined : branch.has(uuid) ? "found" : "passed";
     if (branch.size > 0 || Object.keys(entry).length === 0 || !carries(line, id)) return undefined;
     if (uuid && isReadByModel(entry)) {

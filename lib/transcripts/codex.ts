@@ -1,4 +1,5 @@
-// Codex's rollout. Mail is claimed during a turn, so it is stored before that turn ends or never.
+// Reads Codex's transcript, which Codex calls a rollout. Mail is claimed during a turn, so it is either stored before that
+// turn ends or never stored.
 import { carries } from "../message/envelope.ts";
 import { parseObject } from "../message/text.ts";
 import { type Format, unknownEntry } from "./format.ts";
@@ -17,7 +18,10 @@ export function turnEventOf(line: string): TurnEvent | undefined {
   return type === "event_msg" && TURN_EVENT.test(`"${payload?.type}"`) ? payload : undefined;
 }
 
-/** Keeps `tasks` to the commands and sub-agents that outlive their tool calls. Returns whether this line changed them. */
+/**
+ * Updates `tasks`, the commands and sub-agents that outlive their tool calls, from one line. Returns whether `tasks`
+ * changed.
+ */
 export function noteBackground(tasks: Record<string, string>, line: string): boolean {
   const { payload } = parseObject<{
     payload: {
@@ -43,7 +47,7 @@ export const codex: Format = (id) => {
   let isKnownFormat = false;
   return (line) => {
     const turn = turnEventOf(line);
-    // Any turn that is not cut off has items. Without one, they are no longer where we look.
+    // Every turn that is not cut off has response items. If we have seen none, Codex has changed its format.
     if (turn?.type === "task_complete" && !isKnownFormat)
       throw new Error("its transcript shows nothing of the turn that took it");
     if (turn) return "missed";

@@ -7,8 +7,8 @@
 export type Sighting = "found" | "provisional" | "passed" | "missed";
 
 /**
- * Returns a reader for one delivery. It is given each complete line after the claim's offset, in order, and throws if the
- * format is no longer the one that it knows.
+ * Returns a reader for one delivery. The reader is given each line after the claim's offset, in order, and throws if the
+ * transcript is no longer in the format that it knows.
  */
 export type Format = (deliveryId: string) => (line: string) => Sighting | undefined;
 

@@ -7,7 +7,7 @@ interface PiEntry {
   message?: { role?: string };
 }
 
-/** The roles and types of entry that can quote a delivery. */
+/** These roles and types of entry can quote a delivery, but are no receipts. */
 const NO_RECEIPTS = [
   "custom",
   "compaction",
@@ -25,7 +25,10 @@ export function textOf(content: MessageContent | undefined): string {
   return (content ?? []).flatMap((block) => (block.type === "text" ? (block.text ?? []) : [])).join("\n");
 }
 
-/** Another extension's private copy of the text is no receipt, since the model never sees it. */
+/**
+ * Says whether an entry is a delivery's receipt. Another extension's private copy of the text is none: the model never sees
+ * it.
+ */
 export function isReceipt(entry: PiEntry, id: string): boolean {
   const role = entry.type === "message" ? entry.message?.role : undefined;
   const readByModel = entry.type === "custom_message" || role === "user" || role === "toolResult";

@@ -1,4 +1,4 @@
-// Whether a delivery id is stored in a transcript. Each agent's spec says how to find out.
+// Finds out whether a delivery id is stored in a transcript. Each agent's spec supplies the `Receipts` for its own format.
 import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { ReceiptCheck } from "../delivery/open-claims.ts";
@@ -13,7 +13,10 @@ export interface Receipts {
   check(record: ClaimRecord & { transcript: Transcript }): ReceiptCheck;
 }
 
-/** `receipts` are those of the transcript's format, if this release knows it. */
+/**
+ * Returns the check for a claim's receipt. `receipts` belongs to the transcript's format, and is undefined if that is
+ * unknown.
+ */
 export function receiptCheck(record: ClaimRecord, receipts: Receipts | undefined): ReceiptCheck {
   const { transcript } = record;
   if (!transcript) return () => "absent";
@@ -23,7 +26,10 @@ export function receiptCheck(record: ClaimRecord, receipts: Receipts | undefined
   };
 }
 
-/** Agents keep transcripts in a folder for each project or day, and move them between those under the same name. */
+/**
+ * Finds a transcript that may have moved. Agents keep transcripts in a folder for each project or day, and move them
+ * between those folders under the same name.
+ */
 function follow(path: string, otherFolders: string[]): string | undefined {
   if (statOf(path)) return path;
   const parent = folderAt(join(path, "..", ".."));
@@ -35,8 +41,9 @@ function follow(path: string, otherFolders: string[]): string | undefined {
 }
 
 /**
- * For a file that grows line by line. Each check reads only what has been added since the last. `otherFolders` are where
- * else it may be moved to, from its own. With "stays", it is not looked for: its name need not be unique then.
+ * Returns the `Receipts` of a transcript that grows line by line. Each check reads only what has been added since the last.
+ * `otherFolders` lists further folders to which the file may be moved, relative to its own. With "stays", a missing file is
+ * not searched for, so its name need not be unique.
  */
 export function inLines(format: Format, otherFolders: string[] | "stays" = []): Receipts {
   const placeIn: Receipts["placeIn"] = (given) => {

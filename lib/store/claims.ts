@@ -8,12 +8,15 @@ import { createFile, entriesIn, isPlainName, makeDir, namesIn, removeFolder, rem
 import { currentClaim } from "./migrate.ts";
 import { readRecord, writeRecord } from "./records.ts";
 
-/** A dot-file is never a message, so no claimed file can have this name. */
+/** The file name of a claim's record. A dot-file is never a message, so no claimed file can have this name. */
 export const RECORD = ".owner.json";
 export const CLAIM_FORMAT = 2;
-/** A claim has no record for an instant when it is opened and when it is closed. Any longer, and its owner died there. */
+/** A claim has no record for an instant while it is opened or closed. If that lasts this long, its owner has died there. */
 const ABANDONED_MS = 5000;
-/** A session has one or two claims at a time, and a claim has a hundred files at most. So this bounds both counts. */
+/**
+ * The most claims that we list, and the most files in one. A real session has one or two claims, of a hundred files at
+ * most.
+ */
 export const MAX_CLAIMS = 1000;
 
 export interface StoredClaim<Extra = object> {
@@ -43,7 +46,10 @@ export function openClaim(root: string, record: ClaimRecord): string {
   return dir;
 }
 
-/** A mark is an empty dot-file, which earlier releases pass over. Without it, only this process knows. */
+/**
+ * Marks a claim with an empty dot-file, which earlier releases pass over. If that fails, only this process knows of the
+ * mark.
+ */
 export function markClaim(dir: string, mark: Mark): void {
   try {
     createFile(join(dir, `.${mark}`), "");

@@ -14,16 +14,16 @@ export const INBOX = ".claude-inbox";
 /** The most entries of one folder that a listing looks at. */
 export const MAX_ENTRIES = 100_000;
 
-/** `ino` is rounded where inode numbers have 64 bits, as on NTFS. `inode` is exact. */
+/** A file's stats with its exact inode number. `ino` is rounded where inode numbers have 64 bits, as on NTFS. */
 export type FileStats = fs.Stats & { inode: string };
 
 export interface WriteOptions {
   /** The file is private to the user by default. */
   mode?: number;
   mtime?: Date;
-  /** Whether the file must survive a power loss. It does so once `flushed()` has resolved. */
+  /** Whether the file must survive a power loss. The file is safe once `flushed()` has resolved. */
   sync?: boolean;
-  /** The name of the dot-file that is written first. It is random by default. */
+  /** The name of the dot-file that is written first. The default is a random name. */
   draftName?: string;
   /** Called once the file is complete, and before anyone else can see it. */
   beforeRename?(): void;
@@ -104,12 +104,12 @@ function unless<Result>(codes: string[], action: () => Result): Result | undefin
   }
 }
 
-/** For a path that another process may have moved first. */
+/** Runs an action on a path that another process may have moved first, and returns undefined if the path is gone. */
 export function unlessGone<Result>(action: () => Result): Result | undefined {
   return unless(["ENOENT"], action);
 }
 
-/** What lies behind a link counts as absent. */
+/** Runs an action, and returns undefined if its path is absent. Whatever lies behind a link counts as absent. */
 function ifPresent<Result>(action: () => Result): Result | undefined {
   return unless(["ENOENT", "ENOTDIR", "ENAMETOOLONG"], action);
 }
@@ -155,7 +155,7 @@ function openUnlessLink(path: string, flags: number): number {
   });
 }
 
-/** Says whether any program has a file open. It works only on Windows. */
+/** Says whether any program has a file open. This test works only on Windows. */
 export function isOpenAnywhere(path: string): boolean {
   try {
     fs.closeSync(openUnlessLink(path, O_EXCLUSIVE));
@@ -185,7 +185,7 @@ export function readBytes(path: string, limit: number, position = 0): Buffer {
   });
 }
 
-/** The text of a symlink. */
+/** Returns the path to which a symlink points. */
 export function readLink(path: string): string {
   return at(path, (way) => fs.readlinkSync(way));
 }
@@ -195,7 +195,10 @@ export function checkWritable(dir: string): void {
   inOneVisit(() => fs.accessSync(enter(dir), fs.constants.R_OK | fs.constants.W_OK | fs.constants.X_OK));
 }
 
-/** Root gives what it has made to the owner of its folder, who could otherwise neither use nor delete it. */
+/**
+ * When we run as root, this gives a new file or folder to the owner of its parent, who could otherwise not use or delete
+ * it.
+ */
 function giveAway(way: string, fd?: number): void {
   if (process.getuid?.() !== 0) return;
   try {
@@ -270,7 +273,7 @@ export function copyIn(source: string, path: string): void {
   });
 }
 
-/** Replaces a file that is at `to` already. */
+/** Renames a file or a folder. A file that is at `to` already is replaced. */
 export function rename(from: string, to: string): void {
   at(from, (way) => patiently(() => fs.renameSync(way, wayTo(to))));
 }

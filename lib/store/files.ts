@@ -9,7 +9,7 @@ import type { FileStats } from "./door.ts";
 import { hardLink, readBytes, remove, rename, statOf } from "./door.ts";
 import { nativePath } from "./platform/files.ts";
 
-/** A path as a person or a model writes it: relative to `cwd`, or starting with `~`. */
+/** Resolves a path as a person or a model writes it, which may be relative to `cwd` or start with `~`. */
 export function resolvePath(cwd: string, path: string): string {
   return resolve(cwd, nativePath(path).replace(/^~(?=$|[\\/])/, homedir));
 }
@@ -31,7 +31,7 @@ export function sameFile(a: FileStats | undefined, b: FileStats | undefined): bo
   return a !== undefined && a.inode === b?.inode && a.dev === b.dev;
 }
 
-/** Where the system gives no birth time, Node gives zero or the time of the last change. */
+/** Returns a file's birth time, if it is known. Where the system has none, Node gives zero or the time of the last change. */
 export function bornAt({ birthtimeMs, ctimeMs }: Stats): number | undefined {
   return birthtimeMs === 0 || birthtimeMs === ctimeMs ? undefined : birthtimeMs;
 }
@@ -44,19 +44,20 @@ export function kindOf(stats: Stats): string | undefined {
   return stats.isSocket() ? "a socket" : "a device";
 }
 
-/** Changes whenever the file does. */
+/** Returns a text that changes whenever the file does. */
 export function versionOf(name: string, stats: FileStats): string {
   return `${stats.inode} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs} ${name}`;
 }
 
-/** Zero for a file that is not there yet. */
+/** Returns a file's size, which is zero for a file that is not there yet. */
 export function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
 /**
- * The lines from `position` on. `end` is where to go on after a line: past it if it has ended, and otherwise at its start,
- * since it may still be growing. With `mentioning`, lines without that text are skipped undecoded, all but the last.
+ * Yields the lines of a file from `position` on. `end` is where the next reading should start: after the line if the line
+ * has ended, and otherwise at its start, since it may still be growing. With `mentioning`, lines that lack that text are
+ * skipped without being decoded, except for the last line.
  */
 export function* readLines(
   path: string,
@@ -65,7 +66,7 @@ export function* readLines(
 ): Generator<{ text: string; start: number; end: number; isEnded: boolean }> {
   const bytes = readBytes(path, limit, position);
   for (let start = 0; start < bytes.length; ) {
-    // With no more mentions, this is -1, which counts from the end.
+    // When there are no more mentions, `mention` is -1. `lastIndexOf` then counts from the end, and finds the last line.
     const mention = mentioning && bytes.indexOf(mentioning, start);
     if (mention) start = Math.max(start, bytes.lastIndexOf(10, mention - 1) + 1);
     const lineBreak = bytes.indexOf(10, start);
@@ -86,7 +87,7 @@ export function digest(text: string | Buffer, length = 16): string {
   return createHash("sha256").update(text).digest("hex").slice(0, length);
 }
 
-/** The name for a file whose own is taken. One `salt` always gives one name. */
+/** Returns another name for a file whose own name is taken. The same name and `salt` always give the same result. */
 export function suffixed(name: string, salt: string): string {
   const extension = extname(name).slice(0, 12);
   const stem = name.slice(0, name.length - extname(name).length);
@@ -94,7 +95,7 @@ export function suffixed(name: string, salt: string): string {
   return `${Buffer.byteLength(name) > 240 ? clip(stem, 60) : stem}~${digest(salt + name, 8)}${extension}`;
 }
 
-/** Gives a file a second name. False if that name is another file's, or if the file system refuses the link. */
+/** Gives a file a second name. Returns false if that name is another file's, or if the file system refuses the link. */
 export function link(from: string, to: string): boolean {
   try {
     hardLink(from, to);

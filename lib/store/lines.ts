@@ -2,8 +2,9 @@
 import type { Readable } from "node:stream";
 
 /**
- * Not readline, which also splits at U+2028 inside a JSON string. A line that passes `maxLength` is given to `onLine` at
- * once, so that its reader can refuse it without waiting for an end that may never come. The rest of it is dropped.
+ * Calls `onLine` for each line of a stream. Node's readline would not do, because it also splits at U+2028 inside a JSON
+ * string. A line that passes `maxLength` is given to `onLine` at once, so that its reader can refuse it without waiting for
+ * an end that may never come. The rest of that line is dropped.
  */
 export function onLines(stream: Readable, onLine: (line: string) => void, maxLength = Infinity): void {
   let start = "";

@@ -29,7 +29,9 @@ const KILLED = `it was killed after ${COMMAND_MS / 1000} s`;
 const RUNNING = "running-";
 
 interface Mark {
-  /** When the event happened. The file's own time is renewed for as long as the event lasts. */
+  /**
+   * When the event happened. The mtime of the mark's file cannot tell, since it is renewed for as long as the event lasts.
+   */
   at?: number;
   kind?: "notice" | "blocker";
   child?: Owner;
@@ -59,8 +61,9 @@ export class Notifier {
   }
 
   /**
-   * `event` is the same in every process. A notice blocks nobody, so a flood of notices is counted apart and hides nothing
-   * else. This never throws. The process stays alive until the command has ended.
+   * Tells the user of an event, once. `event` is a key that every process gives to this event. A notice blocks nobody, so a
+   * flood of notices is counted apart and hides no other kind. This never throws. The process stays alive until the command
+   * has ended.
    */
   notify(event: string, line: string, isNotice = false): void {
     const marks = this.#marks;
@@ -107,7 +110,7 @@ export class Notifier {
     return failure && describeFailure(failure);
   }
 
-  /** Kills a hanging command whose starter has ended before it could do so. */
+  /** Kills each hanging command whose starting process ended before it could kill the command itself. */
   killOverdue(): void {
     const marks = this.#marks;
     for (const name of marks.names().filter((each) => each.startsWith(RUNNING) && marks.ageOf(each) > COMMAND_MS)) {

@@ -52,7 +52,7 @@ export function statusesFor(sessions: { owner: Owner; helper?: Owner }[]): Map<n
   return statusesOf(doubtful.flatMap(({ owner, helper }) => [owner, helper ?? []].flat()).filter(needsStatus));
 }
 
-/** An owner on another machine or in another container cannot be judged. */
+/** Says whether an owner still runs. The answer is "unknown" for an owner on another machine or in another container. */
 export function lifeOf(owner: Owner, statuses?: Map<number, Status>): Life {
   if (!hostIds().includes(owner.host)) return "unknown";
   if (!needsStatus(owner)) return isGone(owner) ? "dead" : "alive";

@@ -20,7 +20,7 @@ import {
 import { DAY_MS, readRecordIfSound, removeExpired, WEEK_MS } from "./records.ts";
 import type { Spool } from "./spool.ts";
 
-/** Nothing is brought again after a week, so a key is forgotten a day after that. */
+/** How long a key is remembered. No message is brought again after a week, so its key is forgotten a day after that. */
 const SEEN_MS = WEEK_MS + DAY_MS;
 /** This file keeps a key's folder from being empty, and holds the winner's note. */
 const NOTE = ".keep";
@@ -41,7 +41,10 @@ export function seenDir(spool: Spool, key = ""): string {
   return join(spool.archive, ".seen", key);
 }
 
-/** Returns the first caller's note, which is empty if it is damaged. The message is safe once `flushed()` has resolved. */
+/**
+ * Stores a parcel, and returns the first caller's note, which is empty if it is damaged. The message is safe once
+ * `flushed()` has resolved.
+ */
 export function put(spool: Spool, parcel: Parcel, now: number): Record<string, unknown> {
   const seen = seenDir(spool, parcel.key);
   spool.ensure();
@@ -52,7 +55,8 @@ export function put(spool: Spool, parcel: Parcel, now: number): Record<string, u
   for (const name of namesIn(seen, 2))
     unlessGone(() => spool.inTurn(name, () => rename(join(seen, name), join(spool.dir, name))));
   const path = join(spool.dir, parcel.name);
-  // A power loss before the flush can have left the file empty. Its sender had no confirmation then, and has come again.
+  // A power loss before the flush can have left the file empty. The sender then had no confirmation, and is now trying
+  // again.
   if (statOf(path)?.size === 0) writeAtomically(path, parcel.bytes, { mode: 0o666, mtime: parcel.mtime });
   // A later caller flushes too, since the first may have died before it could.
   unlessGone(() => flushFile(path));
@@ -61,7 +65,9 @@ export function put(spool: Spool, parcel: Parcel, now: number): Record<string, u
   return note ?? {};
 }
 
-/** Returns whether this caller is the first. */
+/**
+ * Prepares the parcel in a folder, and tries to give that folder the key's name. Returns whether this caller is the first.
+ */
 function offer(spool: Spool, { key, name, bytes, mtime, note }: Parcel): boolean {
   const draft = seenDir(spool, `draft-${randomUUID()}`);
   try {

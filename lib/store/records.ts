@@ -16,14 +16,14 @@ import {
 } from "./door.ts";
 import { digest, ifReadable, makePrivateDir } from "./files.ts";
 
-/** Ours are a few kilobytes at most, but anyone can put a file in an inbox. */
+/** Our own records are a few kilobytes at most. This limit is needed because anyone can put a file in an inbox. */
 const MAX_RECORD_BYTES = 1024 * 1024;
 
 export function writeRecord(path: string, record: object, version = 1, mtime?: Date): void {
   writeAtomically(path, `${JSON.stringify({ version, ...record })}\n`, { mtime });
 }
 
-/** Undefined if there is no record. Throws if it is damaged, or from a later release. */
+/** Reads a record, or returns undefined if there is none. Throws if the record is damaged, or is from a later release. */
 export function readRecord<Shape>(path: string, latestVersion = 1): Shape | undefined {
   const bytes = unlessGone(() => readBytes(path, MAX_RECORD_BYTES));
   if (!bytes) return undefined;
@@ -34,7 +34,7 @@ export function readRecord<Shape>(path: string, latestVersion = 1): Shape | unde
   return record as Shape;
 }
 
-/** Reads a record whose loss hides nothing else. */
+/** Reads a record that we can do without. A record that is damaged or from a later release counts as missing. */
 export function readRecordIfSound<Shape>(path: string, latestVersion = 1): Shape | undefined {
   return ifReadable(() => readRecord<Shape>(path, latestVersion));
 }
@@ -47,12 +47,12 @@ export const SEASON_MS = 90 * DAY_MS;
 /** The time of this dot-file says when its folder was last searched for old entries. */
 const TIDIED = ".tidied";
 
-/** The file name of the record for any text. */
+/** Returns the file name of the record for a key, which may be any text. */
 export function recordName(key: string): string {
   return `${digest(key)}.json`;
 }
 
-/** Removes the entries of a folder that are older than `lifetimeMs`. Unless it `isForced`, it does so once a day. */
+/** Removes the entries of a folder that are older than `lifetimeMs`. Without `isForced`, this happens at most once a day. */
 export function removeExpired(dir: string, lifetimeMs: number, now: number, isForced = false): void {
   const ageOf = (name: string): number => now - (statOf(join(dir, name))?.mtimeMs ?? -Infinity);
   if (!isForced && Math.abs(ageOf(TIDIED)) < DAY_MS) return;
@@ -79,7 +79,7 @@ export class Records<Shape extends object = object> {
     this.#clock = clock;
   }
 
-  /** The list may include records that have expired and have yet to be removed. */
+  /** Returns the names of the records, including any that have expired and have yet to be removed. */
   names(): string[] {
     return ifReadable(() => namesIn(this.dir)) ?? [];
   }
@@ -129,7 +129,9 @@ export class Records<Shape extends object = object> {
     }
   }
 
-  /** Starts a record's lifetime afresh, and says whether the record is there. It writes at most once a day. */
+  /**
+   * Starts a record's lifetime afresh, and says whether the record is there. The file's time is changed at most once a day.
+   */
   renew(name: string): boolean {
     const ageMs = this.ageOf(name);
     if (ageMs > DAY_MS) unlessGone(() => setTime(join(this.dir, name), new Date(this.#clock.date())));

@@ -1,4 +1,4 @@
-// The user's settings. They come from the agent dir alone, so that a project cannot loosen them.
+// The user's settings. Settings come from the agent dir alone, so that a project cannot loosen them.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { causeOf, codeOf, oneLine } from "../message/text.ts";
@@ -21,7 +21,7 @@ export const DEFAULTS: Settings = {
   sweepSeconds: 15,
   maxInlineBytes: 64 * 1024,
   maxHops: 20,
-  // Less than an ask waits by default.
+  // This is shorter than the default wait of an `ask`.
   backgroundSeconds: 240,
   midRun: true,
   holdBacklog: false,
@@ -56,7 +56,7 @@ const RULES: Record<keyof Settings, Rule> = {
   machines: words('a list of names that ssh knows, such as ["build"]', /^\w[\w.@-]*$/),
 };
 
-/** For a host that does not say where it is. */
+/** Returns the agent dir to use when the host does not name one. */
 export function defaultAgentDir(): string {
   return resolvePath(".", process.env.PI_CODING_AGENT_DIR || "~/.pi/agent");
 }

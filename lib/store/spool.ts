@@ -66,9 +66,9 @@ export interface ClaimedFile extends Extent {
   /** The inode's number is exact here, and may be rounded in `ino`. */
   inode: string;
   born: number;
-  /** The file had another name, through which it can be written anew. */
+  /** The file had a second hard link, through which it can be written anew. */
   isLinked?: boolean;
-  /** The user let it through, which does not cover what is added to it. */
+  /** The file was held, and the user let it through. That approval does not cover text that is added later. */
   wasHeld?: boolean;
   /** The `id` header of the file. */
   id?: string;
@@ -98,7 +98,10 @@ export class Spool {
     this.claimsDir = join(this.archive, ".claims");
   }
 
-  /** Why no mail can be claimed here, if so. The door would refuse each move, and this tells the user of it once. */
+  /**
+   * Returns the reason why no mail can be claimed here, if there is one. The door would refuse each move anyway, but this
+   * lets us tell the user once.
+   */
   unsafeReason(): string | undefined {
     const bad = [this.dir, this.archive, this.claimsDir].find((path) => statOf(path)?.isDirectory() === false);
     return bad && notAFolder(bad).message;
@@ -121,8 +124,8 @@ export class Spool {
   }
 
   /**
-   * Claims the files by the rename that the first process wins. Files that another process took, or that changed since
-   * they were screened, are left out. Undefined if that is all of them.
+   * Claims files by renaming them into a new claim's folder, which only one process can do. Files that another process
+   * took, or that changed since they were screened, are left out. Returns undefined if no file is left.
    */
   claim<File extends SpoolFile & { extent?: ClaimedExtent }>(
     delivery: ClaimRecord,
@@ -166,7 +169,7 @@ export class Spool {
         return false;
       }
     });
-    // Not by inode, which some network file systems renumber at a rename.
+    // The inodes are not compared here, because some network file systems renumber a file at a rename.
     const won = moved.filter(({ name, stats }) => isUnchanged(statOf(join(dir, name)), stats));
     // A file that changed just before its rename has not been screened, so it is no part of this claim.
     for (const { name } of moved.filter((file) => !won.includes(file)))
@@ -185,7 +188,10 @@ export class Spool {
     return listClaims(this.claimsDir).map((stored) => new SpoolClaim(this, stored));
   }
 
-  /** A release links a file into the spool before it unlinks it from its claim. In between, it must not be taken. */
+  /**
+   * Says whether a file is in the middle of a release, and so must not be taken yet. A release links the file into the
+   * spool before it unlinks the file from its claim.
+   */
   isHalfReleased(name: string, stats: FileStats): boolean {
     return stats.nlink > 1 && namesIn(this.claimsDir, MAX_CLAIMS).some((id) => this.#claimHolds(id, name, stats));
   }
@@ -225,7 +231,7 @@ export class SpoolClaim implements Claim {
     return stats?.isFile() && stats.size <= MAX_FILE_BYTES ? unlessGone(() => readBytes(path, stats.size)) : undefined;
   }
 
-  /** Where a claimed file will be once it is committed. The link keeps that name free until then. */
+  /** Returns the path that a claimed file will have once it is committed. A hard link reserves that name until then. */
   reserve(name: string): string {
     const path = join(this.#spool.archive, name);
     const isOurs = link(join(this.dir, name), path) || !statOf(path);

@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
 
-/** Short enough that typing stays smooth. */
+/** The longest that a loop runs without giving way. This is short enough for typing to stay smooth. */
 const SLICE_MS = 5;
 
-/** For long loops of quick synchronous calls: await the returned function in each round to let the agent run in between. */
+/** Lets a long loop of quick synchronous calls give way to the agent. The loop awaits the returned function in each round. */
 export function timeSlicer(): () => Promise<void> | undefined {
   let since = performance.now();
   return () => {

@@ -13,7 +13,10 @@ import { lifeOf, thisProcess } from "./owner.ts";
 import { patiently } from "./platform/files.ts";
 import { readRecordIfSound } from "./records.ts";
 
-/** A move takes far less than this, even while a virus scanner holds it up. An older token was left by a process that died. */
+/**
+ * A token that is older than this was left by a process that died. A move takes far less, even if a virus scanner delays
+ * it.
+ */
 const ABANDONED_MS = 30_000;
 /** Each process that dies during a move leaves one token. This bound matters only if somebody has planted many. */
 const MAX_TOKENS = 100;
@@ -27,8 +30,8 @@ function isAbandoned(token: string): boolean {
 }
 
 /**
- * Creates a token, and returns it after the abandoned ones that came before it. An abandoned token is passed over rather
- * than removed, since two processes that both removed it could both go on.
+ * Creates a token. Returns the paths of the abandoned tokens that came before it, and then its own. An abandoned token is
+ * passed over rather than removed, since two processes that both removed it could both go on.
  */
 function takeTurn(dir: string, name: string): string[] {
   const record = JSON.stringify({ version: 1, owner: thisProcess() });

@@ -89,7 +89,8 @@ async function argumentsFor(command: string, argument: string | undefined, shell
 }
 
 async function candidates(before: string[], typed: string, shell: Shell): Promise<Candidate[]> {
-  // A word that is put in place of the typed one shows whether that is an option's value.
+  // A placeholder stands in for the word that is being typed. If the parser takes it for an option's value, nothing is
+  // offered.
   const { positionals } = parseArgs({ args: [...before, "\0"], options: OPTIONS, strict: false });
   if (positionals.pop() !== "\0") return [];
   const [name = "", ...args] = positionals;

@@ -30,12 +30,15 @@ export const ERROR_CODES: Record<number, string> = {
 };
 
 export interface Output {
-  /** For people: a table, a text, or both. */
+  /** The output for people, which is a table, a text, or both. */
   rows?: Cell[][];
   text?: string;
   json?: unknown;
   status?: number;
-  /** The text is not what was asked for, so a script that captures the output must not get it. */
+  /**
+   * The text is not what was asked for, so it goes to standard error, where a script that captures the output does not get
+   * it.
+   */
   isFailure?: boolean;
   /** The command has written its output as it went. */
   isWritten?: boolean;
@@ -88,7 +91,10 @@ interface SenderChoices {
   report?(problem: string): void;
 }
 
-/** A folder that has an inbox means itself. Any other word may be an address, such as a session's name or a branch. */
+/**
+ * Returns the project that a word names. A folder that has an inbox means itself. Any other word is first tried as an
+ * address, such as a session's name or a branch.
+ */
 function projectCalled(outbox: Outbox, called: string): string {
   const folder = folderAt(resolve(outbox.options.cwd ?? ".", called));
   if (folder && statOf(inboxOf(folder))) return folder;
@@ -105,7 +111,10 @@ function projectCalled(outbox: Outbox, called: string): string {
   }
 }
 
-/** `called` names the project. Without it, or with `.`, the project is the one around the current folder. */
+/**
+ * Opens the outbox of the project that `called` names. By default, or with `.`, that is the project around the current
+ * folder.
+ */
 export function openOutbox(shell: Shell, called = ".", { name, isPerson, report }: SenderChoices = {}): Outbox {
   const home = shell.openHome(
     reporterOf({ reported: new Set() }, report ?? ((problem) => shell.warn(`pi-inbox: ${problem}`))),

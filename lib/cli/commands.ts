@@ -3,9 +3,9 @@ import type { Run } from "./command.ts";
 import type { Flags } from "./flags.ts";
 
 export interface Command {
-  /** Absent for those that an agent starts, which speak its protocol. */
+  /** Loads the command's code. The commands that another program starts, and that speak its protocol, have no `load`. */
   load?(): Promise<Run>;
-  /** `[text]` and `<id>...` take any number of words. */
+  /** The arguments, as the usage line spells them. `[text]` and `<id>...` take any number of words. */
   args: string;
   summary: string;
   flags?: (keyof Flags)[];

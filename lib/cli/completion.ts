@@ -3,7 +3,10 @@
 import type { Run } from "./command.ts";
 import { UsageError } from "./flags.ts";
 
-/** Each script has its shell quote the chosen word, since anyone can name a file. With no candidate, it offers paths. */
+/**
+ * The script for each shell. Each script has its shell quote the chosen word, since anyone can name a file. If there is no
+ * candidate, the script offers paths.
+ */
 export const SCRIPTS = new Map(
   Object.entries({
     bash: String.raw`_pi_inbox() {

@@ -33,7 +33,7 @@ function mismatchOf(peer: PeerRecord): string[] {
   ];
 }
 
-/** The way to a machine. */
+/** Checks the connection to another machine, for `doctor <machine>:`. */
 async function checkMachine(shell: Shell, machine: string): Promise<Output> {
   const problems: string[] = [];
   const outbox = openOutbox(shell, ".", { report: (problem) => problems.push(problem) });

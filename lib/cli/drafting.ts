@@ -11,7 +11,7 @@ import { millisecondsOf, openOutbox } from "./command.ts";
 import type { Flags } from "./flags.ts";
 import { UsageError } from "./flags.ts";
 
-/** A time of day means the next such time. */
+/** Returns the time that a flag's value names. A time of day, such as 09:00, means the next such time. */
 function momentOf(flag: string, text: string, now: number): number {
   const [, hour, minute] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(text) ?? [];
   const date = new Date(now);
@@ -35,7 +35,7 @@ function timesOf({ in: delay, at, expires }: Flags, now: number): Pick<Draft, "n
   };
 }
 
-/** What is typed at a terminal is the person's. What a script, a pipe or a file brings is a program's. */
+/** Opens the sender's outbox. A command that is typed at a terminal sends as the person, and any other sends as a script. */
 export function openSender(shell: Shell, { from: name }: Flags): Outbox {
   return openOutbox(shell, ".", { name, isPerson: name === undefined && shell.isTyped() });
 }
@@ -57,7 +57,7 @@ export async function draftOf(words: string[], flags: Flags, shell: Shell, { clo
   return { message: Buffer.concat(chunks), ...options };
 }
 
-/** By default, the time-out counts from when the message is due. */
+/** Returns how long to wait, in milliseconds. Without `--timeout`, the default wait counts from when the message is due. */
 export function timeoutOf(flags: Flags, { clock }: Home): number {
   if (flags.timeout !== undefined) return millisecondsOf("timeout", flags.timeout, "s");
   const now = clock.date();

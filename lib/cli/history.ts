@@ -1,4 +1,4 @@
-// log, show and cancel.
+// The commands `log`, `show`, `cancel` and `again`.
 
 import { basename } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
@@ -25,7 +25,7 @@ const FOLLOW_ENTRIES = 1000;
 const CANDIDATES = 20;
 
 const ageOf = (at: number): string => `${formatAge(at)} ago`;
-/** An age would go stale in a live view. */
+/** Formats the time of day for a live view, in which an age would go stale. */
 const timeOf = (at: number): string => new Date(at).toTimeString().slice(0, 8);
 
 function rowOf(item: LogEntry, when: (at: number) => string): Cell[] {

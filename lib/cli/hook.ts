@@ -1,4 +1,4 @@
-// `pi-inbox hook`, as far as it starts or is the process that holds a session.
+// The part of `pi-inbox hook` that starts the process which holds a session, or that runs as that process.
 
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
@@ -9,10 +9,13 @@ import { openHome } from "../ledger/home.ts";
 import { oneLine, parseObject } from "../message/text.ts";
 import { isSameProcess } from "../store/owner.ts";
 
-/** On a busy machine, the process takes some seconds to start. */
+/** How long a hook waits for the session's process, which takes some seconds to start on a busy machine. */
 const STARTING_MS = 20_000;
 
-/** An agent with two rows has one for its plugin, which uses the bridge, and one for its command hooks. */
+/**
+ * Returns an agent's row of `AGENTS`. If it has two, the first is for its plugin's bridge and the last for its command
+ * hooks.
+ */
 function rowOf(agent: string, isBridge: boolean): AgentRow {
   const spec = AGENTS.filter((row) => row.agent === agent && row.shim).at(isBridge ? 0 : -1);
   if (!spec) throw new Error(`there is no such hook for "${agent}"`);
@@ -31,8 +34,9 @@ export async function serve([mode, agent]: string[], text: string): Promise<void
 }
 
 /**
- * For an agent that has only short command hooks. Resolves to whether this event needs a process, once that listens. `key`
- * names its socket, and is the session's id followed by the agent's pid.
+ * Starts the process that holds a session, for an agent that has only short command hooks. Resolves to false if this event
+ * needs no process, and otherwise to true once the process listens. `key` names the process's socket, and is the session's
+ * id followed by the agent's pid.
  */
 export async function startSession([agent = "claude-code"]: string[], text: string, key: string): Promise<boolean> {
   const input = parseObject<HookInput>(text);
@@ -57,7 +61,7 @@ export async function startSession([agent = "claude-code"]: string[], text: stri
   await askSession(key, {}, { patienceMs: STARTING_MS, signal: ended.signal });
   child.stderr.destroy();
   child.unref();
-  // Of two hooks that start a process at once, one finds that the other's has got there first.
+  // If two hooks each start a process at once, only one of those processes listens, and either will do.
   if ((await askSession(key, {})) !== undefined) return true;
   throw new Error(`mail waits, since the mailbox's process did not start (${oneLine(errors) || "it took too long"})`);
 }

@@ -24,7 +24,7 @@ export const list: Run = async ([path], _, shell) => {
   const { home } = outbox;
   const { project } = outbox.self;
   const isUser = project === home.userDir;
-  // This sets aside the questions that nobody waits for.
+  // Reading the person's mail also sets aside the questions that nobody waits for any more.
   if (isUser) await person.mailForUser(outbox);
   const rows = withRecent(home, project, await inspect(home, project))
     .filter(listedStateOf)

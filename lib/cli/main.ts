@@ -12,7 +12,7 @@ const SANDBOX_HINT = " Codex's sandbox hides other sessions and projects, which 
 async function run(argv: string[], shell: Shell): Promise<number> {
   const done = (text: string): Promise<number> => shell.print(text).then(() => EXIT.done);
   if (argv.length === 0) return done(help(true));
-  // The scripts of `completion` call back with the words that have been typed so far, which need not be sound.
+  // The scripts of `completion` call back with the words that have been typed so far, which may not be a valid command yet.
   if (argv[0] === "completion" && argv[1] === "--")
     return done(await (await import("./candidates.ts")).candidatesFor(argv.slice(2), shell));
   const { flags, words } = readArguments(argv);

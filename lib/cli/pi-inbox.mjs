@@ -1,10 +1,11 @@
 #!/usr/bin/env node
-// Hooks run at every prompt and tool call, and mostly have nothing to do. So they are settled before TypeScript is loaded.
+// Hooks run at every prompt and tool call, and mostly have nothing to do. So this file handles them before TypeScript is
+// loaded.
 const [, encoded] = /^--encoded=(.+)/.exec(process.argv[2] ?? "") ?? [];
 /** @type {string[]} The arguments, which `bin/pi-inbox.ps1` passes as one encoded word. */
 const args = encoded ? JSON.parse(Buffer.from(encoded, "base64").toString()) : process.argv.slice(2);
 if (!process.getBuiltinModule) {
-  // The project has pinned a Node that is too old, and this script finds another.
+  // This Node is too old, perhaps because the project has pinned it. The shell script `bin/pi-inbox` finds a newer one.
   const script = (await import("node:url")).fileURLToPath(new URL("bin/pi-inbox", import.meta.url));
   const { status } = (await import("node:child_process")).spawnSync("/bin/sh", [script, ...args], { stdio: "inherit" });
   if (status === null) console.error(`pi-inbox needs Node 20.19 or later, and this is ${process.version}.`);

@@ -1,4 +1,4 @@
-// read: the mail of a program that cannot be woken.
+// `read`: takes and prints the mail of a program that cannot be woken.
 
 import { joinParts, partsOf } from "../message/envelope.ts";
 import { oneLine, plural } from "../message/text.ts";

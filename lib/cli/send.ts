@@ -6,7 +6,7 @@ import type { Output, Run } from "./command.ts";
 import { draftOf, jsonOfSent, openSender, timeoutOf } from "./drafting.ts";
 import { UsageError } from "./flags.ts";
 
-/** The status of mail for later names its id already. */
+/** Returns a sent message's status with its id. The status of mail that is to be delivered later has the id already. */
 function withId({ id, status }: Sent): string {
   const short = shortMessageId(id);
   return status.includes(short) ? status : `${status} Its id is ${short}.`;

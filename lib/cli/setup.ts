@@ -33,7 +33,7 @@ function listing(all: Program[]): Output {
   };
 }
 
-/** With no program, it is only the command that comes or goes. */
+/** Sets up one agent program, or undoes that. With no program, only the `pi-inbox` command is installed or removed. */
 async function change(program: Program | undefined, chosen: Program[], all: Program[], flags: Flags): Promise<Report> {
   const { remove, "dry-run": isDry = false } = flags;
   const { name: agent = "pi-inbox", installer } = program ?? {};
@@ -55,7 +55,7 @@ async function change(program: Program | undefined, chosen: Program[], all: Prog
       }
     }
   } catch (error) {
-    // A program that is too old fails in words of its own, which do not say so.
+    // A program that is too old fails with an error that does not say so. The obstacle that we have reported is clearer.
     if (!isHindered) problems.push(errorText(error));
   }
   const restart = changes.length > 0 && `Restart it if it is running, since it still has the mailbox loaded.`;
@@ -64,7 +64,7 @@ async function change(program: Program | undefined, chosen: Program[], all: Prog
   return report;
 }
 
-/** With `isOne`, the user has named the agent, so its lines need no title. */
+/** Puts the reports into words. With `isOne`, the user has named the agent, so the agent's lines need no title. */
 function describe(reports: Report[], isOne: boolean, isRemoval = false): string {
   const sections = reports.map(({ agent, changes, problems }) => {
     const unchanged = isRemoval ? `${agent} is not set up, so nothing was changed.` : `${agent} is set up already.`;

@@ -14,7 +14,7 @@ interface TextCell {
 }
 
 const GAP = "  ";
-/** On a terminal, no column but the last is wider. */
+/** On a terminal, no column but the last is wider than this. */
 const MAX_COLUMN = 48;
 /** With less room than this, the end of a row goes on a line of its own. */
 const MIN_WRAP = 30;
@@ -42,7 +42,7 @@ export function paint(text: string, color: Color | undefined): string {
   return text && color && process.stdout.isTTY && process.stdout.hasColors() ? styleText(color, text) : text;
 }
 
-/** Breaks between words, so that a path or an id can still be copied. */
+/** Wraps cells into lines. Lines break only between words, so that a path or an id can still be copied. */
 function wrap(cells: TextCell[], width: number): string[] {
   const lines: string[] = [];
   let used = Infinity;
@@ -75,7 +75,10 @@ function headOf(row: TextCell[], widths: number[], margin = 0): string {
   return cells.join("");
 }
 
-/** The cells behind the aligned ones are wrapped beside them, or below if there is too little room. */
+/**
+ * Returns the lines of one row. The cells after the aligned ones are wrapped beside those, or below if there is too little
+ * room.
+ */
 function linesOf(row: TextCell[], widths: number[], screen: number): string[] {
   const rest = row.slice(widths.length);
   const restText = rest.map(({ text }) => text).join(GAP);
@@ -86,7 +89,7 @@ function linesOf(row: TextCell[], widths: number[], screen: number): string[] {
   return [first.trimEnd(), ...tail.map((line) => " ".repeat(indent) + line)];
 }
 
-/** An empty column takes no gap. */
+/** Returns the total width of these columns and their gaps. An empty column takes no gap. */
 function spanOf(widths: number[]): number {
   return widths.reduce((sum, width) => sum + (width && width + GAP.length), 0);
 }

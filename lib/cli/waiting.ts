@@ -21,7 +21,7 @@ import { draftOf, jsonOfSent, openSender, timeoutOf } from "./drafting.ts";
 import { UsageError } from "./flags.ts";
 import { cut } from "./width.ts";
 
-/** On a terminal, `wait` is given a way to show one line on standard error, which goes when the wait ends. */
+/** Runs `wait`. On a terminal, `wait` is given a function that shows one line on standard error until the wait ends. */
 async function showingProgress<Result>(wait: (tell?: (line: string) => void) => Promise<Result>): Promise<Result> {
   const { stderr } = process;
   if (!stderr.isTTY) return wait();

@@ -24,7 +24,7 @@ export interface KeyAction {
 
 const failsQuestionOf = (from = "its asker"): string => `This fails the question of ${from}.`;
 
-/** `shown` are the rows under "For you", as the person sees them. */
+/** Returns the actions that the keys offer for a row. `shown` holds the rows under "For you", as the person sees them. */
 export function actionsOf(person: Outbox, item: Item | undefined, shown: Item[]): KeyAction[] {
   const notices = shown.filter(isNotice);
   const dismissAll = async (): Promise<string> => {

@@ -45,7 +45,7 @@ export class InputLine {
     else if (!isEnd) this.#editor.write(character && clean(character), key);
   }
 
-  /** At most `height` lines, and the place of the cursor in them. */
+  /** Returns at most `height` lines to show, and the place of the cursor in them. */
   draw(width: number, height: number): { lines: string[]; row: number; column: number } {
     const { line, cursor } = this.#editor;
     const layOut = (text: string): string[] =>

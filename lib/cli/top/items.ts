@@ -23,7 +23,7 @@ import type { ForYou } from "../../session/person.ts";
 import { versionOf } from "../../store/files.ts";
 import { bold, type Cell, dim, stateCell } from "../table.ts";
 
-/** `id` stays the same for as long as a key would do the same thing to the row. */
+/** One row of `top`. The row's `id` stays the same for as long as a key would do the same thing to the row. */
 export type Item = { id: string } & (
   | { kind: "mail"; mail: ForYou }
   | { kind: "held"; project: string; row: InboxRow }
@@ -124,7 +124,7 @@ export function cellsOf(home: Home, item: Item): Cell[] {
     case "mail": {
       const { headers, name, gist, isQuestion } = item.mail.message;
       const from = headers.from ?? notTheUser(name, "file");
-      // The subject of an outcome is ours, and its text says more.
+      // We write the subject of an outcome ourselves, and the outcome's text says more than that subject.
       const what = headers.outcome ? gist : (headers.subject ?? gist);
       const verb = isQuestion ? " asks" : headers["in-reply-to"] ? " answers" : "";
       return [isQuestion ? bold(from + verb) : from + verb, ageOf(item.mail.stats.mtimeMs), what];

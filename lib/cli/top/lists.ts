@@ -12,7 +12,7 @@ class List {
   part: Part;
   /** The rows that pass the filter. */
   items: Item[] = [];
-  /** The place of the selection, which is kept while another list has it, and when its row has gone. */
+  /** The index of the selected row. The index is kept while another list has the selection, and when the row has gone. */
   index = 0;
   top = 0;
   height = 1;
@@ -23,7 +23,7 @@ class List {
   }
 }
 
-/** A title, with the amounts that are out of view above and below at its right. */
+/** Returns a title line, which shows at its right how many rows are out of view above and below. */
 export function titleLine(title: string, above: number, below: number | string, width: number): string {
   const hidden = [above > 0 && `↑ ${above} more`, !!below && `↓ ${below} more`].filter(Boolean).join("  ");
   const shown = cut(title, width - widthOf(hidden) - 3);
@@ -32,7 +32,9 @@ export function titleLine(title: string, above: number, below: number | string, 
 }
 
 export class Lists {
-  /** When the selected row goes, no other takes its place, since a key must act only on the row that the person saw. */
+  /**
+   * The selected row. When that row goes, no other takes its place, since a key must act only on a row that the person saw.
+   */
   selected?: Item;
   /** Whether the ledger has older mail than the last list shows. */
   hasOlder = false;
@@ -144,7 +146,10 @@ export class Lists {
     if (index >= 0) list.index = index;
   }
 
-  /** What blocks an agent gets its rows first, up to half of them. Then the lists take turns, and the sessions have two. */
+  /**
+   * Shares the rows out among the lists. The items that block an agent get their rows first, up to half of all rows. Then
+   * the lists take one row each in turn, except that the list of sessions takes two.
+   */
   #shareOut(lists: List[], rows: number): void {
     const [forYou, sessions] = this.#lists;
     const blockers = forYou.items.filter((item) => !isNotice(item)).length;

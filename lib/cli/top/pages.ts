@@ -60,7 +60,7 @@ function sessionPage(home: Home, peer: PeerRecord, queue: InboxRow[]): string {
     return mails.length > 0 ? [`${title}:`, ...lines, ...more].join("\n  ") : `${title}: none`;
   };
   const waiting = queue.map((row) => {
-    // That a message is ready, or is for this session, says nothing new here.
+    // These two reasons only say that a message is ready or is for this session, which is no news on the session's page.
     const reason = ["ready", "for other"].includes(row.reason?.code ?? "") ? undefined : row.reason;
     return { ...mailOfRow(peer.project, row), reason, gist: row.message?.gist };
   });
@@ -79,7 +79,10 @@ function sessionPage(home: Home, peer: PeerRecord, queue: InboxRow[]): string {
   ].join("\n");
 }
 
-/** A preview has only the start and the end of a long text, and leaves out the threads that a task led to. */
+/**
+ * Returns a row's text. A preview has only the start and the end of a long text, and leaves out the threads that a task led
+ * to.
+ */
 export function textOf(home: Home, item: Item, isPreview: boolean): string {
   const limitBytes = isPreview ? SHOWN_BYTES : 2 * MAX_MESSAGE_BYTES;
   switch (item.kind) {

@@ -1,4 +1,4 @@
-// A text that scrolls, as a page or as the preview. It is wrapped only as far as it has been looked at.
+// A text that scrolls, as a page or as the preview. The text is wrapped only as far as the user has scrolled.
 
 import { wrapped } from "../width.ts";
 import { titleLine } from "./lists.ts";

@@ -1,4 +1,5 @@
-// The screen of `top`: what is on it, and what each key does. It knows nothing of the terminal, so tests can drive it.
+// The screen of `top`: what is on it, and what each key does. This file knows nothing of the terminal, so tests can drive
+// it.
 
 import type { Key } from "node:readline";
 import { rootOf, threadOf } from "../../ledger/fold.ts";
@@ -22,7 +23,7 @@ const NOTICE_MS = 1000;
 const STEPS: Record<string, 1 | -1> = { up: -1, k: -1, down: 1, j: 1 };
 const PAGES: Record<string, number> = { pageup: -1, pagedown: 1, space: 1, home: -Infinity, end: Infinity };
 
-/** A thread's page is read again only when this has changed, since a message can be long. */
+/** Returns a text that changes with a thread's states. A message can be long, so a thread's page is read again only then. */
 function versionOf(item: Item): string {
   return item.kind === "traffic" ? `${threadOf(rootOf(item.mail)).map(({ state }) => state)}` : "";
 }
@@ -35,10 +36,10 @@ export class Screen {
   readonly #board: Board;
   readonly #lists: Lists;
   readonly #edit: (text: string) => Promise<string>;
-  /** The page that is open. Its keys act on its own row, wherever the selection is by then. */
+  /** The page that is open. Keys act on the page's own row, wherever the selection is by then. */
   #page?: { item?: Item; version?: string; reader: Reader };
   #preview?: { item: Item; reader: Reader };
-  /** With no action, the input line is the filter's. */
+  /** The input line that is open. If there is no action, the user is typing a filter. */
   #typing?: { action?: KeyAction; line: InputLine };
   #confirming?: KeyAction;
   /** Until a key is pressed, the selection is on the first row, so that what comes for the person is ready to answer. */
@@ -172,7 +173,7 @@ export class Screen {
     return false;
   }
 
-  /** Returns whether the selection has come so far down that older mail has been read from the ledger. */
+  /** Moves the selection or scrolls the page. Returns whether the selection has come so far down that older mail was read. */
   #move(step: 1 | -1 | undefined, pages = 0): boolean {
     const target = this.#page?.reader ?? this.#lists;
     if (step) target.step(step);
@@ -212,7 +213,7 @@ export class Screen {
     }
   }
 
-  /** After an error, what was typed is still there. */
+  /** Runs a key's action. After an error, the input line stays open with what was typed. */
   async #run(action: KeyAction, text: string): Promise<boolean> {
     try {
       this.status = await action.run(text);
@@ -236,7 +237,7 @@ export class Screen {
     return Array.from({ length: height }, (_, row) => (lists[row] ?? "") + rule + (preview[row] ?? ""));
   }
 
-  /** The keys that work now. Those in the middle are dropped if the line is too short. */
+  /** Returns the line that lists the keys which work now. Hints in the middle are dropped if the line is too short. */
   #hints(width: number): string {
     const own = this.#actions().map(({ key, label }) => `${key} ${label}`);
     const filter = this.#lists.filter ? `esc clear "${cut(oneLine(this.#lists.filter), 20)}"` : "/ filter";

@@ -25,7 +25,7 @@ const LEAVE = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
 /** An escape character that nothing follows within this time is the Esc key. */
 const ESCAPE_MS = 30;
 
-/** Nobody types several lines in one instant, so this is a paste in a terminal that does not mark pastes. */
+/** Detects a paste in a terminal that does not mark pastes. Nobody types several lines in one instant. */
 function isUnmarkedPaste(input: string): boolean {
   return !input.includes("\x1b") && /[^\r\n][\r\n]+\P{Cc}/u.test(input);
 }

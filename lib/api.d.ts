@@ -2,24 +2,24 @@
 
 export interface SendOptions {
   subject?: string;
-  /** Enter a busy session at its next turn. */
+  /** The message enters a busy session at its next turn. */
   urgent?: boolean;
-  /** Start no run, and go with the next prompt or batch. */
+  /** The message starts no run, and goes with the next prompt or batch. */
   low?: boolean;
-  /** Replace waiting mail that has this key and addressee. */
+  /** The message replaces any waiting mail that has the same key and addressee. */
   key?: string;
-  /** Get a run of its own. */
+  /** The message gets a run of its own. */
   alone?: boolean;
   /** Files whose paths and sizes the agent is given. */
   attach?: string[];
-  /** Deliver it no sooner than this. */
+  /** The message is delivered no sooner than this time. */
   notBefore?: Date;
-  /** Set it aside if it has not been read by then. */
+  /** The message is set aside if it has not been read by this time. */
   expires?: Date;
 }
 
 export interface WaitOptions {
-  /** 300 by default. */
+  /** How long to wait. The default is 300 seconds. */
   timeoutSeconds?: number;
   signal?: AbortSignal;
 }
@@ -34,21 +34,21 @@ export interface Received {
   subject?: string;
   /** The sender waits for an answer. */
   isQuestion: boolean;
-  /** Answers the sender, and commits the message. It rejects if the sender takes no replies. */
+  /** Answers the sender, and commits the message. The promise rejects if the sender takes no replies. */
   reply(text: string, options?: SendOptions): Promise<Sent>;
 }
 
 export interface Sent {
   /** For a broadcast, this is the id of the first copy. */
   id: string;
-  /** The running sessions that may take it. With none, it waits for one. */
+  /** The running sessions that may take the message. If there are none, the message waits until one starts. */
   readers: Peer[];
 }
 
 export interface Answer {
   text: string;
   from?: string;
-  /** `finished` when the agent sent no reply, and the text is the last thing that it said. */
+  /** The outcome is `finished` when the agent sent no reply. `text` is then the last thing that the agent said. */
   outcome?: "finished";
 }
 
@@ -57,25 +57,28 @@ export interface Peer {
   /** `pi`, `claude-code`, `codex`, `opencode`, `copilot`, or `reader` for a program that fetches its mail. */
   agent?: string;
   name?: string;
-  /** On another machine, it is `<machine>:<path>`. */
+  /** The path of the session's project. For a session on another machine, this is `<machine>:<path>`. */
   project: string;
   machine?: string;
-  /** The git branch that is checked out there. */
+  /** The git branch that is checked out in the project. */
   branch?: string;
   busy: boolean;
-  /** Why it takes no mail although it is idle. */
+  /** The reason why the session takes no mail although it is idle. */
   blocked?: string;
   state: "idle" | "working" | "needs you" | "failing" | "paused" | "not taking mail";
-  /** What it needs, why it fails, and so on, in words. */
+  /** More about the state, in words, such as what the session needs or why it fails. */
   detail?: string;
-  /** Since when it has been in that state, as an ISO date. */
+  /** The time at which the session entered this state, as an ISO date. */
   since?: string;
 }
 
 export interface Mailbox {
-  /** Rejects with the `code` `BAD_TARGET` if the address is unknown or ambiguous. */
+  /** Sends a message. Rejects with the `code` `BAD_TARGET` if the address is unknown or ambiguous. */
   send(to: string, text: string, options?: SendOptions): Promise<Sent>;
-  /** Also rejects with the `code` `TIMEOUT`, `NO_ANSWER` or `ABORTED`. */
+  /**
+   * Sends a question, and resolves to its answer. Rejects as `send` does, or with the `code` `TIMEOUT`, `NO_ANSWER` or
+   * `ABORTED`.
+   */
   ask(to: string, text: string, options?: AskOptions): Promise<Answer>;
   /** Sends a question and does not wait. Give its id to `wait`, in this process or a later one. */
   askNoWait(to: string, text: string, options?: SendOptions): Promise<Sent>;
@@ -88,11 +91,14 @@ export interface Mailbox {
   receive(options?: { signal?: AbortSignal }): AsyncGenerator<Received, void>;
   /** The running sessions. */
   peers(): Peer[];
-  /** The running sessions on a machine of the `machines` setting. */
+  /** The running sessions on one of the machines that the `machines` setting lists. */
   peers(machine: string): Promise<Peer[]>;
   /** Ends every wait, and the loop of `receive`. */
   close(): void;
 }
 
-/** `cwd` is where paths start, the current folder by default. `name` is the program's name and address. */
+/**
+ * Opens a mailbox. Relative paths start at `cwd`, which is the current folder by default. `name` is the program's name and
+ * address.
+ */
 export function openMailbox(options?: { cwd?: string; name?: string }): Mailbox;

@@ -63,7 +63,10 @@ export const openMailbox: typeof api.openMailbox = ({ cwd = ".", name = "script"
   const closer = new AbortController();
   const home = openHome(AGENTS, report);
   const outbox = scriptOutbox(home, { cwd: folder, name, signal: closer.signal });
-  /** While the program receives, it sends as that session, so that replies can reach it. */
+  /**
+   * The session of a running `receive` loop. While there is one, the program sends as that session, so replies can reach
+   * it.
+   */
   let receiver: Fetcher | undefined;
 
   function checkOpen(to: unknown): void {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { HOW_TO_TREAT_MAIL } from "../../../lib/message/envelope.ts";
 import { jsonOf } from "../../support/pair.ts";
+import { needs } from "../../support/platform.ts";
 import { ourProcessesIn, signal } from "../../support/processes.ts";
 import { commitAll, write } from "../../support/scratch.ts";
 import { occurrences, sleep, until } from "../../support/wait.ts";
@@ -34,24 +35,28 @@ test("each event gets its mail or a notice in the documented shape, and nothing 
   assert.deepEqual(w.project.waiting(), ["tracked.md"]);
 });
 
-test("only the first event loads TypeScript, and one process holds the session until Claude Code ends", async (t) => {
-  const w = await world(t);
-  const claude = spawn("sleep", ["600"]);
-  t.after(() => claude.kill());
-  const env = { NODE_DEBUG: "esm", CLAUDE_PID: String(claude.pid) };
-  const loads = async (session_id) =>
-    /loader\/load\.mjs/.test((await w.hook("Stop", { env, input: { session_id } })).stderr);
-  assert.deepEqual([await loads("first"), await loads("first"), await loads("second")], [true, false, true]);
-  await until(() => ourProcessesIn(w.home).length === 1);
-  assert.deepEqual(
-    (await jsonOf(w.cli(["peers", "--json"]))).map(({ id }) => id),
-    ["second"],
-  );
-  claude.kill();
-  await until(() => ourProcessesIn(w.home).length === 0);
-});
+test(
+  "only the first event loads TypeScript, and one process holds the session until Claude Code ends",
+  needs("proc"),
+  async (t) => {
+    const w = await world(t);
+    const claude = spawn("sleep", ["600"]);
+    t.after(() => claude.kill());
+    const env = { NODE_DEBUG: "esm", CLAUDE_PID: String(claude.pid) };
+    const loads = async (session_id) =>
+      /loader\/load\.mjs/.test((await w.hook("Stop", { env, input: { session_id } })).stderr);
+    assert.deepEqual([await loads("first"), await loads("first"), await loads("second")], [true, false, true]);
+    await until(() => ourProcessesIn(w.home).length === 1);
+    assert.deepEqual(
+      (await jsonOf(w.cli(["peers", "--json"]))).map(({ id }) => id),
+      ["second"],
+    );
+    claude.kill();
+    await until(() => ourProcessesIn(w.home).length === 0);
+  },
+);
 
-test("the hook's process is started again if it has died, and gives way to the plugin's", async (t) => {
+test("the hook's process is started again if it has died, and gives way to the plugin's", needs("proc"), async (t) => {
   const w = await world(t);
   await w.hook("Stop");
   for (const pid of ourProcessesIn(w.home)) signal(pid, "SIGKILL");
@@ -62,7 +67,7 @@ test("the hook's process is started again if it has died, and gives way to the p
   await until(() => ourProcessesIn(w.home).length === 0);
 });
 
-test("two windows on one conversation each have their own process", async (t) => {
+test("two windows on one conversation each have their own process", needs("proc"), async (t) => {
   const w = await world(t);
   for (const pid of [process.pid, process.ppid]) await w.hook("Stop", { env: { CLAUDE_PID: String(pid) } });
   assert.equal(ourProcessesIn(w.home).length, 2);

@@ -1,12 +1,16 @@
 // Writes a message into a spool: whole, or not at all.
 
 import { join } from "node:path";
+import type { Clock } from "../delivery/clock.ts";
 import type { Headers } from "../message/headers.ts";
 import { formatHeaders } from "../message/headers.ts";
 import { fileNameOf, sentAtOf } from "../message/id.ts";
 import { MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { formatBytes } from "../message/text.ts";
-import { writeAtomically } from "../store/door.ts";
+import { createFile, remove, rename } from "../store/door.ts";
+import { ifReadable } from "../store/files.ts";
+import { whileBusy } from "../store/platform/files.ts";
+import { flushed } from "../store/platform/flush.ts";
 import { whyNotText } from "./content.ts";
 
 /** This limit keeps the headers within the part of a file that receivers search for them. */
@@ -44,13 +48,27 @@ export function draftNameOf(name: string): string {
   return `.${name}.tmp`;
 }
 
-/** `beforeRename` is called once the file is complete, and before any receiver can see it. `flushed()` says when it is safe. */
-export function writeMessage(dir: string, { name, bytes, mtime }: Composed, beforeRename?: () => void): void {
-  writeAtomically(join(dir, name), bytes, {
-    mode: 0o666,
-    mtime,
-    sync: true,
-    draftName: draftNameOf(name),
-    beforeRename,
-  });
+/**
+ * Writes the file under its hidden name, calls `beforeRename`, and then lets receivers see the file. Resolves to the flush
+ * that is still running then. A virus scanner often holds a new file for a moment, so the rename is tried again.
+ */
+export async function writeMessage(
+  clock: Clock,
+  dir: string,
+  { name, bytes, mtime }: Composed,
+  beforeRename: () => void,
+): Promise<{ flush: Promise<void> }> {
+  const draft = join(dir, draftNameOf(name));
+  createFile(draft, bytes, { mode: 0o666, mtime, sync: true });
+  const flush = flushed();
+  // The caller looks at the flush only if the rename succeeds.
+  flush.catch(() => {});
+  try {
+    beforeRename();
+    await whileBusy(clock, () => rename(draft, join(dir, name)));
+    return { flush };
+  } catch (error) {
+    ifReadable(() => remove(draft));
+    throw error;
+  }
 }

@@ -16,8 +16,6 @@ import type { Headers } from "../message/headers.ts";
 import { fileNameOf, newMessageId } from "../message/id.ts";
 import { causeOf } from "../message/text.ts";
 import { makePrivateDir } from "../store/files.ts";
-import { whileBusy } from "../store/platform/files.ts";
-import { flushed } from "../store/platform/flush.ts";
 import type { Target } from "./address.ts";
 import type { Courier } from "./courier.ts";
 import type { Draft } from "./draft.ts";
@@ -79,14 +77,16 @@ async function write(
   const spool = spoolOf(project);
   const isDiscarded = target.isDiscarded || taker === "nobody";
   let dir = spool.dir;
-  // The first attempt is made in the caller's tick, so a burst keeps its order.
-  const { flush } = await whileBusy(clock, () => {
+  // The file is written in the caller's tick, so a burst keeps its order.
+  const writeNow = async (): ReturnType<typeof writeMessage> => {
     if (isPrivate(home, project)) makePrivateDir(project);
     spool.ensure();
     dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
-    writeMessage(dir, file, recordSent);
-    return { flush: flushed() };
-  }).catch((error) => Promise.reject(new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`)));
+    return writeMessage(clock, dir, file, recordSent);
+  };
+  const { flush } = await writeNow().catch((error) => {
+    throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
+  });
   if (isDiscarded) ledger.record([entryOf("discarded")]);
   if (target.isUser) notifyOfMail(home, id, headers, body);
   await flush.catch((error) => {

@@ -1,8 +1,9 @@
 // Brings a reply that has been collected from a tray into our own inbox.
 
+import { join } from "node:path";
 import { discardedDir, ensureDiscardedDir } from "../inbox/archive.ts";
 import { spoolOf } from "../inbox/folder.ts";
-import { compose, writeMessage } from "../inbox/write.ts";
+import { compose } from "../inbox/write.ts";
 import { accept } from "../ledger/accept.ts";
 import type { JournalEntry } from "../ledger/entry.ts";
 import type { Home } from "../ledger/home.ts";
@@ -13,6 +14,7 @@ import { isMessageId, newMessageId } from "../message/id.ts";
 import { isNote, MAX_FILE_BYTES, MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { notTheUser } from "../message/names.ts";
 import { formatBytes } from "../message/text.ts";
+import { writeAtomically } from "../store/door.ts";
 import { makePrivateDir } from "../store/files.ts";
 import type { Collected, Routes } from "./routes.ts";
 import { originOf, type Route } from "./routes.ts";
@@ -75,7 +77,8 @@ export function acceptReply(home: Home, routes: Routes, route: Route, id: string
     const spool = spoolOf(project);
     if (project === home.userDir) makePrivateDir(project);
     spool.ensure();
-    writeMessage(ensureDiscardedDir(spool), compose(headers, Buffer.from(body), newMessageId(home.clock.date()).id));
+    const { name, bytes, mtime } = compose(headers, Buffer.from(body), newMessageId(home.clock.date()).id);
+    writeAtomically(join(ensureDiscardedDir(spool), name), bytes, { mode: 0o666, mtime, sync: true });
     home.report(
       `Mail from ${prefix}${route.project} answers nothing that we sent. It is kept in ${discardedDir(spool)}.`,
     );

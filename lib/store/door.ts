@@ -23,10 +23,6 @@ export interface WriteOptions {
   mtime?: Date;
   /** Whether the file must survive a power loss. The file is safe once `flushed()` has resolved. */
   sync?: boolean;
-  /** The name of the dot-file that is written first. The default is a random name. */
-  draftName?: string;
-  /** Called once the file is complete, and before anyone else can see it. */
-  beforeRename?(): void;
 }
 
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = fs.constants;
@@ -252,11 +248,10 @@ export function flushFile(path: string): void {
 
 /** Writes a dot-file beside `path` and renames it, so that a reader sees all of the file or none of it. */
 export function writeAtomically(path: string, data: string | Buffer, options: WriteOptions = {}): void {
-  const draft = join(dirname(path), options.draftName ?? `.${randomUUID()}.tmp`);
+  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
   inOneVisit(() => {
     createFile(draft, data, options);
     try {
-      options.beforeRename?.();
       rename(draft, path);
     } catch (error) {
       remove(draft);

@@ -30,8 +30,9 @@ function withOriginal(t) {
 
 const WAYS = {
   "tar, with nothing but the inbox":
-    "tar -cf a.tar --mtime=2020-01-01 -C original .claude-inbox; tar -xf a.tar -C project",
-  "tar, dated in the future": "tar -cf a.tar --mtime=2099-01-01 -C original .claude-inbox; tar -xf a.tar -C project",
+    "touch -t 202001010000 original/.claude-inbox/*; tar -cf a.tar -C original .claude-inbox; tar -xf a.tar -C project",
+  "tar, dated in the future":
+    "touch -t 209901010000 original/.claude-inbox/*; tar -cf a.tar -C original .claude-inbox; tar -xf a.tar -C project",
   "tar, made a moment ago": "tar -cf a.tar -C original .; tar -xf a.tar -C project",
   "npm pack": "npm pack --offline ./original; tar -xzf original-1.0.0.tgz --strip-components=1 -C project",
   "cp -r": "cp -r original/. project",
@@ -109,7 +110,7 @@ test(
     const agent = await w.start();
     await agent.type();
     await sleep(A_WHILE_MS);
-    sh(w.project.dir, "echo old > .claude-inbox/a.md; touch -d 2020-01-01 .claude-inbox/a.md; echo > untracked");
+    sh(w.project.dir, "echo old > .claude-inbox/a.md; touch -t 202001010000 .claude-inbox/a.md; echo > untracked");
     assert.deepEqual(await w.states(), [["a.md", "waiting", "ready"]]);
     await agent.quit();
     git(w.project.dir, "stash", "-a");

@@ -50,3 +50,16 @@ test("prune waits for a reader that has the journal open", async (t) => {
   const { status, stderr } = await w.cli(["prune", "--older-than", "30d"]);
   assert.deepEqual([status, stderr, (await w.json(["log"])).length], [0, "", 1]);
 });
+
+test("a send whose new file a scanner holds for a moment arrives, and is recorded once", async (t) => {
+  const w = simulate(t);
+  const restores = ["renameSync", "unlinkSync"].map((name) =>
+    mockFs(t, name, (real, path, ...more) => {
+      if (path.endsWith(".md.tmp")) throw systemError("EBUSY", "the file is open");
+      return real(path, ...more);
+    }),
+  );
+  for (const restore of restores) w.clock.after(500, restore);
+  const { status } = await w.cli(["send", ".", "hello"]);
+  assert.deepEqual([status, w.project.waiting().length, w.openHome().ledger.journal.since(0).length], [0, 1, 1]);
+});

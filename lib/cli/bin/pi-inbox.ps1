@@ -9,11 +9,15 @@ $encoded = '--encoded=' + [Convert]::ToBase64String([Text.Encoding]::UTF8.GetByt
 $cli = "$PSScriptRoot\..\pi-inbox.mjs"
 # PowerShell would otherwise use the console's code page for piped text, in both directions.
 $OutputEncoding = [Text.UTF8Encoding]::new($false)
+function Set-ConsoleEncoding($encoding) {
+  # A host without a console refuses this.
+  try { [Console]::OutputEncoding = $encoding } catch {}
+}
 $before = [Console]::OutputEncoding
 try {
-  [Console]::OutputEncoding = $OutputEncoding
+  Set-ConsoleEncoding $OutputEncoding
   if ($MyInvocation.ExpectingInput) { $input | & $node $cli $encoded } else { & $node $cli $encoded }
 } finally {
-  [Console]::OutputEncoding = $before
+  Set-ConsoleEncoding $before
 }
 exit $LASTEXITCODE

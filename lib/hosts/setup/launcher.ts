@@ -1,10 +1,10 @@
 // The fixed place under the home folder through which all that we install runs. So nothing else has to change when the
 // package or Node moves.
-import { cpSync, existsSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { statOf, unlessGone, writeAtomically } from "../../store/door.ts";
+import { rename, statOf, unlessGone, writeAtomically } from "../../store/door.ts";
 import { folderAt } from "../../store/files.ts";
 import { PACKAGE, VERSION } from "../../store/package.ts";
 import { HAS_LINKS } from "../../store/platform/files.ts";
@@ -73,8 +73,17 @@ function copyPackage(): void {
       ["install", "--omit=dev", "--omit=peer", "--ignore-scripts", "--prefer-offline", "--no-audit"],
       copy,
     );
-  remove(installedPackage());
-  renameSync(copy, installedPackage());
+  // Windows refuses to move a folder in which a file is open, so the last copy is removed only once the new one is in place.
+  const last = place("last");
+  remove(last);
+  unlessGone(() => rename(installedPackage(), last));
+  try {
+    rename(copy, installedPackage());
+  } catch (error) {
+    unlessGone(() => rename(last, installedPackage()));
+    throw error;
+  }
+  remove(last);
 }
 
 export function* removeLauncher(): Iterable<Change> {

@@ -41,12 +41,13 @@ export function profileLine(folder: string): string {
 
 /**
  * Says whether a person typed this command. A shell gives each command that is typed at its prompt a process group of its
- * own, and the commands of a script share the script's group. Windows has no such groups.
+ * own, and the commands of a script share the script's group. Windows has no such groups, so no command there counts
+ * as typed, and the person speaks through `top`.
  */
 export function isTypedCommand(): boolean {
   if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
   try {
-    return IS_WINDOWS || process.kill(-process.pid, 0);
+    return !IS_WINDOWS && process.kill(-process.pid, 0);
   } catch {
     return false;
   }

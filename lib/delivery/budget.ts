@@ -7,7 +7,7 @@ export const MAX_BATCH_BYTES = 128 * 1024;
 const BYTES_PER_TOKEN = 3;
 /** A full context still takes a short message, which is what makes the agent compact it. */
 const MIN_BATCH_BYTES = 2048;
-/** Kept free for what surrounds the messages: an envelope, the delivery id. */
+/** The bytes that are kept free for what surrounds the messages, such as an envelope and the delivery id. */
 const FRAME_BYTES = 512;
 
 export function budgetOf(bytes: number, maxInlineBytes: number, messages = MAX_BATCH_MESSAGES): BatchBudget {
@@ -19,7 +19,10 @@ export function budgetOf(bytes: number, maxInlineBytes: number, messages = MAX_B
   };
 }
 
-/** A quarter of the free context at most: one oversized message can break compaction and every later prompt. */
+/**
+ * The size limit of a batch, which is at most a quarter of the model's free context. One oversized message can break
+ * compaction and every later prompt.
+ */
 export function bytesInContext(freeTokens: number): number {
   return Math.max(MIN_BATCH_BYTES, Math.min(MAX_BATCH_BYTES, Math.floor(freeTokens / 4) * BYTES_PER_TOKEN));
 }

@@ -1,13 +1,13 @@
 import { causeOf } from "../message/text.ts";
 
 export interface Clock {
-  /** For waits within this process. */
+  /** The time by a clock that cannot be set back. Use this for waits within this process. */
   now(): number;
-  /** For comparing with times that other processes wrote. */
+  /** The time by the system's clock. Use this for comparing with times that other processes wrote. */
   date(): number;
   /** Runs the task in a later turn of the event loop, unless the returned function is called first. */
   after(ms: number, task: () => void): () => void;
-  /** Resolves after this time. Unlike the timer of `after`, this one keeps the process alive. */
+  /** Resolves after `ms` milliseconds. Unlike the timer of `after`, this timer keeps the process alive. */
   sleep(ms: number): Promise<void>;
 }
 
@@ -30,7 +30,7 @@ export const SYSTEM_CLOCK: Clock = {
   },
 };
 
-/** No timer fires once `signal` has aborted, and what a task throws is reported. */
+/** Returns a clock whose `after` runs no task once `signal` has aborted, and reports any error that a task throws. */
 export function clockUntil(signal: AbortSignal, report: (problem: string) => void, base = SYSTEM_CLOCK): Clock {
   const after: Clock["after"] = (ms, task) =>
     base.after(ms, () => {

@@ -2,31 +2,34 @@
 
 /** How long a claim may go without a receipt before the user hears of it. */
 export const HOLD_AFTER_MS = 60_000;
-/** No message starts more runs that leave no receipt. */
+/** The most runs that one message may start without leaving a receipt. After that, the message is held. */
 export const MAX_ATTEMPTS = 3;
 
 /** What became of the batch in the agent's hands. */
 export type Stage =
-  /** The batch was handed over. A slow handler looks just like one that swallowed it, so it may be stored at any time. */
+  /**
+   * The batch was handed to the agent. A slow handler of prompts looks just like one that has swallowed the batch, so the
+   * batch may still be stored at any time.
+   */
   | "sent"
-  /** The current run has it. */
+  /** The current run has taken the batch. */
   | "taken"
-  /** A run has acted on it. Whatever the transcript says, the agent has had it. */
+  /** A run has acted on the batch. So the agent has had the batch, whatever the transcript says. */
   | "answered"
-  /** The agent can no longer store it: it was never sent, or it was dropped, or the session has ended. */
+  /** The agent can no longer store the batch, because the batch was never sent or was dropped, or the session has ended. */
   | "dropped";
 
 export interface Facts {
   /** False if the claim's record is damaged, or may have been planted. */
   isTrusted: boolean;
   receipt: "found" | "absent" | "unreadable";
-  /** `self` is the session that is deciding. */
+  /** The state of the process that owns the claim. `self` means that the owner is the session that is deciding. */
   owner: "self" | "alive" | "dead" | "unknown";
   stage: Stage;
   isOverdue: boolean;
-  /** With this one, a message of it has started as many runs as any may. */
+  /** Counting this claim's run, one of the claim's messages has started `MAX_ATTEMPTS` runs that left no receipt. */
   isRepeated: boolean;
-  /** The user has asked for the mail to be delivered, even if that doubles it. */
+  /** The user has asked for the mail to be delivered, even if the agent then gets the mail twice. */
   isReleasedByUser: boolean;
 }
 

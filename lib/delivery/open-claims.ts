@@ -1,4 +1,5 @@
-// The claims that have not ended. This gathers the facts about each, asks `decide`, and does what it says.
+// Keeps the claims that have not ended. This file gathers the facts about each claim, asks `decide`, and carries out the
+// decision.
 import { causeOf, someOf } from "../message/text.ts";
 import type { Clock } from "./clock.ts";
 import { type Decision, decide, type Facts, HOLD_AFTER_MS, MAX_ATTEMPTS, type Stage } from "./decide.ts";
@@ -6,8 +7,9 @@ import type { RunEnding } from "./pause.ts";
 import type { Claim, ClaimRecord, Mark, WayIn } from "./source.ts";
 
 /**
- * Reads what is new in a transcript, and throws if it cannot. `passed` means that the model has spoken since, and
- * `missed` that no receipt can come. `isFinal` says that nothing more will be written.
+ * Looks for a claim's receipt in the new part of a transcript, and throws if the transcript cannot be read. `passed`
+ * means that there is no receipt although the model has spoken since the claim, and `missed` means that no receipt can
+ * come any more. `isFinal` says that nothing more will be written to the transcript.
  */
 export type ReceiptCheck = (isFinal: boolean) => "found" | "absent" | "passed" | "missed";
 
@@ -16,7 +18,7 @@ export interface ClaimContext {
   receiptCheck(record: ClaimRecord): ReceiptCheck;
   /** Whether the user has released the claim, perhaps from another process. */
   isApproved(record: ClaimRecord): boolean;
-  /** The runs that a claim's messages have started in earlier claims, and that left no receipt. */
+  /** Counts the runs that a claim's messages have started under earlier claims, and that left no receipt. */
   attempts: { before(claim: Claim): number; add(claim: Claim): void; clear(claim: Claim): void };
 }
 
@@ -29,16 +31,19 @@ export interface ClaimListener {
 export interface JudgedClaim {
   claim: Claim;
   owner: Facts["owner"];
-  /** A live owner's claim is held here if that owner holds it. */
+  /**
+   * The decision about the claim. If the owner is another live process, the claim counts as held when that owner would
+   * hold it.
+   */
   decision: Decision;
-  /** Why its record cannot be trusted, or its receipt not be checked. */
+  /** Why the claim's record cannot be trusted, or why its receipt cannot be checked. */
   cause?: string;
 }
 
 interface OpenClaim extends JudgedClaim {
   route: WayIn;
   stage: Stage;
-  /** By the queue's clock. */
+  /** When the claim was made, on the scale of `clock.now()`. */
   since: number;
   checkReceipt: ReceiptCheck;
   hasReceipt?: boolean;
@@ -50,7 +55,10 @@ interface OpenClaim extends JudgedClaim {
   isEnding?: boolean;
 }
 
-/** Far more than can reappear. One that is forgotten is held, and so still not lost. */
+/**
+ * How many dropped deliveries we remember, which is far more than can reappear. If the claim of a forgotten delivery does
+ * reappear, the claim is held, so its mail is still not lost.
+ */
 const REMEMBERED_DROPS = 1000;
 
 function entryOf(claim: Claim, context: ClaimContext, clock: Clock): OpenClaim {
@@ -59,7 +67,7 @@ function entryOf(claim: Claim, context: ClaimContext, clock: Clock): OpenClaim {
   const isTaken = route !== "prompt" || marks.includes("taken");
   return {
     claim,
-    // The owner is judged before its transcript is read: it may write a receipt with its last breath.
+    // The owner is judged before its transcript is read, because an owner may write a receipt just before it dies.
     owner: untrustedReason ? "unknown" : context.ownerOf(record),
     decision: { action: "keep" },
     route,
@@ -87,8 +95,9 @@ function readReceipt(entry: OpenClaim): Facts["receipt"] {
 }
 
 /**
- * For a batch that a run has taken and that has no receipt. A prompt is what its run answers. Anything else can be dropped
- * on its way in, but only a transcript that has the rest of the run is evidence of that.
+ * Whether we must assume that the model has seen a batch that a run has taken, although the batch has no receipt. A batch
+ * that went as a prompt was seen, since the run is the answer to that prompt. Any other batch can be dropped on its way
+ * in, but the only evidence of that is a transcript that has the rest of the run.
  */
 function hasHadIt({ route, isPassed }: OpenClaim): boolean {
   return route === "prompt" || !isPassed;
@@ -117,7 +126,10 @@ function judge(entry: OpenClaim, context: ClaimContext, clock: Clock): OpenClaim
 export class OpenClaims {
   readonly #context: ClaimContext & ClaimListener;
   readonly #clock: Clock;
-  /** Deliveries of this session that the agent is known not to hold. Their claims can reappear, as after `git stash pop`. */
+  /**
+   * The ids of this session's deliveries that the agent is known not to have. Their claims can reappear on the disk, for
+   * example after `git stash pop`.
+   */
   readonly #dropped = new Set<string>();
   #entries: OpenClaim[] = [];
 
@@ -126,7 +138,7 @@ export class OpenClaims {
     this.#clock = clock;
   }
 
-  /** For an onlooker, which ends nothing. */
+  /** Decides about claims without ending any of them, for a caller that only shows their state. */
   static judge(claims: Claim[], context: ClaimContext, clock: Clock): JudgedClaim[] {
     return claims.map((claim) => judge(entryOf(claim, context, clock), context, clock));
   }
@@ -136,12 +148,12 @@ export class OpenClaims {
     return this.#own().map(({ claim }) => claim.record);
   }
 
-  /** When the batch was sent for whose receipt other mail is waiting, if there is one. */
+  /** When the batch was sent that is still waiting for its receipt, if there is such a batch. Other mail waits behind it. */
   inFlightSince(): number | undefined {
     return this.#own().find((entry) => entry.decision.action !== "hold" && !entry.isEnding)?.since;
   }
 
-  /** As of the last check or sweep. */
+  /** The open claims, each with its decision as of the last check or sweep. */
   judged(): JudgedClaim[] {
     return this.#entries;
   }
@@ -150,7 +162,10 @@ export class OpenClaims {
     this.#entries.push({ ...this.#entryOf(claim), since: this.#clock.now() });
   }
 
-  /** Takes in the claims that a sweep found. One of our own that we do not know may be in flight from before a reload. */
+  /**
+   * Adds the claims that a sweep has found, and ends those that can be ended. A claim of this session that we do not know
+   * yet may have been sent before a reload, and may still be on its way.
+   */
   recover(found: Claim[]): void {
     const known = this.#entries.filter((entry) => entry.owner === "self" || entry.isReleasedByUser);
     const others = found.filter(({ record }) => !known.some(({ claim }) => claim.record.id === record.id));
@@ -158,7 +173,7 @@ export class OpenClaims {
     this.#settle(this.#entries);
   }
 
-  /** A run has begun to store this delivery. */
+  /** Notes that a run has begun to store the delivery with this id. */
   taken(id: string): void {
     for (const entry of this.#own(id).filter(({ stage }) => stage !== "answered")) {
       this.#advance(entry, "taken");
@@ -166,21 +181,24 @@ export class OpenClaims {
     }
   }
 
-  /** The agent does not have this delivery, or with no id, any delivery. */
+  /** Notes that the agent does not have the delivery with this id. With no id, the agent has none of our deliveries. */
   dropped(id?: string): void {
     if (id) this.#rememberDrop(id);
     for (const entry of this.#own(id)) if (entry.stage !== "answered") entry.stage = "dropped";
     this.checkReceipts();
   }
 
-  /** The model has acted on this delivery, which started its run. */
+  /** Notes that the model has acted on the delivery with this id, which started the current run. */
   actedOn(id: string): void {
     this.checkReceipts();
     for (const entry of this.#own(id)) if (entry.stage === "taken" && hasHadIt(entry)) this.#advance(entry, "answered");
     this.checkReceipts();
   }
 
-  /** The run has settled with nothing queued, so what it took and did not store is no longer in the agent's hands. */
+  /**
+   * Notes that the run has ended with no input left in the agent's queue. So a batch that the run took and did not store
+   * is no longer in the agent's hands.
+   */
   runEnded(ending: RunEnding): void {
     this.checkReceipts();
     for (const entry of this.#own().filter(({ stage }) => stage === "taken")) {
@@ -190,7 +208,7 @@ export class OpenClaims {
     this.checkReceipts();
   }
 
-  /** Returns whether the claim has ended. */
+  /** Releases a claim at the user's request, unless the claim has a receipt. Returns whether the claim has ended. */
   releaseByUser(claim: Claim): boolean {
     const known = this.#entries.filter((entry) => entry.claim.record.id === claim.record.id);
     const entries = known.length > 0 ? known : [this.#entryOf(claim)];
@@ -221,7 +239,7 @@ export class OpenClaims {
     this.#dropped.add(id);
   }
 
-  /** Returns whether all of them have ended. */
+  /** Decides about each entry, and commits or releases its claim if that is the decision. Returns whether all have ended. */
   #settle(entries: OpenClaim[]): boolean {
     let ended = 0;
     for (const entry of entries) {
@@ -231,7 +249,7 @@ export class OpenClaims {
     return ended === entries.length;
   }
 
-  /** A count that cannot be kept does not stop the claim from ending. */
+  /** Updates the count of runs that left no receipt. A failure to save the count does not stop the claim from ending. */
   #count({ claim, hasStartedRun, isReleasedByUser }: OpenClaim, action: "commit" | "release"): void {
     try {
       if (action === "commit" || isReleasedByUser) this.#context.attempts.clear(claim);

@@ -1,7 +1,7 @@
 // When delivery waits although the agent is idle: after Esc, at the user's request, and after a failed run.
 import type { PauseReason } from "./reason.ts";
 
-/** Plain data, so that it can outlive `/reload`. */
+/** The state of a pause is plain data, so that it can outlive `/reload`. */
 export interface PauseState {
   byUser?: boolean;
   abortedAt?: number;
@@ -9,10 +9,13 @@ export interface PauseState {
   retryAt?: number;
 }
 
-/** `aborted` is the user's doing, and `interrupted` another program's. */
+/** How a run ended. `aborted` means that the user stopped the run, and `interrupted` that another program did. */
 export type RunEnding = "completed" | "aborted" | "interrupted" | "error";
 
-/** `/compact` and `/new` abort the run and announce themselves at once. Nobody presses Esc and types one this fast. */
+/**
+ * `/compact` and `/new` abort the run, and announce themselves within this time. Nobody can press Esc and then type one
+ * of those commands so fast.
+ */
 const SAME_GESTURE_MS = 300;
 const FIRST_RETRY_MS = 5000;
 const LONGEST_RETRY_MS = 5 * 60_000;
@@ -56,7 +59,10 @@ export class Pause {
     Object.assign(this.#state, { failures, retryAt: failures ? this.#now() + delay : 0 });
   }
 
-  /** An agent may report Esc, `/compact` and `/new` as the same abort. The latter two call this to take the pause back. */
+  /**
+   * Takes back the pause that an abort has just caused. An agent may report Esc, `/compact` and `/new` as the same kind
+   * of abort, and only Esc should pause the mail.
+   */
   abortWasNotEsc(): void {
     if (this.#now() - (this.#state.abortedAt ?? 0) < SAME_GESTURE_MS) this.#state.abortedAt = undefined;
   }

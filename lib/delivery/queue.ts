@@ -1,5 +1,6 @@
-// The one delivery queue. It keeps no mail and does no I/O: when the agent can take a batch, it has the sources claim
-// one, hands that to the host, and leaves the claims with OpenClaims until the receipt is in the transcript.
+// The delivery queue of a session, which keeps no mail and does no I/O. When the agent can take a batch, the queue has its
+// sources claim one, and hands the batch to the host. `OpenClaims` then keeps the claims until the receipt is in the
+// transcript.
 import { carries, joinParts, stamp } from "../message/envelope.ts";
 import { causeOf } from "../message/text.ts";
 import { budgetAfter } from "./budget.ts";
@@ -21,14 +22,14 @@ import type {
 } from "./source.ts";
 
 export interface Receiver extends ClaimContext, ClaimListener {
-  /** Why the agent cannot take a prompt now, if so. */
+  /** Why the agent cannot take a prompt now, or undefined if it can. */
   obstacle(): Obstacle | undefined;
   budget(): BatchBudget;
   newRecord(): ClaimRecord;
-  /** Mail can start a run now. `claim` returns the batch, which must be given to the agent in the same tick. */
+  /** Called when mail can start a run now. `claim` returns the batch, which must be given to the agent in the same tick. */
   wake(claim: () => Delivery | undefined): void;
   claimed(batches: Batch[], route: WayIn): void;
-  /** The tally or the pause may have changed. */
+  /** Called when the count of waiting mail or the pause may have changed. */
   changed(): void;
 }
 
@@ -42,7 +43,10 @@ export interface Limits {
   midRun: boolean;
 }
 
-/** Agents announce neither a receipt nor the end of most obstacles, so we check this often while mail depends on one. */
+/**
+ * An agent sends no event when it writes a receipt, or when most obstacles end. So we check at this interval while mail
+ * is waiting for either.
+ */
 const TICK_MS = 200;
 
 export class DeliveryQueue implements QueueHandle {
@@ -69,27 +73,38 @@ export class DeliveryQueue implements QueueHandle {
     this.#claims = new OpenClaims(receiver, clock);
   }
 
-  /** `place` says where its mail goes in a batch. A source that can have a long backlog goes last. */
+  /**
+   * Adds a source. `place` says where the source's mail goes in a batch. A source that can have a long backlog goes last.
+   */
   add(source: Source, place: "first" | "last" = "first"): void {
     this.#sources[place === "first" ? "unshift" : "push"](source);
     this.#sweepAt = 0;
     this.requestCheck();
   }
 
-  /** From now on the queue checks and sweeps by itself. A script calls `sweep` and `take` instead. */
+  /**
+   * Makes the queue check and sweep by itself from now on. A script does not start its queue, and drives it by direct
+   * calls.
+   */
   start(): void {
     if (this.#state === "new") this.#state = "running";
     this.requestCheck();
   }
 
-  /** Claims in flight stay as they are, for the next queue after a reload or for `dropped`. */
+  /**
+   * Stops the queue. Claims that are in flight stay open, until the next queue after a reload or a call of `dropped` ends
+   * them.
+   */
   stop(): void {
     this.#state = "stopped";
     this.#nextCheck?.cancel();
     this.#claims.checkReceipts();
   }
 
-  /** The agent can no longer store this delivery, or with no id, any delivery. */
+  /**
+   * Notes that the agent can no longer store the delivery with this id. With no id, the agent can store none of our
+   * deliveries.
+   */
   dropped(id?: string): void {
     this.#claims.dropped(id);
     this.requestCheck();
@@ -107,7 +122,7 @@ export class DeliveryQueue implements QueueHandle {
     this.#receiver.report(problem);
   }
 
-  /** Why mail that is ready does not go now, if so. */
+  /** Why mail that is ready cannot be delivered now, or undefined if it can. */
   obstacle(): Obstacle | undefined {
     const earlierBatch = this.inFlightSince() === undefined ? undefined : "in flight";
     return this.receiptFault() ? "no receipts" : (this.pause.reason() ?? this.#receiver.obstacle() ?? earlierBatch);
@@ -135,15 +150,15 @@ export class DeliveryQueue implements QueueHandle {
     return this.#sources.some((source) => source.isExpecting?.());
   }
 
-  /** The user's decision to have a held claim delivered after all. Returns whether the claim has ended. */
+  /** Carries out the user's decision to have a held claim delivered after all. Returns whether the claim has ended. */
   releaseByUser(claim: Claim): boolean {
     this.requestCheck();
     return this.#claims.releaseByUser(claim);
   }
 
   /**
-   * Mail for the caller to store in a run that is starting or under way. `all` is for a run that the mail itself starts.
-   * `isStillOpen` is asked just before the claim.
+   * Claims a batch for the caller to put into a run that is starting or under way. The filter `all` is for a run that the
+   * mail itself starts. `isStillOpen` is called just before the claim, and nothing is claimed if it returns false.
    */
   async take(
     wanted: Exclude<MailFilter, "chosen" | "none">,
@@ -167,7 +182,7 @@ export class DeliveryQueue implements QueueHandle {
     const record = { ...this.#receiver.newRecord(), route };
     const batches: Batch[] = [];
     let budget = this.#receiver.budget();
-    // Low mail goes last, or it would take the place of a message that wants a batch of its own.
+    // Low-priority mail goes last, or it would take the place of a message that wants a batch of its own.
     for (const offer of offers.toSorted((a, b) => Number(a.isPassive ?? false) - Number(b.isPassive ?? false))) {
       try {
         const batch = offer.claim(record, budget);
@@ -177,7 +192,8 @@ export class DeliveryQueue implements QueueHandle {
         budget = budgetAfter(budget, batch);
       } catch (error) {
         this.report(`Cannot claim mail (${causeOf(error)}). It stays where it is, and will be retried.`);
-        // The source may have left half a claim, which a receipt for the others would commit unsent.
+        // The source may have left half a claim. A receipt for the other sources' mail would commit that claim although its
+        // mail was never sent, so we drop this delivery id and claim again under a new one.
         this.#claims.dropped(record.id);
         return this.claim(
           offers.filter((other) => other !== offer),
@@ -199,14 +215,14 @@ export class DeliveryQueue implements QueueHandle {
     return isOurs && !carries(prompt, sent.id) ? stamp(prompt, sent.id) : undefined;
   }
 
-  /** A run has begun to store this prompt. Returns whether it is mail. */
+  /** Notes that a run has begun to store this prompt. Returns whether the prompt is one of our batches. */
   sawPrompt(text: string): boolean {
     const record = this.#claims.own().find(({ id }) => carries(text, id));
     if (record) this.#claims.taken(record.id);
     return record !== undefined;
   }
 
-  /** The delivery that started the current run, while it has no receipt. */
+  /** The id of the delivery that started the current run, for as long as that delivery has no receipt. */
   unconfirmedStarter(): string | undefined {
     return this.#claims.own().find(({ route }) => route !== "entry")?.id;
   }
@@ -216,7 +232,10 @@ export class DeliveryQueue implements QueueHandle {
     this.requestCheck();
   }
 
-  /** Why receipts do not work in this session, if so. More mail would only be held too. */
+  /**
+   * Why this session's receipts cannot be read, or undefined if they can. No more mail goes then, since it would be held
+   * too.
+   */
   receiptFault(): string | undefined {
     const isUnreadable = ({ owner, decision }: JudgedClaim): boolean =>
       owner === "self" && decision.action === "hold" && decision.reason === "unreadable";
@@ -229,7 +248,10 @@ export class DeliveryQueue implements QueueHandle {
     if (this.#claims.own().length < before) this.requestCheck();
   }
 
-  /** Input that is still queued in the agent may hold a batch. */
+  /**
+   * Notes the end of a run. If input is still queued in the agent, a batch may be among that input, so the claims stay
+   * open.
+   */
   runEnded(ending: RunEnding, hasQueuedInput: boolean): void {
     if (!hasQueuedInput) this.#claims.runEnded(ending);
     this.pause.runEnded(ending);
@@ -269,7 +291,8 @@ export class DeliveryQueue implements QueueHandle {
       if (isCurrent && offers.some((offer) => !offer.isPassive))
         this.#receiver.wake(() => this.claim(offers, "prompt"));
       this.#lastFilter = this.#filter() === filter ? filter : "none";
-      // A batch that has just gone gets to the model first. Its receipt or the next tick follows soon.
+      // If a batch has just been sent, we announce nothing, so that the batch reaches the model first. The batch's receipt
+      // or the next tick soon brings the announcement.
       if (this.#lastSent === sentBefore) this.#announce();
     } catch (error) {
       this.#checkFailed(error);
@@ -279,7 +302,7 @@ export class DeliveryQueue implements QueueHandle {
     this.#tick();
   }
 
-  /** A source that fails does not hold up the others. */
+  /** Asks every source the same question, and gathers the answers. A source that fails does not hold up the others. */
   async #ask<Answer>(question: (source: Source) => Promise<Answer | undefined>): Promise<Answer[]> {
     const answers: Answer[] = [];
     for (const result of await Promise.allSettled(this.#sources.map(question))) {

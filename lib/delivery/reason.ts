@@ -1,4 +1,4 @@
-// Why mail waits or is held. Only `ledger/wording.ts` puts these into words.
+// The codes that say why mail waits or is held. Only `ledger/wording.ts` puts these codes into words.
 import type { HoldReason } from "./decide.ts";
 
 export type PauseReason = "paused" | "escaped" | "backing off";
@@ -36,7 +36,7 @@ type FileIsLeft =
   | "for other"
   | "replaced"
   | "copy";
-/** The file may not speak as the user, and has not been opened. */
+/** Why a file is held for its origin. Such a file may not prompt the agent as the user would, and we have not opened it. */
 export type OriginHold =
   | "not a file"
   | "untrusted project"
@@ -54,11 +54,16 @@ type MailIsAway = "in tray" | "collected" | "refused" | "far";
 
 export interface Reason {
   code: Obstacle | FileWaits | FileIsLeft | FileIsHeld | MailIsAway | HoldReason | "reader died";
-  /** A name, a path, a number or another program's error. It is shown, and never looked into. */
+  /**
+   * A name, a path, a number or another program's error. The detail is only shown, and no code may depend on its content.
+   */
   detail?: string | number;
 }
 
-/** Whether a hold is one of the two that cover all that was in an inbox, and that the user can lift for all of it at once. */
+/**
+ * Whether the reason is one of the two holds that cover every file that was already in an inbox. The user can lift such a
+ * hold for all of those files at once.
+ */
 export function isBacklog(reason: Reason | undefined): boolean {
   return reason?.code === "came with folder" || reason?.code === "backlog";
 }

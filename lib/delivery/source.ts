@@ -2,21 +2,21 @@
 // hands over a batch when asked, and is then told to commit or to release its claim.
 import type { Message } from "../message/message.ts";
 
-/** A process, told apart from any later one that gets its pid. */
+/** Identifies a process. `started` tells the process apart from any later one that gets the same pid. */
 export interface Owner {
   host: string;
   pid: number;
   started: string;
 }
 
-/** Where a receipt will appear: in this file, at `offset` or later. */
+/** Where a receipt will appear: in the transcript at `path`, at `offset` or later. */
 export interface Transcript {
   format: string;
   path: string;
   offset: number;
 }
 
-/** Stored with every claim, so that any host can finish it. */
+/** The record that is stored with every claim, so that a session of any agent can end the claim. */
 export interface ClaimRecord {
   /** The delivery id. */
   id: string;
@@ -25,9 +25,9 @@ export interface ClaimRecord {
   owner: Owner;
   sessionId?: string;
   sessionName?: string;
-  /** Absent when the conversation is not saved. */
+  /** Where the receipt will appear. This field is absent when the conversation is not saved. */
   transcript?: Transcript;
-  /** Absent up to version 0.2. */
+  /** How the batch enters the conversation. Claims that were made by version 0.2 or earlier lack this field. */
   route?: WayIn;
 }
 
@@ -37,21 +37,24 @@ export interface ClaimRecord {
  */
 export type WayIn = "prompt" | "wake-up" | "entry";
 
-/** What is noted on disk with a claim, so that every process judges it alike. `told`: the user has heard of its hold. */
+/**
+ * A fact that is noted on disk with a claim, so that every process judges the claim alike. `taken` and `answered` are the
+ * stages of those names in `decide.ts`. `told` means that the user has been told that the claim is held.
+ */
 export type Mark = "taken" | "answered" | "told";
 
-/** Messages set aside for one delivery. Both endings may throw, and are safe to repeat. */
+/** The messages that are reserved for one delivery. Both `commit` and `release` may throw, and are safe to repeat. */
 export interface Claim {
   record: ClaimRecord;
   names: string[];
-  /** Why the record cannot be believed, if so. */
+  /** Why the claim's record cannot be trusted. This field is absent if the record can be trusted. */
   untrustedReason?: string;
-  /** From an inbox: its project, and the messages. */
+  /** The project whose inbox the mail came from. Only a claim on an inbox has `project` and `messages`. */
   project?: string;
   messages?(): Message[];
   /** The bytes of one claimed file, unless it is too large to copy. */
   bytesOf?(name: string): Buffer | undefined;
-  /** As of when it was found. */
+  /** The marks that the claim had when it was found on the disk. */
   marks?: string[];
   mark?(mark: Mark): void;
   commit(): void;
@@ -61,20 +64,20 @@ export interface Claim {
 export interface Batch {
   text: string;
   claim: Claim;
-  /** How often agents have passed this mail on, from sources that count that. */
+  /** How often agents have passed this mail on. Only some sources count that. */
   hopCount?: HopCount;
 }
 
 export interface HopCount {
   hops: number;
-  /** The agent that passed it on had used other tools. */
+  /** The agent that passed the mail on had used tools other than those for talking to agents. */
   worked: boolean;
 }
 
 export interface BatchBudget {
   messages: number;
   bytes: number;
-  /** A longer text goes by reference. */
+  /** The longest text that goes into the batch itself. For a longer text, the agent is given the path of a file. */
   inlineBytes: number;
   /** Nothing has been packed yet, so the first message goes whatever its size. */
   empty: boolean;
@@ -82,8 +85,8 @@ export interface BatchBudget {
 
 export interface Offer {
   /**
-   * Claims as much as fits. It is synchronous, so that the agent cannot turn busy between the claim and the send.
-   * If it throws, nothing is sent under that record.
+   * Claims as much of the offered mail as fits the budget. The call is synchronous, so that the agent cannot turn busy
+   * between the claim and the sending. If the call throws, nothing is sent under that record.
    */
   claim(record: ClaimRecord, budget: BatchBudget): Batch | undefined;
   /** The offered mail goes along with other mail or a prompt, and starts no run. */
@@ -91,25 +94,25 @@ export interface Offer {
 }
 
 /**
- * What could be delivered now. `along` is all that can share a run with somebody's prompt. `chosen` is mail for which the
- * user asked, and `urgent` includes it.
+ * Which mail could be delivered now. `along` is all the mail that can share a run with somebody else's prompt. `chosen`
+ * is the mail that the user has asked to have delivered, and `urgent` includes that mail too.
  */
 export type MailFilter = "all" | "along" | "urgent" | "chosen" | "low" | "none";
 
 export interface Tally {
-  /** The messages that wait for whichever session is idle first. */
+  /** The number of messages that wait for whichever session is idle first. */
   pooled?: number;
   waiting: number;
-  /** Children that are at work. */
+  /** The number of child sessions that are working. */
   working?: number;
 }
 
 export interface Source {
   /** Brings the source up to date, and offers the mail that passes the filter, if any. Claims nothing. */
   check(filter: MailFilter): Promise<Offer | undefined>;
-  /** Every open claim, whoever owns it. */
+  /** Finds every open claim on this source's mail, whoever owns the claim. */
   claims(): Promise<Claim[]>;
-  /** As of the last check. */
+  /** Counts the source's mail, as of the last check. */
   tally(): Tally;
   /** Whether work that the agent handed out has yet to report back. */
   isExpecting?(): boolean;
@@ -117,8 +120,11 @@ export interface Source {
 
 /** How a source reaches the queue and the user. */
 export interface QueueHandle {
-  /** Each check cancels the pending timer. A source that still needs a later check must request it again. */
+  /**
+   * Asks the queue to check its sources. Each check cancels the pending timer, so a source that still needs a later check
+   * must request that check again.
+   */
   requestCheck(afterMs?: number): void;
-  /** Tells the user. Repeats of one text are dropped. */
+  /** Tells the user of a problem. A text that has been reported before is not shown again. */
   report(problem: string): void;
 }

@@ -27,13 +27,13 @@ export interface Action {
   /** The subcommand of `/inbox`. */
   verb: string;
   label: string;
-  /** The files that it applies to, as an adjective. */
+  /** An adjective for the files that the action applies to, such as "held". */
   takes: string;
   appliesTo(row: InboxRow): boolean;
   run(session: Session, row: InboxRow): string;
 }
 
-/** More than this would bury a conversation. */
+/** The most bytes of a message that we show the person. A longer text would bury the conversation. */
 export const SHOWN_BYTES = 64 * 1024;
 
 function taken(name: string): Error {
@@ -45,7 +45,10 @@ function hasChanged({ name, file }: InboxRow): boolean {
   return !!file && (!stats || versionOf(name, stats) !== versionOf(name, file.stats));
 }
 
-/** The name of a dropped file can be used again, and an action must not fall on a file that the person has not seen. */
+/**
+ * Throws if the row's file has gone or changed since it was listed. A new file can take the name of an earlier one, and
+ * an action must not affect a file that the person has not seen.
+ */
 export function checkUnchanged(row: InboxRow): void {
   if (row.file && !statOf(row.file.path)) throw taken(row.name);
   if (hasChanged(row)) throw new Error(`${oneLine(row.name)} has changed since it was listed. Look at it again.`);
@@ -60,13 +63,13 @@ export function releaseRow(home: Home, project: string, row: InboxRow): string[]
   checkUnchanged(row);
   if (file && reason?.code === "inbox deleted") writeAgain(home, project, file);
   if (listed && reason) approvals.lift(listed, reason.code);
-  // A file event is the only way to tell the sessions.
+  // We raise a file event, because that is the only way to tell the running sessions of the release.
   if (listed?.stats.isFile() && listed.stats.uid === process.getuid?.()) unlessGone(() => raiseEvent(listed.path));
   if (!claim) return [name];
-  // The other files of a claim that may have been planted have not been chosen, so they stay held.
+  // An untrusted claim may have been planted. The user has chosen only one of its files, so the other files stay held.
   const others = claim.untrustedReason ? claim.names.filter((other) => other !== name) : [];
   if (claim instanceof SpoolClaim) holds.keep(claim.dir, others);
-  // The approval is how a live owner of the claim learns of this.
+  // If the claim's owner is alive, the owner learns of the release from this approval.
   approvals.addClaim(claim.record);
   const context = { ...claimContext(home), receiptFound: () => {}, report: home.report };
   if (!new OpenClaims(context, home.clock).releaseByUser(claim))
@@ -87,7 +90,7 @@ export function describeReleased(names: string[]): string {
     : "Nothing was released: the files have changed. Look again.";
 }
 
-/** Returns the path at which the message is kept. */
+/** Discards the row's message, and returns the path at which the message is kept. */
 export function discardRow(outbox: Outbox, project: string, row: InboxRow): string {
   const { name, message } = row;
   checkUnchanged(row);
@@ -163,7 +166,10 @@ export function perform(action: Action, session: Session, row: InboxRow): string
   return text;
 }
 
-/** Finds a row by its file's name, or else by its message's id. A file chooses its own id, so it can borrow another's. */
+/**
+ * Finds a row by its file's name, or else by its message's id. The name comes first, because a file states its own id and
+ * so can borrow the id of another message.
+ */
 export function rowCalled(rows: InboxRow[], called: string): InboxRow | undefined {
   const byName = rows.find(({ name, file }) => [name, oneLine(name), file?.path, `${INBOX}/${name}`].includes(called));
   const [byId, another] = rows.filter(({ name, message }) => isCalled(message ?? { id: name, name }, called));

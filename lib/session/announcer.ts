@@ -1,5 +1,5 @@
-// Keeps others informed of a session: its record in the agent dir, and its lease for other containers. The same beat that
-// renews the lease also collects the session's replies from elsewhere.
+// Keeps others informed of a session, through the session's record in the agent dir and its lease for other containers. The
+// timer that renews the lease also collects the session's replies from other containers and machines.
 
 import type { Clock } from "../delivery/clock.ts";
 import { beatOf } from "../ledger/leases.ts";
@@ -9,9 +9,12 @@ import type { Outbox } from "../post/outbox.ts";
 import { mayBeBusy } from "../store/platform/files.ts";
 import { notifyIfStuck } from "./stuck.ts";
 
-/** A change reaches the lease after this time, so that no delivery waits for it. */
+/** A change is written to the lease after this delay, so that no delivery has to wait for the write. */
 const GATHER_MS = 100;
-/** A busy record is tried again this often, each time after twice as long. That covers about half a minute. */
+/**
+ * How often we retry writing a record that another program has open. Each wait is twice as long as the one before, so the
+ * retries cover about half a minute.
+ */
 const MAX_RETRIES = 8;
 
 export class Announcer {
@@ -29,7 +32,10 @@ export class Announcer {
     this.#presence = presence;
   }
 
-  /** `waiting` counts the messages that wait for the session. */
+  /**
+   * Writes the session's record, and schedules a renewal of its lease. `waiting` counts the messages that wait for the
+   * session.
+   */
   announce(waiting: () => number): void {
     const { home } = this.#outbox;
     const { presence, report, stateDir } = home;
@@ -65,7 +71,7 @@ export class Announcer {
     this.#clock.after(0, beat);
   }
 
-  /** Through a reload, the session stays listed. */
+  /** Ends the session's lease and removes its record. For a reload the record is kept, so that the session stays listed. */
   end(isReload: boolean): void {
     const { home, self } = this.#outbox;
     if (this.#isInTouch) home.presence.leases.end();

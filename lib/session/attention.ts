@@ -1,4 +1,4 @@
-// Tells the person of what waits for them, where the process in which it arose has not done so.
+// Tells the person of mail and stuck sessions that wait for them, if the process that caused the wait has not told them.
 import { inboxOf, isMessageName } from "../inbox/folder.ts";
 import { watchInbox } from "../inbox/watch.ts";
 import type { Home } from "../ledger/home.ts";
@@ -13,17 +13,17 @@ import { describeForYou, mailForUser } from "./person.ts";
 import type { Session } from "./session.ts";
 import { notifyIfStuck } from "./stuck.ts";
 
-/** A burst of mail gives one notice. */
+/** We wait this long after a change, so that a burst of mail gives one notice. */
 const GATHER_MS = 250;
 
 /**
- * Runs the `notify` command for whatever has not had its notification. That is mail for later, mail whose sender could not
- * run the command, as under cron, and an agent that cannot speak for itself.
+ * Runs the `notify` command for whatever has not had its notification yet. That can be mail that has only now become due,
+ * mail whose sender could not run the command, as under cron, or an agent that cannot report its own state.
  */
 export function notifyOfAll(home: Home, mail: ForYou[], peers: PeerRecord[], unprompted: Unprompted[]): void {
   home.notifier.killOverdue();
   for (const { message } of mail) home.notifier.notify(message.id, describeForYou(message), !message.isQuestion);
-  // A session in a container has its own person, and its own command.
+  // A session in another container, whose record has `questions`, is left to that container's own `notify` command.
   for (const peer of peers.filter((each) => !("questions" in each))) {
     const isSilent = peer.cause === "suspended" || peer.cause === "helper died";
     const names = isSilent ? ifReadable(() => namesIn(inboxOf(peer.project))) : [];
@@ -32,7 +32,10 @@ export function notifyOfAll(home: Home, mail: ForYou[], peers: PeerRecord[], unp
   for (const terminal of unprompted) notifyOfUnprompted(home, terminal);
 }
 
-/** With no `notify` command, an agent that has `/inbox` tells its user of their mail itself. */
+/**
+ * Watches the person's inbox while the session lasts, and runs the `notify` command for what waits. If no such command is
+ * set, an agent that has `/inbox` shows a notice instead.
+ */
 export function watchUserMail({ home, spec, clock, signal, outbox }: Session): void {
   const isShown = !home.notifier.isSet && spec.hasSlashCommand;
   if (!home.notifier.isSet && !isShown) return;

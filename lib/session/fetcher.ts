@@ -1,5 +1,5 @@
-// The session of a program that cannot be woken, and asks for its mail. It has no transcript that we can read, so its receipt
-// is that the mail has been written out.
+// The session of a program that cannot be woken, and asks for its mail. Such a program has no transcript that we can read,
+// so mail counts as stored once it has been written out to the program.
 
 import { join } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
@@ -22,7 +22,7 @@ export interface FetcherOptions {
   project: string;
   name?: string;
   hasTool: boolean;
-  /** The reader is a program that stays, and takes one whole message after another. */
+  /** The reader is a program that keeps running, and takes one whole message after another. */
   isProgram?: boolean;
   /** The folder in which the relative paths of a program start. */
   cwd?: string;
@@ -31,11 +31,11 @@ export interface FetcherOptions {
 }
 
 export interface Fetched {
-  /** What `reply` takes. */
+  /** The id to give to `reply` in order to answer this message. */
   id: string;
   name: string;
   from?: string;
-  /** Who wrote the message. It is the person only if the ledger shows that they typed it. */
+  /** The kind of sender. The kind is `person` only if the ledger shows that the person typed the message. */
   sender: string;
   subject?: string;
   question: boolean;
@@ -44,11 +44,13 @@ export interface Fetched {
   text: string;
 }
 
-/** Agents cut a command's output at about 30,000 characters. */
+/** The batch limit is low because agents cut a command's output at about 30,000 characters. */
 const SPEC = { agent: "reader", title: "The reader", batchBytes: 24_000, wakes: "ring", fetches: true } as const;
-/** A program is there between two messages too, so its end is the end of its open questions. */
+/**
+ * A program keeps running between two messages, so `fetches` is false: when the program ends, its open questions end too.
+ */
 const PROGRAM = { ...SPEC, batchBytes: 2 * MAX_MESSAGE_BYTES, batchMessages: 1, takesLongText: true, fetches: false };
-/** A timer takes no longer time than this. */
+/** The longest delay that Node's timers accept. */
 const LONGEST_MS = 2 ** 31 - 1;
 
 function messagesIn(home: Home, { dir, names, record: { id: delivery }, project = "" }: SpoolClaim & Claim): Fetched[] {
@@ -93,18 +95,21 @@ export class Fetcher {
     const sending = isProgram ? ({ kind: "script", hasRuns: false, cwd } as const) : undefined;
     this.#window = new Window({ spec, home, owner: thisProcess(), port, sending, isPassing });
     this.#clock = home.clock;
-    // The id is the same at each run, so that a reply finds the reader again.
+    // The session's id is the same each time that the reader runs, so that a reply finds the reader again.
     const id = digest(`${project}\n${name?.toLowerCase() ?? ""}`).slice(0, 8);
     // The sweep puts back what an earlier run had claimed when it died, so that the mail keeps its order.
     this.#opened = this.#window.handle({ type: "opened", id, project, name }).then(() => this.session.queue.sweep());
   }
 
-  /** Resolves to whether mail has come in that time, and takes none of it. */
+  /** Waits up to `waitMs` for mail, and resolves to whether any has come. No mail is claimed. */
   awaitMail(waitMs: number, signal?: AbortSignal): Promise<boolean> {
     return this.#rung(waitMs, signal);
   }
 
-  /** One batch, which must then be settled. Low mail ends no wait. */
+  /**
+   * Waits up to `waitMs` for one batch, which the caller must then pass to `settle`. Low-priority mail does not end the
+   * wait.
+   */
   async read(waitMs: number, signal?: AbortSignal, { withLow = waitMs === 0 } = {}): Promise<Answer> {
     await this.#opened;
     await this.#window.session.inbox.list();
@@ -120,7 +125,7 @@ export class Fetcher {
     return this.#window.handle({ type: "call", input, timeoutSeconds }, options);
   }
 
-  /** A batch that has yet to be settled, as data. */
+  /** The messages of a batch that has yet to be settled, as objects instead of one text. */
   messagesOf(delivery: string): Fetched[] {
     const { home, queue } = this.#window.session;
     const claims = queue
@@ -147,7 +152,7 @@ export class Fetcher {
     await this.#window.handle({ type: "disposed" });
   }
 
-  /** Resolves to whether the wait was ended by mail. */
+  /** Waits for the session to ring, and resolves to whether it did so before the time-out or the abort. */
   #rung(withinMs: number, signal?: AbortSignal): Promise<boolean> {
     return new Promise((resolve) => {
       const giveUp = (): void => end(false);

@@ -1,5 +1,5 @@
-// What a receiver does about mail that it will not deliver: it tells the user once, sets aside what has been
-// superseded, and ends the questions among it.
+// What a receiver does about mail that it will not deliver. The receiver tells the user once, sets aside mail that has been
+// superseded, and tells the askers of any questions among that mail.
 
 import type { Clock } from "../delivery/clock.ts";
 import type { JudgedClaim } from "../delivery/open-claims.ts";
@@ -38,10 +38,10 @@ export class Housekeeping {
   /** The title of the agent, with its version. */
   readonly #program: string;
   readonly #clock: Clock;
-  /** The files that have been dealt with, and the claims. */
+  /** The files whose hold or problem has been dealt with already. `#seenClaims` has the same for held claims. */
   #seen = new Set<string>();
   readonly #seenClaims = new WeakSet<object>();
-  /** What the next notices are about. With no reason, it is a problem with the file's headers. */
+  /** The files that the next notices are about. An entry with no `reason` has a `problem` with the file's headers. */
   #gathered: { file: ListedFile; reason?: Reason; problem?: string }[] = [];
   #cancelNotices?: () => void;
   #hidden?: FileStats;
@@ -72,7 +72,7 @@ export class Housekeeping {
       const { name, stats, verdict, message } = file;
       if (verdict.kind === "discard" && message) this.#discard(message, verdict.reason);
       const reason = verdict.kind === "hold" ? verdict.reason : undefined;
-      // A file that is released from one hold may be under another, and that is news.
+      // A file that the user has released from one hold may come under another hold, which needs a notice of its own.
       const key = `${stats.inode} ${name}${file.approval && reason ? ` ${reason.code}` : ""}`;
       const problem = verdict.kind === "deliver" ? message?.problem : undefined;
       if (this.#seen.has(key) || reason || problem) seen.add(key);
@@ -112,7 +112,7 @@ export class Housekeeping {
     for (const judged of claims) {
       const { claim, owner } = judged;
       const { state, reason } = standingOfClaim(judged);
-      // A live owner tells its own user.
+      // If another live process owns the claim, that process tells its own user of the hold.
       if (state !== "held" || !reason || owner === "alive") continue;
       if (this.#seenClaims.has(claim) || (claim.marks?.includes("told") && !claim.untrustedReason)) continue;
       this.#seenClaims.add(claim);
@@ -126,7 +126,9 @@ export class Housekeeping {
     }
   }
 
-  /** Tells the user of our own mail that should wait here, and whose inbox has been deleted. */
+  /**
+   * Tells the user of messages that this side sent to the project, and that were still unread when the inbox was deleted.
+   */
   async #lookForLost(files: ListedFile[]): Promise<void> {
     const { home } = this.#outbox;
     const { project } = this.#inbox;
@@ -146,7 +148,9 @@ export class Housekeeping {
     this.#isLookingForLost = false;
   }
 
-  /** The warning comes with the first mail, since an inbox that is not used comes to no harm. */
+  /**
+   * Warns if a sync tool manages the inbox. The warning waits for the first mail, since an unused inbox comes to no harm.
+   */
   #warnIfSynced(files: ListedFile[]): void {
     const names = files.map(({ name }) => name);
     if (names.length === 0 || (this.#hasHadMail && !names.some((name) => name.includes("conflict")))) return;
@@ -155,7 +159,7 @@ export class Housekeeping {
     if (warning) this.#outbox.home.report(warning);
   }
 
-  /** Returns whether the inbox is there. */
+  /** Makes git ignore the inbox, and returns whether the inbox exists. */
   #hideFromGit(): boolean {
     const { dir } = this.#inbox.spool;
     const folder = statOf(dir);
@@ -163,7 +167,8 @@ export class Housekeeping {
     const isKnown =
       folder && known && sameFile(folder, known) && (bornAt(folder) ?? known.birthtimeMs) === known.birthtimeMs;
     try {
-      // Once for each folder: while `git stash -a` empties it, a new file would make `git stash pop` fail.
+      // We write `.gitignore` only once for each inbox folder. `git stash -a` empties the folder, and a new `.gitignore`
+      // there would make `git stash pop` fail.
       if (folder && !isKnown) hideFromGit(dir);
       this.#hidden = folder ?? known;
     } catch {
@@ -184,11 +189,15 @@ export class Housekeeping {
     }
   }
 
-  /** A file that is held for its origin has not been opened, so only the journal can say that it is a question. */
+  /**
+   * Tells the asker of each held question that the question is held. A file that is held for its origin has not been
+   * opened, so only the journal can say that the file is a question.
+   */
   #tellAskers(held: HeldFile[]): void {
     const { ledger } = this.#outbox.home;
     for (const { file, reason } of held) {
-      // An addressee may yet start, and our own sender knows of a loop already.
+      // An absent addressee may yet start. If our own sender wrote a message past the hop limit, that sender knows of the
+      // hold already.
       if (reason.code === "addressee absent" || (reason.code === "loop" && file.isWhole)) continue;
       const question =
         reason.code === "loop" || reason.code === "headers"
@@ -199,7 +208,7 @@ export class Housekeeping {
   }
 
   #tellHeld(question: Named, reason: Reason): void {
-    // Another session of this project, or this one before a restart, may have said so already.
+    // Another session of this project, or this session before a restart, may have told the asker already.
     const earlier = this.#outbox.home.ledger.journal.find(messageWord(question.id));
     if (earlier.some(({ headers }) => headers.outcome === "held")) return;
     const text = `The question is held: ${describeReason(reason, this.#spec)}. It still waits, until the user releases it.`;

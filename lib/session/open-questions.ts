@@ -1,4 +1,5 @@
-// A session's open questions, both ways, in words for its model. A model whose context has been compacted has forgotten them.
+// Lists for a session's model the open questions that the session has asked, and those that it has yet to answer. A model
+// whose context has been compacted has forgotten them.
 
 import type { Mail } from "../ledger/fold.ts";
 import { endingsOf } from "../ledger/fold.ts";

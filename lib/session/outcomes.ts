@@ -1,4 +1,5 @@
-// The receiver's side of a question: when no reply will come, its sender is told how it ended.
+// The receiver's side of a question. When no reply will come, the asker is sent an outcome, which says how the question
+// ended.
 
 import type { Clock } from "../delivery/clock.ts";
 import type { DeliveryQueue } from "../delivery/queue.ts";
@@ -20,11 +21,17 @@ import { MAX_RETRIES, Retry } from "./retry.ts";
 
 type Queue = Pick<DeliveryQueue, "requestCheck" | "report" | "isExpecting" | "inFlightSince">;
 
-/** A program that stops a run to compact or redirect it starts the next at once. */
+/** A program that stops a run to compact or redirect it starts the next run within this time. */
 const RESUME_MS = 1500;
-/** What the agent waits for can also end with no run, as when a child is aborted. */
+/**
+ * How often we look again at a question whose agent is waiting for something. Such a wait can end without starting a run,
+ * for example when a child session is aborted.
+ */
 const WAITING_MS = 1000;
-/** A script that waits longer than the setting says is given the outcome this long before it gives up. */
+/**
+ * If a script waits for longer than the `backgroundSeconds` setting, the script gets the outcome this long before it
+ * would give up.
+ */
 const BEFORE_DEADLINE_MS = 10_000;
 const LONGEST_BACKGROUND_MS = 86_400_000;
 
@@ -41,13 +48,16 @@ export class Outcomes {
   readonly #clock: Clock;
   readonly #carried: CarriedState;
   readonly #isBusy: () => boolean;
-  /** Questions whose outcome is being written, or cannot be. */
+  /** The questions whose outcome is being written, or could not be written. */
   readonly #ending = new Set<string>();
   #isMailRun = false;
   #lastRun?: RunEnd;
   /** The questions whose background work was going on when the last run ended. */
   readonly #waitedOnWork = new Set<string>();
-  /** What the agent said when it had only a note from a peer to go on. If that note was the answer, this is its result. */
+  /**
+   * The closing words of runs in which the agent had only a note from a peer to go on. If the note turns out to be the
+   * peer's whole answer, these words are the agent's result.
+   */
   readonly #earlierWords = new Set<string>();
   #cancelLater?: () => void;
 
@@ -78,7 +88,7 @@ export class Outcomes {
     this.retry.cancel();
   }
 
-  /** All that the agent now has running in the background, as labels by id. */
+  /** Records everything that the agent now has running in the background. `tasks` has a label for each id. */
   backgroundIs(tasks: Record<string, string>): void {
     const carried = this.#carried;
     const known = carried.background;
@@ -92,7 +102,10 @@ export class Outcomes {
     return this.#carried.background.length > 0 ? this.#open().flatMap((question) => this.#workOf(question)) : [];
   }
 
-  /** Whether an open question waits for background work or a child. A second task would then be given the first one's result. */
+  /**
+   * Whether an open question waits for background work, a child session or a retry. If the session took a second task
+   * then, that task's asker would be given the result of the first.
+   */
   isOccupied(): boolean {
     const open = this.#open();
     if (open.some(({ stored }) => this.#waitedOnWork.has(keyOf(stored)))) return true;
@@ -117,7 +130,7 @@ export class Outcomes {
     );
   }
 
-  /** A process that ran this session before has died, and took its run with it. */
+  /** Fails the open questions that an earlier process of this session had stored, if that process has died. */
   failInherited(): Promise<void> {
     return this.failAll(
       "It was restarted before it answered.",
@@ -130,7 +143,7 @@ export class Outcomes {
     await Promise.all(questions.map((question) => this.#end(question, "failed", `${cause} ${READ}`)));
   }
 
-  /** The open questions, without those that another window on this session has. */
+  /** The session's open questions, except those that another window on the same session has stored. */
   #open(): StoredMail[] {
     const { correspondence, self } = this.#outbox;
     const isOurs = ({ stored: { owner } }: StoredMail): boolean =>
@@ -153,8 +166,9 @@ export class Outcomes {
   }
 
   /**
-   * An agent has not finished with a question while it waits for a child, for an answer to something that it has asked
-   * since, or for a while, for what it has started in the background since.
+   * Ends the open questions that the agent has finished with. The agent has not finished with a question while it waits
+   * for a child session, or for the answer to something that it has asked since the question came. Background work that
+   * it has started since then also keeps the question open, but only for a limited time.
    */
   async #finish(run: RunEnd, endedAt = -Infinity): Promise<void> {
     const { correspondence } = this.#outbox;
@@ -168,7 +182,8 @@ export class Outcomes {
         this.#waitedOnWork.add(keyOf(question.stored));
         return this.#hasWaitedEnough(question, endedAt);
       }
-      // The background work has ended, and the agent has not taken that up by itself.
+      // If the question's background work has ended, and the agent has not woken by itself, we remind the agent instead of
+      // ending the question.
       return !(this.#waitedOnWork.delete(keyOf(question.stored)) && this.retry.remind());
     };
     const finished = open.filter(isFinished).filter(() => !this.retry.isDue);
@@ -186,7 +201,10 @@ export class Outcomes {
     await Promise.all(ends);
   }
 
-  /** Sends the closing words, unless they are not for the asker or only repeat a note that it has had. */
+  /**
+   * Ends a question as `finished`. The outcome has the agent's closing words, unless those were not meant for the asker,
+   * or only repeat a note that the asker has had.
+   */
   #endFinished(question: StoredMail, closingWords: string): Promise<void> {
     const said = this.#carried.starters.includes(question.stored.delivery ?? "") ? closingWords : "";
     const work = this.#workOf(question);
@@ -196,13 +214,14 @@ export class Outcomes {
     if (said && !notes.includes(said)) return this.#end(question, "finished", said + caveat, { isClosingWords: true });
     if (notes.length === 0)
       return this.#end(question, "finished", `It ended its run without a reply. ${READ}${caveat}`);
-    // If closing words are kept from the asker, it may still be waiting for a result, and so it is woken.
+    // If we keep the closing words from the asker, the asker may still be waiting for a result. So the outcome then has
+    // normal priority, and wakes the asker.
     const isLow = !closingWords || notes.includes(closingWords);
     const text = isLow ? "What it sent was its answer." : WITHHELD;
     return this.#end(question, "finished", text + caveat, { notesWereAnswer: true, isLow });
   }
 
-  /** The end of any further run cancels the task. */
+  /** Runs the task after `ms`, or later if the agent is busy then. The end of any further run cancels the task. */
   #whenIdle(ms: number, task: () => Promise<void>): void {
     this.#cancelLater?.();
     this.#cancelLater = this.#clock.after(ms, () => {

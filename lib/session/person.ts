@@ -1,4 +1,4 @@
-// The person who runs the agents, as a session. Their inbox is in the agent dir, and they take one message at a time.
+// The session of the person who runs the agents. The person's inbox is in the agent dir, and is read one message at a time.
 
 import { MAX_BATCH_BYTES } from "../delivery/budget.ts";
 import { spoolOf } from "../inbox/folder.ts";
@@ -30,7 +30,7 @@ const PERSON: AgentSpec = {
   hasTool: false,
 };
 
-/** Such as `api asks · May I drop the table?`. */
+/** Describes a message for the person in one line, such as `api asks · May I drop the table?`. */
 export function describeForYou({ headers, isQuestion, gist, name }: Message): string {
   return [`${headers.from ?? notTheUser(name, "file")}${isQuestion ? " asks" : ""}`, headers.subject ?? gist]
     .filter(Boolean)
@@ -60,7 +60,7 @@ export async function mailForUser(outbox: Outbox): Promise<ForYou[]> {
   if (namesIn(spool.dir).length + namesIn(spool.claimsDir).length === 0) return [];
   return asPerson(home, async ({ queue, inbox }) => {
     await queue.sweep();
-    // A script that has no inbox of its own waits here for its answer, which is addressed to it.
+    // A message with a `to` header is not the person's. A script that has no inbox of its own waits here for its answer.
     const files = (await inbox.list()).filter((file): file is ForYou => !!file.message && !file.message.headers.to);
     return files.filter(({ verdict, message }) => {
       if (verdict.kind === "discard") setAsideAs(outbox, home.userDir, message, verdict.reason);

@@ -1,11 +1,15 @@
-// A Node program that receives mail in a loop. Its receipt for a message is that it has replied, or has asked for the next.
+// The loop in which a Node program receives mail. A message counts as stored once the program has replied to it, or has
+// asked for the next message.
 
 import type * as api from "../api.d.ts";
 import { peerOf } from "../ledger/presence.ts";
 import type { Draft } from "../post/draft.ts";
 import type { Fetcher } from "./fetcher.ts";
 
-/** A loop that throws and a loop that breaks look alike from here, so neither commits its message. */
+/**
+ * Yields one message after another. A generator cannot tell whether its caller's loop has thrown or has run `break`, so
+ * the current message is not committed in either case.
+ */
 export async function* receive(
   fetcher: Fetcher,
   signal: AbortSignal,

@@ -14,10 +14,10 @@ import { pollAgain, withProgress } from "../post/progress.ts";
 import type { Session } from "./session.ts";
 
 export interface WaitOptions {
-  /** With 0, the answer comes as mail. */
+  /** How long to wait for the answer. With 0 there is no wait, and the answer comes later as mail. */
   timeoutSeconds?: number;
   signal?: AbortSignal;
-  /** Told each second how long the wait has lasted, and what the other side is doing. */
+  /** Called each second with a line that says how long the wait has lasted, and what the receiver is doing. */
   onProgress?(line: string): void;
 }
 
@@ -25,9 +25,12 @@ export interface WaitOptions {
 export interface Answered {
   headers: Headers;
   body: string;
-  /** The notes that were claimed together with it, oldest first. */
+  /** The notes that were claimed together with the answer, oldest first. */
   notes?: string[];
-  /** Set if the answer has been claimed from the inbox, in which case it must be stored or dropped. */
+  /**
+   * The delivery, if the answer has been claimed from the inbox. The caller must then have the delivery stored or
+   * dropped.
+   */
   delivery?: Delivery;
 }
 
@@ -39,7 +42,10 @@ export function secondsOf({ timeoutSeconds = DEFAULT_WAIT_SECONDS }: WaitOptions
   return timeoutSeconds;
 }
 
-/** An agent's question. The agent can go on with other things if nobody is running who could answer. */
+/**
+ * Asks a question for an agent, and waits for the answer. If nobody is running who could answer, there is no wait, so
+ * that the agent can go on with other things.
+ */
 export async function askAsSession(
   session: Session,
   to: string,
@@ -63,7 +69,10 @@ export async function askAsSession(
   return { sent, ...(await withProgress(outbox, sent, options.onProgress, wait)) };
 }
 
-/** Two who ask each other must not both block, and urgent mail must not wait for an answer. */
+/**
+ * Ends a wait early if another question or urgent mail has come for this session. Two sessions that ask each other must
+ * not both block, and urgent mail must not wait for an answer.
+ */
 function interruptionOf({ inbox, queue, home }: Session, id: string): WaitEnd | undefined {
   const others = queue.pause.byUser
     ? []
@@ -83,11 +92,12 @@ export interface Awaiting {
   deadline: number;
   signal?: AbortSignal;
   /**
-   * An agent takes a note as it comes, and gets the rest as mail. A script hears only once, so it takes the notes with the
-   * ending. An onlooker leaves the answer to its addressee.
+   * Which replies the waiter claims. An agent takes `any reply`, even a note, and gets later replies as mail. A script is
+   * given a result only once, so it waits for `the ending` and takes the notes with that. An onlooker takes `nothing`,
+   * and leaves the answer to its addressee.
    */
   takes: "any reply" | "the ending" | "nothing";
-  /** This is asked at each round in which the inbox has nothing to take. */
+  /** Says whether the wait should end for another reason. The wait calls this each time that it finds nothing to take. */
   otherEnd(): WaitEnd | undefined;
 }
 
@@ -110,7 +120,7 @@ export async function awaitAnswer(
   await inbox.list();
   for (const since = clock.now(); ; await pollAgain(clock, since)) {
     if (!machine) outbox.courier.collectFor(inbox.project, project);
-    // The queue refreshes the same listing, so it can hold news although the folder has not changed since.
+    // The queue refreshes the same listing, so the listing can have a new reply although the folder has not changed since.
     if (repliesIn().length > 0 || inbox.listing.mayHaveChanged()) await inbox.list();
     const files = repliesIn();
     const last = files.at(-1);

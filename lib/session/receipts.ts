@@ -1,4 +1,5 @@
-// A session's part in receipts: where the receipt of each of its claims will appear, and what the ledger is told of one.
+// A session's part in receipts. This file records where the receipt of each claim will appear, and tells the ledger when a
+// receipt is found.
 import { resolve } from "node:path";
 import type { ClaimContext } from "../delivery/open-claims.ts";
 import type { Receiver } from "../delivery/queue.ts";
@@ -29,7 +30,7 @@ export function receiptsOf(
   const { self, spec, writer, transcript } = claiming;
   const transcripts = new TranscriptFolders(home);
   const context = claimContext(home, { ...claiming, id: self.id, transcripts });
-  /** The deliveries that this session has claimed, and that have no receipt yet. */
+  /** The id of the delivery that this session claimed last, until that delivery has a receipt. */
   const own = new Set<string>();
 
   const newRecord = (): ClaimRecord => {
@@ -47,9 +48,11 @@ export function receiptsOf(
     const { id: delivery, sessionId: session, sessionName, at: claimedAt } = record;
     // A planted claim can borrow the id of a real delivery, whose receipt says nothing of the planted files.
     if (!own.delete(delivery) && ledger.journal.find(delivery).some((entry) => entry.project === project)) return;
-    // The end of a process that only fetched a question does not end that question.
+    // A reader that only fetches its mail is not recorded as the owner, so that its questions stay open when its process
+    // exits.
     const owner = context.ownerOf(record) !== "self" ? record.owner : spec.fetches ? undefined : self.owner;
-    // The folder of a pool does not say who took its mail, and nor does a folder with several sessions.
+    // We record the reader's name, since the folder does not show who took the mail if it is a pool or has several
+    // sessions.
     const reader = sessionName ?? (session === self.id ? claiming.name() : undefined);
     const fields = { delivery, session, reader, owner, claimedAt };
     const entries = claim.messages?.().map((message) => ledger.entryOf("stored", project, message, fields));

@@ -1,10 +1,11 @@
-// After a run that mail started has failed, or its background work has ended, one line asks the agent to go on. It is a source like any other, so it
-// waits out the queue's back-off, goes along with waiting mail, and is stored once.
+// Sends the agent one line that asks it to go on, after a run that mail started has failed, or after its background work
+// has ended. `Retry` is a source like any other, so the line waits out the queue's back-off, goes along with waiting mail,
+// and is stored once.
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../delivery/source.ts";
 import { part } from "../message/envelope.ts";
 
 export const MAX_RETRIES = 5;
-/** Nothing announces the end of the back-off. */
+/** How often we check while the line is due, since no event announces the end of the back-off. */
 const CHECK_MS = 500;
 const AFTER_FAILURE = "The last request failed. Go on with the mail above.";
 const AFTER_WORK = "Your background work has ended. Go on with the question above.";
@@ -20,14 +21,17 @@ export class Retry implements Source {
     this.#queue = queue;
   }
 
-  /** False if the agent has been asked often enough. */
+  /** Schedules the line after a failed run. Returns false if the agent has been asked often enough. */
   schedule(): boolean {
     this.#line = AFTER_FAILURE;
     this.#isDue = ++this.#attempts <= MAX_RETRIES;
     return this.#isDue;
   }
 
-  /** As `schedule`, for an agent whose background work has ended. Each run that this starts could start more such work. */
+  /**
+   * Schedules the line after the agent's background work has ended, and returns whether the line is due. Reminders are
+   * limited too, because each run that a reminder starts could start more background work.
+   */
   remind(): boolean {
     this.#line = AFTER_WORK;
     this.#isDue ||= ++this.#reminders <= MAX_RETRIES;
@@ -35,7 +39,7 @@ export class Retry implements Source {
     return this.#isDue;
   }
 
-  /** No question is open any more. */
+  /** Resets the count of reminders. Call this when no question is open any more. */
   forgetReminders(): void {
     this.#reminders = 0;
   }

@@ -1,5 +1,5 @@
 // An undo, a rewind or a picker can take delivered mail out of the conversation that is on the screen. The mail has been
-// stored, so we never send it again unasked. We name it, and offer to.
+// stored, so we never send it again unasked. We tell the user which mail it is, and offer to deliver it again.
 
 import { basename, join } from "node:path";
 import { unarchive } from "../inbox/archive.ts";
@@ -32,8 +32,8 @@ export function describeLeft(mails: Mail[], { hasSlashCommand }: AgentSpec): str
 }
 
 /**
- * Moves a read file back into its inbox, and returns it. `archivedName` is its name in `.read/`. No hold stands in its way
- * then, and no address in that of the session `chosenId`.
+ * Moves a delivered file back into its inbox, and returns the file. `archivedName` is the file's name in `.read/`. No
+ * hold applies to the file afterwards, and the session `chosenId` may take it whomever it is addressed to.
  */
 export function putBack(home: Home, project: string, archivedName: string, chosenId = ""): SpoolFile | undefined {
   const spool = spoolOf(project);
@@ -42,12 +42,13 @@ export function putBack(home: Home, project: string, archivedName: string, chose
     if (stats) recordsOf(home, project).approvals.choose({ name, stats, path: join(dir, name) }, chosenId);
     return stats && { name, stats };
   };
-  // The choice comes before the move, or another session would set the file aside as one that has come back.
+  // We record the user's choice before the move. Otherwise another session would take the file for delivered mail that a
+  // tool has restored, and would set it aside.
   choose(spool.archive, archivedName);
   return choose(spool.dir, unarchive(spool, archivedName));
 }
 
-/** As `putBack`, for a message of the ledger. */
+/** Finds the delivered file of a message in the ledger, and moves the file back into its inbox with `putBack`. */
 export function putBackMail(home: Home, { project, name, stored }: Mail, chosenId?: string): void {
   const place = stored && locate(project, name, stored.delivery ?? "none");
   if (place?.in !== "archive")

@@ -1,4 +1,5 @@
-// A script that waits for an answer, as a session. It lasts for one question, and takes no mail but the answer to that.
+// The session of a script that waits for an answer. The session lasts for one question, and takes no mail but the replies
+// to that question.
 
 import { randomUUID } from "node:crypto";
 import { inboxOf } from "../inbox/folder.ts";
@@ -27,7 +28,10 @@ import { awaitAnswer, secondsOf } from "./questions.ts";
 import { Session } from "./session.ts";
 
 export type ScriptWait = WaitEnd & {
-  /** Must be called once, to say whether the answer has been passed on. If it has not, it goes back to the inbox. */
+  /**
+   * Says whether the answer has been passed on, and must be called once. An answer that was not passed on goes back to
+   * the inbox.
+   */
   settle(isGiven: boolean): void;
 };
 
@@ -41,12 +45,15 @@ const SCRIPT: AgentSpec = {
   hasTool: false,
 };
 
-/** Whether the text is the agent's own, and not the cause of there being no reply. */
+/** Whether the answer's text is the agent's own words, and not our explanation of why there is no reply. */
 export function isOwnWords({ headers }: Answered): boolean {
   return !headers.outcome || hasClosingWords(headers);
 }
 
-/** `replyTo` is the address of the question's answer, which says in whose inbox that will wait. */
+/**
+ * Opens the session in which a script waits. `replyTo` is the question's reply address, which says in which inbox the
+ * answer will arrive.
+ */
 function openSession(script: Outbox, id: string, replyTo: string): Session {
   const { home, options } = script;
   const self = { ...script.self, id, project: parseAddress(replyTo).path ?? "" };
@@ -62,7 +69,7 @@ function openSession(script: Outbox, id: string, replyTo: string): Session {
   return session;
 }
 
-/** A script hears only once, so the notes that came on the way are part of what it is told. */
+/** Adds the notes that came before an answer to the answer's text, because a script is given a result only once. */
 function withNotes(answer: Answered, notes: string[]): Answered {
   const { headers, body } = answer;
   const joined = (texts: string[]): string => texts.map((text) => text.trimEnd()).join("\n\n");
@@ -74,7 +81,10 @@ function withNotes(answer: Answered, notes: string[]): Answered {
   };
 }
 
-/** `takes` is "nothing" if the answer is for a session other than the one in whose shell the script runs. */
+/**
+ * Waits for the answer to a script's question. `takes` is "nothing" if the answer is for a session other than the one in
+ * whose shell the script runs.
+ */
 async function wait(
   session: Session,
   question: { id: string; project: string; machine?: string; route?: Route },
@@ -84,7 +94,8 @@ async function wait(
   const { id, route } = question;
   // A reply that has left the inbox, or has never been in one, is still in the ledger.
   const isOutOfReach = (reply: Mail): boolean => !isUnread(reply) || awaiting.takes === "nothing";
-  // An outcome such as "its receiver has quit" has been told already, and a question that still waits can yet be answered.
+  // The asker has already been given these replies. If one is an outcome such as "the receiver has quit", and the question
+  // still waits in its inbox, a real answer can yet come, so that outcome does not end this wait.
   const earlier = outbox.correspondence.find(id)?.replies.filter((reply) => !isUnread(reply)) ?? [];
   const otherEnd = (): WaitEnd | undefined => {
     const asked = outbox.correspondence.find(id);
@@ -117,7 +128,10 @@ async function wait(
   return { ...end, ...withNotes(end, notes), settle };
 }
 
-/** The address at which a script waits. Its working folder is no place to start an inbox, so it may wait in another. */
+/**
+ * The address at which a script waits for its answer. We do not create an inbox in the script's working folder, so if
+ * that folder has none, the script waits in another inbox.
+ */
 function replyAddressFor({ home, self }: Outbox, target: Target, timeoutMs: number, standIn?: PeerRecord): string {
   const hasInbox = statOf(inboxOf(self.project))?.isDirectory();
   const path = standIn?.project ?? (hasInbox ? self.project : target.machine ? home.userDir : target.project);
@@ -167,7 +181,10 @@ export async function collectAnswer(script: Outbox, question: Asked, options: Wa
   }
 }
 
-/** With `hasStandIn`, an answer that comes too late goes to the agent for which the script acts. */
+/**
+ * Asks a question for a script, and waits for the answer. Unless `hasStandIn` is false, an answer that comes too late
+ * goes to the agent for which the script acts.
+ */
 export async function askAsScript(
   script: Outbox,
   to: string,
@@ -191,7 +208,7 @@ export async function askAsScript(
       : await wait(session, { ...sent, ...target }, { ...options, deadline, signal, takes: "the ending" });
     if (end?.end === "answer") return { ...end, sent };
     await session.close();
-    // This takes back a question to the person whose answer nobody would get.
+    // Listing the person's mail cancels this question, if nobody would get its answer any more.
     if (target.isUser) await mailForUser(script);
     return { end: end?.end ?? "held", settle: () => {}, sent };
   } catch (error) {

@@ -58,27 +58,30 @@ export interface SessionOptions {
   spec: AgentSpec;
   port: Port;
   home: Home;
-  /** Who the session is. Its name may change. */
+  /** The session's identity, whose name may change while the session runs. */
   self: Identity;
-  /** Where the conversation is saved, and the version of the agent. */
+  /** The path at which the conversation is saved. `version` is the version of the agent. */
   transcript?: string;
   version?: string;
-  /** The process that writes the transcript, and so owns the claims, if that is not the session's own. */
+  /** The process that writes the transcript, and so owns the claims, if that process is not `self.owner`. */
   writer?: Owner;
-  /** The process that holds the session, if the agent outlives it. */
+  /** Our own process that runs the session, if the agent can outlive that process. */
   helper?: Owner;
   state?: WindowState;
-  /** A script or the person sends in another way than an agent does. */
+  /** Overrides for the session's outbox, because a script or the person sends in another way than an agent does. */
   sending?: Partial<OutboxOptions>;
-  /** A script or the person picks single messages out of the inbox, and no address keeps them from one. */
+  /** True for a script or the person, who picks single messages out of the inbox, whomever those are addressed to. */
   picksMail?: boolean;
 }
 
 type WantedMail = "all" | "along" | "urgent" | "low";
 
-/** At the start of a run we wait this long, so that writing our presence does not delay the first request. */
+/**
+ * At the start of a run we wait this long before we write the presence record, so that the write does not delay the run's
+ * first request to the model.
+ */
 const BUSY_AFTER_MS = 100;
-/** This is long enough for a file that was written just before a prompt to settle. */
+/** The time that a file which was written just before a prompt needs in order to count as complete. */
 const SETTLE_MS = 15;
 
 export class Session {
@@ -143,7 +146,7 @@ export class Session {
     for (const inbox of this.#inboxes) this.queue.add(inbox, "last");
   }
 
-  /** From now on, the session takes its mail by itself. */
+  /** Makes the session watch its inboxes, announce itself, and take its mail by itself from now on. */
   async start(): Promise<void> {
     await this.home.ledger.journal.prepare();
     if (this.signal.aborted) return;
@@ -155,7 +158,10 @@ export class Session {
     void this.#outcomes.failInherited();
   }
 
-  /** An event takes effect before this returns, and only its answer may have to wait. */
+  /**
+   * Handles one of the agent's events. The event takes effect before this call returns, and only the answer may have to
+   * wait.
+   */
   async handle(event: Exclude<SessionEvent, { type: "opened" | "call" }>, options: EventOptions = {}): Promise<Answer> {
     const { queue, spec } = this;
     const { guard } = this.outbox;
@@ -200,13 +206,14 @@ export class Session {
         queue.checkReceipts();
         return {};
       case "model spoke":
-        // The prompt is stored by now, and its commit no longer delays the request.
+        // The prompt is stored by now, and committing its claim can no longer delay the request to the model.
         queue.checkReceipts();
         return {};
       case "tool started":
         this.#noteActedOn();
         if (!isTalk(event.name, event.input)) guard.worked();
-        // A command that the tool starts reads its hop count there. Our own tool needs none, and is not kept waiting.
+        // A command that the tool starts reads its hop count from the presence record, so we update that record first. Our
+        // own tool does not read the record, and is not kept waiting for the write.
         if (event.name !== TOOL.name) this.announce();
         return { hops: guard.next().hops };
       case "tool running":
@@ -258,7 +265,10 @@ export class Session {
     return {};
   }
 
-  /** Ends the session. Its claims stay, since the agent may yet store them. A reload leaves its questions and presence too. */
+  /**
+   * Ends the session. The session's claims stay open, since the agent may yet store their mail. For a reload, the open
+   * questions and the presence record stay too.
+   */
   async close(isReload = false): Promise<void> {
     this.queue.stop();
     this.#stopper.abort();
@@ -266,7 +276,7 @@ export class Session {
     if (!isReload && !this.spec.fetches) await this.#outcomes.failAll("Its session ended before it answered.");
   }
 
-  /** The mail of a further source goes by the same rules as the inbox's. */
+  /** Adds a source of mail, whose mail is delivered by the same rules as the inbox's. */
   addSource(source: Source): void {
     this.queue.add(source);
   }
@@ -276,7 +286,10 @@ export class Session {
     return this.queue.inFlightSince();
   }
 
-  /** For a host that can show notices only in answer to an event. It gives them now, without gathering more. */
+  /**
+   * Gives the pending notices now, without waiting to gather more. A host needs this if it can show notices only in
+   * answer to an event.
+   */
   giveNotices(): void {
     this.changed();
     this.#housekeeping.giveNotices();
@@ -288,7 +301,10 @@ export class Session {
     await this.#awaitReceipts();
   }
 
-  /** The session as the others see it, or would if these facts held. A screen of ours is itself a dialog. */
+  /**
+   * The session as other sessions see it, or as they would see it if the `supposed` facts were true. One of our own
+   * screens uses `supposed` to leave itself out, since that screen counts as an open dialog.
+   */
   presence(supposed?: { isDialogOpen: boolean }): PeerRecord {
     const { self, home, queue, spec } = this;
     const { guard, correspondence } = this.outbox;
@@ -365,7 +381,10 @@ export class Session {
     };
   }
 
-  /** In a folder that it has moved away from, a session takes only what is addressed to it. */
+  /**
+   * Opens the inbox of a project. In a folder that the session has moved away from, it takes only mail that is addressed
+   * to it.
+   */
   #openInbox(project: string): Inbox {
     const { home, self, outbox } = this;
     const isCurrent = project === self.project;
@@ -410,9 +429,9 @@ export class Session {
   #watch(inbox: Inbox): void {
     const { dir } = inbox.spool;
     const { settings, report } = this.home;
-    // A watcher needs a folder. If this one cannot be made, the sweep still finds the pool's mail.
+    // A watcher needs a folder to watch. If the pool's folder cannot be made, the sweep still finds the pool's mail.
     if (inbox.project === this.self.pool) ifReadable(() => makePrivateDir(inbox.project));
-    // A project with no inbox hears nothing of ours, so the warning waits for one.
+    // We show no notices in a project that has no inbox, so the warning waits until there is an inbox.
     const warn = (cause: string): void => {
       if (statOf(dir)) report(`Cannot watch ${dir} (${cause}). Mail still arrives, within ${settings.sweepSeconds} s.`);
       else this.clock.after(settings.sweepSeconds * 1000, () => warn(cause));
@@ -429,12 +448,12 @@ export class Session {
     return !!(this.#options.transcript || this.#port.hasInMemory || this.spec.fetches);
   }
 
-  /** Why a delivery could get no receipt, if so. */
+  /** Why a delivery could get no receipt, or undefined if receipts work. */
   #receiptFault(): string | undefined {
     return this.#hasReceipts() ? this.queue.receiptFault() : "the conversation is not saved";
   }
 
-  /** Why the agent cannot be woken now, if so. */
+  /** Why the agent cannot be woken now, or undefined if it can. */
   #obstacle(): Obstacle | undefined {
     const { waking, isDialogOpen } = this.#state;
     if (this.#isBusy() || this.#runEnding) return "busy";
@@ -446,7 +465,7 @@ export class Session {
     return this.#port.obstacle?.() ?? (isDialogOpen ? "dialog" : undefined);
   }
 
-  /** What keeps mail away although the agent is idle. */
+  /** The obstacle that would keep mail away even if the agent were idle, if there is one. */
   #lastingObstacle(): Obstacle | undefined {
     if (!folderAt(this.self.project)) return "folder gone";
     if (this.#port.isUntrusted?.()) return "untrusted project";
@@ -457,7 +476,10 @@ export class Session {
     return this.#state.waking.hasGivenUp ? "cannot wake" : undefined;
   }
 
-  /** There is no `await` between a claim and its hand-over, so the agent cannot turn busy in between. */
+  /**
+   * Submits a batch or rings, as the agent's spec says. There is no `await` between a claim and its hand-over, so the
+   * agent cannot turn busy in between.
+   */
   #wake(claim: () => Delivery | undefined): void {
     const { waking } = this.#state;
     if (this.spec.wakes === "submit") {
@@ -484,7 +506,7 @@ export class Session {
     let delivery = await this.queue.take(wanted, isStillOpen);
     if (!delivery && isLastChance && this.inbox.listing.mail.some(isArriving))
       delivery = await this.clock.sleep(SETTLE_MS).then(() => this.queue.take(wanted, isStillOpen));
-    // An agent that only has hooks does not say that the run goes on.
+    // A batch that is taken here starts or continues a run. An agent that only has hooks sends no event to say so.
     if (delivery && wanted === "all") this.#state.isInRun = true;
     return { text: delivery?.text, delivery: delivery?.id };
   }
@@ -507,7 +529,10 @@ export class Session {
     if (record && route !== "entry") this.#outcomes.startsRun(record.id);
   }
 
-  /** If the agent dies in the middle of this run, its mail must not run again for want of a receipt. */
+  /**
+   * Marks the delivery that started this run as acted on, if it has no receipt yet. If the agent then dies in the middle
+   * of the run, the mail is held, and its work is not done twice.
+   */
   #noteActedOn(): void {
     const id = this.queue.unconfirmedStarter();
     if (id) this.clock.after(this.spec.lagMs ?? 0, () => this.queue.actedOn(id));

@@ -7,7 +7,7 @@ import { clip, factLine, someOf } from "../message/text.ts";
 import { addresseeOf } from "../post/correspondence.ts";
 import type { Outbox } from "../post/outbox.ts";
 
-/** The line for an agent's footer. With no mail, only a pause that the user asked for shows. */
+/** The status line for an agent's footer. If no mail waits, the line shows a pause only if the user asked for that pause. */
 export function statusLine(outbox: Outbox, inbox: Inbox, queue: DeliveryQueue, spec: AgentSpec): string | undefined {
   const { waiting, working } = queue.tally();
   const heldFiles = inbox.listing.mail.filter(({ verdict }) => verdict.kind === "hold");

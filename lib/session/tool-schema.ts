@@ -1,4 +1,5 @@
-// The `inbox` tool's declaration. It goes into every request, so it is short and never changes.
+// The declaration of the `inbox` tool. The declaration goes into every request to the model, so it is short and never
+// changes.
 import { HOW_TO_TREAT_MAIL } from "../message/envelope.ts";
 import { nearest, oneLine } from "../message/text.ts";
 
@@ -43,12 +44,15 @@ export const TOOL = {
   inputSchema: { type: "object", properties: PROPERTIES, required: ["action"] },
 };
 
-/** Not every agent checks a call against the declaration, and some give null for what they leave out. */
+/**
+ * Checks the input of a call, and returns its parameters. Not every agent checks a call against the declaration, and some
+ * give null for the parameters that they leave out.
+ */
 export function toolParamsOf(input: unknown): ToolParams {
   const given = Object.entries(input ?? {}).filter(([, value]) => value !== null && value !== undefined);
   for (const [name, value] of given) {
     if (!Object.hasOwn(PROPERTIES, name)) {
-      // The unit is often the only part of a guessed name that is right.
+      // A model often guesses a name with the wrong unit, such as `delayMinutes`, so we correct the unit before we compare.
       const meant = nearest(name.replace(/(Minutes|Hours|Ms|Time)$/, "Seconds"), Object.keys(PROPERTIES));
       throw new Error(`Nothing was done: there is no parameter "${oneLine(name)}". The nearest is "${meant}".`);
     }

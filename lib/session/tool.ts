@@ -19,7 +19,7 @@ import { askAsScript } from "./script.ts";
 import type { Session } from "./session.ts";
 import { type ToolParams, toolParamsOf } from "./tool-schema.ts";
 
-/** `settle` is to be told whether a script's caller was given the result. */
+/** The tool's result. If the result has `settle`, the caller must call that to say whether the result has been passed on. */
 export type ToolResult = Answer & { settle?(isGiven: boolean): void };
 
 /** A session gets mail, so an answer can reach it later. A script can only wait. */
@@ -96,7 +96,7 @@ async function act(caller: ToolCaller, params: ToolParams, options: CallOptions)
   return { text: sent.map(({ status }) => status).join("\n"), id: sent[0]?.id };
 }
 
-/** An error is a result like any other. */
+/** Runs one call of the tool. An error is not thrown, but is returned as a result with `isError`. */
 export async function callTool(
   caller: ToolCaller,
   { input, timeoutSeconds }: Omit<Extract<SessionEvent, { type: "call" }>, "type">,

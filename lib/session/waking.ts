@@ -1,15 +1,18 @@
-// How attempts to wake an agent have gone.
+// Keeps track of the attempts to wake an agent. To ring is to ask the agent to start a run, which then takes the mail.
 import type { Clock } from "../delivery/clock.ts";
 
-/** A ring can take 10 s to start its run, or be lost. After this, we ring again. */
+/** How long we wait for a ring's run before we ring again. A ring can take 10 s to start its run, or can be lost. */
 const RING_MS = 20_000;
-/** A ring that does not reach us may still have started a run, at the user's expense. */
+/**
+ * We give up after this many unanswered rings, because each may have started a run at the user's expense without our
+ * hearing of it.
+ */
 const MAX_RINGS = 3;
 
 export class Waking {
   readonly #clock: Clock;
   #rungAt = -Infinity;
-  /** Since the agent last woke, or the user last typed. */
+  /** The number of rings since the agent last woke, or since the user last typed. */
   #rings = 0;
   #hasFailed = false;
 
@@ -17,7 +20,7 @@ export class Waking {
     this.#clock = clock;
   }
 
-  /** The last attempt came to nothing, so the user's prompts have to carry the mail. */
+  /** Whether the last attempt to wake the agent came to nothing, in which case the user's prompts have to carry the mail. */
   get isFailing(): boolean {
     return this.#hasFailed || (this.#rings > 0 && !this.isRinging);
   }

@@ -20,13 +20,13 @@ export type WindowOptions = Pick<SessionOptions, "spec" | "port" | "home" | "wri
   /** The process whose end is the session's end. */
   owner: Owner;
   carried?: CarriedState;
-  /** When the agent started, for `holdBacklog`. */
+  /** When the agent started. The `holdBacklog` setting holds the mail that is older than this. */
   startedAt?: number;
   /** The reader only looks in for a moment, and so is no idle session that could take mail for `any`. */
   isPassing?: boolean;
 };
 
-/** Each former folder costs a watcher. */
+/** How many of a conversation's former folders we still take mail from. Each of those folders costs a watcher. */
 const FORMER_FOLDERS = 5;
 const FORMER_IDS = 20;
 /** An agent may end the old conversation this long after the new one has begun. */
@@ -50,17 +50,20 @@ export class Window {
     return this.#session;
   }
 
-  /** An event takes effect before this returns, and only its answer may have to wait. */
+  /**
+   * Handles one of the agent's events. The event takes effect before this call returns, and only the answer may have to
+   * wait.
+   */
   async handle(event: SessionEvent, options: EventOptions = {}): Promise<Answer> {
     if (event.type === "opened") return this.#open(event);
     const { session } = this;
     if (event.type !== "call") return session.handle(event, options);
-    // What the agent is answering may have been stored only a moment ago.
+    // The agent may be replying to mail that it stored only a moment ago, so we first wait for that mail's receipt.
     await session.awaitTranscript();
     if (!event.isSubagent || (event.input as { action?: unknown } | null)?.action !== "ask")
       return callTool(session, event, options);
-    // What a sub-agent is given is not in the conversation's transcript, and it gets no mail later. So it asks as a script
-    // does, and its answer is committed as it is handed over.
+    // A sub-agent's tool results are not in the conversation's transcript, and a sub-agent gets no mail later. So a
+    // sub-agent asks as a script does, and its answer is committed when the answer is handed over.
     const { project } = session.self;
     const script = scriptOutbox(this.#home, {
       cwd: project,
@@ -111,7 +114,10 @@ export class Window {
     return {};
   }
 
-  /** A name that the user gave lasts through a new conversation, also where that is served by another process of ours. */
+  /**
+   * Gives a new conversation the name that the user gave to the window's previous conversation, even if another process
+   * of ours served that one.
+   */
   #inheritName(session: Session): void {
     const { owner, writer = owner } = this.#options;
     const { self, clock } = session;

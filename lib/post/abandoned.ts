@@ -24,7 +24,10 @@ const WATCH_MS = 1000;
 const RESTART_MS = 5000;
 const WAS_READ = "It had read the question, which no longer waits.";
 
-/** Why no answer will come, if things stay as they are. A cause that `isCertain` cannot pass. */
+/**
+ * The reason why no answer will come, if things stay as they are. With `isCertain`, the cause is permanent, so the
+ * question is ended without waiting for a restart.
+ */
 interface Suspicion {
   cause: string;
   isCertain?: boolean;
@@ -33,9 +36,9 @@ interface Suspicion {
 /** What the asker has seen of one question. */
 interface Watched {
   suspectSince?: number;
-  /** A session that could take the question has been running. */
+  /** A session that could take the question has been running at some time since the question was sent. */
   hadReader?: boolean;
-  /** A session from elsewhere has been running in its project. */
+  /** A session of another side, such as a container, has been running in the project to which the question was sent. */
   isShared?: boolean;
   isGivenUp?: boolean;
 }
@@ -47,12 +50,15 @@ export class Abandoned {
   readonly #awaited: () => Asked[];
   readonly #watched = new WeakMap<Asked, Watched>();
   #isWatching = false;
-  /** After a sleep of the machine, a lease looks lapsed until its next beat. So no question is ended before this time. */
+  /**
+   * No question is ended on a mere suspicion before this time. After the machine has slept, a live session's lease looks
+   * expired until that session next renews it.
+   */
   #graceUntil = 0;
 
   /**
-   * `hasAnswerWaiting` looks in the asker's inbox. Another side's journal is not ours, so only that shows its reply.
-   * `awaited` gives the asker's open questions as they are now.
+   * `hasAnswerWaiting` looks for an answer in the asker's inbox. We cannot read another side's journal, so only the inbox
+   * shows a reply from there. `awaited` returns the asker's open questions as they are now.
    */
   constructor(
     outbox: Outbox,
@@ -86,7 +92,7 @@ export class Abandoned {
   /** Looks at each open question once, and resolves to whether there are any. */
   async checkNow(): Promise<boolean> {
     const outbox = this.#outbox;
-    // Another window on this session looks after its own questions, and the far side after those on another machine.
+    // Another window on this session looks after its own questions. The far side looks after questions to another machine.
     const isOurs = ({ sent: { owner } }: Asked): boolean =>
       !owner || isSameProcess(owner, outbox.self.owner) || lifeOf(owner) === "dead";
     const open = this.#awaited().filter(isOurs);
@@ -113,7 +119,7 @@ export class Abandoned {
     if (!suspicion) return;
     const { cause, isCertain } = suspicion;
     if (!isCertain && (now - (watched.suspectSince ?? now) < RESTART_MS || now < this.#graceUntil)) return;
-    // The receiver may have answered with its last breath.
+    // The receiver may have answered just before it died.
     if (!this.#awaited().includes(question) || question.replies.length > replyCount) return;
     watched.suspectSince = undefined;
     const { session: onBehalfOf, reader: from = addresseeOf(question) } = question.stored ?? {};
@@ -143,7 +149,7 @@ export class Abandoned {
       const hasLeft = owner && !running.some((peer) => peer.id === session);
       return hasLeft ? { cause: `${reader} left the conversation before it answered. ${WAS_READ}` } : undefined;
     }
-    // With nobody running there, nobody else would see to it.
+    // The asker sets an expired question aside itself, because no session may be running in that project to do so.
     if (state === "waiting" && date >= (timeOf(headers.expires, question.at) ?? Infinity))
       return void setAside(this.#outbox, project, question, "expired");
     if (question.ended) {
@@ -153,7 +159,7 @@ export class Abandoned {
     if (running.some(({ questions }) => questions?.includes(id))) return undefined;
     if (stored && watched.isShared && watched.hadReader)
       return { cause: `${addresseeOf(question)} has stopped, or can no longer be seen. ${WAS_READ}` };
-    // A task in a pool is nobody's yet, so no session's end is its end.
+    // A task in a pool belongs to no session yet, so the end of a session does not end the task.
     if (isPool(this.#outbox.home, project)) return undefined;
     const readers = readersAt(project, headers.to, running);
     watched.hadReader ||=

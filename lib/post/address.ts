@@ -1,4 +1,4 @@
-// Turns an address into a project and, if it names one, a session. It never guesses, and creates nothing.
+// Turns an address into a project and, if the address names one, a session. This code never guesses, and creates nothing.
 
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { inboxOf } from "../inbox/folder.ts";
@@ -24,25 +24,28 @@ export interface Target {
   isUser?: boolean;
   /** The message is a reminder to its own sender. */
   isSelf?: boolean;
-  /** `project` is on this machine. Until that has been asked, there is only the address `there`. */
+  /**
+   * The other machine that the message is for. Until we have asked that machine to resolve the address `there`, `project`
+   * is empty. Afterwards, `project` is a path on that machine.
+   */
   machine?: string;
   there?: string;
-  /** The message is a reply that waits in the tray of this key. */
+  /** The key of a tray, if the message is a reply that is to wait in that tray until its asker collects it. */
   tray?: string;
   /** The message is for the first idle session of a repository. */
   isPool?: boolean;
-  /** The message is an ending that has nowhere to go, and is only kept. */
+  /** The message is an outcome that has nowhere to go, and is only kept among the discarded mail. */
   isDiscarded?: boolean;
   /** The message is an answer whose asker's folder has been deleted, so only the ledger keeps it. */
   hasGone?: boolean;
 }
 
-/** What a sender can see. */
+/** The folders and sessions that a sender can see, against which an address is resolved. */
 export interface Directory {
   cwd: string;
-  /** What `.` stands for. */
+  /** The sender's project, which the address `.` stands for. */
   project: string;
-  /** Without the sender. */
+  /** The running sessions, other than the sender. */
   peers: Peer[];
   userDir?: string;
   /** The sender's repository, if it is in one. */
@@ -60,8 +63,11 @@ export function notAMachine(name: string): AddressError {
   );
 }
 
-/** The nearest folder, from `cwd` upward, that has a session or an inbox that is not another user's. The
- * search never leaves a git repository. A worktree is a project of its own, even inside its main checkout. */
+/**
+ * Returns the nearest folder, from `cwd` upward, that has a running session or an inbox that is not another user's. If
+ * there is none, the project is `cwd`. The search never leaves a git repository. A worktree is a project of its own, even
+ * inside its main checkout.
+ */
 export function projectAround(cwd: string, peers: Peer[]): string {
   const repository = repositoryOf(cwd);
   const worktree = repository && statOf(join(repository.gitDir, "commondir")) && repository.root;
@@ -79,12 +85,15 @@ function refuse(problem: string, candidates: Peer[]): never {
   throw new AddressError(`${problem} ${listing ? `Running sessions:${listing}` : "No other session is running."}`);
 }
 
-/** `claude` for `claude-code`. */
+/** The first word of the agent's kind, which is the part before any hyphen. */
 function shortKindOf({ agent }: Peer): string | undefined {
   return agent?.split("-")[0];
 }
 
-/** The branches of a team often share all but one word, so only the words that differ may count as a slip of the hand. */
+/**
+ * Whether `typed` may be a misspelling of `choice`. The branches of a team often share all but one word, so we compare
+ * only the words that differ.
+ */
 function isNearSpelling(typed: string, choice: string): boolean {
   const wordsOf = (text: string): string[] => text.toLowerCase().split(/[/_-]/);
   const without = (text: string, other: string): string =>
@@ -134,7 +143,10 @@ function wholeProject(project: string, peers: Peer[]): Target {
   return { project, readers: readersAt(project, undefined, peers) };
 }
 
-/** Mail sent to a name is for whichever session bears it next. Mail sent to an id is for that session alone. */
+/**
+ * The target for an address that names one session. Mail that is sent to a name is for whichever session has that name
+ * next. Mail that is sent to an id is for that session alone.
+ */
 function oneSession(address: string, called: string, [peer, ...others]: [Peer, ...Peer[]], isReply: boolean): Target {
   // One session can be open in two processes.
   if (!isReply && others.some(({ id }) => id !== peer.id))
@@ -152,7 +164,7 @@ export function folderOf(path: string, { cwd, project }: Pick<Directory, "cwd" |
   return /^\.[\\/]?$/.test(path) ? project : folderAt(resolvePath(cwd, path));
 }
 
-/** One target for each session that `*` or `path#*` stands for. Undefined for any other address. */
+/** Returns one target for each session that `*` or `path#*` stands for. Returns undefined for any other address. */
 export function resolveBroadcast({ text, path, session }: Address, directory: Directory): Target[] | undefined {
   if (session !== EVERYONE) return undefined;
   const { readers } = path ? resolveAddress(parseAddress(path), directory) : { readers: directory.peers };
@@ -165,7 +177,10 @@ export function resolveBroadcast({ text, path, session }: Address, directory: Di
   }));
 }
 
-/** The session that a reply is for may have gone. */
+/**
+ * Turns an address into a target, or throws an `AddressError`. With `isReply`, the session that is named need not be
+ * running.
+ */
 export function resolveAddress(parsed: Address, directory: Directory, isReply = false): Target {
   const { peers } = directory;
   const { text: address, isPath, path, session: to } = parsed;
@@ -180,7 +195,8 @@ export function resolveAddress(parsed: Address, directory: Directory, isReply = 
   const isInUse = (dir: string): boolean => !!statOf(inboxOf(dir)) || peers.some((peer) => peer.project === dir);
   // A branch such as `docs/api` can also be the path of a subfolder, which nobody reads.
   if (isPath && folder) return wholeProject((!isInUse(folder) && worktreeCalled(address, directory)) || folder, peers);
-  // A session chooses its own name, and so does a lease. Neither may take the mail for `<some path>#<some session>`.
+  // A session chooses its own name, and so does the writer of a lease. A name that looks like `<path>#<session>` must not
+  // capture the mail for that address, so a real path wins over a name.
   const project =
     path && (folderOf(path, directory) ?? (to === undefined ? undefined : worktreeCalled(path, directory)));
   const isCalledSo = (peer: Peer): boolean => answersTo(peer, address);

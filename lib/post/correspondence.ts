@@ -1,5 +1,5 @@
-// What one session has received, asked and answered. It is a view of the ledger, so it survives a restart and takes in
-// what other processes do for the session.
+// What one session has received, asked and answered. This record is a view of the ledger, so it survives a restart, and
+// includes what other processes do for the session.
 
 import { basename } from "node:path";
 import type { JournalEntry } from "../ledger/entry.ts";
@@ -12,10 +12,13 @@ import { confirmsNotes, isNote, isQuestion } from "../message/message.ts";
 /** A question that this side has sent. */
 export type Asked = Mail & { sent: JournalEntry };
 
-/** This bounds a session that runs for months. An older message is still found in the ledger by its id. */
+/**
+ * The most messages that we keep in memory, which matters for a session that runs for months. An older message can still
+ * be found in the ledger by its id.
+ */
 const REMEMBERED = 2000;
 
-/** What to call the other side of a question. */
+/** The name by which we show the receiver of a question. */
 export function addresseeOf({ sent, headers, project }: Asked): string {
   return sent.reader ?? headers.to ?? basename(project);
 }
@@ -27,7 +30,10 @@ export class Correspondence {
   #received?: StoredMail[];
   #asked?: Asked[];
 
-  /** `address` is where replies to the session go. Every entry that concerns the session ends with it, or has its id. */
+  /**
+   * `address` is where replies to the session go. We follow only the journal entries that mention the session's part of
+   * that address, because every entry that concerns the session has that part in its id or in an address.
+   */
   constructor(ledger: Ledger, sessionId: string, address = sessionId) {
     this.#sessionId = sessionId;
     this.#readNew = ledger.journal.follow(sessionWord(address));
@@ -63,7 +69,7 @@ export class Correspondence {
   awaited(): Asked[] {
     this.#catchUp();
     const id = this.#sessionId;
-    // What becomes of a reply in a tray is not for us to see.
+    // We cannot see what becomes of a reply in a tray, so such a reply counts as having arrived.
     const hasArrived = ({ stored, ended, sent }: Mail): boolean =>
       !!(stored || sent?.tray) || (!!ended && ended.event !== "gone");
     const hasAnswer = (mail: Mail): boolean =>

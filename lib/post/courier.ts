@@ -28,14 +28,17 @@ import { FOLLOWED_MS, Routes } from "./routes.ts";
 import { Refusal, type SshLink } from "./ssh.ts";
 
 export interface FarMessage {
-  /** As the far side has resolved it. */
+  /** The target, as the other machine has resolved it. */
   target: Target;
   headers: Headers;
   body: Buffer;
   fields: Partial<JournalEntry>;
 }
 
-/** For this long after a send, we connect for its replies, and after a failure the same message again is a repeat. */
+/**
+ * For this long after a send, we stay connected for the message's replies. If the send failed, sending the same message
+ * again within this time counts as a repeat, and the message is stored only once.
+ */
 const WHILE_MS = 15 * 60_000;
 const POSTS = 3;
 /** A round of collecting takes this many replies from one tray, so that the agent never stalls for long. */
@@ -43,7 +46,7 @@ const REPLIES_AT_ONCE = 20;
 const PENDING = ["waiting", "held", "claimed"];
 const ENDINGS = ["stored", "cancelled", "replaced", "discarded", "expired", "gone"] as const;
 
-/** The far side has sent more than we take. The user has been told of that. */
+/** The error for a far side that has sent more replies than we take. The user has already been told of the refusal. */
 class Excess extends Refusal {}
 
 const isAttended = ({ owner }: Ticket): boolean => !!owner && lifeOf(owner) === "alive";
@@ -61,7 +64,7 @@ export class Courier {
   readonly routes: Routes;
   readonly #signal: AbortSignal;
   readonly #clock: Clock;
-  /** The last that was heard of each message, and of each machine why nothing has been since. */
+  /** The latest news of each message, by its id. `#failures` says for each machine why we have heard nothing since. */
   readonly #news = new Map<string, FarNews>();
   readonly #failures = new Map<string, string>();
   readonly #followed = new Set<string>();
@@ -78,7 +81,10 @@ export class Courier {
     return { ...this.#news.get(id), failure: this.#failures.get(machine) };
   }
 
-  /** Resolves once the far side has it. The id is made here and kept on disk, so that any retry is harmless. */
+  /**
+   * Sends a message to another machine, and resolves once that machine has the message. The message's id is made here and
+   * kept on disk, so that any retry is harmless.
+   */
   async post(outgoing: FarMessage, deadline: number): Promise<{ id: string; route: Route; isRepeat: boolean }> {
     const { routes } = this;
     const { userDir, ledger } = this.home;
@@ -111,7 +117,8 @@ export class Courier {
         const { isRepeat } = await this.machines.use(machine, (link) =>
           link.request({ op: "post", project, key: route.key, ...far }, this.#patienceOf(deadline)),
         );
-        // A script that gives up waiting can take its question up again.
+        // A script's ticket keeps the digest, so that a script that gave up waiting can ask the same again and resume its
+        // wait.
         this.#confirm(
           route,
           { ...ticket, print: isScripts ? messageDigest : undefined },
@@ -130,14 +137,14 @@ export class Courier {
     }
   }
 
-  /** A script no longer waits for this question's answer. */
+  /** Notes that a script no longer waits for this question's answer. */
   leave(route: Route, id: string): void {
     const ticket = this.#ticketOf(route, id);
     const { routes } = this;
     if (ticket) routes.save(route, { ...ticket, entry: { ...ticket.entry, at: this.#clock.date() }, owner: undefined });
   }
 
-  /** A script has come back to wait for this question's answer. */
+  /** Notes that a script has come back to wait for this question's answer, and starts collecting replies again. */
   async resume(route: Route, id: string, deadline: number): Promise<void> {
     const ticket = this.#ticketOf(route, id);
     if (ticket && !isAttended(ticket)) this.routes.save(route, { ...ticket, owner: thisProcess() });
@@ -155,9 +162,12 @@ export class Courier {
     return isCancelled === true;
   }
 
-  /** Brings in what waits for `home` in the trays that we can see, or only in those of the project `from`. */
+  /**
+   * Moves the replies for the project `home` from the trays on this machine into that project's inbox. With `from`, only
+   * the trays in the project `from` are read.
+   */
   collectFor(home: string, from?: string): void {
-    // Most often no tray has ever been made there.
+    // Most projects have never had a tray, so we check for that before we read any routes.
     if (from && !statOf(Tray.rootOf(from))) return;
     for (const route of this.routes.to(home, from).filter(({ machine }) => !machine)) {
       const report = (error: unknown): void =>
@@ -181,7 +191,7 @@ export class Courier {
     }
   }
 
-  /** Takes over the tickets of `home` that nobody looks after. */
+  /** Takes over those tickets of the project `home` that want replies, and that no live process looks after. */
   adoptFor(home: string): void {
     const { routes } = this;
     for (const route of routes.to(home).filter((route) => route.machine && this.#isListed(route))) {
@@ -192,7 +202,10 @@ export class Courier {
     }
   }
 
-  /** Asks once what has become of these, and takes their replies. It never throws: `newsOf` has the failure. */
+  /**
+   * Asks the route's machine once what has become of these messages, and collects their replies. This method never
+   * throws, and `newsOf` reports any failure.
+   */
   async refresh(route: Route, ids: string[], deadline: number): Promise<void> {
     const { machine = "" } = route;
     if (!this.#isListed(route)) return;
@@ -245,7 +258,10 @@ export class Courier {
     this.#followed.delete(key);
   }
 
-  /** With no `deadline`, it is in the background. A reply is acknowledged only once it is in our inbox. */
+  /**
+   * Gets the news of these messages, and collects their replies. With no `deadline`, the requests run in the background.
+   * A reply is acknowledged only once it is in our inbox.
+   */
   async #collect(link: SshLink, route: Route, ids: string[], deadline?: number): Promise<void> {
     const { routes } = this;
     const { project, key, machine = "" } = route;
@@ -266,7 +282,7 @@ export class Courier {
         if (original) routes.close(route, original.id);
         const refused = { id, why: refusal };
         await link.request({ op: "collect", project, key, ids: [], refused }, this.#patienceOf(deadline), !!deadline);
-        // As after any failure, the next attempt comes later and later.
+        // Throwing makes the caller wait longer and longer between attempts, as after any failure.
         throw new Excess(`a reply from there was refused, because ${refusal}`);
       }
       await flushed();
@@ -297,7 +313,7 @@ export class Courier {
     const { ledger } = this.home;
     const { id, state } = news;
     const before = this.#news.get(id)?.state;
-    // A message ends once. A far side that said otherwise each time could fill the journal.
+    // We record only the first ending of a message. A far side that reported a new ending each time could fill the journal.
     const isNew = before !== state;
     if (isNew && ENDINGS.some((ending) => ending === before)) return;
     this.#news.set(id, news);

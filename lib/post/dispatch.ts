@@ -39,12 +39,15 @@ export interface Outgoing {
   target: Target;
   headers: Headers;
   body: Buffer;
-  /** The further fields of its entry in the journal. */
+  /** Further fields for the message's entry in the journal. */
   fields: Partial<JournalEntry>;
   draft: Draft;
 }
 
-/** Each container may know a project by another path, so a reply finds its way back without one. */
+/**
+ * Adjusts the headers so that a reply can find its way back without a path, because each container may know a project by
+ * a different path.
+ */
 function withWayBack(routes: Routes, { project, tray }: Target, headers: Headers): Headers {
   const { path, session } = parseAddress(headers["reply-to"]);
   if (!path) return headers;

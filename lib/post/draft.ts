@@ -23,12 +23,12 @@ export interface Draft {
   low?: boolean;
   key?: string;
   alone?: boolean;
-  /** Paths of files for the agent to read. */
+  /** The paths of files for the receiving agent to read. */
   attach?: string[];
-  /** In milliseconds since 1970. */
+  /** The earliest time of delivery. Both `notBefore` and `expires` are in milliseconds since 1970. */
   notBefore?: number;
   expires?: number;
-  /** The person typed it, so no agent has passed it on. */
+  /** The person typed the message, so the loop guard does not count it as passed on by an agent. */
   isTyped?: boolean;
   /** How long reaching another machine may take. */
   patienceMs?: number;
@@ -56,7 +56,11 @@ export function headersOf({ subject, urgent, low, key, alone, notBefore, expires
   };
 }
 
-/** A reader in another container knows the project by another path, and sees nothing outside it. */
+/**
+ * The path by which the receiver can read an attachment. A reader in another container knows the project by another path,
+ * and sees nothing outside the project. So that reader gets a relative path, and a file from outside is first copied into
+ * the inbox.
+ */
 function pathFor({ project, readers }: Target, path: string): string {
   const inProject = relative(project, folderAt(dirname(path)) ?? path);
   const isInside = !inProject.startsWith("..") && !isAbsolute(inProject);

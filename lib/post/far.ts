@@ -1,5 +1,5 @@
-// `pi-inbox remote`: what another machine's ssh runs here. It stands in for that machine's senders, forwards nothing, and ends
-// with its input.
+// The command `pi-inbox remote`, which another machine runs here through ssh. The command acts for that machine's senders,
+// forwards nothing to a third machine, and exits when its input ends.
 
 import { once } from "node:events";
 import { homedir } from "node:os";
@@ -32,14 +32,17 @@ import { setAside } from "./set-aside.ts";
 
 type Fields = Record<string, unknown>;
 
-/** Nothing tells us of a link that has gone silent. */
+/** The command exits after this long without input, because nothing else tells us that a connection has died. */
 const IDLE_MS = 120_000;
 const MAX_ROUTES = 1000;
 
 const shown = (peers: Peer[]): Peer[] =>
   peers.flatMap((peer) => peerFrom({ ...peer, branch: branchOf(peer) }, peer.project));
 
-/** A sender from another machine. The key of its route is its session's id here, so its questions end like any asker's. */
+/**
+ * A sender from another machine. The key of the sender's route serves as its session id here, so its questions are ended
+ * like those of any other asker.
+ */
 class Visitor {
   readonly #home: Home;
   readonly #key: string;
@@ -118,7 +121,10 @@ class Visitor {
     return mail?.sent?.session === this.#key ? mail : undefined;
   }
 
-  /** The log then shows the reply as discarded, and the person of this machine is told why, once for each message. */
+  /**
+   * Sets aside a reply that the other machine has refused. The log then shows the reply as discarded. The person at this
+   * machine is told why, once for each message whose replies were refused.
+   */
   #keepRefused({ id, why }: Fields): Fields {
     if (!isMessageId(id)) return {};
     const { ledger, notifier } = this.#home;

@@ -32,7 +32,7 @@ export async function askMachines(
   return open.length > 0;
 }
 
-/** Gives each message its true state. For mail on another machine, that is as we last heard. */
+/** Updates each message with its current state. For mail on another machine, the state is the one that we last heard. */
 export async function look({ courier, home }: Outbox, mails: Mail[]): Promise<void> {
   for (const mail of mails.filter((mail) => mail.sent?.machine && isUnread(mail))) {
     const { state, text, failure } = courier.newsOf(mail.id, mail.sent?.machine);
@@ -42,14 +42,17 @@ export async function look({ courier, home }: Outbox, mails: Mail[]): Promise<vo
   await bringUpToDate(home, mails);
 }
 
-/** A message that has just been sent, with its true state. */
+/** Finds a message that this side has sent, and returns it with its current state. */
 export async function lookUp(outbox: Outbox, id: string): Promise<Mail | undefined> {
   const mail = outbox.home.ledger.find(id).find(({ sent }) => sent);
   if (mail) await look(outbox, [mail]);
   return mail;
 }
 
-/** Takes back a message that still waits, and says whether it did. This races with a claim, and exactly one wins. */
+/**
+ * Takes back a message that still waits, and resolves to whether that worked. If a receiver claims the message at the
+ * same moment, exactly one of the two succeeds.
+ */
 export async function takeBackMail(outbox: Outbox, mail: Mail): Promise<boolean> {
   const { home, courier, correspondence, self } = outbox;
   const { id, project, sent } = mail;
@@ -68,7 +71,7 @@ export async function takeBackMail(outbox: Outbox, mail: Mail): Promise<boolean>
   return isCancelled;
 }
 
-/** As `takeBackMail`, for an agent, which may take back only what it has sent. Resolves to what to tell the agent. */
+/** Takes back a message for an agent, which may take back only what it has sent. Resolves to the text to show the agent. */
 export async function takeBack(outbox: Outbox, id = ""): Promise<string> {
   const { home, self, correspondence } = outbox;
   const mail = id && home.ledger.find(id).find(({ sent }) => sent?.session === self.id);

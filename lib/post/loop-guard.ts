@@ -1,14 +1,17 @@
-// Counts passes between agents. Chatter stops at `maxHops`, and real work goes ten times as far.
+// Counts how often agents have passed mail on, in hops. Agents that only talk are stopped at `maxHops`, and agents that do
+// real work between their messages get ten times as many passes.
 import type { HopCount, Transcript } from "../delivery/source.ts";
 
-/** Plain data, so that it can outlive a reload. */
+/** The guard's state is plain data, so that it can outlive a reload. */
 export interface LoopState {
-  /** The hop count of the mail that the agent is acting on. It is absent when the agent acts on the user's prompt. */
+  /**
+   * The hop count of the mail that the agent is acting on. This field is absent when the agent acts on the user's prompt.
+   */
   received?: HopCount;
-  /** Where that mail stands in the transcript. */
+  /** The place in the transcript at which the received mail was delivered. */
   since?: Transcript;
   usedTools?: boolean;
-  /** For a command in an agent's shell: what that agent would send. */
+  /** The hop count that an agent would send, if the sender is a command in that agent's shell. */
   given?: HopCount;
   /** The agent has been told that the exchange is over. */
   wasStopped?: boolean;
@@ -17,7 +20,7 @@ export interface LoopState {
 const TALKING_TOOL = /(^|__)inbox$|_sessions?(_history|_status)?$|^tool_?search$/i;
 const TALKING_COMMAND = /\bpi-inbox(\.mjs)?["']? +(send|ask|reply|peers)\b/;
 
-/** Whether a tool call only talks to other agents. Every other counts as work. */
+/** Whether a tool call only talks to other agents. Every other call counts as work. */
 export function isTalk(tool: string, input: unknown): boolean {
   const { command = "", cmd = "" } = (input ?? {}) as { command?: unknown; cmd?: unknown };
   return TALKING_TOOL.test(tool) || TALKING_COMMAND.test(`${command} ${cmd}`);
@@ -26,13 +29,16 @@ export function isTalk(tool: string, input: unknown): boolean {
 const TALK = 1;
 const WORK = 0.1;
 
-/** The hop count of what an agent sends after it has received this. Passing on another's work, as a planner does, counts as work. */
+/**
+ * The hop count of a message that an agent sends after it has received mail with the count `received`. Passing on another
+ * agent's work, as a planner does, counts as work.
+ */
 export function passedOn(received: HopCount, usedTools: boolean): HopCount {
   const step = usedTools || received.worked ? WORK : TALK;
   return { hops: Math.round((received.hops + step) * 10) / 10, worked: usedTools };
 }
 
-/** The agent goes on sending after it was told to stop. */
+/** The error for an agent that goes on sending after it was told to stop. */
 export class LoopError extends Error {
   override name = "LoopError";
 }
@@ -59,7 +65,7 @@ export class LoopGuard {
     this.#state.since = since;
   }
 
-  /** The agent has used a tool for something other than talking to agents. */
+  /** Notes that the agent has used a tool for something other than talking to agents. */
   worked(): void {
     this.#state.usedTools = true;
   }
@@ -72,19 +78,28 @@ export class LoopGuard {
     return passedOn(received, usedTools);
   }
 
-  /** For an agent whose tool calls only its transcript shows: what it sends once that shows work. */
+  /**
+   * The hop count that applies if the transcript shows work after `since`. We need this for an agent that does not report
+   * its tool calls, so that only its transcript shows them.
+   */
   nextIfWorked(): { travel: HopCount; since: Transcript } | undefined {
     const { received, since } = this.#state;
     return received && since && { travel: passedOn(received, true), since };
   }
 
-  /** An answer always gets through, so that no question is left open. It is the next pass that stops. */
+  /**
+   * The hop count of an answer, which never exceeds the limit, so that no question is left open. The pass after the
+   * answer is the one that is stopped.
+   */
   nextForAnswer(): HopCount {
     const next = this.next();
     return { ...next, hops: Math.min(next.hops, this.maxHops) };
   }
 
-  /** The first message past the limit is written, for the user to release. This throws for any further one. */
+  /**
+   * Checks a message against the limit. The first message past the limit is allowed, and is held for the user to release.
+   * This method throws for any further message.
+   */
   admit({ hops }: HopCount): void {
     if (hops <= this.maxHops) return;
     if (this.#state.wasStopped) throw this.refusal();

@@ -1,4 +1,4 @@
-// The connections to other machines. One is open only while somebody uses it.
+// The connections to other machines. A connection is open only while somebody uses it.
 import type { Clock } from "../delivery/clock.ts";
 import type { Peer } from "../ledger/states.ts";
 import { fieldsOf, lineFrom, listOf, peerFrom } from "../ledger/untrusted.ts";
@@ -6,9 +6,9 @@ import { errorText } from "../message/text.ts";
 import { AddressError, type Target } from "./address.ts";
 import { Refusal, SshLink } from "./ssh.ts";
 
-/** For a call that has no time-out of its own. */
+/** How long a request may take if its caller has no time-out of its own. */
 export const PATIENCE_MS = 30_000;
-/** One use follows another within this. */
+/** A connection stays open for this long after its last use, since another use often follows at once. */
 const LINGER_MS = 500;
 
 export function describeFailure(machine: string, error: unknown): string {
@@ -52,7 +52,7 @@ export class Machines {
     );
   }
 
-  /** The sessions of a machine, and the version of this package that it has. */
+  /** Asks a machine for its running sessions, and for the version of this package that it has. */
   visit(machine: string): Promise<{ peers: Peer[]; release?: string }> {
     return this.use(machine, async (link) => {
       const { peers } = await link.request({ op: "peers" }, PATIENCE_MS);

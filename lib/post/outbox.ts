@@ -44,21 +44,21 @@ export interface Sent extends Dispatched {
 
 export interface OutboxOptions {
   home: Home;
-  /** The sender. Its name may change. */
+  /** The sender's identity, whose name may change. */
   self: Identity;
   kind: SenderKind;
   /** Where replies to the sender go. A script that does not wait has no such address. */
   address?: string;
-  /** The running session in whose shell a script runs. The script then answers that session's mail. */
+  /** The running session in whose shell a script runs. The script's replies then answer that session's mail. */
   actsFor?: PeerRecord;
-  /** Where relative paths start, if not in the project. */
+  /** The folder in which relative paths start. The default is the sender's project. */
   cwd?: string;
   /** The sender is an agent whose closing words go to its asker, so what it sends before those is only a note. */
   hasRuns?: boolean;
   loop: LoopState;
   /** Ends the sender's timers and connections. */
   signal?: AbortSignal;
-  /** The connections of another sender in this process, to be shared. */
+  /** The courier of another sender in this process, whose connections this sender is to share. */
   courier?: Courier;
 }
 
@@ -73,7 +73,7 @@ export interface OutcomeOptions {
   isLow?: boolean;
   /** The person has ended the question. */
   isTyped?: boolean;
-  /** The id and the name of the session that stored the question, if that is not this one. */
+  /** The id of the session that stored the question, if that is not this session. `from` is that session's name. */
   onBehalfOf?: string;
   from?: string;
 }
@@ -108,7 +108,10 @@ export class Outbox {
     this.courier = options.courier ?? new Courier(home, signal);
   }
 
-  /** The other running sessions, with those from elsewhere that share our project or one of these. */
+  /**
+   * The other running sessions. The list includes sessions of other sides that run in our project or in one of
+   * `projects`.
+   */
   peers(...projects: string[]): PeerRecord[] {
     return this.home.presence.list(this.self.project, ...projects).filter(({ id }) => id !== this.self.id);
   }
@@ -119,7 +122,7 @@ export class Outbox {
     return self.name ?? nameOf({ ...self, hasNamesake: hasNamesakeAmong(this.peers(), self) });
   }
 
-  /** With `isReply`, the session that it names may have gone. */
+  /** Turns an address into a single target, or throws. With `isReply`, the session that is named need not be running. */
   resolve(text: string, isReply = false, directory = this.#directory(text)): Target {
     const address = this.#parse(text);
     if (resolveBroadcast(address, directory))
@@ -134,7 +137,10 @@ export class Outbox {
     if (!resolveBroadcast(this.#parse(address), this.#directory(address))) this.resolve(address);
   }
 
-  /** One message, or one for each session of a broadcast. What goes to a sender whose question is open belongs to that question. */
+  /**
+   * Sends one message, or one to each session of a broadcast. A message to somebody whose question is open is sent as a
+   * note or a reply to that question.
+   */
   async send(address: string, draft: Draft): Promise<Sent[]> {
     const { self, correspondence } = this;
     const directory = this.#directory(address);
@@ -159,7 +165,7 @@ export class Outbox {
     ];
   }
 
-  /** The sessions on a machine, which may be given with its colon. */
+  /** Asks another machine for its running sessions. The machine's name may end with a colon. */
   async visit(name: string): ReturnType<Courier["machines"]["visit"]> {
     const machine = name.replace(/:$/, "");
     if (!this.home.settings.machines.includes(machine)) throw notAMachine(machine);
@@ -177,7 +183,7 @@ export class Outbox {
     return this.#post(target, draft, { expects: "reply", "reply-to": replyTo }, entry);
   }
 
-  /** `to` narrows the search for the message to one sender's. */
+  /** Replies to a received message. `id` names that message, and `to` narrows the search to the messages of one sender. */
   async reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
     // A command in an agent's shell finds the agent's mail, wherever the shell has gone.
     const { project, pool } = this.options.actsFor ?? this.self;
@@ -185,7 +191,8 @@ export class Outbox {
     const from = to ? { address: to, target: this.#resolveIfKnown(to) } : undefined;
     const inProject = (mail: Mail): mail is StoredMail => !!mail.stored && projects.includes(mail.project);
     const received = this.#readerId ? this.correspondence.received() : [];
-    // A reader is told to answer a dropped file by its name, with the end of its delivery id behind a tilde.
+    // A reader is told to answer a dropped file by the file's name, a tilde and the last four digits of the delivery id. So
+    // we also search for the name without that suffix.
     const search = (called: string): StoredMail[] =>
       [...new Set([called, called.replace(/~\d{4}$/, "")])]
         .flatMap((each) => this.home.ledger.find(each))
@@ -199,7 +206,7 @@ export class Outbox {
     more: Headers = {},
   ): Promise<Sent> {
     const { guard } = this;
-    // A script has seen no delivery, so it counts from the message itself.
+    // A script has had no delivery to take a hop count from, so it takes the count from the message that it answers.
     if (!this.#readerId)
       guard.received({ hops: Number.parseFloat(original.headers.hops ?? "") || 0, worked: false }, false);
     // The loop guard lets the first answer to a question pass, and so also the first note.
@@ -216,9 +223,9 @@ export class Outbox {
   }
 
   /**
-   * Tells the sender of a question that no reply will come. `text` is the cause, or the agent's closing words.
-   * An ending that may not go where the question asks is kept with the project's discarded mail, where `log` and `show`
-   * find it.
+   * Tells the sender of a question that no reply will come. `text` is the cause, or the agent's closing words. An outcome
+   * that may not go to the question's `reply-to` address is kept with the project's discarded mail, where `log` and
+   * `show` find it.
    */
   async sendOutcome(
     question: Original,
@@ -307,12 +314,12 @@ export class Outbox {
     const { home, self, guard } = this;
     const { kind, address, cwd } = this.options;
     const { to, isUser } = target;
-    // An outcome that a command of the person's has caused is still not their word.
+    // An outcome that one of the person's commands has caused was not written by the person, so it is sent as a script's.
     const isAutomatic = !!more.outcome && kind === "person" && !draft.isTyped;
     const sender = draft.isTyped ? "person" : isAutomatic ? "script" : kind;
     const name = isAutomatic ? "pi-inbox" : this.name();
     const hopCount = sender === "person" ? { hops: 0, worked: false } : (counted ?? guard.next());
-    // However long an exchange has been, the person can be told of it.
+    // The loop guard never holds a message to the person, however long the exchange has been.
     const hops = isUser ? Math.min(hopCount.hops, guard.maxHops) : hopCount.hops;
     const isPersonAnswering = draft.isTyped && more["in-reply-to"] !== undefined;
     const given: Headers = {

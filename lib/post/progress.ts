@@ -1,4 +1,4 @@
-// Puts a message's standing into words, for a sender who waits for it.
+// Puts the state of a message into words, for a sender who waits for its answer.
 
 import { basename } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
@@ -14,13 +14,16 @@ import type { Outbox } from "./outbox.ts";
 export interface Progress {
   state: State;
   isRead: boolean;
-  /** What the receiver is doing, such as `api is working`. It is empty if the state says all that we know. */
+  /** What the receiver is doing, such as `api is working`. The text is empty if the state says all that we know. */
   text: string;
 }
 
 const EVERY_MS = 1000;
 
-/** Polling works where the watcher does not. It slows as the wait goes on, and adds at most 2% to a long one. */
+/**
+ * Sleeps until the next poll. We poll because polling also works where a file watcher does not. The interval grows as the
+ * wait goes on, and adds at most 2% to a long wait.
+ */
 export function pollAgain(clock: Clock, waitingSince: number): Promise<void> {
   return clock.sleep(Math.min(250, Math.max(25, (clock.now() - waitingSince) / 50)));
 }
@@ -58,7 +61,9 @@ export async function progressOf(outbox: Outbox, { id }: { id: string }): Promis
   return { state, isRead, text: failure ? `${text}, as last heard; ${failure.replace(/\.$/, "")}` : text };
 }
 
-/** Says what is true at a time-out. The reader must be able to tell from it whether to send again. */
+/**
+ * Describes the state of a message after a time-out. The sender must be able to tell from the text whether to send again.
+ */
 export function describeProgress({ state, isRead, text }: Progress, canResume = false): string {
   const detail = text && `: ${text}`;
   if (canResume) return `It has arrived${detail}. Ask the same within 15 minutes to go on waiting for it.`;
@@ -67,7 +72,7 @@ export function describeProgress({ state, isRead, text }: Progress, canResume = 
   return `It has not been read${detail}. ${isOpen ? "It still waits, so sending it again would make two." : "It no longer waits."}`;
 }
 
-/** Tells a line such as `waiting 12 s · api is working` each second, for as long as the wait lasts. */
+/** Calls `tell` each second with a line such as `waiting 12 s · api is working`, until `wait` settles. */
 export async function withProgress<Result>(
   outbox: Outbox,
   sent: { id: string },

@@ -17,7 +17,10 @@ import { makePrivateDir } from "../store/files.ts";
 import type { Collected, Routes } from "./routes.ts";
 import { originOf, type Route } from "./routes.ts";
 
-/** Another side may send this much in reply to one message. An agent sends one reply, or a few notes and then one. */
+/**
+ * The most replies, and the most bytes, that another side may send in reply to one message. An agent normally sends one
+ * reply, or a few notes and then one reply.
+ */
 const MAX_REPLIES = 50;
 const MAX_REPLY_BYTES = 32 * 1024 * 1024;
 
@@ -27,7 +30,7 @@ export interface Acceptance {
   outcome?: string;
   /** The reply is a note, so its question is still open. */
   isInterim?: boolean;
-  /** Why the reply was not taken, in words for its sender. The reply is then still theirs to keep. */
+  /** Why the reply was not taken, in words for its sender. A refused reply stays on its sender's side. */
   refusal?: string;
 }
 
@@ -39,7 +42,10 @@ function refusalOf({ replies, bytes }: Collected, size: number): string | undefi
     : undefined;
 }
 
-/** What we know of a message, if we sent it on this route. A file that we have only received can name the route too. */
+/**
+ * The `sent` entry of a message, if we sent the message on this route. A file that we have only received can name the
+ * route too, so no other kind of entry counts.
+ */
 export function sentOn({ ledger }: Home, routes: Routes, route: Route, id: unknown): JournalEntry | undefined {
   if (!isMessageId(id)) return undefined;
   const isIt = (entry?: JournalEntry): boolean => entry?.id === id && originOf(entry.headers)?.key === route.key;
@@ -47,7 +53,10 @@ export function sentOn({ ledger }: Home, routes: Routes, route: Route, id: unkno
   return ticket?.entry ?? ledger.find(id).find(({ sent }) => isIt(sent))?.sent;
 }
 
-/** Whom a reply is for and where it came from are what we know, whatever it says. It cannot start a conversation. */
+/**
+ * Puts a collected reply into our inbox. The reply's addressee and origin come from our own records, whatever its headers
+ * say. A file that answers nothing that we sent is set aside, so the other side cannot start a conversation.
+ */
 export function acceptReply(home: Home, routes: Routes, route: Route, id: string, file: Buffer): Acceptance {
   const { headers: given, body } = parseHeaders(new TextDecoder().decode(file));
   const original = sentOn(home, routes, route, given["in-reply-to"]);
@@ -61,7 +70,8 @@ export function acceptReply(home: Home, routes: Routes, route: Route, id: string
     );
     return { original, refusal };
   }
-  // A repeat counts too, or the far side could keep us busy with two replies in turn.
+  // A repeated reply counts towards the limits too. Otherwise the far side could keep us busy by sending two replies in
+  // turn.
   routes.countReply(route, original?.id ?? "", file.length);
   const [replier = ""] = /#[\w-]{1,100}$/.exec(given["reply-to"] ?? "") ?? [];
   const headers: Headers = {

@@ -17,8 +17,8 @@ import type { Target } from "./address.ts";
 import { isFromElsewhere, replyAddressOf } from "./routes.ts";
 
 /**
- * Whether `address`, which leads to `target` if anywhere, names the sender of a message. A message can say anything of its
- * sender, so an address that leads to somebody is compared by where it leads, and never by a name.
+ * Whether `address` names the sender of a message. `target` is what the address resolves to, if it resolves. A message
+ * can claim any name for its sender, so we compare an address that resolves by where it leads, and not by a name alone.
  */
 function isSentBy({ project, headers }: Mail, address: string, target?: Target): boolean {
   const replyTo = replyAddressOf({ project, headers });
@@ -39,8 +39,8 @@ function isSentBy({ project, headers }: Mail, address: string, target?: Target):
 }
 
 /**
- * The open question to which a message for this address belongs. Of several from one sender, that is the one which came
- * last. If those came together, we do not guess, and the message is ordinary mail.
+ * The open question to which a message for this address belongs. If one sender has several open questions, we choose the
+ * one that was delivered last. If several came in that delivery, we do not guess, and the message is ordinary mail.
  */
 export function questionBehind(open: StoredMail[], address: string, target?: Target): StoredMail | undefined {
   const asked = open.filter((question) => isSentBy(question, address, target));
@@ -54,7 +54,10 @@ function replyIdFor(mail: StoredMail): string {
   return replyIdOf(mail, mail.stored.delivery);
 }
 
-/** An answer is shown under the id of what it answers. */
+/**
+ * Whether the agent may know this message as `called`. An answer is shown to the agent under the id of the message that
+ * it answers.
+ */
 function isShownAs(mail: StoredMail, called: string): boolean {
   const id = mail.headers["in-reply-to"];
   return isCalled(mail, called) || called === replyIdFor(mail) || (!!id && isCalled({ id, name: id }, called));
@@ -97,13 +100,14 @@ function listing(mails: StoredMail[]): string {
 
 export interface ReplyChoice {
   id?: string;
-  /** Only a message of this sender will do. */
+  /** The sender whose message is to be answered. Messages of other senders are not considered. */
   from?: { address: string; target?: Target };
 }
 
 /**
- * With no `id`, the candidates are the open questions, and the unanswered messages of the latest delivery. An answer counts
- * only if there is no other candidate. A question that has ended is answered only if its id or its sender is given.
+ * Chooses the message that a reply answers, or throws if the choice is not clear. With no `id`, the candidates are the
+ * open questions, and the unanswered messages of the latest delivery. A message that is itself an answer counts only if
+ * there is no other candidate. A question that has ended is answered only if its id or its sender is given.
  */
 export function chooseOriginal(
   all: StoredMail[],

@@ -1,5 +1,6 @@
-// Where replies may be waiting for us. A route leads from a project of ours to another, here or on a machine, and has the key
-// of our tray there. On a route to a machine, a ticket stands for each message that is worth a connection.
+// Records where replies may be waiting for us. A route leads from one of our projects to another project, on this machine
+// or another, and has the key of our tray there. On a route to another machine, each message for which we still need to
+// connect has a ticket.
 
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
@@ -24,14 +25,14 @@ export interface Route {
 }
 
 export interface Ticket {
-  /** What the journal is to say, once the message is known to have arrived. */
+  /** The entry to add to the journal once the message is known to have arrived. */
   entry: JournalEntry;
   isConfirmed?: boolean;
   /** A digest of the message, kept for as long as sending the same again would be a repeat. */
   print?: string;
-  /** The process that looks after it, if any does. */
+  /** The process that looks after the ticket, if any process does. */
   owner?: Owner;
-  /** That process is not the one that sent it. */
+  /** The ticket's owner is not the process that sent the message. */
   isAdopted?: boolean;
   /** Only the script that asked wants the answer. */
   isPrivate?: boolean;
@@ -45,7 +46,7 @@ export interface Collected {
 /** For this long, we ask after a question that has not ended, and remember how many replies a message has had. */
 export const FOLLOWED_MS = WEEK_MS;
 
-/** The `origin` header. */
+/** Parses the `origin` header into the sender's host and the key of the sender's route. */
 export function originOf({ origin = "" }: Headers): { host: string; key: string } | undefined {
   const [, host, key] = /^(\w+) ([0-9a-f]{20})$/.exec(origin) ?? [];
   return host && key ? { host, key } : undefined;
@@ -82,7 +83,10 @@ export class Routes {
     this.#clock = clock;
   }
 
-  /** Two processes may each make a route at the same moment. Both routes are then collected from. */
+  /**
+   * Finds or makes the route from `home` to `project`. Two processes may each make a route at the same moment, in which
+   * case we collect replies from both routes.
+   */
   between(home: string, project: string, machine?: string): Route {
     const records = this.#routesTo(home);
     const place = digest(`${machine ?? ""}\n${project}`);
@@ -95,7 +99,7 @@ export class Routes {
 
   /** The `origin` header of a message to another project on this machine. */
   originFor(home: string, project: string): string | undefined {
-    // If the agent dir cannot be written, replies from this host still come.
+    // If the agent dir cannot be written, the message goes without `origin`, and replies from this host still arrive.
     return ifReadable(() => `${thisProcess().host} ${this.between(home, project).key}`);
   }
 

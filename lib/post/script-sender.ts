@@ -1,4 +1,5 @@
-// Works out who a program that is no agent sends as: a script, the person, or the agent in whose shell it runs.
+// Works out in whose name a program other than an agent sends: a script's, the person's, or that of the agent in whose
+// shell the program runs.
 
 import { randomUUID } from "node:crypto";
 import type { HopCount } from "../delivery/source.ts";
@@ -16,13 +17,13 @@ import { Outbox } from "./outbox.ts";
 export interface ScriptOptions {
   /** The real path of the folder in which the program runs. */
   cwd: string;
-  /** The sender's name. By default it is that of the session for which the program acts. */
+  /** The sender's name. The default is the name of the session for which the program acts. */
   name?: string;
-  /** In an agent's shell, the sender is the agent whatever this says. */
+  /** The kind of sender. In an agent's shell, the kind is always `agent`, whatever this field says. */
   kind?: SenderKind;
   /** The project to work in, if not the one around `cwd`. */
   project?: string;
-  /** The environment, if it may be that of an agent's shell. */
+  /** The program's environment, which shows whether the program runs in an agent's shell. */
   env?: NodeJS.ProcessEnv;
   /** The session for which the program acts, if that is known. */
   actsFor?: PeerRecord;
@@ -40,7 +41,8 @@ export function scriptOutbox(home: Home, options: ScriptOptions): Outbox {
   const { cwd, name, kind = "script", env = {}, signal } = options;
   const { agents, presence } = home;
   const project = options.project ?? projectAround(cwd, presence.list());
-  // An agent that runs in the shell of another inherits its variable, and later rows are more often the inner ones.
+  // An agent that runs in the shell of another agent inherits the outer agent's session variable. We want the inner agent,
+  // which is more often the later row in the table of agents.
   const callers = agents.toReversed().flatMap(({ sessionVariable = "" }) => env[sessionVariable] ?? []);
   // If a session is open in two windows, the one that runs a command is the busy one.
   const running = callers.length > 0 ? presence.list(project).sort((a, b) => Number(b.busy) - Number(a.busy)) : [];

@@ -25,7 +25,10 @@ export function tellSender(
     .catch((error) => outbox.home.report(describeUntold(question.name, error)));
 }
 
-/** Returns the path at which the message is kept, or nothing if a claim came first. */
+/**
+ * Takes a waiting message out of its inbox. Returns the path at which the message is kept, or undefined if a receiver
+ * claimed the message first.
+ */
 export function setAside(
   outbox: Outbox,
   project: string,
@@ -47,7 +50,8 @@ export function setAside(
 
 /** Sets aside a file that a listing has judged to be superseded. */
 export function setAsideAs(outbox: Outbox, project: string, message: Named, { code }: Reason): void {
-  // The sender of a message that has ended has heard of that already, and the original of a copy is still answered.
+  // For a `returned` file or a `copy`, we send no outcome. A returned message has ended before, and its sender was told
+  // then. The original of a copy will still be answered.
   if (code === "returned") discard(spoolOf(project), message.name);
   else if (code === "copy") setAside(outbox, project, parseMessage(message.name, ""), "discarded");
   else if (code === "late") keepLateAnswer(outbox.home, project, message);

@@ -1,4 +1,5 @@
-// One connection to `pi-inbox remote` on another machine, through the user's own ssh. Its command line never changes.
+// One connection to `pi-inbox remote` on another machine, through the user's own ssh. The remote command line is fixed, and
+// everything else travels on standard input.
 
 import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
@@ -19,25 +20,31 @@ import {
   PROTOCOL,
 } from "./protocol.ts";
 
-/** With `ControlMaster=no` we use a shared connection that is open, and never become one that the user's own ssh would get. */
+/**
+ * The options for ssh. With `ControlMaster=no`, our ssh uses a shared connection if one is open, but never becomes the
+ * master of a connection that the user's own ssh would then share.
+ */
 const OPTIONS = ["BatchMode=yes", "ConnectTimeout=10", "ServerAliveInterval=5", "ServerAliveCountMax=2"]
   .concat("ClearAllForwardings=yes", "PermitLocalCommand=no", "RemoteCommand=none", "ControlMaster=no")
   .flatMap((option) => ["-o", option]);
-/** A far shell may print something with no line feed behind it, such as a window title, just before this. */
+/**
+ * The start of the far side's first line. A shell there may print something just before this with no line feed, such as a
+ * window title.
+ */
 const GREETING = '{"hello":';
 
 /** A large answer may take long on a slow link, but a request in the background ends after this, even if bytes still come. */
 const LONGEST_REQUEST_MS = 10 * 60_000;
 
-/** The far side said no, so it did nothing. */
+/** The error for a request that the far side has refused, and so has not carried out. */
 export class Refusal extends Error {
   isAddress = false;
 }
 
 export class SshLink {
-  /** The version of this package on the other machine, once that has spoken. */
+  /** The version of this package on the other machine, once that machine has sent its greeting. */
   release?: string;
-  /** Why it has ended, if it has. */
+  /** Why the connection has ended, if it has. */
   failure?: Error;
   readonly #machine: string;
   readonly #child;
@@ -49,7 +56,8 @@ export class SshLink {
     const program = findProgram("ssh");
     if (!program) throw new Refusal("there is no ssh on the PATH");
     this.#machine = machine;
-    // In a session of its own it has no terminal to prompt on, and nor has an ssh that it starts.
+    // `detached` puts ssh in a process session of its own. So it has no terminal to prompt on, and nor has any ssh that it
+    // starts.
     this.#child = spawn(program, ["-T", "-a", "-x", ...OPTIONS, "--", machine, FAR_COMMAND], {
       cwd: homedir(),
       detached: HAS_GROUPS,
@@ -68,14 +76,14 @@ export class SshLink {
       for (const { heard } of this.release ? this.#awaited.values() : []) heard();
     });
     this.#child.on("error", (error) => this.#fail(new Refusal(causeOf(error))));
-    // A shared connection's master keeps the pipes open, so their end may never come.
+    // The master of a shared connection keeps the pipes open, so we listen for the exit and not for the end of the pipes.
     this.#child.on("exit", (status) => setTimeout(() => this.#fail(this.#whyEnded(status, said)), 50).unref());
     for (const handle of [this.#child, stdin, stdout, stderr]) (handle as Socket).unref();
   }
 
   /**
-   * A request that somebody awaits fails after `patienceMs`. Any other fails after that much silence, and keeps no process
-   * alive.
+   * Sends a request, and resolves to the answer. A request that somebody awaits fails after `patienceMs`. A request in
+   * the background fails after that much silence, and does not keep the process alive.
    */
   request(request: FarRequest, patienceMs: number, isAwaited = true): Promise<Record<string, unknown>> {
     if (this.failure) return Promise.reject(this.failure);
@@ -96,7 +104,7 @@ export class SshLink {
     });
   }
 
-  /** The far command ends with its input, once it has dealt with all of that. */
+  /** Ends the far command's input. The command exits once it has dealt with all the requests that it has been sent. */
   close(): void {
     this.#child.stdin.end();
   }

@@ -1,5 +1,5 @@
-// Where a reply or an ending goes. A message's `reply-to` header comes from an inbox, so anyone may have written it, and
-// it must not make us write outside the project or start ssh by itself.
+// Decides where a reply or an outcome goes. A message's `reply-to` header comes from an inbox, so anyone may have written
+// it. The header alone must not make us write outside the project or start ssh.
 
 import { inboxOf } from "../inbox/folder.ts";
 import type { Home } from "../ledger/home.ts";
@@ -24,7 +24,7 @@ function trayOf({ project, headers }: AnsweredMail): Target | undefined {
   return tray ? { project, to: sessionPart(headers["reply-to"]), readers: [], tray } : undefined;
 }
 
-/** An agent or the person has chosen to reply, so the reply goes wherever the message asks. */
+/** The target of a reply. An agent or the person has chosen to reply, so the reply goes wherever the message asks. */
 export function replyTarget(original: AnsweredMail, resolve: Resolve): Target {
   const address = replyAddressOf(original);
   if (!address)
@@ -33,8 +33,9 @@ export function replyTarget(original: AnsweredMail, resolve: Resolve): Target {
 }
 
 /**
- * Nobody chooses to send an ending. It goes to a sender that the journal knows, or stays in the question's project. If a
- * run has produced it, it may also go to an inbox that exists on this machine. Undefined if none of these applies.
+ * The target of an outcome. An outcome is sent automatically, so it may go only to a sender that the journal knows, or
+ * stay in the question's project. If a run has produced the outcome, it may also go to an inbox that exists on this
+ * machine. Returns undefined if none of these applies.
  */
 export function endingTarget(
   home: Home,

@@ -1,4 +1,5 @@
-// Starts the process that holds the session and talks to it, for a plugin that runs on its agent's own Node or Bun.
+// Starts the process that holds the session, and talks to that process. This file is for a plugin that runs on its agent's
+// own Node or Bun.
 import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -19,7 +20,7 @@ export function launcherPath() {
 /**
  * @param {string} agent
  * @param {Record<string, string>} variables The environment variables that the agent's shim reads.
- * @param {(command: PluginCommand) => void} obey Also given a notice if that process hangs, or stops unasked.
+ * @param {(command: PluginCommand) => void} obey Gets each command, and a notice if our process hangs or stops unasked.
  */
 export function openBridge(agent, variables, obey) {
   const env = { ...process.env, ...variables };

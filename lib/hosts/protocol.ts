@@ -1,13 +1,20 @@
-// What `serve.ts` and those who talk to it say to each other, as one JSON object a line. It has types alone.
+// The messages between `serve.ts` and the plugins and hooks that talk to it, as one JSON object a line. This file has only
+// types.
 import type { Answer, SessionEvent } from "../session/events.ts";
 import type { HookInput } from "./shim.ts";
 
-/** A process of one release may serve a hook of the next, so fields are only added. A command hook's input goes as it is. */
+/**
+ * A request to the process that holds the session. A command hook's input is sent as it is. A process of one release may
+ * serve a hook of the next, so fields may only be added.
+ */
 export interface Request extends HookInput {
   event?: SessionEvent;
-  /** The event of that name, as the MCP server sends it. */
+  /** A `call` event, in the form in which the MCP server sends it. */
   call?: Omit<Extract<SessionEvent, { type: "call" }>, "type">;
-  /** On stdio, a request with an id is answered, and can be cancelled. On a socket, each has a connection to itself. */
+  /**
+   * On stdio, a request with an `id` is answered, and can be cancelled by that id. On a socket, each request has its own
+   * connection.
+   */
   id?: number;
   cancel?: number;
 }

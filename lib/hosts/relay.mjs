@@ -1,12 +1,16 @@
 // How a hook or the MCP server reaches the process that holds its session. Hooks run at every prompt and tool call, so this
-// is plain JavaScript, and takes Node's modules without `import`, which would load all that those export.
+// file has to load fast. The file is therefore plain JavaScript, and gets Node's modules without `import`, which would load
+// everything that those modules export.
 import { pipeFor } from "../store/platform/system.mjs";
 
 const { join, resolve } = process.getBuiltinModule("node:path");
 
-/** The prompt that starts a run for mail. The mail never rides in it, since an agent's own queue gives no receipt. */
+/**
+ * The prompt that starts a run for mail. The mail itself is never in this prompt, since an agent's own queue gives no
+ * receipt.
+ */
 export const WAKE_PROMPT = "Check the mail that has just arrived.";
-/** A longer path is silently cut short. */
+/** The longest path that a Unix socket may have. The system silently cuts a longer path short. */
 const SOCKET_BYTES = 103;
 const NO_MAIL = JSON.stringify({ decision: "block", reason: "Another session took the mail." });
 
@@ -18,14 +22,14 @@ export function socketPath(sessionId) {
   const agentDir = (process.env.PI_CODING_AGENT_DIR || "~/.pi/agent").replace(/^~(?=$|[\\/])/, () =>
     process.getBuiltinModule("node:os").homedir(),
   );
-  // The end of a UUID is its random part.
+  // We take the end of the id, because the end of a UUID is its random part.
   const name = sessionId.replace(/\W/g, "").slice(-12) || "none";
   const path = join(resolve(agentDir), "inbox-monitor", "sockets", name);
   return pipeFor(path) ?? (Buffer.byteLength(path) > SOCKET_BYTES ? shortPathFor(path) : path);
 }
 
 /**
- * A place of the user's own in /tmp, which unlike TMPDIR is the same for every process.
+ * Returns a short path for a socket, in a private folder under /tmp. Unlike TMPDIR, /tmp is the same for every process.
  * @param {string} path
  */
 function shortPathFor(path) {
@@ -42,10 +46,11 @@ function shortPathFor(path) {
 }
 
 /**
- * Resolves to the session's answer, or to undefined if no process holds it. An answer that is cut short is empty.
+ * Resolves to the session's answer, or to undefined if no process holds the session. An answer that is cut short is
+ * empty.
  * @param {string} sessionId
  * @param {import("./protocol.ts").Request} request
- * @param {{ patienceMs?: number, signal?: AbortSignal }} options That process may only just be starting.
+ * @param {{ patienceMs?: number, signal?: AbortSignal }} options `patienceMs` is how long to wait for a starting process.
  * @returns {Promise<string | undefined>}
  */
 export async function askSession(sessionId, request, { patienceMs = 0, signal } = {}) {
@@ -68,9 +73,9 @@ export async function askSession(sessionId, request, { patienceMs = 0, signal } 
 }
 
 /**
- * The whole of a command hook whose session has a process.
+ * Does all the work of a command hook whose session already has a process.
  * @param {string} text The hook's standard input.
- * @returns {Promise<string>} Its output.
+ * @returns {Promise<string>} The hook's output.
  */
 export async function relay(text) {
   const { tool_response: _, ...input } = JSON.parse(text);

@@ -1,5 +1,5 @@
-// The one process that holds a session outside pi. A plugin talks to it on stdio, and it ends with its input. Hooks and the
-// MCP server talk to it on a socket, and it ends with the agent.
+// The process that holds a session for any agent other than pi. If a plugin talks to this process on stdio, the process
+// ends when its input ends. If hooks and the MCP server talk to it on a socket, the process ends with the agent.
 
 import { once } from "node:events";
 import { rmSync, watch } from "node:fs";
@@ -22,7 +22,7 @@ import type { PluginCommand, Request } from "./protocol.ts";
 import { askSession, socketPath } from "./relay.mjs";
 import { type AgentRow, type HookInput, hookOutput, type Shim } from "./shim.ts";
 
-/** Nothing tells us when an agent is killed, or its session renamed. */
+/** How often we poll, since nothing tells us when an agent is killed or its session is renamed. */
 const NEWS_MS = 1000;
 
 class Served {
@@ -46,7 +46,7 @@ class Served {
     try {
       if (shim.watched) watch(shim.watched, () => this.catchUp()).on("error", () => {});
     } catch {
-      // The news is then up to a second late.
+      // Without a watcher, the poll still finds the news, up to a second late.
     }
   }
 
@@ -58,11 +58,11 @@ class Served {
   async answer(request: Request, signal?: AbortSignal): Promise<Answer> {
     const { event, call } = request;
     const given: SessionEvent | undefined = event ?? (call && { type: "call", ...call });
-    // The MCP server is called only once the user has allowed that.
+    // The agent calls the MCP server only once the user has allowed the call, so any dialog about the call has closed.
     if (call) void this.#handle({ type: "dialog", isOpen: false });
     this.catchUp();
     const events = given ? [given] : this.#eventsOf(request);
-    // What follows the opening of a conversation must find the claims that a dead process has left.
+    // We wait for `opened` to finish, because the later events must find the claims that a dead process has left.
     if (events.length > 1 && events[0]?.type === "opened") await this.#handle(events.shift() as SessionEvent);
     const answers = events.map((each) => this.#handle(each, signal));
     if (given?.type === "opened") this.catchUp();
@@ -109,7 +109,7 @@ export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
     (text) => send({ type: "notice", text }),
   );
   const open = new Map<number, AbortController>();
-  // The agent has gone, and our input ends next.
+  // A failed write means that the agent has gone. We ignore the error, since our input is about to end.
   process.stdout.on("error", () => {});
   send({ type: "ready", tool: TOOL });
   onLines(process.stdin, async (line) => {
@@ -128,15 +128,18 @@ export async function serveOnStdio(spec: AgentRow, shim: Shim): Promise<void> {
   process.exit();
 }
 
-/** `input` is that of the hook that has started this process. */
+/** Serves a session's hooks on a socket. `input` is the input of the hook that has started this process. */
 export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput): Promise<void> {
   const { session_id: id = "" } = input;
-  // The hook that has started this process reads its errors only until it listens.
+  // The hook that has started this process reads our stderr only until we listen on the socket, so later writes may fail.
   process.stderr.on("error", () => {});
-  // Only a hook can show the user anything, so notices wait for the next.
+  // Only a hook can show the user anything, so notices wait for the next hook.
   const notices: string[] = [];
   const served = new Served(spec, shim, {}, (text) => notices.push(text));
-  /** If another process goes on with the session, the agent may yet store what this one has claimed. */
+  /**
+   * Ends this process. `isHandedOver` says that another process goes on with the session, in which case the agent may yet
+   * store what this process has claimed.
+   */
   const end = async (isHandedOver = false): Promise<never> => {
     server.close();
     await served.close();
@@ -160,7 +163,8 @@ export async function serveOnSocket(spec: AgentRow, shim: Shim, input: HookInput
   const listen = (): Promise<unknown> => once(server.listen(path), "listening");
   if (!pipeFor(path)) makePrivateDir(dirname(path));
   await listen().catch(async () => {
-    // The starting hook can run again in a session that has its process. Otherwise the socket is a dead process's.
+    // The socket exists already. If somebody answers on it, the starting hook has run again in a session that has its
+    // process. Otherwise a dead process has left the socket.
     if ((await askSession(id, {})) !== undefined) process.exit();
     rmSync(path, { force: true });
     await listen();

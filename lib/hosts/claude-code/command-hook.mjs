@@ -12,7 +12,8 @@ export async function runHook(text, start) {
   const input = JSON.parse(text);
   // One conversation can be open in two windows, and each has its own process.
   const id = `${input.session_id}${env.CLAUDE_PID || process.ppid}`;
-  // The plugin's mod serves this session. A hook that ran before the mod was up may have started a second process for it.
+  // The plugin's mod serves this session. A hook that ran before the mod was up may have started a second process for the
+  // session, so we tell that process to close.
   if (env.PI_INBOX_BRIDGED && env.PI_INBOX_BRIDGED === env.CLAUDE_PID)
     return void (await askSession(id, { event: { type: "closed", isReload: true } }));
   const output = (await askSession(id, input)) ?? ((await start(id)) && (await askSession(id, input)));

@@ -1,4 +1,5 @@
-// Installs the plugin with Claude Code's own commands. It runs from this package, as a marketplace of one.
+// Installs the plugin with Claude Code's own commands. The plugin runs from this package, whose plugin folder serves as a
+// marketplace with one entry.
 import { join } from "node:path";
 import { folderAt } from "../../store/files.ts";
 import { PLATFORM } from "../../store/platform/system.mjs";

@@ -1,4 +1,5 @@
-// What only Node can find out for the plugin's mod, and the events of the command hook.
+// Claude Code's two shims. The shim for the plugin's mod finds out what the mod cannot, since a mod has no Node. The shim
+// for the command hook turns the hook's input into events.
 import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Owner } from "../../delivery/source.ts";
@@ -19,8 +20,8 @@ function claudeProcess(): Owner {
 }
 
 /**
- * Only Claude Code's own record of its process has the name that the user gave, and for a hook, the folder that the session
- * has moved to. Undefined once that record has gone.
+ * Reads Claude Code's own record of its process, or returns undefined once that record has gone. Only this record has the
+ * name that the user gave. For a hook, the record is also the only way to learn the folder that the session has moved to.
  */
 function recordOf({ pid }: Owner): { name?: string; cwd?: string; version?: string; sessionId?: string } | undefined {
   const text = unlessGone(() => readFileSync(join(configDir(), "sessions", `${pid}.json`), "utf8")) ?? "";
@@ -32,7 +33,10 @@ function recordOf({ pid }: Owner): { name?: string; cwd?: string; version?: stri
   };
 }
 
-/** No event tells of `/rewind`. The transcript shows it once the next prompt has been stored. */
+/**
+ * Follows the transcript to detect `/rewind`, for which there is no event. The transcript shows a rewind once the next
+ * prompt has been stored.
+ */
 function followRewinds(): NonNullable<Shim["news"]> {
   let followed: { path: string; readNew(): string[]; leftBy(line: string): string } | undefined;
   return (path = "") => {
@@ -53,8 +57,8 @@ export function pluginShim(): Shim {
 }
 
 /**
- * A prompt that is typed during a run has its hooks called at once, under the running prompt's id. What they print
- * waits with it in Claude Code's queue, past the end of that run, where it would look lost.
+ * Whether a prompt was typed during a run. Claude Code calls such a prompt's hooks at once, under the id of the running
+ * prompt. Mail that those hooks printed would wait in Claude Code's queue past the end of the run, and would look lost.
  */
 function isQueued(transcript: string, promptId: string | undefined): boolean {
   return !!promptId && (unlessGone(() => hasPrompt(readFileSync(transcript), promptId)) ?? false);
@@ -68,7 +72,7 @@ function eventsAfterOpening(input: HookInput): SessionEvent[] {
       // What this hook prints goes with the first prompt.
       return [{ type: "prompt" }];
     case "UserPromptSubmit":
-      // The end of background work comes as a prompt, which nobody has typed.
+      // Claude Code announces the end of background work with a prompt, which the user has not typed.
       if (input.prompt?.startsWith("<task-notification>")) return [{ type: "run started" }];
       if (isQueued(transcript ?? "", promptId)) return [{ type: "typed" }, { type: "run started" }];
       return [{ type: "typed" }, { type: "run started" }, { type: "prompt" }];
@@ -83,7 +87,10 @@ function eventsAfterOpening(input: HookInput): SessionEvent[] {
   }
 }
 
-/** A transcript moves with its conversation, and is then searched for by this shape of its path. */
+/**
+ * Whether the transcript's path has the usual shape. A transcript moves with its conversation, and we can find it again
+ * only by that shape.
+ */
 function isInUsualPlace(transcript: string, sessionId: string): boolean {
   return basename(transcript) === `${sessionId}.jsonl` && basename(join(transcript, "..", "..")) === "projects";
 }
@@ -106,7 +113,7 @@ export function hookShim(): Shim {
     if (!transcript) throw new Error("Claude Code gave no transcript_path, so mail could get no receipt");
     if (!isInUsualPlace(transcript, id)) return [];
     const { name, version, sessionId, cwd: root } = recordOf(owner) ?? {};
-    // This variable stays at the folder where the conversation began.
+    // `CLAUDE_PROJECT_DIR` keeps naming the folder in which the conversation began, even after a move.
     const beganIn = process.env.CLAUDE_PROJECT_DIR;
     const project = (sessionId === id && root) || beganIn || cwd;
     return [{ type: "opened", id, project, beganIn, transcript, name, version }, { type: "renamed", name }, ...events];

@@ -44,7 +44,10 @@ function handlers(): Record<string, Handler> {
   };
 }
 
-/** Throws if either file cannot be read, so it comes before any change. */
+/**
+ * Returns how our MCP server is registered in Codex, if it is. This function throws if the hooks file or the
+ * configuration cannot be read, so call it before making any change.
+ */
 function registeredServer(): ListedMcpServer["transport"] | undefined {
   ourHandlers(hooksPath());
   if (!existsSync(configPath())) return undefined;
@@ -58,7 +61,7 @@ function setsUnloadDelay(config: string): boolean {
 
 function hookProblem(config: string): string | undefined {
   const found = ourHandlers(hooksPath());
-  // Mail arrives without this hook, which set-ups of version 0.2 lack.
+  // We do not require the `PermissionRequest` hook. Set-ups of version 0.2 lack that hook, and mail arrives without it.
   const missing = Object.keys(handlers()).filter(
     (wanted) => wanted !== "PermissionRequest" && !found.some(({ event }) => event === wanted),
   );
@@ -66,7 +69,7 @@ function hookProblem(config: string): string | undefined {
   const gone = found.flatMap(({ handler }) => pathsIn(handler.command)).find((path) => !existsSync(path));
   if (gone) return `Its hooks run ${gone}, which has gone. Run pi-inbox setup codex.`;
   const snake = (event: string): string => event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
-  // Codex puts a key that has backslashes in single quotes.
+  // Either quote can end the key, because Codex puts a key that has backslashes in single quotes.
   const isTrusted = found.every(({ event, place }) =>
     new RegExp(`hooks\\.json:${snake(event)}:${place}["']`).test(config),
   );
@@ -87,12 +90,13 @@ const editConfig = (edit: (config: string) => string) => (): void =>
 function* addServer(): Iterable<Change> {
   const file = configPath();
   const server = registeredServer();
-  // Our server must find the same state as the hooks.
+  // Our MCP server must use the same agent dir as the hooks, so we pass this variable on.
   const agentDir = process.env.PI_CODING_AGENT_DIR;
   const command = [launcherPath(), "mcp"];
   const passedOn = `env_vars = ${JSON.stringify(PASSED_ON)}`;
   const passOn = editConfig((config) => config.replace(SERVER_TITLE, (title) => `${title}\n${passedOn}`));
-  // Adding the server again would forget that the user has allowed the tool.
+  // If the server is already registered correctly, we keep it. Adding it again would make Codex forget that the user has
+  // allowed the tool.
   if ([server?.command, server?.args].join() === command.join() && server?.env?.PI_CODING_AGENT_DIR === agentDir) {
     const what = `env_vars to the MCP server ${NAME} in ${file}, so that it can notify you`;
     if (!server?.env_vars?.length) yield { verb: "add", what, make: passOn, file };
@@ -153,7 +157,7 @@ export const codex: Installer = {
     const hasServer = SERVER_TITLE.test(config);
     const [first] = ourHandlers(hooksPath());
     if (!first && !hasServer) return undefined;
-    // Version 0.2 has no launcher.
+    // A set-up of version 0.2 has no launcher, and its hooks name the package's own `.mjs` file.
     const cli = pathsIn(first?.handler.command ?? "").find((path) => path.endsWith(".mjs"));
     const problems = present(
       hookProblem(config),

@@ -1,4 +1,5 @@
-// The name that the user has given to a Codex thread. Codex keeps it in one field with the title that its model writes.
+// Works out the name that the user has given to a Codex thread. Codex uses one field both for that name and for the title
+// that its model writes.
 
 import { parseObject } from "../../message/text.ts";
 
@@ -6,9 +7,10 @@ import { parseObject } from "../../message/text.ts";
 const TITLE_MS = 120_000;
 
 /**
- * `lines` are the thread's lines in Codex's `session_index.jsonl`, oldest first. A title only ever fills an empty name, so
- * it is the first of them. A model's title is never a single word in lower case. But if the model gives none, Codex takes
- * the first prompt, which can be such a word. `rolloutStart` is the start of the thread's transcript, which has that prompt.
+ * Returns the thread's name if the user gave it, and undefined if it is an automatic title. `lines` are the thread's
+ * lines in Codex's `session_index.jsonl`, oldest first. A title only ever fills an empty name, so only the first line can
+ * have a title. A model's title is never a single word in lower case. But if the model gives no title, Codex uses the
+ * first prompt, which can be such a word. `rolloutStart` is the start of the thread's transcript, which has that prompt.
  */
 export function givenName(lines: string[], firstTurnAt: number, rolloutStart: string): string | undefined {
   const entries = lines.map((line) => parseObject<{ thread_name: string; updated_at: string }>(line));

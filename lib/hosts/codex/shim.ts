@@ -1,5 +1,5 @@
-// A Codex thread. Its process is an async SessionStart hook, which Codex kills with the thread. Its turns are read from its
-// rollout, and it is woken with `codex queue`.
+// The shim for a Codex thread. Our process runs as an async SessionStart hook, which Codex kills when the thread ends. We
+// read the thread's turns from its transcript, which Codex calls a rollout, and we wake the thread with `codex queue`.
 
 import { execFile } from "node:child_process";
 import { join } from "node:path";
@@ -19,14 +19,14 @@ import { type HookInput, hookOutput, type Shim } from "../shim.ts";
 import { givenName } from "./names.ts";
 import { type HistoryBase, rolloutCalled, textTakenOut } from "./rewinds.ts";
 
-/** `codex queue` can hang. */
+/** The time limit for `codex queue`, which can hang. */
 const QUEUE_MS = 20_000;
-/** Far more than a turn writes before our process is up. */
+/** How much of the rollout's end we read at the start. A turn writes far less than this before our process is up. */
 const RECENT_BYTES = 1024 * 1024;
-/** The rollout's first line, which says what kind of thread this is, has about 20 kB. */
+/** How much we read of the rollout's start. The first line, which says what kind of thread this is, has about 20 kB. */
 const META_BYTES = 1024 * 1024;
 
-/** Nothing says when a dialog has been answered, but the end of its tool or of the turn. */
+/** Codex has no event for an answered dialog, so we send this event when a tool ends, and when a turn starts or ends. */
 const DIALOG_CLOSED: SessionEvent = { type: "dialog", isOpen: false };
 
 export function codexHome(): string {
@@ -54,7 +54,7 @@ function newsOf(id: string, rollout: string, base?: HistoryBase): () => SessionE
   return () => {
     const names = readNames().filter((line) => line.includes(id));
     const lines = readRollout();
-    // We are started by a turn, and what came before that is history.
+    // A turn has started our process, so the first read skips everything before the start of that turn.
     const start = isNew
       ? Math.max(
           0,
@@ -66,7 +66,7 @@ function newsOf(id: string, rollout: string, base?: HistoryBase): () => SessionE
       if (turn) return [DIALOG_CLOSED, eventOfTurn(turn)];
       return noteBackground(tasks, line) ? [{ type: "background", tasks: { ...tasks } }] : [];
     });
-    // A rollout that has had other turns has been resumed, and its rewind is no news.
+    // If the rollout has had other turns, the thread has only been resumed, and its rewind was reported earlier.
     const isRewound = isNew && base && lines.filter((line) => turnEventOf(line)?.type === "task_started").length <= 1;
     if (isRewound) events.push({ type: "rewound", text: textTakenOut(codexHome(), id, base) });
     if (isNew) events.unshift({ type: "run started" });
@@ -108,14 +108,15 @@ export function threadShim({
   const [first = ""] = readBytes(rollout, META_BYTES).toString().split("\n", 1);
   const meta = parseObject<{ payload: Record<string, string> & { history_base?: HistoryBase } }>(first).payload ?? {};
   const { source, originator, thread_source: kind = "user", cli_version: version } = meta;
-  // A side chat has hooks of its own, and is thrown away.
+  // We serve neither a headless run nor a side chat. A side chat has hooks of its own, but Codex throws the chat away.
   if (source === "exec" || originator === "codex_exec" || kind !== "user") return undefined;
   const server = processOf(process.ppid);
   return {
     owner: thisProcess(),
     writer: server,
     eventsOf: (input) => eventsOf(input, version),
-    // With no output, the hook cancels its ring, and leaves a dialog to the user.
+    // We give no output in two cases. For a ring that finds no mail, `relay.mjs` then cancels the turn. For a request for
+    // permission, Codex then leaves the decision to the user.
     outputOf: (input, answer, notices) =>
       input.hook_event_name === "PermissionRequest" || (input.prompt === WAKE_PROMPT && !answer.delivery)
         ? undefined

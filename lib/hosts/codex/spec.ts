@@ -17,7 +17,7 @@ export const codex: AgentRow = {
   shim: async (input) => (await import("./shim.ts")).threadShim(input),
   findTerminals: async () => (await import("./terminals.ts")).findTerminals(),
   mcpClient: "codex-mcp-client",
-  // In a sub-agent, the two ids differ.
+  // In a sub-agent, `threadId` differs from `sessionId`.
   callerIn: ({ threadId, sessionId = threadId }) =>
     typeof threadId === "string" && typeof sessionId === "string"
       ? { id: sessionId, isSubagent: threadId !== sessionId }

@@ -1,4 +1,5 @@
-// Finds the terminals in which Codex is open. Codex runs no hook before a first prompt, so only its processes show them.
+// Finds the terminals in which Codex is open. Codex runs no hook before the first prompt, so we search the running
+// processes.
 
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -15,7 +16,7 @@ const OTHER_COMMANDS =
 
 export function findTerminals(): { project: string; owner: Owner }[] {
   const home = codexHome();
-  // A prompt would not help a Codex that has not been set up.
+  // If Codex has not been set up, we report no terminals, since typing a prompt there would not bring any mail.
   if (!ifReadable(() => ourHandlers(join(home, "hooks.json")))?.length) return [];
   return processesOnTerminals("codex").flatMap(({ pid, cwd, args, env }) => {
     const { values, positionals } = parseArgs({ args, options: { cd: { type: "string", short: "C" } }, strict: false });

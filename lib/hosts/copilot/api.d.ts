@@ -3,7 +3,7 @@
 export interface CopilotEvent {
   id: string;
   type: string;
-  /** Set in a sub-agent. */
+  /** The id of the sub-agent, if the event has happened in one. */
   agentId?: string;
   data: {
     content?: string;
@@ -24,7 +24,7 @@ export interface CopilotSession {
   sessionId: string;
   workspacePath?: string;
   capabilities: { ui?: { canvases?: boolean } };
-  /** Private, but nothing public says which conversation is on the screen. */
+  /** This connection is a private API, but no public API says which conversation is on the screen. */
   connection: { sendRequest(method: "session.getForeground", params: object): Promise<{ sessionId?: string }> };
   rpc: {
     metadata: {

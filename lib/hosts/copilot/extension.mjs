@@ -1,4 +1,4 @@
-// The extension, which Copilot runs once for each conversation, on a Node of its own.
+// Our extension for Copilot. Copilot runs the extension once for each conversation, on Copilot's own copy of Node.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openBridge, START_MS, waitAtMost } from "../bridge.mjs";
@@ -8,7 +8,7 @@ import { openBridge, START_MS, waitAtMost } from "../bridge.mjs";
 /** @import { PluginCommand } from "../protocol.ts" */
 /** @import { CopilotEvent, CopilotSession, JoinSession } from "./api.d.ts" */
 
-/** No event says that another conversation is on the screen, or that a permission is asked for. */
+/** How often we poll, since no event says that another conversation is on the screen, or that a permission is asked for. */
 const LOOK_MS = 500;
 const STEER_MS = 100;
 /** Copilot writes its transcript a moment late. */
@@ -27,7 +27,7 @@ class Extension {
   #sent = new Set();
   /** @type {Set<string | undefined>} */
   #tools = new Set();
-  /** @type {RunEnd | undefined} How the run that is under way would end now, if there is one. */
+  /** @type {RunEnd | undefined} How the current run would end if it ended now. Undefined between runs. */
   #run;
   /** @type {{ id: string, deliveries: string }[]} The prompts and tool results so far, with the delivery ids that each has. */
   #history = [];
@@ -62,7 +62,10 @@ class Extension {
     return (await this.#bridge?.ask(event, signal)) ?? { isError: true, text: OFF_SCREEN };
   }
 
-  /** `/new` leaves the old conversation running unseen, and tells it nothing. */
+  /**
+   * Polls Copilot, and tells the session what has changed. `/new` leaves the old conversation running off the screen
+   * without any event, so this is also where we notice that and close the bridge.
+   */
   async look() {
     const { sessionId: id, workspacePath, rpc } = this.#session;
     if (!(await this.#isOnScreen())) return this.close();
@@ -72,7 +75,7 @@ class Extension {
     /** @type {SessionEvent[]} */
     const facts = [
       { type: "opened", id, project, transcript, version: process.env.COPILOT_CLI_BINARY_VERSION },
-      // Any other name is the first prompt, which may be mail.
+      // A name that the user did not give is the text of the first prompt, which may be mail.
       { type: "renamed", name: workspace?.user_named ? workspace.name : undefined },
       { type: "dialog", isOpen },
       this.#run ? { type: "run started" } : { type: "changed" },
@@ -82,7 +85,7 @@ class Extension {
     this.#told = JSON.stringify(facts);
   }
 
-  /** With `isOver`, the conversation can store nothing more. */
+  /** Closes the bridge. `isOver` says that the conversation can store nothing more. */
   async close(isOver = false) {
     const bridge = this.#bridge;
     const wasOpened = this.#told !== "";
@@ -119,7 +122,7 @@ class Extension {
     });
   }
 
-  /** What is sent once the tools have ended misses the next request. */
+  /** Sends urgent mail while tools are running. Mail that is sent after the tools have ended would miss the next request. */
   async #steer() {
     for (; this.#tools.size > 0; await sleep(STEER_MS))
       if (this.#told) await this.#send(await this.ask({ type: "tool running" }), "immediate");
@@ -136,7 +139,7 @@ class Extension {
     if (type === "user.message" || (type === "tool.execution_complete" && deliveries))
       this.#history.push({ id, deliveries });
     if (type === "session.snapshot_rewind") {
-      // A prompt that we have not seen is from before this process, and so from before all that we have.
+      // If we have not seen the first removed prompt, it is older than this process, so our whole history has been removed.
       const removed = this.#history.splice(
         Math.max(
           0,
@@ -175,7 +178,7 @@ export async function serve(joinSession) {
   /** @type {PluginCommand[]} */
   const early = [];
   const bridge = start((command) => (extension ? void extension.obey(command) : hear(early.push(command))));
-  // The tool has to be declared as we join.
+  // We wait for the session's process to describe the tool, because tools can only be declared when we join the session.
   await waitAtMost(START_MS, heard);
   const tools = early.flatMap((command) => (command.type === "ready" ? command.tool : []));
   const session = await joinSession({
@@ -191,7 +194,7 @@ export async function serve(joinSession) {
       },
     })),
   });
-  // Only the terminal has canvases. A headless run has no conversation on a screen either.
+  // Only Copilot's terminal has canvases, so this tells us that the run is headless. A headless run takes no mail.
   if (!session.capabilities.ui?.canvases) return void bridge.close();
   const joined = new Extension(session, bridge);
   extension = joined;

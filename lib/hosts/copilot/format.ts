@@ -1,4 +1,4 @@
-// Copilot's `events.jsonl`, which its sub-agents write to as well.
+// Finds receipts in Copilot's transcript, `events.jsonl`. Copilot's sub-agents write to the same file.
 import { carries } from "../../message/envelope.ts";
 import { parseObject } from "../../message/text.ts";
 import { type Format, unknownEntry } from "../../transcripts/format.ts";

@@ -1,4 +1,5 @@
-// Works out who is calling the tool. A session's call goes to that session's process, and any other client fetches its mail.
+// Works out who is calling the tool. A call from an agent's session is passed to the process that holds that session. Any
+// other client has to fetch its mail.
 
 import { homedir } from "node:os";
 import { openHome, reporterOf } from "../../ledger/home.ts";
@@ -15,10 +16,16 @@ import { AGENTS } from "../agents.ts";
 import { askSession } from "../relay.mjs";
 
 export type CallMeta = Record<string, unknown>;
-/** An agent gives up on a call after 300 s, and MCP's own SDK after 60 s unless it is told of progress. */
+/**
+ * The longest that a call may wait. An agent gives up on a call after 300 s. MCP's own SDK gives up after 60 s unless it
+ * is told of progress, so `UNTOLD_SECONDS` applies when we cannot report progress.
+ */
 const LONGEST_SECONDS = 290;
 const UNTOLD_SECONDS = 50;
-/** How long a session's process may take to start in its first run. A headless run has none. */
+/**
+ * How long we wait for a session's process, which may still be starting during the first run. A headless run has no such
+ * process.
+ */
 const STARTING_MS = 5000;
 
 const NO_PROJECT = {
@@ -47,7 +54,7 @@ export class McpCaller {
   #folder?: string;
   #fetcher?: Fetcher;
 
-  /** Mail that waits in the folder before stays there. */
+  /** Switches to the folder that the client now has open. Mail that waits in the previous folder stays there. */
   moveTo(folder: string | undefined): void {
     if (folder === this.#folder) return;
     void this.#fetcher?.close();
@@ -70,7 +77,7 @@ export class McpCaller {
       return needsProject ? NO_PROJECT : this.#asScript(input, seconds, { signal, onProgress });
     }
     if (action === "read") return this.#read(others, seconds, signal);
-    // A command of a running session acts for it.
+    // If this server was started from a running session's shell, the server acts for that session.
     const isInSession = AGENTS.some(({ sessionVariable = "" }) => process.env[sessionVariable]);
     if (isInSession && !this.#fetcher) return this.#asScript(input, seconds, { signal, onProgress });
     const fetcher = this.#open();
@@ -101,7 +108,8 @@ export class McpCaller {
       const { timeoutSeconds = 0 } = toolParamsOf({ ...input, action: "list" });
       const fetcher = this.#open();
       const answer = await fetcher.read(0, signal, { withLow: timeoutSeconds === 0 });
-      // Some clients abandon a call without saying so. Mail in the result of a wait would then reach no model.
+      // Some clients abandon a call without saying so, and mail in the result of such a call would reach no model. So a
+      // wait only says that mail has come, and the model has to read again.
       const waitMs = answer.delivery ? 0 : Math.min(timeoutSeconds, longestSeconds) * 1000;
       if (waitMs > 0 && (await fetcher.awaitMail(waitMs, signal)))
         return { text: 'Mail has come. Call "read" to get it.' };
@@ -124,7 +132,7 @@ export class McpCaller {
     return callTool(scriptOutbox(openHome(AGENTS, console.error), sender), { input, timeoutSeconds }, options);
   }
 
-  /** Resolves to undefined if no process holds that session. */
+  /** Passes a call to the process that holds the session. Resolves to undefined if there is no such process. */
   async #askSession(
     input: unknown,
     { id, isSubagent }: { id: string; isSubagent: boolean },

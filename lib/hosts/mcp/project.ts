@@ -1,4 +1,4 @@
-// Which project an MCP client has open. An editor may start its servers anywhere, such as in the home folder.
+// Works out which project an MCP client has open. An editor may start its servers anywhere, such as in the home folder.
 
 import { homedir } from "node:os";
 import { dirname, sep } from "node:path";
@@ -8,8 +8,9 @@ import { statOf } from "../../store/door.ts";
 import { folderAt, ifReadable } from "../../store/files.ts";
 
 /**
- * `roots` are the client's answer to `roots/list`. Cursor names its folders in a variable instead. A server that was started
- * inside an open folder stays where it is. Returns nothing if the only candidate is no project, and has no inbox.
+ * Returns the client's project. `roots` are the client's answer to `roots/list`. Cursor names its folders in a variable
+ * instead. If the server was started inside an open folder, the project is `cwd`. Returns undefined if the only candidate
+ * is the home folder or the root folder, and has no inbox.
  */
 export function openProject(roots: unknown, cwd = folderAt(".") ?? sep): string | undefined {
   const paths = (Array.isArray(roots) ? roots : []).flatMap((root) => ifReadable(() => fileURLToPath(root.uri)) ?? []);

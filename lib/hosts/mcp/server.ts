@@ -20,7 +20,7 @@ interface RpcRequest {
   jsonrpc?: string;
   id?: Id;
   method?: string;
-  /** The answer to a request of ours has one of these. */
+  /** A message that answers one of our own requests has either `result` or `error`. */
   result?: { roots?: unknown };
   error?: unknown;
   params?: {
@@ -34,14 +34,14 @@ interface RpcRequest {
   };
 }
 
-/** This revision has no `initialize`. Each request says who sends it, and each result what kind it is. */
+/** The revision of MCP that has no `initialize`. Each request says who sends it, and each result says what kind it is. */
 const STATELESS = "2026-07-28";
 const META = "io.modelcontextprotocol/";
-/** The revisions that have `initialize`, newest first. They do not differ in anything that we use. */
+/** The revisions of MCP that have `initialize`, newest first. These revisions do not differ in anything that we use. */
 const VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const PROGRESS_MS = 5000;
 const MAX_REQUEST_LENGTH = 2 * MAX_MESSAGE_BYTES;
-/** Some models see only this until they look the tool up. */
+/** Some models see only these instructions until they look the tool up. */
 const INSTRUCTIONS = "The inbox tool messages the user and sessions of any agent program, and replies to [inbox] mail.";
 const CODE = { parse: -32700, request: -32600, method: -32601, params: -32602, internal: -32603, revision: -32022 };
 /** A client that offers its folders has this long to name them. */
@@ -169,7 +169,7 @@ class McpServer {
     };
   }
 
-  /** A call that is cancelled has no result. */
+  /** Runs a call of the tool. If the call is cancelled, there is no result, and any mail that the call took goes back. */
   async #call(id: Id, params: RpcRequest["params"] = {}): Promise<{ result?: object } & Pick<Response, "settle">> {
     const { name, arguments: input, _meta } = params;
     if (name !== TOOL.name) throw new RpcError("params", `There is no tool "${name}".`);
@@ -204,7 +204,7 @@ export async function serveMcp(version: string, project?: string): Promise<void>
     const served = server.serve(line).finally(() => serving.delete(served));
     serving.add(served);
   };
-  // The client has gone, and our input ends next.
+  // A failed write means that the client has gone. We ignore the error, since our input is about to end.
   process.stdout.on("error", () => {});
   onLines(process.stdin, (line) => line.trim() && serve(line), MAX_REQUEST_LENGTH);
   await once(process.stdin, "end");

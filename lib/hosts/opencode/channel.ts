@@ -13,28 +13,37 @@ import { pipeFor } from "../../store/platform/system.mjs";
 import { PendingRequests } from "../bridge.mjs";
 import { askSession, socketPath } from "../relay.mjs";
 
-/** `root` is the conversation in which the event has happened, or whose sub-agent it has happened in. */
+/**
+ * An event that the server passes to the terminal. `root` is the conversation in which, or in whose sub-agent, the event
+ * has happened.
+ */
 export interface ServerEvent {
   root: string;
   isSubagent: boolean;
   event: SessionEvent;
 }
-/** `session` is what the mailbox calls the conversation, if that is on the screen. */
+/** The terminal's answer. `session` is the mailbox's id for the conversation, if the conversation is on the screen. */
 export type TerminalAnswer = Answer & { session?: string };
 type ToTerminal = Partial<ServerEvent> & { key?: string; cancelledKey?: string };
 
-/** The address of a terminal whose server is one of its own threads. Any other goes by the conversation that it shows. */
+/**
+ * The address of a terminal whose server is one of its own threads. Any other terminal's address is the id of the
+ * conversation that it shows.
+ */
 export const OWN_PROCESS = `opencode ${process.pid}`;
 export const OFF_SCREEN = { isError: true, text: "This conversation is not on the screen, so it has no mailbox." };
 /** A new conversation can call the tool a moment before its terminal shows it. */
 const CALL_PATIENCE_MS = 2000;
 
-/** The server's end. `parentOf` names the conversation that has started a sub-agent. */
+/**
+ * Returns the function by which the server asks a terminal. `parentOf` names the conversation that has started a
+ * sub-agent.
+ */
 export function connectToTerminals(
   parentOf: (session: string) => Promise<string | undefined>,
   fixedAddress?: string,
 ): (session: string, event: SessionEvent, signal?: AbortSignal) => Promise<TerminalAnswer> {
-  /** Each terminal has a table of its own, so that one which is suspended holds up no other. */
+  /** Each terminal has its own table of pending requests, so that a suspended terminal holds up no other. */
   const tables = new Map<string, { requests: PendingRequests; prefix: string; open: number }>();
   const rootOf = async (session: string): Promise<string> => {
     const parent = await parentOf(session).catch(() => undefined);
@@ -59,7 +68,10 @@ export function connectToTerminals(
   };
 }
 
-/** The terminal's end. Of two terminals that show one conversation, the first listens, and the other takes over after it. */
+/**
+ * The terminal's end of the channel. If two terminals show one conversation, the first one listens, and the second takes
+ * over when the first has gone.
+ */
 export class Listener {
   readonly #answer: (request: ServerEvent, signal: AbortSignal) => Promise<TerminalAnswer>;
   readonly #report: (problem: string) => void;
@@ -80,7 +92,10 @@ export class Listener {
     return !!this.#server?.listening;
   }
 
-  /** Listens at this address from now on, or nowhere. Each call tries again if another terminal has had the address. */
+  /**
+   * Listens at this address from now on, or nowhere if it is undefined. If another terminal has the address, each call
+   * tries again.
+   */
   moveTo(address: string | undefined): void {
     if (address !== this.#address) {
       this.#server?.close();
@@ -91,7 +106,10 @@ export class Listener {
     if (address && !this.#server && !this.#isTrying) void this.#listen(address).catch((error) => this.#failed(error));
   }
 
-  /** An address that is free is taken in this tick, since the first prompt of a new conversation may be on its way. */
+  /**
+   * Starts listening. A free address is taken in this tick, since the first prompt of a new conversation may be on its
+   * way.
+   */
   async #listen(address: string): Promise<void> {
     const path = socketPath(digest(address));
     this.#isTrying = true;
@@ -100,7 +118,7 @@ export class Listener {
       if (address !== this.#address || this.#server) return;
       this.#isTrying = !isTaken;
       if (isTaken) return;
-      // The socket is that of a terminal that was killed.
+      // Nobody answers on the socket, so it was left by a terminal that was killed.
       if (!pipeFor(path)) rmSync(path, { force: true });
     }
     if (!pipeFor(path)) makePrivateDir(dirname(path));

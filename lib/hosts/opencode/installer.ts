@@ -1,5 +1,5 @@
-// Gives opencode its two plugins. In version 1 they are an entry in `tui.json` and a file in `plugins/`. In version 2 they
-// are two files in one folder of `plugins/`.
+// Gives opencode its two plugins. In version 1, the plugins are an entry in `tui.json` and a file in `plugins/`. In version
+// 2, they are two files in one subfolder of `plugins/`.
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -10,12 +10,15 @@ import { type Installer, present, runProgram } from "../setup/installer.ts";
 import { readSettings, settingsEdit } from "../setup/json-settings.ts";
 import { installedPackage, removeStub, writeStub } from "../setup/launcher.ts";
 
-/** The spec's `oldest` is that of version 1. */
+/** The oldest release of opencode 2 that we support. The spec's `oldest` gives the oldest release of opencode 1. */
 const OLDEST_2 = "2.2.5";
 
 const inConfig = (...names: string[]): string =>
   join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode", ...names);
-/** Version 1 reads the folder that this variable names as well as the usual one, and version 2 reads it instead. */
+/**
+ * A path in the configuration folder of opencode 2. Version 2 reads `OPENCODE_CONFIG_DIR` instead of the usual folder,
+ * while version 1 reads both.
+ */
 const inConfigOf2 = (...names: string[]): string => join(process.env.OPENCODE_CONFIG_DIR || inConfig(), ...names);
 const settingsPath = (name: string, at = inConfig): string =>
   [at(`${name}.jsonc`)].find(existsSync) ?? at(`${name}.json`);
@@ -40,7 +43,10 @@ function halvesOf(major: 1 | 2): boolean[] {
 /** A later major version gets the newest plugins that we have, and `setup` says that it is untested. */
 const majorOf = (version: string): 1 | 2 => (isOlder(version, "2.0.0") ? 1 : 2);
 
-/** Where opencode is not on the PATH to be asked, its files tell. Only version 2 has `cli.json`. */
+/**
+ * The installed major version of opencode. If opencode is not on the PATH, we go by its files: only version 2 has
+ * `cli.json`.
+ */
 function installedMajor(): 1 | 2 {
   const version = findProgram("opencode") && /\d+\.\d+\.\d+/.exec(runProgram("opencode", ["--version"]))?.[0];
   if (version) return majorOf(version);
@@ -54,7 +60,10 @@ function* install1(): Iterable<Change> {
   yield* writeStub(stubOf1(), "opencode/server.ts", reExport);
 }
 
-/** At its first start, opencode 2 copies the entries of `tui.json` into `cli.json`. */
+/**
+ * Removes the plugins for version 1. We also look in `cli.json`, because opencode 2 copies the entries of `tui.json`
+ * there at its first start.
+ */
 function* remove1(): Iterable<Change> {
   for (const [path, key] of [
     [settingsPath("tui"), "plugin"],

@@ -10,7 +10,10 @@ import { findProgram } from "../../store/platform/programs.ts";
 import { unknownEntry } from "../../transcripts/format.ts";
 import type { Receipts } from "../../transcripts/receipt.ts";
 
-/** A query takes the time of the claim, the delivery's last line, the session, and the earliest time that matters. */
+/**
+ * The parameters of a query: the time of the claim, the delivery's last line, the session, and the earliest time to
+ * search.
+ */
 type Values = { $at: number; $line: string; $session: string; $since: number };
 /** `role` is "user" for what the model is given, "assistant" for its turn, and "queue" for what opencode has yet to store. */
 type Row = { role: string; type: string; isNew: number; hasId: number };
@@ -21,7 +24,10 @@ const QUERY_1 = `
     instr(lower(coalesce(json_extract(p.data, '$.state.output'), json_remove(p.data, '$.state'))), $line) > 0 AS hasId
   FROM part p JOIN message m ON m.id = p.message_id WHERE p.session_id = $session AND p.time_updated >= $since
   UNION SELECT 'session', '', 0, 0 FROM session WHERE id = $session`;
-/** The parts of the model's turn are in its message. `session_part` is empty so far, but is made for them. */
+/**
+ * In opencode 2, the parts of the model's turn are stored inside its message. The table `session_part` is empty so far,
+ * but is meant for those parts, so we search it too.
+ */
 const QUERY_2 = `
   WITH recent AS (SELECT * FROM session_message WHERE session_id = $session AND time_updated >= $since),
     parts AS (
@@ -38,7 +44,10 @@ const SLACK_MS = 86_400_000;
 const IN_BUN = `const [path, sql, values] = JSON.parse(process.env.QUERY);
   console.log(JSON.stringify({ rows: new (require("bun:sqlite").Database)(path, { readonly: true }).query(sql).all(values) }));`;
 
-/** Node 22 warns that the module is new, which would garble the screen of the agent that we run in. */
+/**
+ * Loads Node's SQLite module, if there is one. We silence Node 22's warning that the module is experimental, because the
+ * warning would garble the screen of the agent that we run in.
+ */
 function nodeSqlite(): typeof import("node:sqlite") | undefined {
   const { emitWarning } = process;
   process.emitWarning = () => {};
@@ -47,7 +56,10 @@ function nodeSqlite(): typeof import("node:sqlite") | undefined {
   return sqlite;
 }
 
-/** opencode's executable is Bun, and acts as such on request. A claim could be planted, so it does not name the program. */
+/**
+ * Runs a query with opencode's executable, which is a build of Bun and acts as plain Bun if `BUN_BE_BUN` is set. We never
+ * take the program's path from a claim, because a claim could be planted.
+ */
 function queryWithBun(path: string, sql: string, values: Values): unknown[] {
   const usual = [
     process.env.PI_INBOX_OPENCODE,
@@ -82,14 +94,20 @@ function query(path: string, sql: string, values: Values): unknown[] {
   }
 }
 
-/** A build of another channel, such as Nix's, calls its database `opencode-<channel>.db`, and tells a plugin no channel. */
+/**
+ * The databases that may hold the conversation. A build from another release channel, such as Nix's, calls its database
+ * `opencode-<channel>.db`, and a plugin is not told the channel.
+ */
 function databasesFor(path: string): string[] {
   const folder = dirname(path);
   if (basename(path) !== "opencode.db" || !existsSync(folder)) return [path].filter(existsSync);
   return namesIn(folder).flatMap((name) => (/^opencode(-.+)?\.db$/.test(name) ? join(folder, name) : []));
 }
 
-/** A database that cannot be read does no harm if another one has the conversation. Another version may have made it. */
+/**
+ * Queries each database. A database that cannot be read may belong to another version of opencode, so we throw its error
+ * only if no other database has the conversation.
+ */
 function queryEach(databases: string[], sql: string, values: Values): Row[] {
   const faults: unknown[] = [];
   const rows = databases.flatMap((database) => {
@@ -107,7 +125,7 @@ function queryEach(databases: string[], sql: string, values: Values): Row[] {
 function judge(rows: Row[], isFinal: boolean): "found" | "passed" | "absent" {
   const sightings = rows.filter(({ hasId }) => hasId);
   if (sightings.some(({ role, type }) => type === "tool" || (type === "text" && role === "user"))) return "found";
-  // opencode 2's queue is kept on disk, so what waits there can be stored after its terminal has gone.
+  // opencode 2 keeps its queue on disk, so mail that waits in the queue can still be stored after the terminal has gone.
   const isQueued = sightings.some(({ role }) => role === "queue");
   if (isQueued && isFinal) throw new Error("it waits in opencode's own queue until that conversation goes on");
   if (isQueued) return "absent";
@@ -128,7 +146,8 @@ export const receipts: Receipts = {
       const stats = files.flatMap((file) => statSync(file, { throwIfNoEntry: false }) ?? []);
       const version = stats.map(({ mtimeMs, size }) => [mtimeMs, size]).join();
       if (last?.version === version) return judge(last.rows, isFinal);
-      // A write in the same tick of the file system's clock would not show in the version.
+      // We cache the rows only if the files have not changed for a moment, because a further write in the same tick of the
+      // file system's clock would not change `version`.
       const hasSettled = stats.every(({ mtimeMs }) => Date.now() - mtimeMs > 50);
       const values = { $at: offset, $line: `[delivery ${id}]`, $session: session, $since: offset - SLACK_MS };
       const rows = queryEach(databases, isVersion2 ? QUERY_2 : QUERY_1, values);

@@ -30,26 +30,32 @@ interface Remembered {
   name?: string;
 }
 
-/** Each major version of opencode has an implementation of this. A `session` is opencode's id for a conversation. */
+/** opencode's terminal, with one implementation for each major version. A `session` is opencode's id for a conversation. */
 export interface Screen {
   version: string;
   /** Whether opencode's server is a thread of this process. */
   hasOwnServer: boolean;
-  /** The conversation or sub-agent whose page is open. It is "" on the home screen, and undefined on any other page. */
+  /**
+   * The id of the conversation or sub-agent whose page is open. The result is "" on the home screen, and undefined on any
+   * other page.
+   */
   page(): string | undefined;
-  /** The folder in which a new conversation would start. It is undefined while opencode starts. */
+  /** The folder in which a new conversation would start. The result is undefined while opencode is starting. */
   directory(): string | undefined;
   conversation(session: string): Conversation | undefined;
   /** What follows the database's path in the name of a transcript. */
   transcriptOf(session: string): string;
-  /** What a release up to 0.3 has kept in opencode's own store. */
+  /** What our releases up to 0.3 remembered of a conversation, which they kept in opencode's own store. */
   rememberedEarlier?(session: string): Remembered | undefined;
   /** The messages that are loaded, each with what the model has said in it and what the model was given. */
   messages(session: string): { id: string; said?: string; given?: string }[];
   isWorking(session: string): boolean;
   /** Whether opencode's own queue has mail that it may yet store. */
   hasQueuedMail?(session: string): boolean;
-  /** All that the conversation has running in the background, as labels by id, if that can be told now. */
+  /**
+   * Everything that the conversation has running in the background, as a label for each id. Undefined if we cannot tell
+   * now.
+   */
   background?(session: string): Record<string, string> | undefined;
   /** Whether the conversation or one of its sub-agents waits for a permission or an answer. */
   isAsking(session: string): boolean;
@@ -57,7 +63,10 @@ export interface Screen {
   choice(session: string | undefined): Promise<Choice | undefined>;
   /** Starts a conversation, and opens its page. */
   create(choice: Choice): Promise<void>;
-  /** Throws if nothing was sent. Resolves to false if the conversation has just turned busy, and so nothing was sent. */
+  /**
+   * Sends a prompt, and throws if that fails. Resolves to false, without sending, if the conversation has just turned
+   * busy.
+   */
   prompt(session: string, text: string, choice: Choice): Promise<boolean>;
   toast(toast: { title: string; message: string; duration: number }): void;
 }
@@ -72,8 +81,8 @@ function textsOf(node: Drawn): string[] {
 }
 
 /**
- * Reads the line below the editor, such as `Plan · <model> <provider> · <variant>`. A mode that has been chosen and not yet
- * used shows nowhere else. Returns the mode of these whose name it has, and the texts that follow the first dot.
+ * Reads the line below the editor, such as `Plan · <model> <provider> · <variant>`. A mode that has been chosen and not
+ * yet used shows nowhere else. Returns the one of `modes` that the line names, and the texts that follow the first dot.
  */
 export function readFooter<Mode>(
   root: Drawn,
@@ -96,14 +105,14 @@ function database(): string {
   return resolve(data, process.env.OPENCODE_DB || "opencode.db");
 }
 
-/** Every window works out the same id for a conversation that began without us. It has the shape of a UUID. */
+/** Our id for a conversation that began without us. The id has the shape of a UUID, and is the same in every window. */
 function idFor(session: string): string {
   return digest(session, 32).replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
 export class ShownConversation {
   readonly #screen: Screen;
-  /** These records are shared by all windows, since two that show one conversation must call it by one id. */
+  /** These records are shared by all windows, since two windows that show one conversation must use the same id for it. */
   readonly #records = new Records<Remembered>(
     join(stateDir(defaultAgentDir()), "conversations"),
     RECORD_KINDS.conversations,
@@ -124,7 +133,10 @@ export class ShownConversation {
     this.#screen = screen;
   }
 
-  /** A server that serves only this window has had a prompt. The screen may not know a new conversation yet. */
+  /**
+   * Notes that a server which serves only this window has received a prompt. If the prompt starts a new conversation, we
+   * adopt that conversation now, although the screen may not show it yet.
+   */
   prompted(session: string): void {
     const page = this.#screen.page();
     if (this.session || (page !== "" && page !== session) || this.#remembered(session)) return;
@@ -132,7 +144,10 @@ export class ShownConversation {
     this.#show(session, { id: this.id });
   }
 
-  /** Undefined until opencode shows something. A sub-agent's page, or a plugin's, leaves the conversation as it is. */
+  /**
+   * The `opened` event for the conversation on the screen, or undefined until opencode shows something. Opening the page
+   * of a sub-agent or a plugin does not change the conversation.
+   */
   opened(): Extract<SessionEvent, { type: "opened" }> | undefined {
     const screen = this.#screen;
     const startsIn = screen.directory();
@@ -172,7 +187,10 @@ export class ShownConversation {
     return parentID ? this.#rootOf(parentID) : session;
   }
 
-  /** A model writes a conversation's first title, and only the user changes it, or gives the first one in a dialog. */
+  /**
+   * Returns the title if the user gave it. A model writes a conversation's first title, so a title is the user's only if
+   * it replaces an earlier title, or appears just after a dialog.
+   */
   #givenName(title: string): string | undefined {
     const { session = "", id } = this;
     const last = this.#lastLook;

@@ -1,5 +1,5 @@
-// The plugin that opencode 1 loads in its server, which alone can add a tool and see prompts and tool calls. It passes each
-// to the plugin in the terminal.
+// The plugin that opencode 1 loads in its server. Only a plugin there can add a tool and see prompts and tool calls. This
+// plugin passes each of those events to the plugin in the terminal.
 import { randomUUID } from "node:crypto";
 import { isMainThread } from "node:worker_threads";
 import { TOOL } from "../../session/tool-schema.ts";
@@ -9,13 +9,17 @@ import { connectToTerminals, OWN_PROCESS } from "./channel.ts";
 type ToolCall = { tool: string; sessionID: string };
 
 async function server({ client }: ServerApi): Promise<object> {
-  // A terminal runs its own server on a second thread, and can attach to one that `serve` or `web` has started.
+  // A terminal runs its own server on a second thread, or attaches to a server that `serve` or `web` has started. Any other
+  // server belongs to a headless run, which gets no mail.
   const command = process.argv.find((word) => ["run", "serve", "web"].includes(word)) ?? "run";
   if (isMainThread && command === "run") return {};
   const parentOf = async (id: string): Promise<string | undefined> =>
     (await client.session.get({ path: { id } })).data?.parentID;
   const ask = connectToTerminals(parentOf, isMainThread ? undefined : OWN_PROCESS);
-  /** opencode cuts the end off a long result, and with it the delivery id. What a hook puts in its place stays whole. */
+  /**
+   * The tool's real results, by their placeholders. opencode cuts the end off a long result, and with it the delivery id.
+   * So the tool returns a placeholder, which the hook after the tool replaces, since a hook's text stays whole.
+   */
   const results = new Map<string, string>();
   const execute = async (
     input: object,

@@ -6,7 +6,7 @@ export const opencode: AgentRow = {
   title: "opencode",
   oldest: "1.19.5",
   tested: ["1", "2"],
-  // opencode has no such variable of its own, so the server plugin sets one.
+  // opencode has no variable that names the session, so our server plugin sets this one.
   sessionVariable: "PI_INBOX_SESSION",
   batchBytes: 48_000,
   wakes: "submit",

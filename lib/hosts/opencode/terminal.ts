@@ -1,5 +1,5 @@
-// The plugin in opencode's terminal, which headless runs do not load. It reports on the conversation that is on the screen,
-// and submits mail to it. `tui.ts` and `v2/tui.ts` connect it to the API of each major version.
+// The plugin in opencode's terminal, which headless runs do not load. The plugin reports on the conversation that is on the
+// screen, and submits mail to it. `tui.ts` and `v2/tui.ts` connect this file to the API of each major version.
 import { setTimeout as sleep } from "node:timers/promises";
 import { deliveriesIn } from "../../message/envelope.ts";
 import { causeOf } from "../../message/text.ts";
@@ -14,7 +14,7 @@ export type News =
   /** The run will end in this way, unless the model goes on. */
   | ({ type: "ending" } & Pick<RunEnd, "ending" | "cause">);
 
-/** No event says that the screen shows something else. */
+/** How often we poll the screen, since no event says that the screen shows something else. */
 const LOOK_MS = 250;
 
 export class Terminal {
@@ -23,15 +23,21 @@ export class Terminal {
   readonly #bridge: Bridge;
   readonly #listener: Listener;
   readonly #timer: NodeJS.Timeout;
-  /** What we last told the session, for each kind of fact. Only a change is told. */
+  /**
+   * What we last told the session, for each kind of fact. We tell the session a fact again only when the fact has
+   * changed.
+   */
   readonly #told = new Map<string, string>();
   readonly #reported = new Set<string>();
   /** The prompts that the server has told us of, until they are stored. */
   readonly #announced = new Set<string>();
-  /** The deliveries that `/undo` has taken back. One that comes again in a prompt was sent by the user. */
+  /**
+   * The ids of the deliveries that `/undo` has taken back. If such an id comes again in a prompt, the user has sent that
+   * prompt.
+   */
   readonly #undone = new Set<string>();
   readonly #news: [session: string, news: News][] = [];
-  /** Our prompt, until it is stored. */
+  /** The text of the prompt that we have sent, until opencode has stored it. */
   #sent?: string;
   #isInRun = false;
   #ending?: Pick<RunEnd, "ending" | "cause">;
@@ -65,12 +71,15 @@ export class Terminal {
     this.lookSoon();
   }
 
-  /** The screen's state takes in an event in the same tick as we do, but may do so after us. */
+  /**
+   * Looks at the screen in the next tick. The screen's state gets an event in the same tick as we do, but may get it
+   * after us.
+   */
   lookSoon(): void {
     setTimeout(() => this.look());
   }
 
-  /** Tells the session of whatever has changed. Returns whether there is a conversation or a home screen to tell of. */
+  /** Tells the session of whatever has changed. Returns whether the screen shows a conversation or the home screen. */
   look(): boolean {
     try {
       return !this.#isClosed && this.#look();
@@ -112,7 +121,7 @@ export class Terminal {
     if ((this.#told.get("undo") ?? "") === undoneFrom) return;
     this.#told.set("undo", undoneFrom);
     if (!undoneFrom) return;
-    // Any prompt would make the user's /undo final.
+    // We pause the mail as after Esc, because any prompt would make the user's /undo final.
     this.#bridge.tell({ type: "stopped" });
     const undone = this.#screen.messages(session).filter(({ id }) => id >= undoneFrom);
     const text = undone.map(({ given = "" }) => given).join("\n");
@@ -121,7 +130,8 @@ export class Terminal {
   }
 
   #take(news: News): void {
-    // opencode 2 reports a run that the user's refusal has ended as one that something else has interrupted.
+    // When the user's refusal ends a run, opencode 2 also reports the run as interrupted. So an `aborted` ending is not
+    // replaced.
     if (news.type === "ending") this.#ending = this.#ending?.ending === "aborted" ? this.#ending : news;
     else if (news.type === "entered") this.#entered(news.text);
     else if (news.type !== "run started" || !this.#isInRun) this.#bridge.tell(news);
@@ -132,7 +142,8 @@ export class Terminal {
 
   #entered(text: string): void {
     const wasAnnounced = this.#announced.delete(text);
-    // The server tells only one window of a prompt, and cannot tell any of one that is not on a screen yet.
+    // The server may not have told us of a prompt that the user typed. The server tells only one window, and tells none if
+    // the conversation is not on a screen yet.
     if (!wasAnnounced && !this.#isMail(text)) this.#bridge.tell({ type: "typed" });
     if (this.#sent === undefined || !deliveriesIn(this.#sent).every((id) => text.includes(id))) return;
     if (!wasAnnounced && text === this.#sent && this.#listener.isListening)
@@ -143,7 +154,7 @@ export class Terminal {
     this.#bridge.tell({ type: "entered", text });
   }
 
-  /** Another window that shows this conversation may have sent the mail. */
+  /** Whether a prompt is mail, which either this window or another window on the same conversation has sent. */
   #isMail(text: string): boolean {
     const last = deliveriesIn(text).at(-1);
     return text === this.#sent || (!!last && text.endsWith(`${last}]`) && !this.#undone.has(last));
@@ -183,7 +194,8 @@ export class Terminal {
       if (claimedFor !== this.#told.get("opened") || this.#isInRun || this.#told.get("undo")) return refuse();
       if (!choice) return refuse("its mode and model are not known until you type a prompt");
       if (!session) {
-        // A claim names the conversation that will store it, so this batch goes back and comes again.
+        // A claim must name the conversation that will store its batch. So we only create the conversation here, and the
+        // batch goes back to be claimed again.
         await screen.create(choice);
       } else {
         this.#sent = text;
@@ -198,7 +210,10 @@ export class Terminal {
     }
   }
 
-  /** Gives the screen time to show a new conversation or a run, so that a batch which goes back does not come at once. */
+  /**
+   * Gives the screen time to show a new conversation or a run, so that a batch which goes back is not offered again at
+   * once.
+   */
   async #awaitScreen(claimedFor: string | undefined): Promise<void> {
     for (const deadline = Date.now() + 5000; this.look() && claimedFor === this.#told.get("opened"); await sleep(10)) {
       if (this.#isInRun || this.#told.get("undo")) return;

@@ -1,4 +1,4 @@
-// The plugin that opencode 1 loads in its terminal. It gives `terminal.ts` that version's screen and events.
+// The plugin that opencode 1 loads in its terminal. This file gives `terminal.ts` that version's screen and events.
 import type { Part, TerminalApi } from "./api.ts";
 import { type Choice, readFooter, type Screen } from "./screen.ts";
 import { Terminal } from "./terminal.ts";
@@ -6,7 +6,10 @@ import { Terminal } from "./terminal.ts";
 const textIn = (parts: Part[]): string =>
   parts.flatMap(({ type, text = "" }) => (type === "text" ? text : [])).join("\n");
 
-/** opencode would run our prompt in its default mode and model, and the user's next prompt would follow it there. */
+/**
+ * Works out the mode and model that the user has chosen. Without them, opencode would run our prompt in its default mode
+ * and model, and would keep those for the user's next prompt.
+ */
 async function choiceOf(api: TerminalApi, session = ""): Promise<Choice | undefined> {
   const { state, client, renderer } = api;
   const { data: agents = [] } = await client.app.agents();
@@ -17,7 +20,7 @@ async function choiceOf(api: TerminalApi, session = ""): Promise<Choice | undefi
   const used = model ? { ...model, id: model.modelID } : state.session.get(session)?.model;
   if (!footer) return agent && used ? { agent, model: used } : undefined;
 
-  // The footer has only the names that people read, and two models can share one.
+  // The footer shows only display names, and two models can have the same display name.
   const [modelName, providerName, dot, variant = ""] = footer.rest;
   const named = state.provider.flatMap(({ id: providerID, name, models }) =>
     Object.entries(name === providerName ? models : {})
@@ -33,7 +36,10 @@ async function choiceOf(api: TerminalApi, session = ""): Promise<Choice | undefi
   return shown && { agent: footer.mode.name, model: shown };
 }
 
-/** `askers` has the session of each open request for a permission or an answer. */
+/**
+ * Builds the `Screen` of opencode 1. `askers` maps each open request for a permission or an answer to the session that
+ * asks.
+ */
 function screenOf(api: TerminalApi, askers: Map<string, string>): Screen {
   const { state, route, client, kv, ui } = api;
   const isWithin = (session: string | undefined, root: string): boolean =>
@@ -103,7 +109,8 @@ async function tui(api: TerminalApi): Promise<void> {
   });
 
   const closed = (id: string, isRefused: boolean): void => {
-    // A refusal ends the run with no error, unless the model goes on.
+    // When the user refuses, opencode ends the run with no error, unless the model goes on. We count that ending as an
+    // abort.
     if (isRefused) terminal.hear(askers.get(id), { type: "ending", ending: "aborted" });
     askers.delete(id);
     terminal.lookSoon();

@@ -1,4 +1,5 @@
-// Whether this pi takes mail. Children inherit the environment, so a mark there tells them that they are nested.
+// Decides whether this pi takes mail. Child processes inherit the environment, so a variable there tells a pi that it is
+// nested.
 import { realpathSync } from "node:fs";
 import { delimiter } from "node:path";
 import { type ExtensionContext, getPackageDir } from "@earendil-works/pi-coding-agent";
@@ -6,7 +7,10 @@ import { BIN, isOlder, OLDEST_PI } from "../../store/package.ts";
 
 const OWNER = "PI_INBOX_OWNER";
 
-/** Marks the environment as a side effect. A terminal has a person at it, so a nested TUI is on. */
+/**
+ * Whether this pi takes mail. As a side effect, the call sets `PI_INBOX_OWNER` for nested processes. A nested pi with a
+ * terminal UI does take mail, since a person is using it.
+ */
 export function isReceiving({ hasUI, mode }: Pick<ExtensionContext, "hasUI" | "mode">): boolean {
   const { env } = process;
   const pid = String(process.pid);
@@ -14,19 +18,21 @@ export function isReceiving({ hasUI, mode }: Pick<ExtensionContext, "hasUI" | "m
   return hasUI && env[OWNER] === pid;
 }
 
-/** Puts our command on the PATH of the agent's shell. It goes last, so that a `pi-inbox` of the user's own comes first. */
+/**
+ * Puts our command on the PATH of the agent's shell. Our folder goes last, so that the user's own `pi-inbox` comes first.
+ */
 export function putCommandOnPath(): void {
   const folders = process.env.PATH?.split(delimiter) ?? [];
   if (folders.length > 0 && !folders.includes(BIN)) process.env.PATH = [...folders, BIN].join(delimiter);
 }
 
-/** Why this release of pi will not do, if so. */
+/** The warning for a release of pi that is too old, or undefined if the release is new enough. */
 export function versionProblem(version: string): string | undefined {
   if (!isOlder(version, OLDEST_PI)) return undefined;
   return `inbox: pi-inbox-monitor is off, because it needs pi ${OLDEST_PI} or later and this is ${version}. Run "pi update".`;
 }
 
-/** A compiled pi has no script, although its argv names one inside the binary. */
+/** Whether pi is a compiled binary. Such a pi has no script file, although its argv names one inside the binary. */
 export function isCompiled(): boolean {
   const [, script = process.execPath] = process.argv;
   return script === process.execPath || /\$bunfs|~BUN/.test(script);

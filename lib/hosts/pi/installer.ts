@@ -1,4 +1,4 @@
-// Has pi load this copy of the package, by a link in its extensions folder, or on Windows as one of its packages.
+// Makes pi load this copy of the package, through a link in pi's extensions folder, or on Windows as one of pi's packages.
 import { existsSync, mkdirSync, renameSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, sep } from "node:path";
@@ -16,7 +16,7 @@ const NAME = "pi-inbox-monitor";
 const extensionPath = (): string => join(defaultAgentDir(), "extensions", NAME);
 const settingsPath = (): string => join(defaultAgentDir(), "settings.json");
 
-/** What `pi install` has recorded of ours, each with the folder that pi loads it from. */
+/** The entries for our package that `pi install` has recorded, each with the folder from which pi loads the package. */
 function packages(): { source: string; folder?: string }[] {
   const agentDir = folderAt(defaultAgentDir()) ?? defaultAgentDir();
   const settings = readJson<{ packages: (string | { source: string })[] }>(join(agentDir, "settings.json"));
@@ -31,7 +31,10 @@ function packages(): { source: string; folder?: string }[] {
   });
 }
 
-/** A copy may hold the user's own edits, so it is kept. */
+/**
+ * Removes our entry from pi's extensions folder. A copied folder may hold the user's own edits, so it is moved to our
+ * trash.
+ */
 function* removeExtension(): Iterable<Change> {
   const path = extensionPath();
   const kept = join(stateDir(defaultAgentDir()), "trash", `${NAME}-${Date.now()}`);

@@ -4,12 +4,15 @@ import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { clean, errorText } from "../../message/text.ts";
 
 export interface Command {
-  /** Returns what to print. */
+  /** Runs the command, and resolves to the text to print. */
   run(args: string, ctx: ExtensionCommandContext): Promise<string | undefined>;
   complete(typed: string): Promise<AutocompleteItem[]>;
 }
 
-/** Callers share one promise, and so go on in the order in which they asked. */
+/**
+ * Returns a function that calls `load` only once. All callers share one promise, and so continue in the order in which
+ * they asked.
+ */
 export function lazy<Value>(load: () => Promise<Value>): () => Promise<Value> {
   let loading: Promise<Value> | undefined;
   return () => (loading ??= load());

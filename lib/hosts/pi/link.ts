@@ -29,7 +29,10 @@ export class Link {
     return this.#window.session;
   }
 
-  /** The session exists once this has been called, and takes mail once it has resolved. */
+  /**
+   * Opens the session. The session exists as soon as this method has been called, and takes mail once the promise has
+   * resolved.
+   */
   open(): Promise<Answer> {
     const { sessionId: id, project, carried, ctx } = this.#scope;
     const transcript = ctx.sessionManager.getSessionFile();
@@ -56,7 +59,7 @@ export class Link {
   #port(): Port {
     const scope = this.#scope;
     const { pi, ctx } = scope;
-    // The manager stays readable after the session's end, which `ctx` does not.
+    // We keep the session manager, because it stays readable after the session's end, when `ctx` throws.
     const { sessionManager } = ctx;
     return {
       submit: ({ text }) => pi.sendUserMessage(text, { deliverAs: "followUp" }),
@@ -68,7 +71,7 @@ export class Link {
       isUntrusted: () => !scope.isOver() && !ctx.isProjectTrusted(),
       batchBytes: () => {
         const usage = ctx.getContextUsage();
-        // Just after compaction, pi does not know how full the context is.
+        // Just after compaction, pi does not know how full the context is, so we assume that it is half full.
         return bytesInContext(usage ? usage.contextWindow - (usage.tokens ?? usage.contextWindow / 2) : Infinity);
       },
       hasInMemory: ({ id, at }) =>

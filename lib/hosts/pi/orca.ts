@@ -8,7 +8,10 @@ import type { Link } from "./link.ts";
 import { reloadState } from "./reload-state.ts";
 import type { Scope } from "./scope.ts";
 
-/** The next session takes a wait over well within this, unless the extension has been removed. */
+/**
+ * How long our calls to Orca outlive their session. The next session takes them over well within this time, unless the
+ * extension has been removed.
+ */
 const HANDOVER_MS = 10_000;
 /** How long a prompt at start-up waits to learn whether Orca answers. */
 const FIRST_ANSWER_MS = 3000;
@@ -32,13 +35,13 @@ export function connectOrca(scope: Scope, link: Link): OrcaTerminal {
     report: (problem) => scope.report(problem),
   });
   link.session.addSource(terminal.source);
-  // The wait goes on through `/reload` and `/new`, or Orca would type in the gap.
+  // Our wait for Orca's mail goes on through `/reload` and `/new`. Otherwise Orca would type into the terminal in the gap.
   scope.onEnd(() => {
     state.orcaHandover = setTimeout(stopCalls, HANDOVER_MS, state.orcaCalls).unref();
   });
   pi.on("session_shutdown", async ({ reason }) => {
     if (reason !== "quit") return;
-    // Our calls keep no process alive.
+    // Our calls to Orca do not keep the process alive, so this timer does that until the last calls have ended.
     const keepAlive = setInterval(() => {}, 1000);
     await terminal.quit().finally(() => clearInterval(keepAlive));
   });

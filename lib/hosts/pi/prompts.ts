@@ -1,11 +1,14 @@
-// Keeps mail out of the way of the user's prompts. pi rejects a prompt that finds a run started since it was typed.
+// Keeps mail out of the way of the user's prompts. pi rejects a prompt if a run has started since the prompt was typed.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
 import type { Scope } from "./scope.ts";
 import { MAIL_TYPE } from "./ui/display.ts";
 
-/** How long input may spend in other extensions' handlers. Nothing tells us when one of them swallows it. */
+/**
+ * How long we allow for a prompt to pass through other extensions' handlers. Nothing tells us if a handler swallows the
+ * prompt.
+ */
 const HANDLERS_MS = 10_000;
 
 export function yieldToPrompts(scope: Scope, link: Link, isStartup: boolean): void {
@@ -21,7 +24,8 @@ export function yieldToPrompts(scope: Scope, link: Link, isStartup: boolean): vo
   pi.on("input", async ({ source, text, images = [], streamingBehavior }) => {
     if (source === "extension" || scope.signal.aborted) return undefined;
     if (!streamingBehavior) {
-      // A batch that is still in a slow handler would start its run under this prompt's feet.
+      // A batch that is still in a slow handler could start its run just before this prompt does, so we wait for that batch
+      // first.
       while (!scope.signal.aborted && ctx.isIdle() && scope.now() < (sentAt() ?? -Infinity) + HANDLERS_MS)
         await sleep(20);
     }

@@ -1,5 +1,6 @@
-// What must outlive this module. `/reload` evaluates it afresh and a second installed copy has its own, but all share
-// `globalThis`. Releases meet here through `/reload`, so fields are only ever added, and each gets its default.
+// The state that must outlive this module. `/reload` evaluates the module afresh, and a second installed copy has its own
+// module, but all of them share `globalThis`. After an upgrade and a `/reload`, a newer release reads what an older one
+// left. So fields are only ever added, and each field has a default.
 
 import type { Pool } from "../../children/pool.ts";
 import type { Call } from "../../orca/consumer.ts";
@@ -8,9 +9,9 @@ import type { Palette } from "./ui/draw.ts";
 
 /** This state passes from a session to those that follow it through `/new` or `/resume`. */
 export interface Carried extends CarriedState {
-  /** The last name that a session here bore. */
+  /** The name of the last session in this window that had a name. */
   name?: string;
-  /** The entries of the session before that may have had mail which the user has not seen. */
+  /** The entries of the previous session that may contain mail which the user has not seen. */
   left?: { id: string }[];
 }
 
@@ -21,15 +22,18 @@ export interface ReloadState {
   open: Set<string>;
   /** Tasks that must wait until pi has disposed of the session that ended. */
   afterDisposal: (() => void)[];
-  /** What each window carries, under the id of its session. Between two sessions, it is under the file of the next. */
+  /**
+   * The state that each window carries, by the id of its session. Between two sessions, the key names the next session's
+   * file.
+   */
   seats: Map<string, Carried>;
   /** When this process first served each project. */
   startedIn: Map<string, number>;
   /** Each session's running children. */
   pools: Map<string, Pool>;
-  /** The calls to Orca that are under way. Between two sessions, they keep it from typing into the terminal. */
+  /** The calls to Orca that are under way. Between two sessions, these calls keep Orca from typing into the terminal. */
   orcaCalls: Map<string, Call>;
-  /** Ends those calls, unless the next session cancels it. */
+  /** The timer that ends `orcaCalls`, unless the next session cancels the timer. */
   orcaHandover?: NodeJS.Timeout;
   /** Whether mail is shown in full. */
   expanded: boolean;
@@ -74,7 +78,10 @@ export function takeCarried(reason: string, sessionId: string, sessionFile = "")
   return carried;
 }
 
-/** `next` is the file of the session that follows, and is empty if that is not saved. */
+/**
+ * Passes an ended session's state on to the next session. `next` is that session's file, or "" if that session is not
+ * saved. If `next` is undefined, no session follows, and the state is dropped.
+ */
 export function passCarried(sessionId: string, next?: string): void {
   const { seats } = reloadState();
   const carried = seats.get(sessionId);

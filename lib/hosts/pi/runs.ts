@@ -6,7 +6,7 @@ import type { Link } from "./link.ts";
 import type { Scope } from "./scope.ts";
 import { MAIL_TYPE } from "./ui/display.ts";
 
-/** `completed` is told the closing words of each run that has ended well. */
+/** Reports pi's runs to the session. `completed` is called with the closing words of each run that has ended well. */
 export function followRuns(scope: Scope, link: Link, completed: (lastText: string) => void): void {
   const { pi, ctx } = scope;
   const aborts = followAborts(scope);
@@ -40,7 +40,7 @@ export function followRuns(scope: Scope, link: Link, completed: (lastText: strin
 
   pi.on("turn_end", async (event) => {
     ending = event.outcome;
-    // After the last turn, urgent mail goes with the rest in one prompt.
+    // Urgent mail enters only a run that goes on. After the last turn, urgent mail goes with the other mail in one prompt.
     const goesOn = event.toolResults.length > 0 || event.continue || ctx.hasPendingMessages();
     const { text } =
       ending === "completed" && goesOn ? await link.tell({ type: "tool ended" }, { signal: ctx.signal }) : {};

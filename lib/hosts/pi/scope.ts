@@ -1,5 +1,5 @@
-// A scope is one session as our code sees it. Its signal ends every watcher, timer and process, and nothing may touch pi
-// after that: an old `ctx` throws, and a throw in a timer exits pi.
+// A scope is the lifetime of one pi session. The scope's signal ends every watcher, timer and process. Nothing may touch pi
+// after that, because an old `ctx` throws, and a throw in a timer exits pi.
 
 import { realpathSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
@@ -17,7 +17,7 @@ export class Scope implements Clock {
   readonly project: string;
   readonly carried: Carried;
   readonly home: Home;
-  /** Warns once, through `/reload` and `/new`. */
+  /** Shows a warning. Each text is shown only once, even across `/reload` and `/new`. */
   readonly report: Home["report"];
   readonly #controller = new AbortController();
   readonly signal = this.#controller.signal;
@@ -48,7 +48,10 @@ export class Scope implements Clock {
     await Promise.all(this.#endings.splice(0).map((task) => task(isReload)));
   }
 
-  /** A program that embeds pi disposes of a session with no event. We learn of it here, when `ctx` has begun to throw. */
+  /**
+   * Whether the session has ended. A program that embeds pi disposes of a session with no event, so we also check whether
+   * `ctx` has begun to throw.
+   */
   isOver(): boolean {
     try {
       return this.signal.aborted || !this.ctx.cwd;

@@ -1,4 +1,4 @@
-// Puts the parts together for one session, and takes them apart again.
+// Sets up everything that one pi session needs, and shuts it down when the session ends.
 
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
 import { causeOf } from "../../message/text.ts";

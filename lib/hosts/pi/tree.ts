@@ -13,7 +13,8 @@ export function followRewinds(scope: Scope, link: Link): void {
   };
   pi.on("session_tree", ({ oldLeafId }) => tellOf(oldLeafId ? sessionManager.getBranch(oldLeafId) : []));
 
-  // pi does not say that a picker is open. But one Enter opens it, and the next one makes the choice.
+  // pi does not say when its picker of sessions is open. But one Enter opens the picker and the next makes the choice, so
+  // we keep the times of the last two.
   let enteredAt = [Infinity, Infinity];
   ctx.ui.onTerminalInput((key) => {
     if (matchesKey(key, "enter")) enteredAt = [enteredAt[1] ?? Infinity, scope.date()];

@@ -30,7 +30,9 @@ export function describeChange({ verb, what }: Change, isMade: boolean): string 
   return `${isMade ? PAST_TENSES[verb] : `Would ${verb}`} ${what}.`;
 }
 
-/** A file that is missing can be written if the nearest folder above it can. */
+/**
+ * Why a file cannot be written, or undefined if it can. A missing file can be written if the nearest folder above it can.
+ */
 function whyReadOnly(path: string): string | undefined {
   try {
     const real = realpathSync(path);
@@ -51,7 +53,7 @@ export function describeByHand({ verb, what, file, lines }: Change): string | un
   return `${file} cannot be written (${cause}). ${cure}`;
 }
 
-/** Keeps the file's mode, and a symlink that leads to it. */
+/** Replaces a file's text, and keeps the file's mode and any symbolic link that leads to the file. */
 export function rewrite(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true });
   const real = unlessGone(() => realpathSync(path)) ?? path;

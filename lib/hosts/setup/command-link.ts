@@ -1,4 +1,4 @@
-// Puts `pi-inbox` on the user's PATH, as a link to the launcher in a folder that is on it already.
+// Puts `pi-inbox` on the user's PATH, as a link to the launcher in a folder that is already on the PATH.
 import { accessSync, constants, existsSync, mkdirSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
@@ -8,7 +8,10 @@ import { profileLine } from "../../store/platform/programs.ts";
 import { launcherPath } from "../bridge.mjs";
 import type { Change } from "./change.ts";
 
-/** What npm and the extension add to the PATH of the programs that they start. The user's shell has none of it. */
+/**
+ * The folders that npm and our extension add to the PATH of the programs that they start. The user's shell has none of
+ * them.
+ */
 const PASSING = /[\\/]node_modules[\\/]|[\\/]node-gyp-bin$|[\\/]lib[\\/]cli[\\/]bin$/;
 const SYSTEM = /^(\/usr)?\/s?bin$|\/sbin$/;
 /** A folder that leaves the PATH when the user picks another Node. */
@@ -28,12 +31,18 @@ function commands(): { path: string; target: string }[] {
   });
 }
 
-/** Version 0.2 linked to the package itself. So does npm, but by a relative path. */
+/**
+ * Whether a link is an old one that we should remove. Version 0.2 linked straight to the package by an absolute path. npm
+ * also links to the package, but by a relative path, and we leave such a link alone unless it is broken.
+ */
 function isOutdated({ path, target }: { path: string; target: string }): boolean {
   return CLI.test(target) && (isAbsolute(target) || !existsSync(path));
 }
 
-/** The user's two usual folders can be made if they are missing. */
+/**
+ * Whether we can put a link into this folder. A missing folder such as `~/bin` or `~/.local/bin` counts if we can make
+ * it.
+ */
 function isWritable(folder: string): boolean {
   try {
     const isUsual = dirname(folder) === homedir() || folder === join(homedir(), ".local", "bin");
@@ -44,7 +53,10 @@ function isWritable(folder: string): boolean {
   }
 }
 
-/** The user's two usual folders come first, then their others, then shared ones. */
+/**
+ * Chooses the folder for the link. We prefer `~/.local/bin` and `~/bin`, then the user's other folders, then shared
+ * folders.
+ */
 function chooseFolder(): string | undefined {
   const usual = [join(homedir(), ".local", "bin"), join(homedir(), "bin")];
   const rank = (folder: string): number =>
@@ -53,7 +65,7 @@ function chooseFolder(): string | undefined {
   return candidates.sort((a, b) => rank(a) - rank(b)).find(isWritable);
 }
 
-/** Yields the changes, and as a text, what is left for the user to do. */
+/** Yields the changes that put the command on the PATH. A string that is yielded says what is left for the user to do. */
 export function* linkCommand(): Iterable<Change | string> {
   const launcher = launcherPath();
   const outdated = commands().filter((command) => isOutdated(command) && isWritable(dirname(command.path)));

@@ -1,4 +1,4 @@
-// The `hooks` of a settings file, which have one shape in Claude Code and in Codex.
+// Reads and edits the `hooks` of a settings file, which have the same shape in Claude Code and in Codex.
 import { type Change, rewrite } from "./change.ts";
 import { readJson, unreadable } from "./installer.ts";
 
@@ -14,11 +14,11 @@ type Hooks = Record<string, { hooks?: Handler[] }[]>;
 export interface PlacedHandler {
   event: string;
   handler: Handler;
-  /** `<group>:<index>`, by which Codex remembers its trust. */
+  /** The handler's position as `<group>:<index>`, by which Codex remembers that the user trusts the handler. */
   place: string;
 }
 
-/** A command line that does anything else as well is the user's own. */
+/** Whether a handler only runs `pi-inbox hook`. A command line that does anything else as well is the user's own. */
 function isOurs(handler: Handler | undefined): boolean {
   const command = handler?.command ?? "";
   const unquoted = command.replace(/\\'|'[^']*'|"[^"]*"/g, "");
@@ -42,8 +42,8 @@ export function ourHandlers(path: string): PlacedHandler[] {
 }
 
 /**
- * The edit that leaves `wanted` as our only handlers, unless they are that already. Each takes the place of an older one
- * or goes last, so that the user's own keep theirs.
+ * The edit that makes `wanted` our only handlers, or undefined if no edit is needed. Each handler replaces an older one
+ * of ours or goes last, so that the user's own handlers keep their positions.
  */
 export function hooksEdit(
   path: string,

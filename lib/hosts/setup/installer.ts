@@ -9,20 +9,24 @@ import { invocation } from "../../store/platform/system.mjs";
 import type { Change } from "./change.ts";
 
 export interface Installer {
-  /** `install` and `remove` change nothing themselves. In a dry run, a change that they have yielded has not been made. */
+  /**
+   * `install` and `remove` only yield changes, and make none themselves. They must not assume that a change which they
+   * have yielded has been made, since a dry run makes none.
+   */
   install(): Iterable<Change>;
   remove(): Iterable<Change>;
   /** What the user has to do or answer next, in a few sentences. */
   nextSteps: string;
   /** The command that gets a newer version of the agent. */
   update: string;
-  /** The settings that switch us off and are not ours to change, each with its cure. */
+  /** Describes each setting that turns the mailbox off and that we may not change, and says how the user can fix it. */
   switchedOff?(version: string | undefined): string[];
-  /** What is wrong with a set-up that was made for another version of the agent than this one, with its cure. */
+  /** If the set-up was made for another version of the agent than `version`, says what is wrong and how to fix it. */
   mismatchWith?(version: string): string | undefined;
   /**
-   * Reads files and runs nothing. Undefined if the agent has not been set up. `folder` is the copy of this package that it
-   * runs, and `ownsFolder` says that removing the set-up takes that away.
+   * Checks the set-up by reading files, and runs no program. Returns undefined if the agent has not been set up. `folder`
+   * is the copy of this package that the agent runs, and `ownsFolder` says that removing the set-up also removes that
+   * copy.
    */
   check(): { folder?: string; ownsFolder?: boolean; problems: string[]; notes?: string[] } | undefined;
 }
@@ -31,7 +35,7 @@ export function readText(path: string): string | undefined {
   return unlessGone(() => readFileSync(path, "utf8"));
 }
 
-/** A missing file is an empty object. */
+/** Reads a JSON file that holds an object. A missing file counts as an empty object. */
 export function readJson<Shape>(path: string): Partial<Shape> {
   try {
     const parsed = JSON.parse(new TextDecoder().decode(unlessGone(() => readFileSync(path))).trim() || "{}");

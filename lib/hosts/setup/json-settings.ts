@@ -19,7 +19,7 @@ function tokensOf(text: string): Token[] {
     .map(({ 0: token, index }) => ({ text: token, start: index, end: index + token.length }));
 }
 
-/** A missing file is an empty object. */
+/** Reads a settings file that may have comments and trailing commas. A missing file counts as an empty object. */
 export function readSettings<Shape>(path: string): Partial<Shape> {
   const tokens = tokensOf(readText(path) ?? "").map(({ text }) => text);
   const strict = tokens.filter((token, index) => token !== "," || !/^[\]}]$/.test(tokens[index + 1] ?? ""));
@@ -44,7 +44,10 @@ function inside(tokens: Token[], open: number): number[] {
   return indices;
 }
 
-/** The edit sets or unsets a plain value, or adds a string to a list or removes one. `keys` lead there. */
+/**
+ * Returns the change that sets or unsets a plain value, or adds a string to a list or removes one. `keys` is the path to
+ * that value or list.
+ */
 export function settingsEdit(path: string, keys: string[], edit: Edit): Pick<Change, "make" | "file" | "lines"> {
   const wanted = wantedBy(edit);
   const make = (): void => {

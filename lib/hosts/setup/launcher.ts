@@ -1,5 +1,5 @@
-// The fixed place under the home folder through which all that we install runs. So nothing else has to change when the
-// package or Node moves.
+// The launcher is a script at a fixed place under the home folder, through which everything that we install runs. So
+// nothing else has to change when the package or Node moves.
 import { cpSync, existsSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
@@ -15,10 +15,13 @@ import { readText, runProgram } from "./installer.ts";
 
 const place = (name = ""): string => join(homedir(), ".pi-inbox", name);
 
-/** A link to the package, or a copy of it. */
+/** A path in the installed package, which is either a link to this package or a copy of it. */
 export const installedPackage = (...names: string[]): string => join(place("package"), ...names);
 
-/** npx, and the like of it in pnpm, Yarn and Bun, run a package from a cache that may be cleared at any time. */
+/**
+ * Whether this package is running from the cache of npx, or of its equivalent in pnpm, Yarn or Bun. Such a cache may be
+ * cleared at any time.
+ */
 const IS_PASSING = /[\\/](_npx|dlx|dlx-[^\\/]+|bunx-[^\\/]+)[\\/]/.test(PACKAGE);
 
 /** The real path of the folder from which this package will run once it has been set up. */
@@ -26,7 +29,10 @@ export function lastingPackage(): string {
   return IS_PASSING || !HAS_LINKS ? join(folderAt(homedir()) ?? homedir(), ".pi-inbox", "package") : PACKAGE;
 }
 
-/** `rmSync` looks through a link on some releases of Node. */
+/**
+ * Removes a file, a folder or a link. We unlink a link ourselves, because `rmSync` follows links on some releases of
+ * Node.
+ */
 function remove(path: string): void {
   if (statOf(path)?.isSymbolicLink()) unlinkSync(path);
   else rmSync(path, { recursive: true, force: true, maxRetries: 5 });
@@ -37,7 +43,10 @@ function link(target: string, path: string): void {
   symlinkSync(target, path);
 }
 
-/** With `asCopy`, the launcher gets a copy of the package, and so outlasts the folder that this package is in now. */
+/**
+ * Yields the changes that install the launcher. With `asCopy`, the launcher gets a copy of the package, and so outlasts
+ * the folder that this package is in now.
+ */
 export function* writeLauncher(asCopy = false): Iterable<Change> {
   const path = launcherPath();
   const scripts = Object.entries(launcherScripts(installedPackage()));
@@ -56,7 +65,9 @@ export function* writeLauncher(asCopy = false): Iterable<Change> {
     yield { verb: "write", what: `${path}, which runs ${isCopied ? "that copy" : PACKAGE}`, make };
 }
 
-/** The copy is complete before it takes the place of the last one, so a failure leaves that one working. */
+/**
+ * Copies this package. The new copy is complete before it replaces the old one, so a failure leaves the old copy working.
+ */
 function copyPackage(): void {
   const copy = place("next");
   remove(copy);
@@ -84,7 +95,10 @@ export function* removeLauncher(): Iterable<Change> {
   if (statOf(place())) yield { verb: "remove", what: place(), make };
 }
 
-/** A file in an agent's own folder that only imports one of ours. `module` is under `lib/hosts/`. */
+/**
+ * Writes a stub, which is a file in an agent's own folder that only imports one of our modules. `module` is under
+ * `lib/hosts/`.
+ */
 export function* writeStub(path: string, module: string, code: (quotedUrl: string) => string): Iterable<Change> {
   const url = JSON.stringify(pathToFileURL(installedPackage("lib", "hosts", module)).href);
   const text = `// Written by pi-inbox setup.\n${code(url)}\n`;

@@ -1,4 +1,4 @@
-// Lets one `setup` run at a time. Two would both find a setting missing, and both add it.
+// Lets only one `setup` run at a time. Two runs would both find a setting missing, and both add it.
 
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -10,7 +10,7 @@ import { lifeOf, thisProcess } from "../../store/owner.ts";
 import { readRecordIfSound } from "../../store/records.ts";
 
 const RETRY_MS = 100;
-/** No set-up takes this long, so an older lock is left over, whoever made it. */
+/** No set-up takes this long, so we remove an older lock, whoever made it. */
 const LONGEST_MS = 5 * 60_000;
 
 export async function whileLocked<Result>(task: () => Promise<Result>): Promise<Result> {

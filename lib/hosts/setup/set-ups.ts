@@ -1,4 +1,4 @@
-// Every agent's set-up together: what state each is in, and changing one without breaking another.
+// Checks and changes the set-ups of all agents together, so that changing one agent's set-up does not break another's.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Home } from "../../ledger/home.ts";
@@ -30,7 +30,7 @@ export interface SetUp {
   notes: string[];
 }
 
-/** A step of `setup` is a change, or as a text, something that is left for the user to do. */
+/** A step of `setup` is either a change, or a text that says what is left for the user to do. */
 export type Step = Change | string;
 
 /** Loads every agent's installer at once, since a removal may take this package's files away. */
@@ -55,8 +55,8 @@ export function isSetUp({ installer }: Program): boolean {
 const checkIfSound = ({ installer }: Program): ReturnType<Installer["check"]> => ifReadable(() => installer.check());
 
 /**
- * `obstacles` keep mail away however well we are set up, and each comes with its cure. `untested` says that the installed
- * version is of a major one that we have never run.
+ * Checks an agent's installed version and settings. `obstacles` are what keeps mail away even with a correct set-up, each
+ * with its fix. `untested` is a warning that we have never tested the installed major version.
  */
 export async function judgeProgram({
   name,
@@ -87,7 +87,7 @@ async function check(home: Home, program: Program): Promise<SetUp[]> {
     problems.push(...present(installed && installer.mismatchWith?.(installed)));
     const hasLoaded = hasLoadedIn(home, spec, installed);
     const unseen = `The mailbox has not yet been seen to start in ${[spec.title, installed].filter(Boolean).join(" ")}. Start it, and run doctor again. If you have, the mailbox does not load there.`;
-    // Files that are in place prove nothing, least of all for a version that we have never run.
+    // Having our files in place does not prove that the mailbox loads, least of all in a version that we have never tested.
     const doubt = present(untested, !hasLoaded && problems.length + obstacles.length === 0 && unseen).join(" ");
     if (doubt) (untested && !hasLoaded ? problems : notes).push(doubt);
     return [{ agent, version, hasLoaded, problems: [...obstacles, ...problems], notes }];
@@ -96,12 +96,15 @@ async function check(home: Home, program: Program): Promise<SetUp[]> {
   }
 }
 
-/** The agents that have been set up. */
+/** Checks each agent that has been set up. */
 export async function checkSetUps(home: Home): Promise<SetUp[]> {
   return (await Promise.all((await loadPrograms()).map((program) => check(home, program)))).flat();
 }
 
-/** A set-up of version 0.2 runs a copy of the package by its own path, and that may just have been taken away. */
+/**
+ * Yields `changes`, and then sets up again any other agent that those changes have broken. A set-up of version 0.2 runs a
+ * copy of the package by that copy's own path, and the changes may have removed that copy.
+ */
 function* mending(others: Program[], changes: Iterable<Change>): Iterable<Step> {
   const isWhole = (program: Program): boolean => existsSync(checkIfSound(program)?.folder ?? "");
   const whole = others.filter(isWhole);
@@ -112,7 +115,10 @@ function* mending(others: Program[], changes: Iterable<Change>): Iterable<Step> 
   }
 }
 
-/** The launcher comes with the first agent of a run, and the command with its last. With no program, only those come. */
+/**
+ * The steps that set up one of the `chosen` agents. The launcher is written before the first agent, and the command is
+ * linked after the last. With no `program`, only the launcher and the command are installed.
+ */
 export function* connect(program: Program | undefined, chosen: Program[], all: Program[]): Iterable<Step> {
   if (program === chosen[0]) yield* writeLauncher();
   const others = all.filter((other) => other !== program);
@@ -120,7 +126,10 @@ export function* connect(program: Program | undefined, chosen: Program[], all: P
   if (program === chosen.at(-1)) yield* linkCommand();
 }
 
-/** The command and its launcher go with the last agent, since they are what removes the others. */
+/**
+ * The steps that remove one agent's set-up. The command and its launcher are removed only with the last agent, since the
+ * user needs them to remove the others.
+ */
 export function* disconnect(
   program: Program | undefined,
   chosen: Program[],

@@ -1,4 +1,4 @@
-// The part of opencode 2's plugin API that we use. The whole is in the npm package `@opencode/plugin`.
+// The part of opencode 2's plugin API that we use. The whole API is in the npm package `@opencode/plugin`.
 import type { Choice, Drawn } from "../screen.ts";
 
 interface Location {
@@ -27,10 +27,10 @@ interface Queued {
   payload: { text?: string };
 }
 
-/** Whatever else has the focus lacks `insertText`. */
+/** The element that has the focus. Only a text editor has `insertText`. */
 interface Editor {
   plainText?: string;
-  /** These mark the pasted texts and attachments in the draft. */
+  /** The marks for the pasted texts and attachments in the draft. */
   extmarks?: { getAll(): object[] };
   insertText?(text: string): void;
   clear(): void;
@@ -55,7 +55,7 @@ interface TerminalEvents {
 
 export interface TerminalApi {
   app: { version: string };
-  /** This is undefined until the terminal has reached its server. */
+  /** The folder that the terminal works in, which is undefined until the terminal has reached its server. */
   location?: Location;
   renderer: { root: Drawn; currentFocusedRenderable?: Editor | null };
   keymap: { mode: { current(): string } };

@@ -9,7 +9,10 @@ import type { ServerApi } from "./api.ts";
 
 async function setup({ session, tool, shell }: ServerApi): Promise<void> {
   const ask = connectToTerminals(async (sessionID) => (await session.get({ sessionID })).parentID);
-  /** Mail goes as a message of its own, since opencode cuts the end off a long tool result after every hook has run. */
+  /**
+   * Asks the terminal for mail, and adds the mail to the conversation as a message of its own. Mail cannot go into a
+   * tool's result, since opencode cuts the end off a long result after every hook has run.
+   */
   const addMail = async (sessionID: string, event: SessionEvent): Promise<void> => {
     const { text = "", delivery } = await ask(sessionID, event);
     if (!delivery) return;
@@ -17,7 +20,10 @@ async function setup({ session, tool, shell }: ServerApi): Promise<void> {
       .synthetic({ sessionID, text, description: "Mail", resume: false })
       .catch((error) => ask(sessionID, { type: "refused", delivery, reason: causeOf(error) }));
   };
-  /** The tool calls whose commands have yet to start. opencode does not say which conversation a new shell is for. */
+  /**
+   * The tool calls whose commands have yet to start. opencode does not say which conversation a new shell is for, so we
+   * match the shell to one of these calls by its command.
+   */
   const starting = new Map<string, { command: unknown; mailbox: string }>();
 
   await tool.transform((tools) =>
@@ -30,7 +36,7 @@ async function setup({ session, tool, shell }: ServerApi): Promise<void> {
       async execute(input, { sessionID, signal }) {
         const { text = "The mailbox is not running.", isError } = await ask(sessionID, { type: "call", input }, signal);
         if (isError) throw new Error(text);
-        // opencode leaves a result whole if that says whether it has been cut.
+        // opencode does not cut a result whose metadata already has `truncated`.
         return { content: text, metadata: { truncated: false } };
       },
     }),

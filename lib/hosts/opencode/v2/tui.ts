@@ -1,18 +1,24 @@
-// The plugin that opencode 2 loads in its terminal. It gives `terminal.ts` that version's screen and events.
+// The plugin that opencode 2 loads in its terminal. This file gives `terminal.ts` that version's screen and events.
 import { setTimeout as sleep } from "node:timers/promises";
 import { deliveriesIn } from "../../../message/envelope.ts";
 import { type Choice, readFooter, type Screen } from "../screen.ts";
 import { Terminal } from "../terminal.ts";
 import type { TerminalApi } from "./api.ts";
 
-/** The other kinds of message only mark something, such as the end of a run or a change of model. */
+/**
+ * The kinds of message that have content. The other kinds only mark something, such as the end of a run or a change of
+ * model.
+ */
 const SPOKEN = ["user", "synthetic", "assistant"];
 
-/** opencode keeps a mode and a model with each conversation, and a choice in the terminal gets there only with a prompt. */
+/**
+ * Works out the mode and model that the user has chosen. opencode keeps both with each conversation, but saves a new
+ * choice there only with the next prompt, so we prefer what the terminal shows.
+ */
 function choiceOf(api: TerminalApi, session = ""): Choice | undefined {
   const { data, ui, renderer } = api;
   const { agent: usedMode, model: used, location = api.location } = data.session.get(session) ?? {};
-  // A sub-agent's page shows that sub-agent's choice.
+  // A sub-agent's page shows that sub-agent's choice, so we read the screen only on the conversation's own page.
   const isOnPage = (ui.router.current().sessionID ?? "") === session;
   const modes = data.location.agent.list(location)?.filter(({ mode }) => mode !== "subagent") ?? [];
   const agent = (isOnPage && readFooter(renderer.root, modes, ({ name }) => name)?.mode.id) || usedMode;
@@ -21,14 +27,17 @@ function choiceOf(api: TerminalApi, session = ""): Choice | undefined {
   return agent && model ? { agent, model } : undefined;
 }
 
-/** opencode keeps a draft with its page. The user may be typing this one, so it moves along if it is only text. */
+/**
+ * Moves from the home screen to a new conversation. opencode keeps a draft with its page, and the user may be typing one
+ * now. So we take the draft along, if it is only text.
+ */
 async function leaveHome({ renderer, ui }: TerminalApi, sessionID: string): Promise<void> {
   const tell = (message: string): void => ui.toast.show({ title: "inbox", message, duration: 60_000 });
   const editor = renderer.currentFocusedRenderable;
   const draft = editor?.plainText ?? "";
   const canMove = !!draft && editor?.extmarks?.getAll().length === 0;
   if (canMove) editor.clear();
-  // The editor reports its change a moment later, and opencode would keep the draft that it knows of.
+  // The editor reports a moment late that it has been cleared. Without this wait, opencode would keep the old draft.
   await sleep(0);
   ui.router.navigate({ type: "session", sessionID });
   if (draft && !canMove) tell("Mail has started this conversation. Type /new to get back to your draft.");
@@ -67,7 +76,7 @@ function screenOf(api: TerminalApi): Screen {
     hasQueuedMail: (session) =>
       sessions.pending.list(session).some(({ payload }) => deliveriesIn(payload.text ?? "").length > 0),
     background(session) {
-      // During a run, a command or a sub-agent may be one that the run waits for.
+      // During a run, we cannot tell background work from a command or a sub-agent that the run is waiting for.
       if (sessions.status(session) === "running") return undefined;
       const shells = data.shell.list(sessions.get(session)?.location);
       const commands = shells.filter(({ status, metadata }) => status === "running" && metadata.sessionID === session);
@@ -89,13 +98,14 @@ function screenOf(api: TerminalApi): Screen {
       if (ui.router.current().type === "home") await leaveHome(api, id);
     },
     async prompt(sessionID, text, { agent, model }) {
-      // The server is asked, because its events reach the terminal up to a tenth of a second late.
+      // We ask the server whether the conversation is busy, because its events reach the terminal up to a tenth of a second
+      // late.
       const [active, now] = await Promise.all([client.session.active(), client.session.get({ sessionID })]);
       if (sessionID in active || now.revert) return false;
       if (now.agent !== agent) await client.session.switchAgent({ sessionID, agent });
       if (keyOf(now.model) !== keyOf(model)) await client.session.switchModel({ sessionID, model });
       await client.session.prompt({ sessionID, text }).catch((error) => {
-        // Only the server's own errors have a tag. After any other, the prompt may still have been stored.
+        // Only the server's own errors have a tag. After any other error, the prompt may still have been stored.
         if (error?._tag) throw new Error(error.message || error._tag);
       });
       return true;
@@ -107,7 +117,8 @@ function screenOf(api: TerminalApi): Screen {
 function setup(api: TerminalApi): () => Promise<void> {
   const { data, ui } = api;
   const terminal = new Terminal(screenOf(api));
-  // A new conversation's page is drawn before its first prompt is sent, so the server finds us listening by then.
+  // We look at the screen whenever a conversation's page is drawn. A new page is drawn before its first prompt is sent, so
+  // we are listening by the time that the server reports that prompt.
   const render = (): null => {
     queueMicrotask(() => terminal.look());
     return null;

@@ -1,4 +1,4 @@
-// Connects a session to the children that we run for it.
+// Connects a session to the child sessions that we run for it.
 
 import { LocalSessions } from "../../../children/local.ts";
 import { Pool } from "../../../children/pool.ts";
@@ -20,7 +20,8 @@ export function adoptChildren(scope: Scope, session: Session, sidecars: Sidecars
   pool.tellUser = (...args) => tellUser(home, ...args);
   const earlier = pools.get(sessionId);
   if (earlier) {
-    // The children of before `/reload` go on reporting through their own pool, which must reach the latest queue.
+    // Children that were started before `/reload` go on reporting through their old pool, so that pool must reach the
+    // latest queue.
     earlier.queue = {
       requestCheck: () => pools.get(sessionId)?.queue.requestCheck(),
       report: (problem) => pools.get(sessionId)?.queue.report(problem),

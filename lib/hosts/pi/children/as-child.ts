@@ -1,4 +1,4 @@
-// This extension inside a child: one tool, with which it can ask its parent.
+// What this extension does inside a child session. The child gets only one tool, with which it can ask its parent.
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Briefing, CHILD_VARIABLE, TO_PARENT, type ToParent } from "../../../children/link.ts";
 
@@ -15,7 +15,7 @@ const PARAMETERS = {
 export function serveAsChild(pi: ExtensionAPI): void {
   const { key }: Briefing = JSON.parse(process.env[CHILD_VARIABLE] ?? "{}");
   delete process.env[CHILD_VARIABLE];
-  // pi would run a key that starts with `!`, and expand one that has a `$`.
+  // We escape the key, because pi would run a key that starts with `!` as a command, and would expand a `$` in it.
   if (key) pi.registerProvider(key.provider, { apiKey: key.apiKey.replace(/^!|\$/g, "$$$&") });
   pi.registerTool({
     name: "inbox",

@@ -18,7 +18,10 @@ const EXTENSION = fileURLToPath(new URL("../../../../extensions/inbox-monitor.ts
 const GATEWAYS = ["tool_search", "codemode"];
 const LISTED = 40;
 
-/** A program that embeds pi is not pi, so its children run the command of the pi that it imports. */
+/**
+ * The command that starts a child's pi. If another program embeds pi, we run the command of the pi package that it
+ * imports.
+ */
 function piCommand(): string[] {
   if (!isEmbedded()) return isCompiled() ? [process.execPath] : process.argv.slice(0, 2);
   const { bin } = JSON.parse(readFileSync(join(getPackageDir(), "package.json"), "utf8"));
@@ -31,7 +34,7 @@ function toolsOf({ pi }: Scope): string[] {
     .getAllTools()
     .filter(({ name, exposure }) => ["deferred", "codemode"].includes(exposure) && !SESSION_TOOLS.has(name))
     .map(({ name }) => name);
-  // With nothing to find, the search tool would only cost tokens.
+  // If there are no undeclared tools to find, the search tool would only cost tokens.
   if (undeclared.length === 0) return active.filter((name) => name !== "tool_search");
   return GATEWAYS.some((name) => active.includes(name)) ? [...new Set([...active, ...undeclared])] : active;
 }
@@ -62,7 +65,10 @@ function childFolder(path: string): string {
   return folder;
 }
 
-/** Throws for anything that the parent does not have. */
+/**
+ * Resolves the folder, model, thinking level and tools for a new child. Throws for a choice that the parent does not
+ * have.
+ */
 export function choicesOf(scope: Scope, params: Params): Pick<Sidecar, "cwd" | "model" | "thinking" | "tools"> {
   return {
     cwd: childFolder(resolvePath(scope.project, params.cwd ?? ".")),
@@ -73,8 +79,9 @@ export function choicesOf(scope: Scope, params: Params): Pick<Sidecar, "cwd" | "
 }
 
 /**
- * pi calls a folder trusted if it has nothing to load, which says nothing of a folder within it. So that one is trusted
- * only by the user's `--approve`, or by pi's own rules.
+ * The flags that say whether a child trusts its folder. pi calls a folder trusted if the folder has nothing to load,
+ * which says nothing about its subfolders. So a subfolder is trusted only through the user's `--approve`, or by pi's own
+ * rules.
  */
 function trustOf({ ctx, project }: Scope, cwd: string, isApproved: boolean | undefined): string[] {
   if (!`${cwd}${sep}`.startsWith(`${project}${sep}`)) return [];
@@ -86,14 +93,15 @@ export function launchOf(scope: Scope, sidecar: Sidecar, dir: string): Launch {
   const { id, label, cwd, model, thinking, tools: chosen } = sidecar;
   const flags = parseArgs(isEmbedded() ? [] : process.argv.slice(2));
   const tools = toolsOf(scope).filter((name) => !chosen || chosen.includes(name) || name === "inbox");
-  // The child starts in another folder. What is no path here, such as a package, goes as it was written.
+  // The child starts in another folder, so we make paths absolute. A source that is no path, such as a package, stays as
+  // written.
   const extensions = [...(flags.extensions ?? []), EXTENSION].map((source) =>
     statOf(resolvePath(".", source)) ? resolvePath(".", source) : source,
   );
   const args = [
     ...["--mode", "rpc", "--session-dir", dir, "--session-id", id, "--name", label, "--model", model],
     ...(thinking ? ["--thinking", thinking] : []),
-    // A list with no MCP tool in it would let all of them through.
+    // A list with no MCP tool in it would let all MCP tools through, so we add a pattern that matches none.
     ...["--tools", [...tools, "mcp__none__*"].join(",")],
     ...(flags.noExtensions ? ["--no-extensions"] : []),
     ...(flags.noMcp ? ["--no-mcp"] : []),

@@ -1,4 +1,4 @@
-// Gives a session the tools for children, run by us or by taiji.
+// Gives a session the tools for child sessions. Either we run the children, or the app taiji does, as `sessionHost` says.
 
 import { SessionError } from "../../../children/requests.ts";
 import { Sidecars } from "../../../children/sidecars.ts";
@@ -15,7 +15,7 @@ export interface Children {
   runEnded(lastText: string): void;
 }
 
-/** `adopted` is called once the session has had a child. */
+/** Registers the tools and the command for child sessions. `adopted` is called once the session has, or has had, a child. */
 export async function offerChildren(scope: Scope, link: Link, adopted: (children: Children) => void): Promise<void> {
   const { pi, ctx } = scope;
   const { settings, stateDir } = scope.home;

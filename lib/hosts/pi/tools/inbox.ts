@@ -8,7 +8,7 @@ function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
   return { content: [{ type: "text", text }], details: { id } };
 }
 
-/** `answerChild` resolves to the tool's result if the call was for a child. */
+/** Registers the tool. `answerChild` resolves to the tool's result if the call was for a child session. */
 export function registerInboxTool(
   scope: Scope,
   link: Link,

@@ -1,4 +1,5 @@
-// The eight session tools. They are deferred: a request carries them only once the model has looked them up.
+// The eight tools for child sessions. The tools are deferred, so a request carries them only once the model has looked them
+// up.
 import { type ExtensionContext, parseArgs, type ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { type Action, type Params, SessionError, type SessionHost, untilAborted } from "../../../children/requests.ts";
 import { clip, errorText, oneLine } from "../../../message/text.ts";
@@ -6,9 +7,11 @@ import type { Scope } from "../scope.ts";
 
 export interface Runner {
   call: SessionHost;
-  /** We run the children ourselves, so results come by themselves and there is more to choose. */
+  /** Whether we run the children ourselves. If so, their results arrive as mail, and the tools have more parameters. */
   isLocal: boolean;
-  /** What to call a child when the user is asked about it. Throws for an unknown id, if that can be known. */
+  /**
+   * The words for a child in a question to the user. Throws for an unknown id, if the runner can tell that it is unknown.
+   */
   describe(id: string): string;
 }
 
@@ -21,7 +24,7 @@ interface SessionTool {
 }
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
-/** A little longer than taiji is given to answer. */
+/** The time limit of a call, which is a little longer than taiji is given to answer. */
 const CALL_MS = 65_000;
 const CONFIRM_MS = 120_000;
 const SEARCH_TOOL = "tool_search";
@@ -164,7 +167,8 @@ export function registerSessionTools(scope: Scope, runner: Runner): void {
     });
   }
 
-  // pi's search tool is off by default. Where it is absent, or the user has turned it off, ours have to be declared.
+  // pi's search tool is off by default, so we turn it on. If pi has no such tool, or the user has turned it off, our tools
+  // have to be declared in every request.
   const chosen = [...(pi.getSettings?.().defaultTools ?? []), ...(parseArgs(process.argv.slice(2)).tools ?? [])];
   const isTurnedOff = chosen.findLast((entry) => entry.endsWith(SEARCH_TOOL)) === `-${SEARCH_TOOL}`;
   const canSearch = !isTurnedOff && pi.getAllTools().some(({ name }) => name === SEARCH_TOOL);

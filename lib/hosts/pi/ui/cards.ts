@@ -11,24 +11,24 @@ import type { OrcaMessage } from "../../../orca/reply.ts";
 
 export interface Card {
   kind: "mail" | "success" | "failure" | "retry";
-  /** Such as `api asks` or `tests finished`. */
+  /** The sender and what it does, such as `api asks` or `tests finished`. */
   who?: string;
   what?: string;
-  /** With no `what`, the body's first line stands in for it. */
+  /** The card has no `what`, so the banner should show the body's first line instead. */
   wantsGist?: boolean;
   at?: number;
   body: string;
-  /** It is a log or plain text, and not Markdown. */
+  /** The body is a log or plain text, and must not be rendered as Markdown. */
   isLiteral?: boolean;
   /** File names, ids and JSON, which show only when expanded. */
   details: string[];
-  /** The details hold text of the sender's, which the model has read. */
+  /** The details have text from the sender that the model has read, so the collapsed card says that there is more. */
   hasMore?: boolean;
 }
 
 const OUTCOME_VERBS: Record<string, string> = { finished: "finished", failed: "failed", held: "holds the question" };
 
-/** Without the lines that we added for the model. */
+/** Returns a message's body without the lines that we added for the model, and the time at which the message was written. */
 function writtenPart(text: string, isQuestion: boolean, storedAt: number): { body: string; at: number } {
   const written = isQuestion ? text.replace(NOTES.howToAnswer.pattern, "") : text;
   const [, waited = "0s"] = NOTES.written.pattern.exec(written) ?? [];
@@ -58,7 +58,7 @@ function fileCard(title: string, text: string, storedAt: number): Card {
   const sentAt = sentAtOf(name);
   const outcome = Object.hasOwn(OUTCOME_VERBS, headers.outcome ?? "") && OUTCOME_VERBS[headers.outcome ?? ""];
   const verb = outcome || (isQuestion && "asks") || (headers["in-reply-to"] && "answers");
-  // With no sender, a name that a person chose is all that says where it is from.
+  // If the file has no `from` header, a file name that a person chose is the only hint of where the message is from.
   const sender = headers.from ?? (sentAt ? undefined : name);
   return {
     kind: outcome ? (outcome === "finished" ? "success" : "failure") : "mail",
@@ -102,7 +102,10 @@ function orcaCard({ id, type, status, subject, from, at, body, payload, followUp
   };
 }
 
-/** None if the text is not a delivery. `storedAt` is when it entered the conversation. */
+/**
+ * Returns a card for each message, or none if the text is not a delivery. `storedAt` is when the text entered the
+ * conversation.
+ */
 export function cardsOf(delivery: string, storedAt: number): Card[] {
   return partsOf(delivery).flatMap((text) => {
     const part = parsePart(text);
@@ -113,7 +116,7 @@ export function cardsOf(delivery: string, storedAt: number): Card[] {
   });
 }
 
-/** The card with its first line in the banner. That line leaves the body if the banner has room for all of it. */
+/** Puts the body's first line into the card's banner. That line leaves the body if the banner has room for all of it. */
 export function withGist(card: Card, fits: (card: Card) => boolean): Card {
   if (!card.wantsGist) return card;
   const gisted = { ...card, what: gistOf(card.body) };

@@ -1,12 +1,15 @@
-// What our commands share.
+// The helpers for dialogs and arguments that our slash commands share.
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { truncateToWidth } from "@earendil-works/pi-tui";
 import { clean } from "../../../message/text.ts";
 
-/** The selector's arrow and margins. */
+/** The columns that the arrow and the margins of pi's selector take up. */
 const MARGIN_COLUMNS = 5;
 
-/** pi's selector returns the chosen text, so numbers keep equal labels apart. Each stays on one line. */
+/**
+ * Lets the user choose an item. pi's selector returns the chosen text, so we number the labels to keep equal ones apart.
+ * Each label is cut to one line.
+ */
 export async function choose<Item>(
   ui: ExtensionUIContext,
   title: string,

@@ -1,4 +1,4 @@
-// Has pi show mail as we draw it, whether it came as a prompt or in the middle of a run.
+// Makes pi show mail as we draw it, whether the mail came as a prompt or in the middle of a run.
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Box, type Component, type TUI } from "@earendil-works/pi-tui";
 import { partsOf } from "../../../message/envelope.ts";
@@ -10,10 +10,13 @@ import { drawMail, type Palette } from "./draw.ts";
 /** The custom message type of mail that is stored in the middle of a run. */
 export const MAIL_TYPE = "inbox-monitor";
 
-/** For a conversation that pi draws before the session has started. */
+/** The palette without colours, for a conversation that pi draws before the session has started. */
 const PLAIN: Palette = { fg: (_, text) => text, bold: (text) => text };
 
-/** By the end of a delivery, which has its id. pi gives a live message no time. */
+/**
+ * When each delivery was first drawn, since pi gives a live message no time. The key is the end of the text, which has
+ * the id.
+ */
 const firstDrawn = new Map<string, number>();
 
 export function storedAtOf(delivery: string, timestamp = ""): number {
@@ -36,13 +39,19 @@ export function drawn(linesAt: (width: number) => readonly string[]): Component 
   };
 }
 
-/** A prompt can only be replaced by Markdown. In a code span, a line that we have drawn stays as it is. */
+/**
+ * Wraps a line in a code span. pi lets us replace a prompt only with Markdown, and a code span keeps our drawn line as it
+ * is.
+ */
 function codeSpan(line: string): string {
   const fence = "`".repeat((line.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0) + 1);
   return line && `${fence} ${line} ${fence}`;
 }
 
-/** Called at load, because pi draws a resumed or reloaded conversation before `session_start`. */
+/**
+ * Registers how mail is drawn. Call this at load, because pi draws a resumed or reloaded conversation before
+ * `session_start`.
+ */
 export function registerDisplay(pi: ExtensionAPI): void {
   pi.registerMarkdownTransformer((markdown, { messageType, availableWidth: width, timestamp }) => {
     if (messageType !== "user" || partsOf(markdown).length === 0) return markdown;
@@ -57,7 +66,10 @@ export function registerDisplay(pi: ExtensionAPI): void {
   });
 }
 
-/** pi tells prompts of neither the theme nor its expand key, so we do. A widget is the only way to reach the screen. */
+/**
+ * Tracks the theme and the expand key, which pi does not pass to the code that draws a prompt. We add a widget for a
+ * moment, because that is the only way to get hold of the screen in order to redraw it.
+ */
 export function followScreen(scope: Scope): void {
   const { ui, mode } = scope.ctx;
   if (mode !== "tui") return;

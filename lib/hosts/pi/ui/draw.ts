@@ -1,4 +1,5 @@
-// Draws a delivery: a banner for each message, and its body behind a rule, so that no line of it can pass for a banner.
+// Draws a delivery. Each message has a banner, and its body stands behind a vertical rule, so that no line of a body can
+// pass for a banner.
 import { getMarkdownTheme, keyText, type Theme } from "@earendil-works/pi-coding-agent";
 import { Markdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import { clean, clip, formatAgo, oneLine, plural } from "../../../message/text.ts";
@@ -23,7 +24,10 @@ const PREVIEW_LINE_LENGTH = 240;
 const RULE = "│ ";
 const SEPARATOR = " · ";
 
-/** Cuts text that has no colour yet. pi's own cut ends with a reset, which would end the background too. */
+/**
+ * Cuts uncoloured text to a width. pi's own function ends the text with a colour reset, which would end the background
+ * too.
+ */
 export function cutTo(text: string, width: number): string {
   return clean(truncateToWidth(oneLine(text), Math.max(1, width), "…"));
 }
@@ -48,7 +52,10 @@ function lettersOf(text: string): string {
   return (text.match(/[\p{L}\p{N}]/gu) ?? []).sort().join("");
 }
 
-/** Undefined if rendering would hide something that the model has read, as a comment or a link's address does. */
+/**
+ * Renders Markdown. Returns undefined if rendering would hide text that the model has read, such as a comment or a link's
+ * address.
+ */
 function rendered(text: string, { width, palette }: Canvas): string[] | undefined {
   const style = { color: (words: string): string => palette.fg("text", words) };
   const options = { preserveOrderedListMarkers: true, preserveBackslashEscapes: true, renderLatex: false };
@@ -70,7 +77,7 @@ function bodyLines({ body, isLiteral, details, hasMore }: Card, canvas: Canvas):
     .trimEnd();
   const all = trimmed ? trimmed.split("\n") : [];
   const shown = canvas.isExpanded ? all : all.slice(0, PREVIEW_LINES).map((line) => clip(line, PREVIEW_LINE_LENGTH));
-  // Cut just after its opening fence, a block of code would look empty.
+  // If the preview ends just after an opening fence, we drop that fence, since the block of code would look empty.
   const fences = shown.filter((line) => line.startsWith("```"));
   if (shown.length < all.length && fences.length % 2 === 1 && shown.at(-1)?.startsWith("```")) shown.pop();
   const text = shown.join("\n");
@@ -84,7 +91,7 @@ function bodyLines({ body, isLiteral, details, hasMore }: Card, canvas: Canvas):
   return canvas.isExpanded ? [...notes, ...lines] : [...lines, ...notes];
 }
 
-/** No lines if the text is not a delivery. */
+/** Returns the lines that show a delivery, or no lines if the text is not a delivery. */
 export function drawMail(delivery: string, storedAt: number, canvas: Canvas): string[] {
   const { width, palette } = canvas;
   const fits = (card: Card): boolean => visibleWidth(card.what ?? "") <= roomForSubject(card, width);

@@ -1,4 +1,5 @@
-// `/inbox` in a terminal: who I am, who else is running, open questions, and the mail.
+// The screen that `/inbox` shows in a terminal. The screen lists this session, the other sessions, open questions and the
+// mail.
 
 import { basename } from "node:path";
 import type { Theme } from "@earendil-works/pi-coding-agent";
@@ -18,7 +19,7 @@ import type { Session } from "../../../session/session.ts";
 import { statOf } from "../../../store/door.ts";
 import type { View } from "./live-list.ts";
 
-/** A message, or a subcommand. */
+/** What the user can choose on the screen: a message or a subcommand. */
 export type Choice = InboxRow | { forYou: ForYou } | { asked: Asked } | "send" | "log" | "pause" | "resume";
 
 const LISTED = 5;

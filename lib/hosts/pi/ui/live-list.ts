@@ -10,7 +10,7 @@ import { Text, visibleWidth } from "@earendil-works/pi-tui";
 import { cutTo } from "./draw.ts";
 
 export interface View<Item> {
-  /** Already styled, and safe for the terminal. */
+  /** The text above the list, which must already be styled and safe for the terminal. */
   lines: string[];
   /** A `note` stands beside its label, or under it where there is no room. */
   rows: { key: string; label: string; note?: string; item: Item }[];
@@ -19,7 +19,10 @@ export interface View<Item> {
 const REFRESH_MS = 1000;
 const VISIBLE_ROWS = 8;
 
-/** pi's own list has one line for each row, and drops descriptions in a narrow terminal. */
+/**
+ * Draws the visible rows. We do not use pi's own list, which has one line for each row and drops descriptions in a narrow
+ * terminal.
+ */
 function drawRows<Item>({ rows }: View<Item>, selected: number, theme: Theme, width: number): string[] {
   const first = Math.max(0, Math.min(selected - VISIBLE_ROWS / 2, rows.length - VISIBLE_ROWS));
   const lines = rows.slice(first, first + VISIBLE_ROWS).flatMap(({ label, note = "" }, index) => {

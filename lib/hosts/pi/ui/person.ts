@@ -1,4 +1,4 @@
-// The person's own mail in `/inbox`, and the questions that this session can take back.
+// The dialogs of `/inbox` for reading, answering and dismissing the person's own mail.
 
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { readBody } from "../../../inbox/content.ts";

@@ -11,7 +11,7 @@ import { liveList } from "./live-list.ts";
 interface Verb {
   verb: string;
   label: string;
-  /** The states in which it applies. */
+  /** The states of a child in which this verb applies. */
   states: string[];
   run(sessions: LocalSessions, child: Sidecar, text: string, ui: ExtensionUIContext): Promise<string | undefined>;
 }

@@ -1,4 +1,4 @@
-// Calls of our tools as one line each, with the parameters and JSON on pi's expand key.
+// Draws each call of our tools as one line. pi's expand key shows the parameters and the JSON.
 import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { Text, visibleWidth } from "@earendil-works/pi-tui";
 import { partsOf } from "../../../message/envelope.ts";
@@ -60,7 +60,7 @@ function renderers(
 
 const INBOX = renderers(
   ({ action, to, subject, message }) => [`inbox ${firstText(action)}`, firstText(to), firstText(subject, message)],
-  // A session's id, and what is said for the model's sake.
+  // The summary leaves out ids, and the advice that is meant only for the model.
   (result) =>
     result
       .replace(/\(id \S+, /g, "(")
@@ -88,7 +88,10 @@ function sessionSummary(json: string): string {
   return factLine(status, spent || modelId, doing) || "done";
 }
 
-/** Called at load, so that it covers the calls in a resumed conversation. */
+/**
+ * Registers how our tools are drawn. Call this at load, so that the calls in a resumed conversation are drawn in this way
+ * too.
+ */
 export function registerToolLines(pi: ExtensionAPI): void {
   pi.registerToolRenderer((name, next) => {
     const verb = SESSION_TOOLS.get(name);

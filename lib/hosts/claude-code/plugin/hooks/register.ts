@@ -1,5 +1,5 @@
-// The plugin's mod, which runs inside Claude Code. A mod has no Node, so it passes events to the process that holds the
-// session, and does what that says.
+// The plugin's mod, which is a script that runs inside Claude Code. A mod has no Node, so the mod passes events to the
+// process that holds the session, and carries out that process's commands.
 import type { Answer, SessionEvent } from "../../../../session/events.ts";
 import type { PluginCommand, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
@@ -7,7 +7,10 @@ import { PendingRequests, START_MS, waitAtMost } from "./requests.mjs";
 
 const TOOL = "mcp__pi-inbox__inbox";
 const GONE: Answer = { isError: true };
-/** Claude Code may go on without a hook of a mod after 10 s. Mail in an answer after that would reach nobody. */
+/**
+ * How long the mod waits for the answer to an event. After 10 s, Claude Code may go on without a mod's hook, and mail in
+ * a later answer would reach nobody.
+ */
 const EVENT_MS = 8000;
 
 let token: string | undefined;
@@ -17,7 +20,7 @@ const queued = new Map<string, string>();
 let sessionId = "";
 let version: string | undefined;
 let isInTurn = false;
-/** A dialog has been shown in this turn, and the model has not ended the turn since. */
+/** Whether a dialog has been shown in this turn, and the model has not ended the turn since. */
 let mayEndAtDialog = false;
 
 function write($: Engine, request: Request): void {
@@ -53,7 +56,9 @@ async function obey($: Engine, command: PluginCommand): Promise<void> {
   if (command.type === "answer") requests.answered(command.id, command.answer);
 }
 
-/** Reads until the session's process ends. The command hooks then take over. */
+/**
+ * Reads and carries out the commands of the session's process, until that process ends. The command hooks then take over.
+ */
 async function listen($: Engine, child: string, heard: () => void): Promise<void> {
   let start = "";
   let errors = "";
@@ -73,31 +78,38 @@ async function listen($: Engine, child: string, heard: () => void): Promise<void
   $.ui.log(`The mailbox has stopped, so until you restart, mail arrives only with your prompts. ${errors}`);
 }
 
-/** `/cd` and a worktree move both the project and the transcript, and no event says so. */
+/**
+ * Tells the session the conversation's current id, project and transcript. We call this often, because `/cd` and a
+ * worktree move both the project and the transcript, and no event says so.
+ */
 async function tellOpened($: Engine, started?: { session_id: string; transcript_path: string }): Promise<void> {
   if (!token) return;
   const id = started?.session_id ?? (await $.session.id());
   const transcript = started?.transcript_path ?? (await $.session.info()).transcriptPath;
   const project = await $.session.root();
-  // An answer from just before `/clear` must not bring the old conversation back.
+  // A session id that was fetched just before `/clear` must not bring the old conversation back.
   if (!started && sessionId && id !== sessionId) return;
   if (id !== sessionId) isInTurn = false;
   sessionId = id;
   tell($, { type: "opened", id, project, transcript, version });
 }
 
-/** Returns the words that start `pi-inbox`. A mod cannot import our platform module, so it goes by how its own path starts. */
+/**
+ * Returns the command line that starts `pi-inbox`. A mod cannot import our platform module, so the mod recognises Windows
+ * by how its own path starts.
+ */
 async function commandOf($: Engine): Promise<string[]> {
   const script = `${$.plugin.root}/../../../cli/bin/pi-inbox`;
   if (script.startsWith("/")) return ["/bin/sh", script];
-  // On Windows, a bare `node` or `cmd` could be a file of the project.
+  // We give the full path, because on Windows a bare `node` or `cmd` could run a file of the project.
   const cmd = `${await $.env.get("SYSTEMROOT")}\\System32\\cmd.exe`;
   return [cmd, "/d", "/c", "call", `${script.replaceAll("/", "\\")}.cmd`];
 }
 
 async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   const env = await $.process.hookEnv();
-  // An editor or the desktop app drives Claude Code as a program would, but a person is there.
+  // An editor or the desktop app runs Claude Code non-interactively although a person is there, so such a session gets
+  // mail.
   if (!isInteractive && env.CLAUDE_CODE_SESSION_ATTENDED !== "1") return;
   const command = await commandOf($);
   const { token: child } = await $.process.open({ argv: [...command, "hook", "bridge"], env });
@@ -105,7 +117,7 @@ async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   await $.env.set("PI_INBOX_BRIDGED", env.CLAUDE_PID);
   ({ version } = await $.session.version());
   await tellOpened($);
-  // The first request must have the tool.
+  // We wait until the session's process is ready, because the first request to the model must already have the tool.
   await waitAtMost(START_MS, new Promise<void>((heard) => void listen($, child, heard).catch(() => {})));
 }
 
@@ -136,7 +148,8 @@ export function register(on: On): void {
     return next(e);
   });
   on("session.end", async ($, e, next) => {
-    // Claude Code is about to remove its record of the process, which may have a name that was given a moment ago.
+    // We have the session read Claude Code's record of the process one last time. Claude Code is about to remove the
+    // record, which may have a name that the user gave a moment ago.
     await ask($, { type: "changed" });
     return next(e);
   });
@@ -152,10 +165,10 @@ export function register(on: On): void {
   });
   on("turn.complete", ($, e, next) => {
     if (e.agentId) return next(e);
-    // A turn that is ended by Esc at a dialog is reported as answered.
+    // If the user ends a turn with Esc at a dialog, Claude Code reports the turn as answered, so we correct that.
     const ending = e.reason === "error" ? "error" : e.reason === "aborted" || mayEndAtDialog ? "aborted" : "completed";
     isInTurn = mayEndAtDialog = false;
-    // After Esc, only the next prompt shows whether what went with this one stays in the conversation.
+    // After Esc, only the next prompt shows whether the mail that went with the stopped prompt stays in the conversation.
     const mayStillStore = ending === "aborted";
     tell($, { type: "run ended", ending, lastText: e.answer, cause: e.answer || undefined, mayStillStore });
     return next(e);
@@ -163,7 +176,8 @@ export function register(on: On): void {
   on("prompt.submit", async ($, e, next) => {
     if (!["composer", "sdk", "bridge"].includes(e.origin.kind) || e.command) return next(e);
     tell($, { type: "typed" });
-    // A prompt that is typed during a turn may wait in Claude Code's queue, and be taken back.
+    // No mail goes with a prompt that is typed during a turn, since that prompt may wait in Claude Code's queue and be
+    // taken back.
     const { text, delivery } = isInTurn ? GONE : await ask($, { type: "prompt" });
     const result = await next(text ? { ...e, context: [...(e.context ?? []), text] } : e);
     if (delivery && result.drop !== undefined) tell($, { type: "refused", delivery, reason: result.drop });

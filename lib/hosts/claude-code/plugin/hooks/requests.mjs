@@ -1,8 +1,7 @@
 // The requests that a plugin has made of its session, and that have no answer yet. The wait for each is bounded, so a
 // mailbox process that hangs cannot hang the agent.
-//
-// Every plugin uses this table. It lies here, and uses nothing of Node's, because Claude Code lets a mod import only from
-// its plugin's own folder. The other plugins get it through `bridge.mjs`.
+// Every plugin uses this table. The file lies here, and uses nothing of Node's, because Claude Code lets a mod import only
+// from its plugin's own folder. The other plugins get the table through `bridge.mjs`.
 
 /** @import { Answer, SessionEvent } from "../../../../session/events.ts" */
 /** @typedef {(request: { event?: SessionEvent, id?: number, cancel?: number }) => void} WriteRequest */
@@ -21,20 +20,20 @@ const DID_NOT_RUN = "Nothing was done, because the mailbox does not answer.";
 export class PendingRequests {
   /** @type {Map<number, (answer: Answer) => void>} */
   #awaited = new Map();
-  /** @type {Map<number, WriteRequest>} The requests that have timed out. While there is one, no other is made. */
+  /** @type {Map<number, WriteRequest>} The requests that have timed out. While there is one, every new request fails. */
   #overdue = new Map();
   #lastId = 0;
 
   /**
    * Resolves to the session's answer, or to an error if none comes in time. The tool's `ask` action waits on purpose, so
-   * its time counts only from when `signal` aborts.
+   * its time limit starts only when `signal` aborts.
    * @param {SessionEvent} event
    * @param {{ write: WriteRequest, notice?(text: string): void, signal?: AbortSignal, eventMs?: number }} options
    * @returns {Promise<Answer>}
    */
   ask(event, { write, notice, signal, eventMs = EVENT_MS }) {
     const isCall = event.type === "call";
-    // A host takes the text of any other answer for mail.
+    // Only a call of the tool gets an error text, because a host would treat the text of any other answer as mail.
     const failure = (/** @type {string} */ text) => (isCall ? { isError: true, text } : { isError: true });
     if (this.#overdue.size > 0) return Promise.resolve(failure(DID_NOT_RUN));
     const id = ++this.#lastId;
@@ -79,7 +78,7 @@ export class PendingRequests {
     this.#awaited.get(id)?.(answer);
   }
 
-  /** Ends every wait, when the other side has gone. */
+  /** Ends every wait with an error. Call this when the session's process has gone. */
   failAll() {
     for (const settle of this.#awaited.values()) settle({ isError: true });
   }

@@ -18,7 +18,7 @@ export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
   registerDisplay(pi);
   registerToolLines(pi);
   pi.on("session_start", async ({ reason }, ctx) => {
-    // Both checks mark the environment for nested processes, which a headless pi must do too.
+    // Both checks also set an environment variable for nested processes, so both must run even in a pi that takes no mail.
     const isOn = isReceiving(ctx);
     const isInOrca = ownsOrcaTerminal();
     if (isOn) await (await import("../lib/hosts/pi/session.ts")).startSession(pi, ctx, reason, isInOrca);

@@ -94,7 +94,7 @@ test("attachments are given by absolute path and size, and a missing one sends n
   assert.match((await w.cli(["send", ".", "see", "--attach", "missing"])).stderr, /no file \S+missing to attach/);
   await w.cli(["send", ".", "see", "--attach", "a b.log", "--attach", "../shot.png"]);
   await (await w.start()).idle();
-  const text = `see\n\nAttached: ${w.project.dir}/a b.log (2 KiB)\nAttached: ${w.dir}/shot.png (3 bytes)\n`;
+  const text = `see\n\nAttached: ${join(w.project.dir, "a b.log")} (2 KiB)\nAttached: ${join(w.dir, "shot.png")} (3 bytes)\n`;
   assert.deepEqual([w.timesHeard(text), w.timesHeard("[inbox]")], [1, 1]);
 });
 

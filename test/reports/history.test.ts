@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { appendFileSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { mockFs, named } from "../support/mock-fs.ts";
+import { mockFs } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
 import { commitAll } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
@@ -86,9 +86,12 @@ test("when a claim comes just before cancel's rename, cancel says that it lost",
   const { inbox, queue } = agent.session;
   const offer = await w.settled(inbox.check("all"));
   let delivery = null;
-  mockFs(t, "renameSync", (rename, from, to) => {
-    if (named(to).includes(".discarded")) delivery ??= queue.claim([offer], "prompt");
-    rename(from, to);
+  const restore = mockFs(t, "openSync", (open, path, ...more) => {
+    if (path.includes(".turn-")) {
+      restore();
+      delivery = queue.claim([offer], "prompt");
+    }
+    return open(path, ...more);
   });
   assert.equal((await w.json(["cancel", id])).cancelled, false);
   agent.submitted(delivery.text);

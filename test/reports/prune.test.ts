@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { needs } from "../support/platform.ts";
 import { test } from "node:test";
 import { leasesDir } from "../../lib/ledger/leases.ts";
 import { Routes } from "../../lib/post/routes.ts";
@@ -47,7 +48,7 @@ test("prune keeps mail that waits, with its entry and the sender's words, howeve
   assert.equal(w.timesHeard("old words"), 1);
 });
 
-test("prune keeps mail whose inbox was deleted, so that it can still be released", async (t) => {
+test("prune keeps mail whose inbox was deleted, so that it can still be released", needs("births"), async (t) => {
   const w = simulate(t);
   const { id } = await w.json(["send", ".", "old words"]);
   rmSync(w.project.inbox, { recursive: true });
@@ -56,7 +57,7 @@ test("prune keeps mail whose inbox was deleted, so that it can still be released
   assert.match(w.textsIn(w.project).join(), /old words/);
 });
 
-test("prune clears every record of a project that has gone, and none of one that stays", async (t) => {
+test("prune clears every record of a project that has gone, and none of one that stays", needs("births"), async (t) => {
   const w = simulate(t);
   const [gone, kept] = ["gone", "kept"].map((name) => w.newProject(name));
   for (const project of [gone, kept]) {

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { needs } from "../support/platform.ts";
 import { test } from "node:test";
 import { log, show } from "../../lib/reports/log.ts";
 import { askAsScript } from "../../lib/session/script.ts";
@@ -110,7 +111,7 @@ for (const [way, strike, cause] of [
     /was discarded before it was read/,
   ],
 ]) {
-  test(`a question to a folder where nobody runs says so at once, and fails when ${way}`, async (t) => {
+  test(`a question to a folder where nobody runs says so at once, and fails when ${way}`, needs("births"), async (t) => {
     const { w, web } = await pair(t);
     const far = w.newProject("far");
     assert.match(await ask(web, far.dir, { timeoutSeconds: 300 }), /nobody is running there.*will come as mail/);
@@ -125,7 +126,7 @@ for (const [way, strike, cause] of [
   });
 }
 
-test("a question whose answer is deleted unread ends", async (t) => {
+test("a question whose answer is deleted unread ends", needs("births"), async (t) => {
   const { w, web, api } = await pair(t);
   await api.woken(() => ask(web, "api"));
   await api.finish();

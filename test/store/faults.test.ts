@@ -9,7 +9,7 @@ import { until } from "../support/wait.ts";
 function failing(t, calls, pathPattern) {
   const restores = calls.map((name) =>
     mockFs(t, name, (real, from, to) => {
-      if (pathPattern.test(named(from))) throw systemError("EIO", `i/o error, ${name} '${to}'`);
+      if (pathPattern.test(named(from).replaceAll("\\", "/"))) throw systemError("EIO", `i/o error, ${name} '${to}'`);
       return real(from, to);
     }),
   );

@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream, renameSync, rmSync } from "node:fs
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
-import { clip, parseObject } from "../message/text.ts";
+import { clip, oneLine, parseObject } from "../message/text.ts";
 import { namesIn, readBytes } from "../store/door.ts";
 import { readLines, sizeOf } from "../store/files.ts";
 import { type MessageContent, textOf } from "../transcripts/pi.ts";
@@ -35,6 +35,26 @@ export function sizeOfHistory(dir: string): number {
 export function linesOf(dir: string, offset: number): string[] {
   const path = fileIn(dir, ".jsonl");
   return path ? [...readLines(path, offset)].map(({ text }) => text) : [];
+}
+
+/**
+ * Returns those of the prompts that a child's transcript does not have from the time `since` on. A prompt that answered the
+ * child's question is in the transcript as the result of its `inbox` tool.
+ */
+export function missingFromHistory(dir: string, prompts: string[], since: number): string[] {
+  const missing = prompts.map(oneLine);
+  for (const line of prompts.length > 0 ? linesOf(dir, 0) : []) {
+    const { timestamp = "", message } = parseObject<{
+      timestamp: string;
+      message: { role: string; toolName?: string; content: MessageContent };
+    }>(line);
+    if ((message?.role !== "user" && message?.toolName !== "inbox") || Date.parse(timestamp) < since) continue;
+    const text = oneLine(textOf(message.content));
+    // Another extension in the child may have added to a prompt.
+    const index = missing.includes(text) ? missing.indexOf(text) : missing.findIndex((each) => text.includes(each));
+    if (index >= 0) missing.splice(index, 1);
+  }
+  return missing;
 }
 
 async function tailOf(dir: string): Promise<Buffer> {

@@ -2,8 +2,9 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { HopCount, QueueHandle } from "../delivery/source.ts";
-import { causeOf } from "../message/text.ts";
+import { causeOf, clip } from "../message/text.ts";
 import { passedOn } from "../post/loop-guard.ts";
+import { ifReadable } from "../store/files.ts";
 import { isSameProcess, lifeOf, processOf, thisProcess } from "../store/owner.ts";
 import { Child } from "./child.ts";
 import type { ToParent } from "./link.ts";
@@ -16,10 +17,14 @@ import { type Sidecar, type Sidecars, type Spent, sumOf } from "./sidecars.ts";
 const ORPHAN_MS = 5000;
 const RETRY_MS = 2000;
 
-const INTERRUPTED: Result = {
-  outcome: "was interrupted",
-  text: "This session ended while it worked. read_session_history shows how far it got; send_to_session resumes it.",
-};
+function interruption(dropped: string[] = []): Result {
+  const lines = [
+    "This session ended while it worked. read_session_history shows how far it got; send_to_session resumes it.",
+    ...(dropped.length > 0 ? ["These prompts are not in its history. Send again any that you still want run:"] : []),
+    ...dropped.map((prompt) => `- ${clip(prompt, 200)}`),
+  ];
+  return { outcome: "was interrupted", text: lines.join("\n") };
+}
 
 export class Pool {
   queue: QueueHandle;
@@ -62,7 +67,8 @@ export class Pool {
       const abandoned = !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
       if (!abandoned) continue;
       const finishedAfterAll = this.results.has(id, results + 1);
-      this.#record(id, false, finishedAfterAll ? { stored: results + 1 } : { result: INTERRUPTED });
+      if (finishedAfterAll) this.#record(id, false, { stored: results + 1 });
+      else this.#record(id, false, { result: interruption(ifReadable(() => this.results.droppedPrompts(id))) });
     }
   }
 

@@ -8,7 +8,8 @@ import { Inbox } from "../inbox/source.ts";
 import { compose } from "../inbox/write.ts";
 import { accept } from "../ledger/accept.ts";
 import type { JournalEntry } from "../ledger/entry.ts";
-import { locate, settleMissing } from "../ledger/missing.ts";
+import { sessionWord } from "../ledger/entry.ts";
+import { locate, settleMissing, wordsOfMail } from "../ledger/missing.ts";
 import { nameOf } from "../ledger/presence.ts";
 import { recordsOf } from "../ledger/standing.ts";
 import { NOTES, part } from "../message/envelope.ts";
@@ -20,6 +21,7 @@ import type { Session } from "../session/session.ts";
 import { namesIn, rename, unlessGone } from "../store/door.ts";
 import { moveEarlierResults } from "../store/migrate.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
+import { missingFromHistory } from "./history.ts";
 import type { Sidecar, Sidecars, Spent } from "./sidecars.ts";
 
 export interface Result {
@@ -89,6 +91,17 @@ export class Results implements Source {
     ledger.recordSent(entryOf("sent"), bytes);
     ledger.record([{ ...entryOf("stored"), session: childId }]);
     return id;
+  }
+
+  /** The prompts that a child has been given since its last work ended with a result, and that its transcript lacks. */
+  droppedPrompts(childId: string): string[] {
+    const { home } = this.#session;
+    const given = home.ledger.journal.find(sessionWord(childId)).filter(({ session }) => session === childId);
+    const hasResult = ({ id }: JournalEntry): boolean =>
+      home.ledger.find(id).some(({ replies }) => replies.some(({ headers }) => headers.outcome));
+    const open = given.slice(given.findLastIndex(hasResult) + 1);
+    const prompts = open.flatMap((entry) => wordsOfMail(home, entry) || []);
+    return missingFromHistory(this.sidecars.dirOf(childId), prompts, open[0]?.at ?? 0);
   }
 
   /** Puts a result into the parent's inbox for results, and returns its number. */

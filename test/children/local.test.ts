@@ -101,6 +101,19 @@ for (const [way, answer, expected] of [
   });
 }
 
+test("a parent that ended while its child worked is told which prompts the child never ran", async (t) => {
+  const w = simulate(t);
+  const { agent, pool, call, create } = await simulateParent(t, w);
+  const sessionId = await create({ prompt: "an earlier task" });
+  await passes(w, () => agent.isRunning);
+  await agent.finish();
+  for (const prompt of ["HOLD", "QUEUE the tests", "QUEUE the docs"]) await call("send", { sessionId, prompt });
+  await until(() => pool.get(sessionId).doing === "hold");
+  await pool.close();
+  await passes(w, () => agent.heard.includes("was interrupted"));
+  assert.deepEqual(agent.runs.at(-1)[0].match(/^- .*/gm), ["- QUEUE the tests", "- QUEUE the docs"]);
+});
+
 test("a parent and child that only chatter stop at maxHops", async (t) => {
   const w = simulate(t, { maxHops: 6 });
   const { agent, call, create } = await simulateParent(t, w);

@@ -1,5 +1,6 @@
-// Stands in for a child's pi, and writes its transcript into the folder that it is given. It repeats each prompt, with two
-// exceptions: it asks its parent after `ASK` and repeats the answer, and after `HOLD` it works until it gets SIGUSR2.
+// Stands in for a child's pi, and writes its transcript into the folder that it is given. It repeats each prompt, with three
+// exceptions: it asks its parent after `ASK` and repeats the answer, after `HOLD` it works until it gets SIGUSR2, and it
+// never runs a prompt that starts with `QUEUE`.
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -30,5 +31,5 @@ createInterface(process.stdin).on("line", (line) => {
   const { type, id, message, value } = JSON.parse(line);
   if (type === "extension_ui_response") return finish(value);
   print({ type: "response", id, success: true, data: { disposition: "started" } });
-  if (type === "prompt") run(message);
+  if (type === "prompt" && !message.startsWith("QUEUE")) run(message);
 });

@@ -4,6 +4,7 @@ import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import { messageWord } from "../ledger/entry.ts";
 import { isUnread } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
+import { isBack } from "../ledger/missing.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
@@ -58,7 +59,7 @@ async function heldIn(home: Home, project: string): Promise<InboxRow[]> {
 
 /** The id of a message that we sent says which project it waits in. Any other message is looked for in this one. */
 function projectOf(home: Home, called: string, here: string): string {
-  return home.ledger.find(called).find((mail) => mail.sent && isUnread(mail))?.project ?? here;
+  return home.ledger.find(called).find((mail) => mail.sent && (isUnread(mail) || isBack(mail)))?.project ?? here;
 }
 
 export const dismiss: Run = async ([id], _, shell) => {

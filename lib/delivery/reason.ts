@@ -48,7 +48,7 @@ export type OriginHold =
   | "closed"
   | "held before";
 type FileIsHeld =
-  OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop" | "unapproved" | "inbox deleted";
+  OriginHold | "unsafe folder" | "headers" | "addressee absent" | "loop" | "unapproved" | "inbox deleted" | "was gone";
 /** The message is not in an inbox of this machine. */
 type MailIsAway = "in tray" | "collected" | "refused" | "far";
 

@@ -65,6 +65,7 @@ export interface Policy {
 }
 
 const NOT_IN_GIT: GitView = { state: "known", tracks: () => false };
+const WAS_GONE: Verdict = { kind: "hold", reason: { code: "was gone" } };
 
 /** No git command holds the index for this long. */
 const STALE_LOCK_MS = 60_000;
@@ -183,7 +184,8 @@ export class Listing {
       const before = known.get(name);
       const setback = before?.stats.inode === stats.inode ? before.setback : undefined;
       const path = join(dir, name);
-      if (before?.version === version) mail.push(before);
+      // The ledger moves a message's copy when it records an ending, which another process may have done.
+      if (before?.version === version && (!before.copy || statOf(before.copy.path))) mail.push(before);
       else mail.push(this.#lookUp({ name, path, stats, version, seenAt: this.#clock.now(), verdict: EMPTY, setback }));
     }
     const [first, ...others] = misnamed;
@@ -267,7 +269,8 @@ export class Listing {
     if (!file.message) return EMPTY;
     if (file.fate === "ended" && !file.approval?.lifts("returned"))
       return { kind: "discard", reason: { code: "returned" } };
-    const verdict = file.approval?.isChosen ? DELIVER : addressing(file.message, file.approval);
+    const wasGone = file.fate === "was gone" && !file.approval?.lifts("was gone");
+    const verdict = wasGone ? WAS_GONE : file.approval?.isChosen ? DELIVER : addressing(file.message, file.approval);
     const time = screenTime(file.message, file.stats, this.#clock.date());
     // The addressee of mail for later may have started by the time that the mail is due.
     return time && (time.kind === "discard" || verdict.kind !== "hold" || verdict.reason.code === "addressee absent")

@@ -33,8 +33,11 @@ export type Addressing = (message: Message, approval?: Approval) => Verdict;
 export interface ListedFile extends LocatedFile {
   /** The ledger's copy, if this side sent the file. The agent gets those words, whatever has been done to the file. */
   copy?: LocatedFile;
-  /** Whether the ledger says that this side sent the file, and whether its message has ended since. */
-  fate?: "open" | "ended" | "unknown";
+  /**
+   * What the ledger says of the file. A message that this side sent is `open` until it has `ended`, and any other file is
+   * `unknown`. A message that `was gone` is open again, after it was reported gone while its project was away.
+   */
+  fate?: "open" | "was gone" | "ended" | "unknown";
   /** We wrote the file in one step, so nobody can still be writing it. */
   isWhole?: boolean;
   /** Changes whenever the file does. */

@@ -41,6 +41,13 @@ export interface JournalEntry {
   tray?: string;
   /** For a reply that is `discarded`: why its addressee on another machine would not take it. */
   refusal?: string;
+  /** For `gone`: the whole project was missing, so nobody took this message back, and its file may yet return. */
+  isAway?: boolean;
+  /**
+   * A second `sent` entry has this field when a message's file has turned up after its project was away or was renamed.
+   * `from` is the project in which the message waited before. `wasGone` says that the message has been reported gone.
+   */
+  found?: { from: string; wasGone: boolean };
 }
 
 export function parseEntry(line: string): JournalEntry | undefined {

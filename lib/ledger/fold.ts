@@ -21,6 +21,8 @@ export interface Mail extends Named {
   sent?: JournalEntry;
   stored?: JournalEntry;
   ended?: JournalEntry;
+  /** The message was reported gone while its project was away, and its file has turned up since. */
+  wasGone?: boolean;
   original?: Mail;
   replies: Mail[];
 }
@@ -35,6 +37,11 @@ export function stateWord(state: string): string {
 /** Whether the message has yet to be stored, and still can be. */
 export function isUnread({ stored, ended }: Mail): boolean {
   return !stored && !ended;
+}
+
+/** Whether the message is `gone` only because its project was missing, so that its file may yet turn up. */
+export function isGoneWithProject({ stored, ended }: Mail): boolean {
+  return !stored && !!ended?.isAway;
 }
 
 /** A message's replies and outcomes, without its notes. An outcome from before the message was last stored no longer counts. */
@@ -71,6 +78,10 @@ export function rootOf(mail: Mail): Mail {
   return [...line].at(-1) ?? mail;
 }
 
+function placeOf(project: string, name: string): string {
+  return `place ${project}\n${name}`;
+}
+
 /** Entries may come more than once, and a reply may come before the message that it answers. */
 export class Fold {
   readonly mails = new Set<Mail>();
@@ -93,6 +104,7 @@ export class Fold {
   add(entries: JournalEntry[]): void {
     for (const entry of entries) {
       const mail = this.#mailOf(entry);
+      if (entry.found || (entry.delivery && isGoneWithProject(mail))) this.#relocate(mail, entry);
       if (entry.event === "sent") mail.sent ??= entry;
       else if (entry.event !== "stored") mail.ended ??= entry;
       else if (entry.delivery || !mail.stored) mail.stored = entry;
@@ -105,8 +117,8 @@ export class Fold {
 
   #mailOf(entry: JournalEntry): Mail {
     const { id, name, project, at, headers, delivery } = entry;
-    const place = `place ${project}\n${name}`;
-    const known = (delivery && this.#known.get(`key ${keyOf(entry)}`)) || this.#known.get(place);
+    const place = placeOf(entry.found?.from ?? project, name);
+    const known = (delivery && this.#known.get(`key ${keyOf(entry)}`)) || this.#known.get(place) || this.#goneAs(entry);
     const isRepeat = [known?.stored, known?.ended].some(
       (seen) => seen?.at === at || (!!delivery && seen?.delivery === delivery),
     );
@@ -119,6 +131,20 @@ export class Fold {
     if (!this.withId(id)?.sent) this.#know(`id ${id}`, mail);
     if (this.mails.size > 2 * this.#most) this.#forgetOldest();
     return mail;
+  }
+
+  /** Finds the message that was reported gone with its project, and that this entry shows to be stored in another. */
+  #goneAs({ id, name, delivery }: JournalEntry): Mail | undefined {
+    const mail = delivery ? this.withId(id) : undefined;
+    return mail?.name === name && isGoneWithProject(mail) ? mail : undefined;
+  }
+
+  /** Moves a message to the project in which its file has turned up. The message is then no longer gone. */
+  #relocate(mail: Mail, { project, name, found }: JournalEntry): void {
+    mail.project = project;
+    mail.wasGone ||= found?.wasGone;
+    if (mail.ended?.isAway) mail.ended = undefined;
+    this.#know(placeOf(project, name), mail);
   }
 
   #know(handle: string, mail: Mail): void {

@@ -94,6 +94,19 @@ export class Ledger {
     }
   }
 
+  /** Records that the file of a message that we sent has turned up in `project`, and moves the message's copy along. */
+  recordFound(mail: Mail, project: string): void {
+    const { name, project: from, sent, ended } = mail;
+    const wasGone = !!ended || !!mail.wasGone;
+    // Entries are folded in order of time, so this one must follow the ending even if the clock has been set back.
+    const at = Math.max(this.#clock.date(), ended?.at ?? 0);
+    this.journal.append([this.entryOf("sent", project, mail, { ...sent, at, project, found: { from, wasGone } })]);
+    const copy = from !== project && this.sentCopy(from, name);
+    // Mail with a copy in `waiting/` is delivered with no look at the journal, so a held message's copy stays out of it.
+    const path = wasGone ? this.#copyPath(project, name) : this.#waitingPath({ project, name });
+    if (copy) this.#keep(path, { movedFrom: copy.path }, () => this.noteProject(project));
+  }
+
   /** The names of the messages that this side has sent to a project, and that are neither stored nor ended. */
   waitingIn(project: string): string[] {
     return ifReadable(() => namesIn(join(this.dirOf(project), "waiting"))) ?? [];

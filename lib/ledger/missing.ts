@@ -15,7 +15,7 @@ import { birthOf } from "../store/platform/files.ts";
 import { put, seenDir } from "../store/put.ts";
 import type { LocatedFile } from "../store/spool.ts";
 import type { Mail } from "./fold.ts";
-import { isUnread } from "./fold.ts";
+import { isGoneWithProject, isUnread } from "./fold.ts";
 import type { Home } from "./home.ts";
 import { describeReason } from "./wording.ts";
 
@@ -77,6 +77,44 @@ function renewedAt(project: string): number {
   return Math.max(...stats.map((each) => (each ? birthOf(each) : Infinity)));
 }
 
+/** Whether the project's folder is missing, or is not the folder in which the message with this waiting copy was left. */
+function isAway(project: string, copy: LocatedFile | undefined): boolean {
+  const folder = statOf(project);
+  return !folder || (copy ? folder.birthtimeMs > copy.stats.mtimeMs : !statOf(inboxOf(project)));
+}
+
+/** Whether a message was reported gone with its project, and its file is now in that project's inbox again. */
+export function isBack(mail: Mail): boolean {
+  return isGoneWithProject(mail) && !!ifReadable(() => statOf(join(inboxOf(mail.project), mail.name)));
+}
+
+/**
+ * Says what the ledger knows of a file that is in a project's inbox. If the file has turned up after its project was away,
+ * or has come along when its project was renamed, this function first records that the message now waits here.
+ */
+export function recognise({ ledger }: Home, project: string, name: string): NonNullable<ListedFile["fate"]> {
+  if (ledger.waitingCopy(project, name)) return "open";
+  const sent = ledger.find(name).filter((each) => each.sent);
+  const hasMoved = (each: Mail): boolean =>
+    !each.sent?.machine &&
+    !each.sent?.tray &&
+    (isGoneWithProject(each) || (isUnread(each) && isAway(each.project, ledger.waitingCopy(each.project, name)))) &&
+    !locate(each.project, name);
+  const mail =
+    sent.find((each) => each.project === project) ??
+    sent.find((each) => sentAtOf(name) && ifReadable(() => hasMoved(each)));
+  if (!mail) return "unknown";
+  if (mail.project !== project || isGoneWithProject(mail)) ledger.recordFound(mail, project);
+  else if (!isUnread(mail)) return "ended";
+  return mail.ended || mail.wasGone ? "was gone" : "open";
+}
+
+/** Records which of our messages have turned up in a project, so that a report does not look for them under a former path. */
+export function recogniseAll(home: Home, project: string): void {
+  for (const name of ifReadable(() => namesIn(inboxOf(project))) ?? [])
+    if (sentAtOf(name)) recognise(home, project, name);
+}
+
 /** Notes that these files are in the inbox as it is now, as after `git stash pop`. Deleting one then takes it back. */
 export function noteReturned({ ledger }: Home, project: string, files: ListedFile[]): void {
   const renewed = files.some(({ copy }) => copy) ? renewedAt(project) : Infinity;
@@ -111,8 +149,12 @@ export async function settleMissing(home: Home, project: string, names: string[]
       continue;
     }
     const mail = ledger.sentTo(project, name) ?? (copy && readMessage(copy.path, copy, true));
-    const event = place === "archive" ? "stored" : (place ?? "gone");
-    if (mail && (copy || !("state" in mail) || isUnread(mail))) ledger.record([ledger.entryOf(event, project, mail)]);
+    if (!mail || (!copy && "state" in mail && !isUnread(mail))) continue;
+    const isMissing = !place && isAway(project, copy);
+    // A session may have stored the message under the project's new name.
+    const isStored = place === "archive" || (isMissing && ledger.find(name).some(({ stored }) => stored));
+    const fields = isMissing && !isStored ? { isAway: true } : {};
+    ledger.record([ledger.entryOf(isStored ? "stored" : place ? "discarded" : "gone", project, mail, fields)]);
   }
   const [first] = lost;
   const what = `${plural(lost.length, "message")} · ${describeReason({ code: "inbox deleted" })}`;

@@ -26,7 +26,7 @@ import type { Mail, State } from "./fold.ts";
 import { isUnread, stateOf } from "./fold.ts";
 import type { Home } from "./home.ts";
 import { isPrivate } from "./home.ts";
-import { noteReturned, settleMissing, wordsFileOf } from "./missing.ts";
+import { isBack, noteReturned, recognise, settleMissing, wordsFileOf } from "./missing.ts";
 import { addressingFor } from "./recipient.ts";
 
 export interface Standing {
@@ -65,11 +65,7 @@ export function recordsOf(home: Home, project: string): InboxRecords {
     meetings: recordsIn("met"),
     followed: recordsIn("followed"),
     copyOf: (name) => ledger.sentCopy(project, name),
-    fateOf: (name) => {
-      if (ledger.waitingCopy(project, name)) return "open";
-      const mail = ledger.sentTo(project, name);
-      return !mail ? "unknown" : isUnread(mail) ? "open" : "ended";
-    },
+    fateOf: (name) => recognise(home, project, name),
     storedAs: (id) =>
       ledger.find(id).flatMap((mail) => (mail.stored && mail.project === project && wordsFileOf(home, mail)) || []),
   };
@@ -164,7 +160,10 @@ export function inspect(
 
 /** Gives each unread message of this machine its true state. */
 export async function bringUpToDate(home: Home, mails: Iterable<Mail>): Promise<void> {
-  const unread = [...mails].filter((mail) => isUnread(mail) && !mail.sent?.machine);
+  const all = [...mails];
+  // The look at its inbox, below, records that such a message waits again.
+  for (const mail of all.filter(isBack)) mail.ended = undefined;
+  const unread = all.filter((mail) => isUnread(mail) && !mail.sent?.machine);
   for (const mail of unread.filter(({ sent }) => sent?.tray)) {
     const isThere = statOf(join(Tray.rootOf(mail.project), mail.sent?.tray ?? "", mail.name));
     Object.assign(mail, isThere ? { reason: { code: "in tray" } } : { state: "stored", reason: { code: "collected" } });

@@ -52,6 +52,7 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   late: "it answers a script that no longer waits, and is kept in the log",
   returned: "it has come back after its message ended",
   "inbox deleted": "its inbox was deleted, as by git clean or git stash, before it was read",
+  "was gone": "it was reported gone while its project was away, so its sender may have sent it again",
   "in tray": "its addressee has yet to collect it",
   collected: "collected by its addressee",
   refused: (why) => `its addressee refused it, because ${why}`,

@@ -6,6 +6,7 @@ import type { Mail } from "../ledger/fold.ts";
 import { endingsOf, isUnread } from "../ledger/fold.ts";
 import { isPrivate } from "../ledger/home.ts";
 import { leasesDir } from "../ledger/leases.ts";
+import { isBack } from "../ledger/missing.ts";
 import type { PeerRecord } from "../ledger/presence.ts";
 import { branchOf } from "../ledger/presence.ts";
 import { isFor } from "../ledger/recipient.ts";
@@ -96,7 +97,7 @@ export class Board {
     const before = [...this.#versions.values()].join();
     await this.#readPeers(ended);
     await this.#readUserMail(mails);
-    for (const { project, sent } of mails.filter(isUnread))
+    for (const { project, sent } of mails.filter((mail) => isUnread(mail) || isBack(mail)))
       if (!sent?.machine && !sent?.tray) this.#projects.add(project);
     await this.#readInboxes();
     this.#hasChanged("journal", this.traffic.revision);

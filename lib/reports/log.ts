@@ -5,7 +5,7 @@ import { messageWord, sessionWord } from "../ledger/entry.ts";
 import type { Mail } from "../ledger/fold.ts";
 import { answerTo, Fold, isUnread, rootOf, threadOf } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
-import { firstWordsOf, locate, wordsFileOf, wordsOfMail } from "../ledger/missing.ts";
+import { firstWordsOf, locate, recogniseAll, wordsFileOf, wordsOfMail } from "../ledger/missing.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import { teamAround } from "../ledger/team.ts";
@@ -40,6 +40,7 @@ export function mailOfRow(project: string, { name, at, state, reason, message }:
 
 /** The messages of a fold with their true states, and the dropped files that wait in their projects or in these. */
 export async function currentMail(outbox: Outbox, read: () => Fold, projects: string[]): Promise<Mail[]> {
+  for (const project of projects) recogniseAll(outbox.home, project);
   const first = read();
   const mails = [...((await askMachines(outbox, first.mails)) ? read() : first).mails];
   await look(outbox, mails);

@@ -193,7 +193,7 @@ export class Housekeeping {
       const question =
         reason.code === "loop" || reason.code === "headers"
           ? file.message
-          : file.fate === "open" && ledger.sentTo(this.#inbox.project, file.name);
+          : (file.fate === "open" || file.fate === "was gone") && ledger.sentTo(this.#inbox.project, file.name);
       if (question && isQuestion(question)) this.#tellHeld(question, reason);
     }
   }

@@ -1,10 +1,11 @@
 // What becomes of mail when git, a formatter or a person changes the inbox that it waits in.
 
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, readFileSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
+import { basename, join } from "node:path";
 import { test } from "node:test";
 import { accept } from "../../lib/ledger/accept.ts";
+import { settleMissing } from "../../lib/ledger/missing.ts";
 import { mockFs } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
@@ -165,6 +166,117 @@ for (const command of [["ask"], ["send", "--wait"]]) {
     const { state, text } = await w.json(["show", JSON.parse(stdout).id]);
     assert.deepEqual([state, text.includes("Build the form.")], ["gone", true]);
     assert.equal((await w.json(["top"])).traffic[0].state, "gone");
+  });
+}
+
+/** Renames the project, has `log` report its mail as gone, and then gives the folder the path `to`. */
+async function reportGoneAndMove(w, to = w.project.dir) {
+  const away = join(w.dir, "away");
+  renameSync(w.project.dir, away);
+  assert.equal((await w.json(["log"], { cwd: w.dir })).at(-1).state, "gone");
+  renameSync(away, to);
+}
+
+for (const name of ["project", "renamed"]) {
+  test(`mail that was reported gone while its project was away is held in ${name}, until a release`, async (t) => {
+    const w = simulate(t);
+    const id = await send(w, "./project", "Build the form.");
+    const cwd = join(w.dir, name);
+    await reportGoneAndMove(w, cwd);
+    const states = async (...args) => (await w.json(args, { cwd })).map(({ state }) => state);
+    assert.deepEqual([await states("log"), await states("list")], [["held"], ["held"]]);
+    assert.equal((await w.json(["top"], { cwd })).traffic[0].state, "held");
+    assert.match((await w.cli(["doctor"], { cwd })).stdout, /reported gone.*pi-inbox release/s);
+    const agent = await w.start(undefined, { project: w.newProject(name) });
+    await agent.idle();
+    assert.deepEqual([agent.runs, agent.notices.length], [[], 1]);
+    assert.match(agent.notices[0], /reported gone/);
+
+    await agent.woken(() => w.cli(["release", id], { cwd: w.dir }));
+    await agent.idle();
+    assert.deepEqual([w.timesHeard("Build the form."), await states("log")], [1, ["stored"]]);
+  });
+}
+
+for (const [command, expected] of [
+  ["show", /held: it was reported gone/],
+  ["top", /"state": ?"held"/],
+  ["release", /Released/],
+  ["cancel", /"state": ?"cancelled"/],
+]) {
+  test(`${command} finds from another folder that a project which was away is back`, async (t) => {
+    const w = simulate(t);
+    const id = await send(w, "./project", "Build the form.");
+    await reportGoneAndMove(w);
+    const args = { top: ["--json"], cancel: [id, "--json"] }[command] ?? [id];
+    assert.match((await w.cli([command, ...args], { cwd: w.dir })).stdout, expected);
+  });
+}
+
+test("a busy session holds mail that was reported gone, although it never saw its project away", async (t) => {
+  const w = simulate(t);
+  const agent = await w.start();
+  await agent.type();
+  await send(w, "./project", "Build the form.");
+  await w.until(() => agent.status === "📬 1 waiting");
+  renameSync(w.project.dir, join(w.dir, "away"));
+  // This clock lets no time pass for the session.
+  const home = w.openHome(undefined, { ...w.clock, sleep: async () => {} });
+  await settleMissing(home, w.project.dir, home.ledger.waitingIn(w.project.dir));
+  renameSync(join(w.dir, "away"), w.project.dir);
+  await agent.idle();
+  assert.deepEqual([agent.heard, /reported gone/.test(agent.notices.join())], ["", true]);
+});
+
+test(
+  "a file that was deleted singly is set aside on its return, also after its project was away",
+  needs("births"),
+  async (t) => {
+    const w = simulate(t);
+    const takeOut = (id) => renameSync(join(w.project.inbox, `${id}.md`), join(w.dir, id));
+    const ids = [await send(w, "./project", "deleted before"), await send(w, "./project", "deleted after")];
+    takeOut(ids[0]);
+    assert.deepEqual(await statesIn(w), ["gone", "waiting"]);
+    await reportGoneAndMove(w);
+    assert.deepEqual(await statesIn(w), ["gone", "held"]);
+    takeOut(ids[1]);
+    assert.deepEqual(await statesIn(w), ["gone", "gone"]);
+    for (const id of ids) renameSync(join(w.dir, id), join(w.project.inbox, `${id}.md`));
+    const agent = await w.start();
+    await agent.idle();
+    assert.deepEqual([agent.heard, w.project.waiting(), await statesIn(w)], ["", [], ["gone", "gone"]]);
+  },
+);
+
+test("mail that nobody has reported gone follows its renamed project, and a copy of a project takes none away", async (t) => {
+  const w = simulate(t);
+  await send(w, "./project", "Build the form.");
+  const logIn = async (name) =>
+    (await w.json(["log"], { cwd: join(w.dir, name) })).map(({ project, state }) => [basename(project), state]);
+  cpSync(w.project.dir, join(w.dir, "copy"), { recursive: true });
+  await w.cli(["list"], { cwd: join(w.dir, "copy") });
+  assert.deepEqual(await logIn("project"), [["project", "waiting"]]);
+  renameSync(w.project.dir, join(w.dir, "renamed"));
+  assert.deepEqual(await logIn("renamed"), [["renamed", "waiting"]]);
+  const agent = await w.start(undefined, { project: w.newProject("renamed") });
+  await agent.idle();
+  assert.deepEqual([w.timesHeard("Build the form."), await logIn("renamed")], [1, [["renamed", "stored"]]]);
+});
+
+for (const isReported of [true, false]) {
+  test(`a claim that is committed after its project was renamed is not gone, with ${isReported ? "a" : "no"} log in between`, async (t) => {
+    const w = simulate(t);
+    const id = await send(w, "./project", "Build the form.");
+    const reader = await w.start();
+    reader.stores = false;
+    const text = await reader.woken();
+    await reader.kill();
+    reader.writer.given(reader.transcript, text);
+    if (isReported) await reportGoneAndMove(w, join(w.dir, "renamed"));
+    else renameSync(w.project.dir, join(w.dir, "renamed"));
+    await (await w.start(undefined, { project: w.newProject("renamed") })).idle();
+    const states = (await w.json(["log"], { cwd: w.dir })).flatMap((mail) => (mail.id === id ? mail.state : []));
+    assert.deepEqual([w.timesHeard("Build the form."), [...new Set(states)]], [1, ["stored"]]);
   });
 }
 

@@ -19,11 +19,14 @@ interface Brought {
   id: string;
   headers: Headers;
   body: Buffer;
-  /** The further fields of its entry in the journal. */
+  /** Further fields for the message's `sent` entry in the journal. */
   fields?: Partial<JournalEntry>;
 }
 
-/** Returns whether the id is new. A caller that cannot tell whether an earlier call has succeeded simply calls again. */
+/**
+ * Puts a message into a project's inbox unless its id has been accepted before, and returns whether the id is new. A
+ * caller that cannot tell whether an earlier call has succeeded simply calls again.
+ */
 export function accept(home: Home, project: string, { id, headers, body, fields }: Brought): boolean {
   const { ledger, clock } = home;
   const file = compose(headers, body, id);

@@ -1,4 +1,5 @@
-// The backstop: how many runs each message has started that left no receipt. It is on disk, since mail may kill its reader.
+// Counts the runs that each message has started and that left no receipt, so that no message is delivered again without
+// end. The count is on disk, since a message may be what kills its reader.
 
 import type { Claim } from "../delivery/source.ts";
 import { digest } from "../store/files.ts";

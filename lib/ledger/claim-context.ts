@@ -12,15 +12,17 @@ import { TranscriptFolders } from "./transcript-folders.ts";
 export interface Claimant {
   /** Whether another conversation of the same process can still store mail. */
   isOpen?(sessionId: string): boolean;
-  /** Looks for a receipt where there is no transcript. */
+  /** Looks for a receipt in the agent's memory, for a session that has no transcript. */
   hasInMemory(record: ClaimRecord): boolean;
   transcripts: TranscriptFolders;
   id: string;
-  /** The process that owns its claims. */
+  /** The process that owns this reader's claims. */
   writer: Owner;
 }
 
-/** With no `self`, the context is that of an onlooker. */
+/**
+ * Returns the means to judge claims. `self` is the session that judges, and is absent for a command that only looks.
+ */
 export function claimContext(home: Home, self?: Claimant): ClaimContext {
   const { agents } = home;
   const transcripts = self?.transcripts ?? new TranscriptFolders(home);

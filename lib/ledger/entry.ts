@@ -13,7 +13,9 @@ export interface JournalEntry {
   version: 1;
   at: number;
   event: "sent" | "stored" | Ending;
-  /** The project whose inbox the message was written to, and its id and file name there. */
+  /**
+   * The project to whose inbox the message was written. `id` and `name` are the message's id and its file's name there.
+   */
   project: string;
   id: string;
   name: string;
@@ -56,7 +58,10 @@ export function parseEntry(line: string): JournalEntry | undefined {
   return isSound && entry.headers && typeof entry.at === "number" ? (entry as JournalEntry) : undefined;
 }
 
-/** What a stored message is called in `answers`. No other message has the same delivery and name. */
+/**
+ * The key by which the `answers` field of a reply names a stored message. No other message has the same delivery and
+ * name.
+ */
 export function keyOf({ delivery, name }: Pick<JournalEntry, "delivery" | "name">): string {
   return `${delivery}/${name}`;
 }
@@ -71,7 +76,7 @@ export function sessionWord(called: string): string {
   return shortId(called.slice(called.lastIndexOf("#") + 1));
 }
 
-/** The words that find an entry. Each of them is a part of the entry's line. */
+/** The words under which a search of the journal finds an entry. Each word is a part of the entry's line. */
 export function wordsOf({ id, name, session, delivery, headers }: JournalEntry): Set<string> {
   const texts = (...values: unknown[]): string[] => values.filter((value) => typeof value === "string");
   return new Set([

@@ -1,5 +1,5 @@
-// The one fold. It turns journal entries into messages, each with its replies and its state. Every screen, command, tool
-// result and outcome gets a message's state from here.
+// Turns journal entries into messages, each with its replies and its state. We call that folding the entries. Every
+// screen, command, tool result and outcome gets a message's state from here.
 
 import type { Reason } from "../delivery/reason.ts";
 import { isMessageId, sentAtOf } from "../message/id.ts";
@@ -13,7 +13,10 @@ export type State = "waiting" | "held" | "claimed" | "stored" | "answered" | "fi
 export interface Mail extends Named {
   project: string;
   at: number;
-  /** For mail that is neither stored nor ended, the journal only knows `waiting`. `bringUpToDate` looks in its inbox. */
+  /**
+   * The message's state. For mail that is neither stored nor ended, the journal only knows `waiting`, and
+   * `bringUpToDate` finds the true state in the message's inbox.
+   */
   state: State;
   /** Why the message waits, is held, or has ended as it has. */
   reason?: Reason;
@@ -82,16 +85,25 @@ function placeOf(project: string, name: string): string {
   return `place ${project}\n${name}`;
 }
 
-/** Entries may come more than once, and a reply may come before the message that it answers. */
+/**
+ * The messages that a set of journal entries describes. An entry may be added more than once, and a reply may be added
+ * before the message that it answers.
+ */
 export class Fold {
   readonly mails = new Set<Mail>();
-  /** The latest message under each handle: a place in an inbox, a delivery and name, or an id. */
+  /**
+   * The latest message under each handle. A handle is a text that identifies a message by its project and name, by its
+   * delivery and name, or by its id.
+   */
   readonly #known = new Map<string, Mail>();
-  /** The replies whose original is not known yet, under its handle. */
+  /** The replies whose original is not known yet, under the handle of that original. */
   readonly #early = new Map<string, Mail[]>();
   readonly #most: number;
 
-  /** A fold that lasts as long as a session keeps only the `most` latest messages. */
+  /**
+   * `most` bounds the memory of a fold that lasts as long as a session. Once the fold has twice that many messages, it
+   * keeps only the `most` latest.
+   */
   constructor(entries: JournalEntry[] = [], most = Infinity) {
     this.#most = most;
     this.add(entries.toSorted((a, b) => a.at - b.at));

@@ -19,7 +19,10 @@ export interface Home {
   userDir: string;
   settings: Settings;
   clock: Clock;
-  /** Every agent that this release knows, since any session may have to finish any other's claims. */
+  /**
+   * Every agent that this release knows. A session needs them all, since it may have to end the claims of a dead
+   * session of any agent.
+   */
   agents: AgentSpec[];
   ledger: Ledger;
   presence: Presence;
@@ -79,7 +82,7 @@ export function isPrivate({ stateDir }: Home, project: string): boolean {
   return project.startsWith(stateDir + sep);
 }
 
-/** This bounds the memory of a session that runs for months. */
+/** How many notices are remembered as given. The limit bounds the memory of a session that runs for months. */
 const REMEMBERED_NOTICES = 1000;
 
 /** Returns a function that tells the user each problem once. */

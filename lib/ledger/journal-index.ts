@@ -46,7 +46,10 @@ export class JournalIndex {
     return [...new Set(Array.from(lines, ([, position = ""]) => Number.parseInt(position, 36)))].sort((a, b) => a - b);
   }
 
-  /** Adds the entries that lie between the index's end and `end`. */
+  /**
+   * Adds the entries that follow the index's end. `end` is called once they have been read, and gives the position in
+   * the journal that they reach.
+   */
   extend(entries: Iterable<{ entry: JournalEntry; start: number }>, end: () => number): void {
     if (!statOf(this.#dir)) this.clear();
     makePrivateDir(this.#dir);

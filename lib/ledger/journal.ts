@@ -16,11 +16,17 @@ import type { JournalEntry } from "./entry.ts";
 import { parseEntry, wordsOf } from "./entry.ts";
 import { JournalIndex } from "./journal-index.ts";
 
-/** An entry is in the file within this time of its `at`, so the entries are in order to within this. */
+/** An entry reaches the file within this time of its `at`, so no entry is out of order by more than this time. */
 const APPEND_MS = 10_000;
-/** This is far longer than a writer takes between opening the file and writing to it. */
+/**
+ * How long `prune` waits for writers that still append to the old file. The wait is far longer than a writer takes
+ * between opening the file and writing to it.
+ */
 const STRAGGLERS_MS = 250;
-/** The journal is read this much at a time. The part behind the index is searched directly until it is this long. */
+/**
+ * The journal is read in chunks of this size. The end of the journal that the index does not cover yet is searched
+ * directly, until it is longer than one chunk.
+ */
 const CHUNK_BYTES = 512 * 1024;
 const MAX_LINE_BYTES = 16 * 1024;
 /** A search gives the latest of the entries that have its word, up to this many. */
@@ -52,7 +58,7 @@ export class Journal {
     if (entries.length === 0) return;
     try {
       makePrivateDir(dirname(this.path));
-      // The first line break keeps a torn line from taking ours with it.
+      // The leading line break keeps our entry apart from a half line that a crashed writer may have left.
       appendFileSync(this.path, `\n${entries.map(lineOf).join("")}`, { mode: 0o600 });
     } catch (error) {
       this.#unwritten = [...this.#unwritten, ...entries].slice(-MAX_FOUND);
@@ -60,7 +66,7 @@ export class Journal {
     }
   }
 
-  /** The entries that have one of the words of `wordsOf`, oldest first. */
+  /** The entries that have this word among their `wordsOf`, oldest first. */
   find(word: string): JournalEntry[] {
     return this.follow(word)();
   }
@@ -181,7 +187,10 @@ export class Journal {
     });
   }
 
-  /** After a prune, a reader starts again in the new file, and may repeat the latest entries. */
+  /**
+   * Returns a function that gives the entries that have been added after `from` or after its last call. After a prune,
+   * the function starts again in the new file, and may repeat the latest entries.
+   */
   #reader(from: Place | undefined, mentioning = ""): () => JournalEntry[] {
     let place = from;
     let readAt = this.#clock.date();
@@ -206,7 +215,10 @@ export class Journal {
     for (const { entry, start } of this.#lines(place, end, mentioning)) if (entry) yield { entry, start };
   }
 
-  /** A line that is damaged, or is from a later release, has no entry. */
+  /**
+   * Gives the whole lines from `place` to `end`, each with its entry. A line that is damaged, or is from a later
+   * release, has no entry.
+   */
   *#lines(
     place: { position: number },
     end: number,

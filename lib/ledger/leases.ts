@@ -1,5 +1,6 @@
-// A session's presence in its own inbox, for those who see that folder and not its process or its agent dir.
-// The file's mtime lies in the future, and says when the lease ends. Git cannot check out such a file.
+// A lease is a file by which a session shows in its own inbox that it is running. Leases are for those who see that
+// folder but not the session's process or agent dir, such as a container. The file's mtime lies in the future, and says
+// when the lease ends. Git cannot check out such a file, so a repository cannot bring a lease with it.
 
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
@@ -19,13 +20,19 @@ export interface Leased extends Peer {
   owner: Owner;
   /** The version of this package that the session runs. */
   release?: string;
-  /** The ids of the questions that it has read, and has yet to end. Only a session from elsewhere has this. */
+  /**
+   * The ids of the questions that the session has read, and has yet to end. Only a session that is known by its lease
+   * has this field.
+   */
   questions?: string[];
 }
 
 const LONGEST_BEAT_MS = 15_000;
 const MISSED_BEATS = 3;
-/** With the pause that an asker allows for a restart, this ends the questions of a dead container within 45 seconds. */
+/**
+ * The longest time that a lease lasts. Together with the pause that an asker allows for a restart, this limit ends the
+ * questions of a dead container within 45 seconds.
+ */
 const LONGEST_LEASE_MS = 38_000;
 const FORGOTTEN_MS = 86_400_000;
 const MAX_LEASES = 1000;
@@ -38,13 +45,16 @@ export function leasesDir(project: string): string {
   return join(spoolOf(project).archive, ".peers");
 }
 
-/** Whether a session wrote it, now or long ago. */
+/** Whether a file's times show that a session wrote it as a lease. The lease may have run out since. */
 function isLease({ mtimeMs, ctimeMs }: FileStats): boolean {
   return mtimeMs - ctimeMs > 1000 && mtimeMs - ctimeMs < 2 * MISSED_BEATS * LONGEST_BEAT_MS;
 }
 
 export class Leases {
-  /** A digest of the host and the agent dir. Sessions that have the same one see each other there, and need no lease. */
+  /**
+   * A digest of the host and the agent dir. Sessions with the same digest see each other in the agent dir, and so
+   * ignore each other's leases.
+   */
   readonly #side: () => string;
   #own?: { path: string; text: string };
 
@@ -57,7 +67,10 @@ export class Leases {
     this.#side = () => digest(thisProcess().host + stateDir);
   }
 
-  /** Does nothing where there is no inbox, and never throws: an inbox that cannot be written is reported by a claim. */
+  /**
+   * Writes or extends this session's lease, if the project has an inbox. The method never throws, because an inbox that
+   * cannot be written is reported when a claim fails.
+   */
   renew(project: string, self: Omit<Leased, "project">, beatMs: number): void {
     const spool = spoolOf(project);
     const dir = leasesDir(project);
@@ -65,7 +78,7 @@ export class Leases {
     const until = (): Date => new Date(this.#now() + lifeMs);
     const text = JSON.stringify(self);
     try {
-      // A new name each time, since git cannot restore a stash over a file.
+      // Each new lease file gets a new name, since git cannot restore a stash over a file that exists.
       if (!this.#own || !statOf(this.#own.path)) {
         if (!statOf(spool.dir)?.isDirectory()) return;
         spool.ensureArchive();

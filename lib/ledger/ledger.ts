@@ -41,7 +41,7 @@ export class Ledger {
     return join(this.#stateDir, "projects", digest(project));
   }
 
-  /** Notes which project a folder of `dirOf` is for, since its name does not say. */
+  /** Writes the project's path into the folder that `dirOf` gives, since that folder's name is only a digest. */
   noteProject(project: string): void {
     if (statOf(join(this.dirOf(project), PROJECT))) return;
     makePrivateDir(this.dirOf(project));
@@ -61,7 +61,7 @@ export class Ledger {
     { id, name, headers }: Named,
     more?: Partial<JournalEntry>,
   ): JournalEntry {
-    // The `about` header quotes a body, and the journal has none.
+    // The `about` header is left out, because it quotes a message's body and the journal keeps no bodies.
     return {
       version: 1,
       at: this.#clock.date(),
@@ -112,7 +112,10 @@ export class Ledger {
     return ifReadable(() => namesIn(join(this.dirOf(project), "waiting"))) ?? [];
   }
 
-  /** The time of a waiting copy says when its file was last known to be in the inbox. */
+  /**
+   * The copy of a message that we sent, and that is neither stored nor ended. The copy's mtime says when the message's
+   * file was last known to be in the inbox.
+   */
   waitingCopy(project: string, name: string): LocatedFile | undefined {
     return this.#fileAt(name, this.#waitingPath({ project, name }));
   }
@@ -136,7 +139,10 @@ export class Ledger {
     return this.find(called).find((mail) => mail.sent && mail.project === project);
   }
 
-  /** Folds these entries, together with all other entries of the threads that they belong to. */
+  /**
+   * Folds these entries, together with other entries of their threads. With "earlier", the search goes back to the
+   * messages that they belong to or answer. With "all", it also goes on to every reply.
+   */
   foldThreads(entries: JournalEntry[], wanted: "earlier" | "all"): Fold {
     const all = [...entries];
     const searched = new Set(
@@ -169,7 +175,10 @@ export class Ledger {
     return join(this.dirOf(project), "waiting", isPlainName(name) ? name : digest(name));
   }
 
-  /** `scope` is the project of a message that we sent, and the delivery id of any other. */
+  /**
+   * The path of a copy in `copies/`. `scope` is the project for a message that we sent, and the delivery id for any
+   * other message.
+   */
   #copyPath(scope: string, name: string): string {
     const key = digest(`${scope}\n${name}`, 24);
     return join(this.#stateDir, "copies", key.slice(0, 2), key.slice(2));

@@ -10,7 +10,10 @@ function recordNameOf({ agent, wakes }: AgentSpec, version = ""): string {
   return recordName([agent, wakes, /\d+\.\d+\.\d+/.exec(version)?.[0]].join());
 }
 
-/** A second record, which has no version, serves where the agent's command is not on the PATH to say which it is. */
+/**
+ * Records that a session has started in this version of an agent. A second record has no version, and serves when the
+ * agent's command is not on the PATH to tell `doctor` its version.
+ */
 export function noteLoadedIn(home: Home, spec: AgentSpec, version: string): void {
   const records = home.records("loaded");
   for (const name of [recordNameOf(spec, version), recordNameOf(spec)])

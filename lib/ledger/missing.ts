@@ -115,7 +115,10 @@ export function recogniseAll(home: Home, project: string): void {
     if (sentAtOf(name)) recognise(home, project, name);
 }
 
-/** Notes that these files are in the inbox as it is now, as after `git stash pop`. Deleting one then takes it back. */
+/**
+ * Notes that these files are in the inbox although the inbox was made anew after they were sent, as by `git stash pop`.
+ * If one of the files is deleted afterwards, its message counts as taken back, and not as lost with the inbox.
+ */
 export function noteReturned({ ledger }: Home, project: string, files: ListedFile[]): void {
   const renewed = files.some(({ copy }) => copy) ? renewedAt(project) : Infinity;
   for (const file of renewed < Infinity ? files : []) {

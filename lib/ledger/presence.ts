@@ -1,4 +1,5 @@
-// Who is running where: one record for each live session, and one for each name that has been borne lately.
+// Keeps track of who is running where. Each live session has a record, and so has each name whose session has ended
+// lately.
 
 import { basename } from "node:path";
 import type * as api from "../api.d.ts";
@@ -23,9 +24,11 @@ export interface Identity {
   agent: string;
   id: string;
   name?: string;
-  /** A real path. */
+  /** The real path of the folder in which the session runs. */
   project: string;
-  /** The folders that it has moved away from. It still takes the mail there that is addressed to it. */
+  /**
+   * The folders that the session has moved away from. The session still takes the mail there that is addressed to it.
+   */
   formerProjects?: string[];
   /** The pool of the session's repository, from which it takes mail for `any`. */
   pool?: string;
@@ -34,20 +37,23 @@ export interface Identity {
 }
 
 export interface PeerRecord extends Leased {
-  /** The code of `blocked`. */
+  /** The reason code for which `blocked` has the words. */
   cause?: Obstacle;
   agentVersion?: string;
   /** With `holdBacklog`, files from before this time are held. */
   backlogBefore?: number;
   /** The hop count of this session's next message. `pi-inbox` in its shell reads it. */
   travel?: HopCount;
-  /** The hop count to use instead if the transcript shows work since that place. */
+  /**
+   * The hop count to use in place of `travel` if the transcript shows that the agent has used tools after the place
+   * `since`.
+   */
   ifWorked?: { travel: HopCount; since: Transcript };
-  /** The process that holds the session, if the agent outlives it. */
+  /** Our own process that runs the session, where that is separate from the agent and the agent can outlive it. */
   helper?: Owner;
   /** The agent's own process, if that is not `owner`. */
   writer?: Owner;
-  /** The session is a script that waits for an answer. It takes no other mail, so lists leave it out. */
+  /** Whether the session is a script that waits for an answer. A script takes no other mail, so lists leave it out. */
   isScript?: boolean;
 }
 
@@ -81,7 +87,10 @@ export function branchOf({ branch, project, machine }: Peer): string | undefined
   return machine ? branch : (branch ?? branchAt(project));
 }
 
-/** A session with no name goes by its folder, to which its id is added if that alone would not tell it from another. */
+/**
+ * What a session is called. A session with no name goes by its folder's name, with its id added if another session
+ * would go by the same.
+ */
 export function nameOf(peer: Pick<Peer, "id" | "name" | "project" | "machine" | "hasNamesake">): string {
   const { id, name, project, machine, hasNamesake } = peer;
   const unnamed = formatAddress({ path: basename(project), session: hasNamesake ? shortId(id) : undefined });
@@ -95,7 +104,10 @@ export function hasNamesakeAmong(peers: Peer[], self: Pick<Peer, "id" | "name" |
   return !self.name && peers.some(isAlike);
 }
 
-/** The age of a state is shown only once that is news, which is after a minute. */
+/**
+ * A session's state in words. How long the state has lasted is added only once that is news, which by default is after
+ * a minute.
+ */
 export function describeState({ state, detail, since = Date.now() }: Peer, showsAgeAfterMs = 60_000): string {
   const age = Date.now() - since >= showsAgeAfterMs ? ` for ${formatAge(since)}` : "";
   // A pause is worded as "paused until …".
@@ -148,7 +160,8 @@ export class Presence {
     const name = recordNameOf(self);
     const last = this.#announced.get(name);
     if (last?.said === JSON.stringify(self) && this.#peers.renew(name)) return last.written;
-    // A state can be older than this object, as after a reload.
+    // The session may have been in its state since before this object was made, as after a reload, so the record on
+    // disk is asked too.
     const before = last?.written ?? this.#peers.get(name);
     const written = {
       ...self,

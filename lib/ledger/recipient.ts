@@ -1,4 +1,4 @@
-// Whose mail is this? Judges a message's headers for one reader.
+// Judges by a message's headers whether the message is for one reader, is for another, or must be held.
 
 import type { Reason } from "../delivery/reason.ts";
 import type { Addressing } from "../inbox/screen.ts";
@@ -17,7 +17,10 @@ export function isFor(reader: Reader, to: string): boolean {
   return answersTo(reader, to) || answersTo(reader, sessionPart(to));
 }
 
-/** `isAskedElsewhere` says whether another process that has this session open asked that question. */
+/**
+ * Returns a function that judges messages for the reader `self`. `isAskedElsewhere` says whether a question was asked
+ * by another process that has the same session open.
+ */
 export function addressingFor(
   home: Home,
   self: Reader,
@@ -27,7 +30,7 @@ export function addressingFor(
   const { maxHops } = home.settings;
   let neighbours: Reader[] | undefined;
   return ({ headers, problem, probablyTo, isMisaddressed, hops }, approval) => {
-    // What one reader would hold, all do. So these come before the question of whose it is.
+    // A message that one reader holds must be held by every reader. So the holds are checked before the addressee is.
     const holds: (Reason | false)[] = [
       !!isMisaddressed && { code: "headers", detail: problem },
       !!headers.unapproved && { code: "unapproved", detail: headers.continues },
@@ -57,7 +60,10 @@ export function addressingFor(
   };
 }
 
-/** For the inbox of a folder that the reader has left. Only what is addressed to it is still its own. */
+/**
+ * Narrows a judge for the inbox of a folder that the reader has left. The reader takes only the mail there that is
+ * addressed to it.
+ */
 export function onlyAddressedTo(self: Reader, judge: Addressing): Addressing {
   return (message, approval) =>
     isFor(self, message.headers.to ?? "") ? judge(message, approval) : { kind: "leave", reason: { code: "ready" } };
@@ -71,7 +77,10 @@ export interface PoolReader {
   isOccupied(): boolean;
 }
 
-/** No session takes a task that it has sent itself. After a restart, only the sender's name shows that. */
+/**
+ * Narrows a judge for a repository's pool. An occupied session takes no task, and no session takes one that it has sent
+ * itself. After a restart, only the sender's name shows which tasks those are.
+ */
 export function forPool(reader: PoolReader, judge: Addressing): Addressing {
   let known: { name: string; isOccupied: boolean } | undefined;
   return (message, approval) => {

@@ -20,7 +20,7 @@ export type Taker =
   /** The script has gone, and the agent in whose shell it ran gets the answer. */
   | { session: string };
 
-/** Returns nothing for a message that is not addressed to a script. */
+/** Says who is to take a message that is addressed to a script. Returns nothing for any other message. */
 export function takerOf(home: Home, { to, "in-reply-to": questionId = "" }: Headers): Taker | undefined {
   const deadline = scriptDeadline(sessionPart(to));
   if (deadline === 0) return undefined;

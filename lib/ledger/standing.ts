@@ -71,7 +71,10 @@ export function recordsOf(home: Home, project: string): InboxRecords {
   };
 }
 
-/** `obstacle` is why a session that could take the file does not. */
+/**
+ * The state of a file that is in an inbox, with the reason for it. `obstacle` is why a session that could take the file
+ * does not.
+ */
 export function standingOfFile({ verdict, setback, message }: ListedFile, now: number, obstacle?: Obstacle): Standing {
   if (verdict.kind !== "deliver")
     return { state: verdict.kind === "hold" ? "held" : "waiting", reason: verdict.reason };
@@ -135,7 +138,10 @@ export async function rowsOf(
   return ORDER.flatMap((state) => rows.filter((row) => row.state === state));
 }
 
-/** Any project's inbox, from outside. It holds what every session there would hold, and it moves nothing. */
+/**
+ * Returns the rows of any project's inbox, for a command or a report. A file is shown as held if every session there
+ * would hold it. Nothing in the inbox is moved, but the journal is told of any message that has gone or has turned up.
+ */
 export function inspect(
   home: Home,
   project: string,

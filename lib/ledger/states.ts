@@ -5,10 +5,10 @@ export type SessionState = "idle" | "working" | "needs you" | "failing" | "pause
 
 export interface Peer {
   id: string;
-  /** Absent from format 1's records. */
+  /** The kind of agent. Records of format 1 lack this field. */
   agent?: string;
   name?: string;
-  /** A real path, or on another machine, `<machine>:<path>`. */
+  /** The real path of the session's folder, or `<machine>:<path>` for a session on another machine. */
   project: string;
   machine?: string;
   formerProjects?: string[];
@@ -17,23 +17,26 @@ export interface Peer {
   /** Another running session has no name either, and has a folder of the same name. */
   hasNamesake?: boolean;
   busy: boolean;
-  /** Why it takes no mail although it is idle. */
+  /** Why the session takes no mail although it is idle, in words. */
   blocked?: string;
   state: SessionState;
   /** The session needs an answer from the person, and takes other mail meanwhile. */
   asksUser?: boolean;
   /** The session is listed only while it asks for mail, so its going means nothing. */
   fetches?: boolean;
-  /** Only where its folder cannot be seen. Ask `branchOf`. */
+  /**
+   * The session's git branch. The field is needed only where we cannot see the session's folder, so call `branchOf`
+   * rather than reading it.
+   */
   branch?: string;
-  /** What it needs, why it fails, and so on. */
+  /** More about the state, such as what the session needs or why it fails. */
   detail?: string;
-  /** Since when it has been in that state. */
+  /** When the session entered its state. */
   since?: number;
 }
 
 export interface StateFacts {
-  /** What keeps mail away although the agent is idle, and that in words. */
+  /** The code of what keeps mail away although the agent is idle. `blocked` says the same in words. */
   cause?: Obstacle;
   blocked?: string;
   isBusy: boolean;
@@ -41,12 +44,12 @@ export interface StateFacts {
   asksUser?: boolean;
   /** The provider's last error, until a request succeeds. */
   failure?: string;
-  /** What it does in the background for an open question. */
+  /** What the agent is doing in the background for an open question. */
   work?: string;
 }
 
 const PAUSES: (Obstacle | undefined)[] = ["paused", "escaped"];
-/** Mail still comes, only later. */
+/** The causes that only delay mail, and so do not give a session the state "not taking mail". */
 const DELAYS: (Obstacle | undefined)[] = [undefined, "backing off", "never woken", "fetches", ...PAUSES];
 
 export function sessionStateOf(facts: StateFacts): { state: SessionState; detail?: string; asksUser?: boolean } {

@@ -26,7 +26,10 @@ export function isPool(home: HasStateDir, project: string): boolean {
   return project.startsWith(poolsDir(home) + sep);
 }
 
-/** Returns nothing outside a repository. Reports call a project by its folder's name, so a pool's folder is called `any`. */
+/**
+ * Returns the team of the repository that holds a folder, or nothing outside a repository. Reports call a project by
+ * its folder's name, so a pool's folder is called `any`.
+ */
 export function teamAround(home: HasStateDir, folder: string): Team | undefined {
   const worktrees = worktreesAround(folder);
   return worktrees && { pool: join(poolsDir(home), digest(worktrees.commonDir), ANY), roots: worktrees.roots };

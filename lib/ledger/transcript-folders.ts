@@ -25,7 +25,10 @@ export class TranscriptFolders {
     this.#usual = [join(dirname(stateDir), "sessions"), ...inHome];
   }
 
-  /** A session calls this before it claims. A folder that is not a usual one is recorded for the other sessions. */
+  /**
+   * Notes the folder of a session's own transcript, before the session claims mail. A folder that is not a usual one is
+   * recorded for the other sessions.
+   */
   note(path: string): void {
     const folder = dirname(path);
     if (this.#noted.has(folder)) return;

@@ -1,10 +1,14 @@
-// What another container or machine says is input like any other. These keep what is well formed, and no more.
+// Cleans what another container or machine tells us, which is a stranger's input. The functions here keep what is well
+// formed, and no more.
 import type { Headers } from "../message/headers.ts";
 import { clip, oneLine } from "../message/text.ts";
 import type { Peer, SessionState } from "./states.ts";
 
 const STATES: SessionState[] = ["idle", "working", "needs you", "failing", "paused", "not taking mail"];
-/** A `key` would replace waiting mail, and the others are set by whoever accepts the message. */
+/**
+ * The headers that are taken over from another side. `key` is left out because it would replace waiting mail. The
+ * remaining headers are checked apart, or are set by whoever accepts the message.
+ */
 const CARRIED = [
   "from",
   "in-reply-to",

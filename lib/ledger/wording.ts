@@ -1,4 +1,4 @@
-// Reasons in words, and advice that works where it is read.
+// Puts reason codes into words, with advice that suits the agent or shell in which the words are read.
 
 import { MAX_ATTEMPTS } from "../delivery/decide.ts";
 import type { Reason } from "../delivery/reason.ts";
@@ -9,7 +9,7 @@ import { oneLine, shellWord, someOf } from "../message/text.ts";
 import { messageWord } from "./entry.ts";
 import type { AgentSpec } from "./spec.ts";
 
-/** Who reads the words. With none, it is somebody at a shell. */
+/** The agent in which the words are read. With no agent, the reader is somebody at a shell. */
 type Audience = Pick<AgentSpec, "title" | "hasSlashCommand" | "hasInputHandlers"> | undefined;
 
 const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audience) => string)> = {
@@ -92,7 +92,7 @@ export function describeReason({ code, detail = "" }: Reason, audience?: Audienc
   return typeof words === "string" ? words : words(oneLine(String(detail)), audience);
 }
 
-/** `cure` is what else the user could do. */
+/** The notice that messages are held, with the command that releases them. `cure` is what else the user could do. */
 export function describeHold(names: string[], reason: Reason, audience?: Audience, cure = ""): string {
   const [only, another] = names.map((name) => oneLine(messageWord(name)));
   const several = isBacklog(reason) ? "--backlog" : "<file>";
@@ -106,7 +106,7 @@ export function describeHold(names: string[], reason: Reason, audience?: Audienc
     .join(" ");
 }
 
-/** The line below a question. */
+/** The line below a question that tells the agent how to answer it. */
 export function howToAnswer(id: string, reader?: Pick<AgentSpec, "hasTool" | "fetches">): string {
   if (reader?.hasTool !== false) return NOTES.howToAnswer.of(id, !reader?.fetches);
   const otherwise = reader.fetches ? "" : " Otherwise your closing words go to it.";

@@ -1,4 +1,4 @@
-// The held files and claims that the user has let through. They are kept with the user's state, where no repository can write.
+// The user's approvals of held files and claims. Approvals are kept in the agent dir, where no repository can write.
 
 import { createHash } from "node:crypto";
 import type { Reason } from "../delivery/reason.ts";
@@ -15,7 +15,7 @@ export interface ApprovalRecord {
   name: string;
   /** A digest of the text that the user saw. */
   content?: string;
-  /** The holds that the user has lifted. Without this, they have lifted all of them. */
+  /** The holds that the user has lifted. If this field is absent, the user has lifted every hold. */
   lifts?: Reason["code"][];
   /** The session to which the user has asked for the file to be delivered. */
   session?: string;
@@ -26,7 +26,10 @@ function recordNameOf({ name, stats }: SpoolFile): string {
   return recordName([stats.dev, stats.inode, stats.size, stats.mtimeMs, name].join());
 }
 
-/** A file's owner can change its text and keep its size and time. */
+/**
+ * Returns a digest of a file's text. An approval needs one, because a file's owner can change the text and keep the
+ * size and time.
+ */
 function contentOf({ path, stats }: LocatedFile): string {
   try {
     const bytes = stats.isSymbolicLink() ? readLink(path) : stats.isFile() ? readBytes(path, MAX_MESSAGE_BYTES) : "";
@@ -49,7 +52,9 @@ export class Approvals {
     this.#records.set(recordNameOf(file), { name: file.name, content: contentOf(file), lifts: [...lifts, hold] });
   }
 
-  /** The user has picked the file for this session, so no hold and no address stands in its way there. */
+  /**
+   * Records that the user has picked the file for this session, so that no hold and no address stands in its way there.
+   */
   choose(file: LocatedFile, session: string): void {
     this.#records.set(recordNameOf(file), { name: file.name, content: contentOf(file), session });
   }

@@ -9,7 +9,10 @@ import { readRecord, removeExpired, SEASON_MS, writeRecord } from "../store/reco
 import type { LocatedFile, Spool } from "../store/spool.ts";
 import { writersDir } from "./folder.ts";
 
-/** A list of its own, because `.read/` may hold too many files to list. */
+/**
+ * The file that names the messages which were read lately. We keep this list because `.read/` may hold too many files
+ * to list.
+ */
 const RECENT = ".recent.json";
 const RECENT_COUNT = 20;
 /** The most entries of one folder that `prune` looks at in one call. */
@@ -59,8 +62,8 @@ export function ensureDiscardedDir(spool: Spool): string {
 }
 
 /**
- * Sets a waiting file aside undelivered, and returns its new path. Undefined if it has gone. Like a claim, this is one
- * rename, so only one of the two can win.
+ * Sets a waiting file aside undelivered, and returns its new path, or nothing if the file has gone. Setting a file
+ * aside is one rename, as a claim is, so only one of the two can win.
  */
 export function discard(spool: Spool, name: string): string | undefined {
   const dir = ensureDiscardedDir(spool);

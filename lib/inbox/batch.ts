@@ -21,7 +21,10 @@ export interface Packing {
   failed(file: ListedFile, error: unknown): void;
 }
 
-/** Reads a file as it is to be delivered. A dropped file also gets the extent from which it will be followed. */
+/**
+ * Reads a file as it is to be delivered. For a dropped file, the result also has the extent that was read, since bytes
+ * that are added beyond that extent become a new message.
+ */
 function read(file: ListedFile, inlineBytes: number): { content: Content; extent?: ClaimedExtent } {
   const { name, path, stats, copy, setback, wasHeld, isWhole } = file;
   if (copy) return { content: readContent(copy.path, copy, inlineBytes) };
@@ -45,7 +48,8 @@ export function claimFiles(
   budget: BatchBudget,
   { render, failed }: Packing,
 ): (Batch & { files: ListedFile[] }) | undefined {
-  // We read first and claim second, so that only what fits is claimed. The claim checks that the file is the one read.
+  // We read first and claim second, so that only what fits is claimed. The claim checks that each file is still the one
+  // that we read.
   const packed = pack(files, budget, (file) => {
     const { name, stats } = file;
     try {

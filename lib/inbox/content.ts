@@ -1,4 +1,5 @@
-// A message file's text: whole when it is short, and otherwise described, without ever reading it all.
+// Reads the text of a message's file. A short text is read whole. A long or binary file is described instead, and is
+// never read in full.
 
 import { isUtf8 } from "node:buffer";
 import { dirname, resolve } from "node:path";
@@ -14,11 +15,14 @@ import type { LocatedFile, SpoolFile } from "../store/spool.ts";
 export interface Content {
   /** The whole text, or the start and end of a long one. */
   text: string;
-  /** Set when the model is given the file's path: what the file is, and why. */
+  /**
+   * Why the model is given the file's path, in words that describe the file. The field is absent if the text is all
+   * that the model needs.
+   */
   cause?: string;
 }
 
-/** Enough for headers or a test run's summary. */
+/** The length of each excerpt from a long file, which is enough for its headers or for a test run's summary. */
 const EXCERPT_BYTES = 1024;
 
 /** The headers are cleaned apart from the body, so that a cursor movement in the body cannot overwrite them. */
@@ -29,7 +33,7 @@ function decode(bytes: Buffer): FinalText {
   return { text: clean(headers) + text, isWhole };
 }
 
-/** Why these bytes, the start of a file, are not text for a model, if so. */
+/** Takes the start of a file, and says why it is not text that a model can read. Returns nothing if it is such text. */
 export function whyNotText(bytes: Buffer): string | undefined {
   if (/^(fffe|feff)/.test(bytes.toString("hex", 0, 2))) return "UTF-16, not UTF-8 text";
   if (!bytes.includes(0)) return undefined;
@@ -40,8 +44,9 @@ export function whyNotText(bytes: Buffer): string | undefined {
 }
 
 /**
- * Reads a message's headers and first line. It returns nothing for a file that holds only white space. Only the ledger's
- * own copy of a message that this side sent `isGenuine`, and no other file can be the person's.
+ * Reads a message's headers and first line, and returns nothing for a file that holds only white space. `isGenuine` may
+ * be true only for the ledger's own copy of a message that this side sent. No other file is believed when it says that
+ * it is from the person.
  */
 export function readMessage(path: string, file: SpoolFile, isGenuine = false): Message | undefined {
   if (kindOf(file.stats)) return parseMessage(file.name, "");
@@ -96,8 +101,8 @@ export function describeContent({ text, cause }: Content, path: string): string 
 }
 
 /**
- * All of a message's text below its headers. Undefined if the file has gone. A note that refers the reader to the original
- * names `laterPath`, which is where a file that is about to be claimed will be.
+ * Returns all of a message's text below its headers, or nothing if the file has gone. A note that refers the reader to
+ * the original names `laterPath`, which is where a file that is about to be claimed will be.
  */
 export function readBody(
   file: LocatedFile,

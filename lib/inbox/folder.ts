@@ -4,14 +4,20 @@ import { join } from "node:path";
 import { INBOX } from "../store/door.ts";
 import { Spool } from "../store/spool.ts";
 
-/** Editors, browsers, and transfer and sync tools. Dot-files never get this far. */
+/**
+ * The names of the temporary files that editors, browsers, and transfer and sync tools make. Dot-files need no pattern,
+ * since none is a message.
+ */
 const TEMPORARY = [
   /\.(sw[nopx]|kate-swp|crswap|tmp|temp|part|partial|filepart|crdownload|opdownload|download|!sync|!qb)$/i,
   /~$|^~\$|^#.*#$|^~syncthing~|\.tmp\.\d+\.\w+$|___jb_(tmp|old)___$/,
   /^4913$/,
 ];
 
-/** What Windows, WSL and macOS put beside a real file. WSL shows a stream's colon as U+F03A, and macOS's others are dot-files. */
+/**
+ * The names of the files that Windows, WSL and macOS put beside a real file. WSL shows the colon of an NTFS stream as
+ * U+F03A. The other such files of macOS are dot-files.
+ */
 const COMPANIONS = [
   /[:\uf03a](Zone\.Identifier|SmartScreen|encryptable|AFP_\w+|com\.(apple|dropbox)\.[\w.:\uf03a]+|\$DATA|ms-properties|OECustomProperty|sec\.endpointdlp|mshield)$/i,
   /^((eh)?thumbs(_vista)?\.db|desktop\.ini|Icon[\r\uf00d])$/i,

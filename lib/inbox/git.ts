@@ -54,9 +54,10 @@ function gitCommand(root: string, words: string[], index?: string): [program: st
   if (!program) throw new Error("git is not installed");
   // Root in a container works in somebody else's repository, which git would refuse.
   const settings = ["core.fsmonitor=", ...(process.getuid?.() === 0 ? [`safe.directory=${root}`] : [])];
-  // GIT_DIR and its kin would point git elsewhere.
+  // Variables such as GIT_DIR are dropped, because they would point git at another repository.
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(?!CONFIG)/.test(name));
-  // Git fetches an object that a partial clone lacks. An older git ignores the first variable, and obeys the second.
+  // Git would fetch an object that a partial clone lacks. GIT_NO_LAZY_FETCH forbids that, and an older git, which
+  // ignores that variable, is stopped by the empty GIT_ALLOW_PROTOCOL.
   const env = {
     ...Object.fromEntries(inherited),
     GIT_NO_LAZY_FETCH: "1",
@@ -65,7 +66,8 @@ function gitCommand(root: string, words: string[], index?: string): [program: st
   };
   return [
     program,
-    // Git starts from the root: below it, tracked files could pass for a bare repository that tracks nothing.
+    // Git starts from the repository's root, because in a folder below the root, tracked files could pass for a bare
+    // repository that tracks nothing.
     ["--no-pager", "-C", root, ...settings.flatMap((setting) => ["-c", setting]), ...words],
     {
       cwd: parse(root).root,
@@ -121,7 +123,10 @@ export async function trackedEntriesOf(dir: string): Promise<Set<string>> {
   return new Set(paths.flatMap((names) => names[depth] ?? []));
 }
 
-/** Runs git only when the index has changed. Ask after listing the files, so that the answer covers them. */
+/**
+ * Says which files of an inbox git tracks, and runs git only when its index has changed. Call `view` after listing the
+ * files, so that the answer covers them.
+ */
 export class GitIndex {
   readonly #inbox: string;
   readonly #cached = new Map<string | undefined, { version: string; view: GitView; until: number }>();
@@ -141,7 +146,8 @@ export class GitIndex {
     const lock = join(gitDir, "index.lock");
     const locked = statOf(lock);
     const waiting: GitView = { state: "locked", lock, since: locked?.mtimeMs ?? 0 };
-    // The lock stays empty while git writes files. Then it is given the next index, and a commit runs its hooks.
+    // The lock file stays empty while git writes files. Git then writes the next index into the lock file, and a commit
+    // runs its hooks while that is still there.
     if (locked?.size === 0) return waiting;
     const version = ["index", ...FORMER_HEAD].map((name) => versionAt(join(gitDir, name))).join();
     const current = await this.#listed(repository, inbox, version);
@@ -154,7 +160,8 @@ export class GitIndex {
   async #listed({ root, gitDir }: Repository, inbox: string, version: string, index?: string): Promise<GitView> {
     const cached = this.#cached.get(index);
     if (cached?.version === version && this.#clock.now() < cached.until) return cached.view;
-    // After a reset, files that came with a pull are in no index, but still in the commit that it left.
+    // After a reset, files that came with a pull are in no index, but they are still in ORIG_HEAD, the commit that the
+    // reset left.
     const hasFormer = !index && FORMER_HEAD.some((name) => statOf(join(gitDir, name)));
     const withFormer = hasFormer && (await listTracked(root, inbox, index, "--with-tree=ORIG_HEAD"));
     const view = withFormer && withFormer.state === "known" ? withFormer : await listTracked(root, inbox, index);

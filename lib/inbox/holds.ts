@@ -1,5 +1,6 @@
-// Remembers which files have been held for their origin, so that a hold outlasts its cause: git may forget a file, and a
-// formatter gives it a new owner and new times. Each memory is a record that is named after a trait of the held one.
+// Remembers which files have been held for their origin, so that a hold outlasts its cause: git may forget a file, and
+// a formatter gives a file a new owner and new times. A held file is remembered by its traits, such as its name, and
+// each trait is the name of one empty record.
 
 import { join } from "node:path";
 import type { Reason } from "../delivery/reason.ts";
@@ -10,12 +11,18 @@ import { DAY_MS } from "../store/records.ts";
 import type { SpoolFile } from "../store/spool.ts";
 import type { ListedFile } from "./screen.ts";
 
-/** The other holds end with their cause, which only the user or a correction of the file can remove. */
+/**
+ * The holds that are remembered. Any other hold ends with its cause, which only the user or a correction of the file
+ * can remove.
+ */
 const LASTING: Reason["code"][] = ["tracked", "foreign", "came with folder", "backlog", "not a file", "held before"];
 /** A trait with this prefix outlasts its file, because git takes a file away and brings it back in a stash or a rebase. */
 const AWAY = "away-";
 
-/** An edit keeps the name of a file, and a rename keeps its inode, size and time. */
+/**
+ * Returns two traits by which a file is recognised later. An edit keeps the file's name, and a rename keeps its inode,
+ * size and time.
+ */
 function traitsOf({ name, stats }: SpoolFile): string[] {
   return [digest(name), digest(`${stats.inode} ${stats.size} ${stats.mtimeMs}`)];
 }
@@ -30,14 +37,17 @@ function holdOf({ verdict }: ListedFile): Reason["code"] | undefined {
 
 export class Holds {
   readonly #records: Records;
-  /** What the memories were last made from. Held files lie there for weeks, and every sweep lists them. */
+  /**
+   * A summary of the listing for which the records were last updated. Held files lie in an inbox for weeks and every
+   * sweep lists them, so an unchanged listing must cost no writing.
+   */
   #settled?: string;
 
   constructor(records: Records) {
     this.#records = records;
   }
 
-  /** Returns a test that is good for one listing. */
+  /** Returns a function that says whether a file has been held before. The function is good for one listing. */
   read(): (file: SpoolFile) => boolean {
     let known: Set<string> | undefined;
     return (file) => {
@@ -46,7 +56,9 @@ export class Holds {
     };
   }
 
-  /** Holds these files of another folder once they have been moved into the inbox. */
+  /**
+   * Remembers these files of another folder as held, so that they are held once they have been moved into the inbox.
+   */
   keep(dir: string, names: string[]): void {
     for (const name of names) {
       const stats = statOf(join(dir, name));
@@ -54,7 +66,9 @@ export class Holds {
     }
   }
 
-  /** Takes all that is in the inbox. A file that has gone, or has been released, is forgotten. */
+  /**
+   * Updates the records from a listing of the whole inbox. A file that has gone, or has been released, is forgotten.
+   */
   update(files: ListedFile[], now: number): void {
     const held = files.filter(holdOf);
     const folderTime = statOf(this.#records.dir)?.mtimeMs;

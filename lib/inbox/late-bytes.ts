@@ -31,7 +31,10 @@ const FIRST_CHECK_MS = 250;
 const RAREST_CHECK_MS = 15_000;
 /** A writer that opened the name just before the claim may write the file anew within this time. */
 const RACE_MS = 250;
-/** The digests of an extent cover this much of a file's start, which is all of nearly every message, and of its end. */
+/**
+ * The two digests of an extent cover this much of a file's start and of its end. For nearly every message, the start is
+ * the whole file.
+ */
 const HEAD_BYTES = 256 * 1024;
 const TAIL_BYTES = 1024;
 
@@ -135,7 +138,10 @@ export class LateBytes {
     if (copy !== path) remove(path);
   }
 
-  /** Takes up the batches that other sessions have committed. The frequent first checks are left to those. */
+  /**
+   * Starts to follow the batches that other sessions have committed. The frequent first checks of a batch are left to
+   * the session that committed it.
+   */
   #list(): void {
     const now = this.#clock.now();
     this.#listAt = now + RAREST_CHECK_MS;
@@ -172,7 +178,10 @@ export class LateBytes {
     return undefined;
   }
 
-  /** Takes one step, and returns whether all of the file has been delivered. */
+  /**
+   * Posts what has been added to one file as a new message, if its writer has finished. Returns true if the file had
+   * nothing more to deliver.
+   */
   async #continue(record: FollowedBatch, file: ClaimedFile, located: LocatedFile): Promise<boolean> {
     const { path, stats } = located;
     if (stats.size === file.size && stats.mtimeMs === file.mtime) return true;
@@ -180,7 +189,8 @@ export class LateBytes {
       file,
       this.#records.get(recordName(record.id))?.files.find(({ name }) => name === file.name),
     );
-    // Another check may take this step while we search for writers. With the same starting point, it is still posted once.
+    // Another check may post the same addition while we search for writers. As long as both start from the same extent,
+    // the addition is posted once.
     const before = { ...file };
     const from = this.#newsIn(located, record, before);
     if (from === stats.size) return true;
@@ -198,7 +208,10 @@ export class LateBytes {
     return false;
   }
 
-  /** Returns where the news in a file starts. After a change that is no news, it returns nothing. */
+  /**
+   * Returns the position at which a file's undelivered text starts. Returns nothing if the file was changed in a way
+   * that is no mail, as by a formatter.
+   */
   #newsIn({ path, stats }: LocatedFile, record: FollowedBatch, file: ClaimedFile): number | undefined {
     const now = file.size <= stats.size && extentOf(path, file.size);
     // The digests leave out the middle of a long file.
@@ -206,12 +219,16 @@ export class LateBytes {
       file.isLinked && stats.size > HEAD_BYTES && stats.size === file.size && stats.mtimeMs !== file.mtime;
     const hasGrown = now && now.tail === file.tail && now.head === (file.head ?? now.head) && !mayDiffer;
     if (!hasGrown) return file.isLinked || Math.abs(stats.mtimeMs - record.at) < RACE_MS ? 0 : undefined;
-    // A search-and-replace can lengthen a file at its very end. It does the same to the copy, which no writer does.
+    // A search-and-replace can lengthen a file at its very end. Such a tool also lengthens the copy in the archive,
+    // which the file's writer never does.
     const copy = this.#spool.archivedPaths(file.name, record.id).map(statOf).find(Boolean);
     return stats.size > file.size && copy?.size === stats.size && !sameFile(copy, stats) ? undefined : file.size;
   }
 
-  /** Several processes may post one step. All of them go on from where the first one's message ended. */
+  /**
+   * Posts an addition as a message, and returns the extent that has now been delivered. Several processes may post the
+   * same addition, and all of them go on from where the first one's message ended.
+   */
   #post(record: FollowedBatch, file: ClaimedFile, located: LocatedFile, body: Buffer, extent: Extent): Extent {
     const { headers: given = {} } = readMessage(located.path, located) ?? {};
     const headers: Headers = {

@@ -1,4 +1,5 @@
-// The screened contents of an inbox, oldest first. Events only say when to check: the folder's listing is the truth.
+// Lists the files of an inbox, oldest first, and gives each its verdict. File events only say when to look, and nothing
+// but the folder's listing says what is there.
 
 import { join } from "node:path";
 import { MAX_BATCH_MESSAGES } from "../delivery/budget.ts";
@@ -38,7 +39,7 @@ import { markCopies, markReplaced } from "./superseded.ts";
 /** What the user's ledger and records say of one inbox. */
 export interface InboxRecords {
   clock: Clock;
-  /** The inbox is in the agent dir, where only we write, so the origin of its files needs no screening. */
+  /** Whether the inbox is in the agent dir. Only we write there, so the origin of its files needs no screening. */
   isPrivate: boolean;
   approvals: Approvals;
   holds: Holds;
@@ -53,23 +54,25 @@ export interface InboxRecords {
 
 /** How one reader judges the files of an inbox. */
 export interface Policy {
-  /** The session that reads. It is absent for a command that only looks. */
+  /** The id of the session that reads the inbox. A command that only looks has none. */
   sessionId?: string;
-  /** Whether no mail of this project may be delivered unasked. */
+  /** Whether the agent distrusts the project, so that none of its mail may be delivered unasked. */
   isUntrusted?(): boolean;
   backlogBefore?: number;
-  /** Returns a judge of whose a message is, which is good for one listing. */
+  /** Returns a function that judges whether a message is for this reader. The function is good for one listing. */
   addressing(): Addressing;
-  /** The only files that are of interest, if not all are. */
+  /** The names of the only files to list. Without this field, the whole inbox is listed. */
   only?: string[];
 }
 
 const NOT_IN_GIT: GitView = { state: "known", tracks: () => false };
 const WAS_GONE: Verdict = { kind: "hold", reason: { code: "was gone" } };
 
-/** No git command holds the index for this long. */
+/**
+ * A lock on git's index that is older than this is reported as stale, since no git command holds the index for so long.
+ */
 const STALE_LOCK_MS = 60_000;
-/** A backlog of many batches is worked off from one listing, but not from an older one than this. */
+/** A backlog of many batches is worked off from one listing, until that listing is this old. */
 const LISTING_LIFE_MS = 15_000;
 /** A folder's mtime moves in steps, so a change this soon after the last may not show in it. */
 const MTIME_STEP_MS = 50;
@@ -111,7 +114,10 @@ export class Listing {
     this.mail = this.mail.filter((file) => !names.has(file.name));
   }
 
-  /** Whether a new listing could differ. It costs a stat for each unfinished file, and none for held ones. */
+  /**
+   * Whether a new listing could differ from the last one. The check costs a stat for each unfinished file, and none for
+   * held files.
+   */
   mayHaveChanged(): boolean {
     if (this.#clock.now() >= this.#retryAt || statOf(this.#spool.dir)?.mtimeMs !== this.#folderTime) return true;
     return this.mail.some(({ name, version, verdict }) => {
@@ -120,7 +126,10 @@ export class Listing {
     });
   }
 
-  /** Resolves to whether the folder was read anew. Callers take turns. */
+  /**
+   * Brings the listing up to date, and resolves to whether the folder was read anew. Calls that overlap run one after
+   * another.
+   */
   refresh(): Promise<boolean> {
     const refreshed = this.#turn.then(async () => {
       const hasBacklog = this.mail[MAX_BATCH_MESSAGES]?.verdict.kind === "deliver";
@@ -249,7 +258,8 @@ export class Listing {
     if (this.#spool.isHalfReleased(file.name, file.stats)) {
       return { kind: "wait", reason: { code: "half released" }, retryMs: 200 };
     }
-    // Git or a formatter can write our file back after a session has taken it. The claim's end decides what this one is.
+    // Git or a formatter can write our file back after a session has claimed it. The file waits until that claim has
+    // ended, when the ledger says whether its message was stored.
     if (file.copy && !isPostedWhole(file.name, file.stats)) {
       const retryMs = retryAfter(quietFor(file, this.#clock));
       if (this.#spool.claims().some(({ names }) => names.includes(file.name)))
@@ -279,7 +289,10 @@ export class Listing {
   }
 }
 
-/** Looks at a few files in each visit, so that the caller can let the agent run in between. */
+/**
+ * Gives the stats of the named files. Only a few are read at a time, so that the caller can let the agent run in
+ * between.
+ */
 function* statsOf(dir: string, names: string[]): Generator<[string, FileStats | undefined]> {
   for (let start = 0; start < names.length; start += STATS_AT_ONCE) {
     const some = names.slice(start, start + STATS_AT_ONCE);

@@ -1,4 +1,5 @@
-// An inbox file as the model reads it: as it was written, unless one of our own senders wrote it.
+// Makes the text that the model reads for one file of an inbox. A dropped file is given as it was written, under its
+// name. A message from one of our own senders gets a title in place of its headers.
 
 import { NOTES, part } from "../message/envelope.ts";
 import { parseHeaders } from "../message/headers.ts";
@@ -8,7 +9,7 @@ import { oneLine } from "../message/text.ts";
 import { NOT_FROM_USER, titleOf } from "../message/title.ts";
 import type { ListedFile } from "./screen.ts";
 
-/** Older news may be out of date, and the model has no clock. */
+/** A message that is older than this gets a note of its age, since it may be out of date and the model has no clock. */
 const OLD_MS = 5 * 60_000;
 
 export function renderMail(

@@ -40,16 +40,25 @@ export interface InboxOptions extends Policy {
   render(file: ListedFile, text: string, deliveryId: string): string;
   /** Whether other sessions take this project's mail too. */
   isShared?(): boolean;
-  /** The mail is any session's to take, so it is not counted as waiting for this one. */
+  /**
+   * Whether the inbox is a repository's pool. Any session may take that mail, so it is not counted as waiting for this
+   * one.
+   */
   isPool?: boolean;
-  /** Told of each fresh listing, by a check that may act on it. */
+  /**
+   * Called with each fresh listing that the queue's check makes. A listing that is made only for a report does not call
+   * it.
+   */
   listed?(mail: ListedFile[]): void;
 }
 
 /** Finished files wait up to this long for others that are still arriving, so that a burst costs one request. */
 const BURST_MS = 500;
 
-/** A file that is arriving will be ready in a moment, unlike one that we have already found open. */
+/**
+ * Whether a file has just changed, and will be ready in a moment. A file that we have already found open for writing
+ * does not count.
+ */
 export function isArriving({ verdict, setback }: ListedFile): boolean {
   return verdict.kind === "wait" && verdict.reason.code === "settling" && !setback;
 }
@@ -68,7 +77,10 @@ export class Inbox implements Source {
   readonly #lateBytes: LateBytes;
   readonly #options: InboxOptions;
   readonly #queue: QueueHandle;
-  /** Versions of files that go at the first chance: the user asked for them, or they are as good as urgent. */
+  /**
+   * The versions of files that go at the first chance, either because the user has chosen them or because they are to
+   * be treated as urgent.
+   */
   readonly #prioritised = new Map<string, "chosen" | "urgent">();
   #burstSince?: number;
 
@@ -87,7 +99,7 @@ export class Inbox implements Source {
     };
   }
 
-  /** Something may have arrived. */
+  /** Called when something may have arrived, to have the queue check a fresh listing. */
   changed(): void {
     this.listing.expire();
     this.#queue.requestCheck();
@@ -114,7 +126,7 @@ export class Inbox implements Source {
     }, filter === "all");
   }
 
-  /** Every file, freshly listed. */
+  /** Lists the inbox afresh, and returns every file with its verdict. */
   async list(): Promise<ListedFile[]> {
     this.listing.expire();
     await this.listing.refresh();
@@ -205,7 +217,10 @@ export class Inbox implements Source {
     }
   }
 
-  /** One session takes one of the questions that any could, so that they are worked on side by side. */
+  /**
+   * Where sessions share an inbox, each takes only one of the questions that name no addressee, so that the questions
+   * are worked on side by side.
+   */
   #leaveOthersTheirShare(files: ListedFile[]): ListedFile[] {
     const [, ...others] = files.filter(({ message }) => message?.isQuestion && !message.headers.to);
     return others.length > 0 && this.#options.isShared?.() ? files.filter((file) => !others.includes(file)) : files;
@@ -253,7 +268,10 @@ export class Inbox implements Source {
     });
   }
 
-  /** No event tells of a closed file or a freed disk, so we try again. */
+  /**
+   * Notes why a file could not be claimed, and schedules another attempt. No event would tell us that a file has been
+   * closed or that the disk has room again.
+   */
   #setBack(file: ListedFile, reason: Reason): void {
     const since = file.setback?.since ?? this.#clock.now();
     const retryMs = retryAfter(this.#clock.now() - since);
@@ -261,7 +279,10 @@ export class Inbox implements Source {
     this.#queue.requestCheck(retryMs);
   }
 
-  /** A record of delivered files can have new mail written, so one that came with the project must not count. */
+  /**
+   * Takes over the records of followed files that an earlier release kept in the inbox. Such a record can make us post
+   * new mail, so one that came with the project is ignored.
+   */
   async #takeUpEarlierFiles(): Promise<void> {
     for (const { path, read, remove } of earlierFollowed<FollowedBatch>(this.spool.archive)) {
       const stats = statOf(path);
@@ -273,7 +294,10 @@ export class Inbox implements Source {
     }
   }
 
-  /** Recovery moves files from below `.read/` into the inbox, where git would not know them. So those are screened too. */
+  /**
+   * Says why these paths below `.read/` may have been planted, if they may. Recovering a claim moves its files into the
+   * inbox, where git would not know them, so they are screened before that move.
+   */
   #untrustedReason(paths: string[], git: GitView): string | undefined {
     if (git.state !== "known")
       return `git could not say whether its claim is tracked (${git.state === "failed" ? git.cause : "it is at work"})`;

@@ -1,5 +1,5 @@
-// Waiting mail that must not be delivered, because other mail stands for it: an older message with the same `key`,
-// or a sync tool's copy of one that has been delivered.
+// Finds the waiting mail that must not be delivered because another message takes its place: a message that is followed
+// by a newer one with the same `key`, or a sync tool's copy of another message.
 
 import { basename, join } from "node:path";
 import { fileNameOf, isMessageId } from "../message/id.ts";
@@ -9,7 +9,10 @@ import { readBytes, statOf, unlessGone } from "../store/door.ts";
 import type { Spool } from "../store/spool.ts";
 import type { ListedFile } from "./screen.ts";
 
-/** Only mail that has passed screening has a say, or a repository could make real mail disappear. */
+/**
+ * Whether a file has passed screening. No other file may replace a message, or a repository could make real mail
+ * disappear.
+ */
 function isScreened({ verdict, message }: ListedFile): boolean {
   return (
     message !== undefined &&
@@ -19,7 +22,10 @@ function isScreened({ verdict, message }: ListedFile): boolean {
   );
 }
 
-/** `mail` is oldest first. */
+/**
+ * Marks each message for discarding that a newer one with the same key and addressee replaces. `mail` must be oldest
+ * first.
+ */
 export function markReplaced(mail: ListedFile[]): void {
   const newest = new Map<string, string>();
   for (const file of mail.filter((file) => file.message?.headers.key && isScreened(file)).reverse()) {
@@ -36,7 +42,10 @@ function hasSameBytes(path: string, size: number, other: string): boolean {
   return unlessGone(() => readBytes(path, size).equals(readBytes(other, size))) ?? false;
 }
 
-/** `storedAs` gives the words of the stored messages that have an id. */
+/**
+ * Marks each file for discarding that has the same id and bytes as a message of another name. `storedAs` gives the
+ * files with the words of the stored messages that have an id.
+ */
 export function markCopies(
   mail: ListedFile[],
   spool: Spool,
@@ -65,7 +74,8 @@ export function markCopies(
       ...storedAs(id),
       ...archived,
     ];
-    // The same name again is a sender's choice. A sync tool always gives its copy another.
+    // A file with the original's own name is no copy, because its sender chose to send it again. A sync tool always
+    // gives its copy another name.
     const original = candidates.find(
       ({ name, path }) => name !== file.name && hasSameBytes(file.path, file.stats.size, path),
     );

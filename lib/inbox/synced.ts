@@ -1,4 +1,5 @@
-// Whether a sync tool copies an inbox. A rename is then no longer won by one process alone.
+// Detects that a sync tool copies an inbox. Sessions on two machines can then each claim the same file, so mail may be
+// delivered twice.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readBytes, statOf } from "../store/door.ts";
@@ -14,7 +15,10 @@ function toolAt(dir: string): string | undefined {
   return tool ?? (dirname(dir) === dir ? undefined : toolAt(dirname(dir)));
 }
 
-/** `names` are some of those in the inbox. */
+/**
+ * Returns a warning for the user if the inbox seems to be synced. `names` are names of files in the inbox, which may
+ * show a tool's conflict copies.
+ */
 export function syncWarning(inbox: string, names: string[]): string | undefined {
   const isCopied = CLOUD_FOLDER.test(inbox) || names.some((name) => CONFLICT_COPY.test(name));
   const tool = toolAt(dirname(inbox)) ?? (isCopied && "a sync tool");

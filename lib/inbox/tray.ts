@@ -33,7 +33,7 @@ export class Tray {
     return this.dir;
   }
 
-  /** The oldest replies that wait, up to `most` of them. */
+  /** The ids of the oldest replies that wait in the tray, up to `most` of them. */
   ids(most: number): string[] {
     const names = statOf(this.dir) ? namesIn(this.dir) : [];
     if (names.length === 0) return [];

@@ -1,4 +1,5 @@
-// Says "check now" when something arrives in an inbox. The sweep covers whatever this misses.
+// Watches an inbox, and tells a listener when something may have arrived. The session's regular sweep finds whatever
+// the watcher misses.
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FSWatcher } from "chokidar";
@@ -28,16 +29,17 @@ const STARTING_MS = 500;
  */
 export async function watchInbox(dir: string, signal: AbortSignal, listener: WatchListener): Promise<void> {
   const fail = (error: unknown): void => listener.failed(causeOf(error));
-  // Imported here, because a failed static import would stop the agent from starting.
+  // chokidar is imported here, because a failed static import would stop the agent from starting.
   const chokidar = await import("chokidar").catch((error) => {
     if (!codeOf(error)?.endsWith("MODULE_NOT_FOUND")) return fail(error);
     listener.failed('chokidar is not installed; run "npm ci" in the extension\'s folder');
   });
   if (!chokidar || signal.aborted) return;
 
-  // We need no record of a folder's entries, which would cost a stat and memory for each. Raw events come regardless.
+  // chokidar is told to ignore the folder's entries, since its record of them would cost a stat and memory for each.
+  // Raw events come regardless.
   const watch = (folder: string): FSWatcher => {
-    // This variable would override our options, and a polling watcher sees nothing of the entries that it ignores.
+    // CHOKIDAR_USEPOLLING would override our options, and a polling watcher sees nothing of the entries that it ignores.
     const { CHOKIDAR_USEPOLLING } = process.env;
     delete process.env.CHOKIDAR_USEPOLLING;
     try {
@@ -89,7 +91,10 @@ export async function watchInbox(dir: string, signal: AbortSignal, listener: Wat
   });
 }
 
-/** Each claim moves files out, and those events must not cost a listing. */
+/**
+ * Whether a file event is about a message that is in the inbox now. Each claim moves files out, and those events must
+ * not cost a listing.
+ */
 function hasArrived(dir: string, name: string): boolean {
   try {
     return isMessageName(name) && statOf(join(dir, name)) !== undefined;

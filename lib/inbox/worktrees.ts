@@ -28,7 +28,7 @@ function confirmed(root: string, gitDir: string): string[] {
   return real && repository?.root === real && folderAt(repository.gitDir) === gitDir ? [real] : [];
 }
 
-/** Returns nothing outside a repository. */
+/** Returns the worktrees of the repository that holds a folder, or nothing outside a repository. */
 export function worktreesAround(folder: string): Worktrees | undefined {
   const repository = ifReadable(() => repositoryOf(folder));
   const gitDir = repository && folderAt(repository.gitDir);

@@ -9,7 +9,7 @@ import { formatBytes } from "../message/text.ts";
 import { writeAtomically } from "../store/door.ts";
 import { whyNotText } from "./content.ts";
 
-/** This limit keeps the headers within the part of a file that receivers search for them. */
+/** The longest subject or key. The limit keeps the headers within the part of a file that receivers search for them. */
 const MAX_HEADER_LENGTH = 500;
 
 /** A message file that is ready to be written. Its mtime is the time in its name, which shows that it is complete. */
@@ -44,7 +44,10 @@ export function draftNameOf(name: string): string {
   return `.${name}.tmp`;
 }
 
-/** `beforeRename` is called once the file is complete, and before any receiver can see it. `flushed()` says when it is safe. */
+/**
+ * Writes a message under a hidden name, and then gives it its own. `beforeRename` is called once the file is complete,
+ * and before any receiver can see it. A caller that must know that the message is safe on the disk awaits `flushed()`.
+ */
 export function writeMessage(dir: string, { name, bytes, mtime }: Composed, beforeRename?: () => void): void {
   writeAtomically(join(dir, name), bytes, {
     mode: 0o666,

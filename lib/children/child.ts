@@ -1,4 +1,5 @@
-// One running child. pi's events say when a spell of work has ended, and the transcript says how.
+// One running child session. The events of the child's pi say when a spell of work has ended, and the child's
+// transcript says how it ended.
 import { setTimeout as sleep } from "node:timers/promises";
 import { clip, errorText, oneLine, parseObject } from "../message/text.ts";
 import { isTalk } from "../post/loop-guard.ts";
@@ -10,18 +11,21 @@ import { plus, summariseRun } from "./run-summary.ts";
 import { NOTHING_SPENT, type Spent } from "./sidecars.ts";
 
 export interface ChildListener {
-  /** Must not throw. `spent` comes with the end of its work, which has no `result` if the parent stopped it. */
+  /**
+   * Called when the child starts work, ends work or has a message for its parent. The function must not throw. `spent`
+   * is given when the work ends. Work that the parent has stopped ends with no `result`.
+   */
   changed(active: boolean, result?: Result, spent?: Spent): void;
-  /** Resolves to the tool's result. */
+  /** Carries the child's message to the person, and resolves to the result of the child's `inbox` tool. */
   tellUser?(message: ToParent, signal: AbortSignal): Promise<string>;
 }
 
-/** Work whose result is not stored yet. */
+/** A spell of work whose result has not been stored yet. Prompts that come meanwhile belong to the same spell. */
 interface Work {
   since: number;
   offset: number;
   prompts: string[];
-  /** What the transcript does not show. */
+  /** Remarks for the parent on events that the transcript does not show, such as a prompt that pi refused. */
   notes: string[];
   spent: Spent;
   wasRefused?: boolean;
@@ -31,18 +35,24 @@ interface Work {
 /** pi is ready in about a second, but eight may be starting at once on a small machine. */
 const START_MS = 45_000;
 const ABORT_MS = 10_000;
-/** An idle process holds about 105 MB, and starting it again takes a second. */
+/**
+ * A child's process is ended after this much idle time. An idle process holds about 105 MB, and starting it again takes
+ * a second.
+ */
 const IDLE_MS = 2 * 60_000;
-/** An extension that stops a run to compact or redirect it starts the next within this. */
+/**
+ * An extension that stops a run in order to compact or redirect it starts the next run within this time. So a run that
+ * was aborted or failed counts as the end of the work only after this pause.
+ */
 const RESUME_MS = 1500;
 const DIALOGS = ["select", "confirm", "input", "editor"];
 
 export class Child {
   readonly process: RpcProcess;
   readonly launch: Launch;
-  /** Resolves to why it did not start, if so. */
+  /** Resolves to nothing once the child has started, or else to the reason why it did not start. */
   readonly started: Promise<string | undefined>;
-  /** The id of the dialog in which it waits for its parent's answer. */
+  /** The id of the dialog in which the child waits for its parent's answer. */
   question?: string;
   readonly #listener: ChildListener;
   readonly #idleMs: number;
@@ -53,9 +63,9 @@ export class Child {
   #compacting = false;
   #aborting = false;
   #failedLast = false;
-  /** Since its parent last heard from it. */
+  /** Whether the child has used a tool, other than one for talking, since its parent last heard from it. */
   #usedTools = false;
-  /** Prompts that pi has not yet acknowledged, and those in its queue. */
+  /** The prompts that pi has not yet acknowledged. `#queued` has those that wait in pi's own queue. */
   #unacknowledged: string[] = [];
   #queued: string[] = [];
   #timer?: NodeJS.Timeout;
@@ -74,7 +84,7 @@ export class Child {
     return this.#work !== undefined;
   }
 
-  /** Nothing is lost if its process ends now. */
+  /** Whether the child's process can be ended now without losing any work. */
   get spare(): boolean {
     return this.#phase !== "starting" && !this.active;
   }
@@ -89,7 +99,7 @@ export class Child {
     return this.#work && (this.#compacting ? "compacting" : [...this.#tools.values()].join("; ") || "thinking");
   }
 
-  /** Of the work that is under way. */
+  /** The time, tokens and money that the work under way has taken so far. */
   get spent(): Spent | undefined {
     return this.#work && { ...this.#work.spent, ms: Date.now() - this.#work.since };
   }
@@ -115,7 +125,10 @@ export class Child {
     this.question = undefined;
   }
 
-  /** Stops the run, with no result. Returns the prompts that were waiting behind it. */
+  /**
+   * Stops the child's run, for which the parent then gets no result. Returns the prompts that were waiting behind the
+   * run.
+   */
   async abort(): Promise<string[]> {
     this.#aborting = true;
     // pi handles commands side by side, so an abort could overtake a prompt.
@@ -132,7 +145,7 @@ export class Child {
     return dropped;
   }
 
-  /** Ends the process, with no result. */
+  /** Ends the child's process. This object reports no result for work that is cut off in this way. */
   stop(): Promise<void> {
     if (this.#phase !== "gone") this.#phase = "stopping";
     return this.process.stop();
@@ -229,7 +242,7 @@ export class Child {
     else this.#settle();
   }
 
-  /** `death` is how its process ended, if it has. */
+  /** Ends the current spell of work, and reports its result. If the child's process has died, `death` says how. */
   #settle(death?: string): void {
     const work = this.#work;
     if (!work) return;
@@ -251,7 +264,10 @@ export class Child {
     if (this.#phase !== "gone") this.#timer = setTimeout(() => void this.stop(), this.#idleMs).unref();
   }
 
-  /** A child with no work has no news, and one that was stopped is its pool's to report. */
+  /**
+   * Handles the end of the child's process. The parent is told only of a death during work: the end of an idle child is
+   * no news, and the pool reports the work of a child that we stopped ourselves.
+   */
   #onEnd(how: string): void {
     const wasStopped = this.stopping;
     this.#phase = "gone";

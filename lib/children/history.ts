@@ -1,4 +1,5 @@
-// A child's conversation: its end, in bounded form, and its compression for the archive.
+// Reads a child's transcript, shortens its end to a size that the parent's model can take, and compresses the
+// transcript when the child is archived.
 import { createReadStream, createWriteStream, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -10,16 +11,16 @@ import { type MessageContent, textOf } from "../transcripts/pi.ts";
 
 export interface History {
   messages: { role: string; content: string }[];
-  /** Something was left out or shortened. */
+  /** Whether any message was left out or shortened. */
   truncated: boolean;
 }
 
-/** How much of a session file's end is read. Tool results take most of it. */
+/** How much of a transcript's end is read. Tool results take up most of those bytes. */
 const TAIL_BYTES = 4 * 1024 * 1024;
-/** About 6,000 tokens. */
+/** The most text that a history may have, which is about 6,000 tokens. */
 const MAX_CHARACTERS = 24_000;
 const MAX_TOOL_CHARACTERS = 500;
-/** What a message costs beside its text. */
+/** The characters that are counted for each message in addition to its text. */
 const OVERHEAD_CHARACTERS = 40;
 
 function fileIn(dir: string, extension: string): string | undefined {
@@ -84,7 +85,7 @@ function entriesOf(line: string): History["messages"] {
   return [{ role: message.role, content: parts.filter(Boolean).join("\n") }];
 }
 
-/** A turn starts at each prompt. */
+/** Reads the end of a child's conversation, up to `tailTurns` turns. A turn starts at each prompt. */
 export async function readHistory(dir: string, tailTurns = Infinity): Promise<History> {
   const tail = await tailOf(dir);
   return bounded(
@@ -108,7 +109,10 @@ export function bounded({ messages: all, truncated }: History, tailTurns = Infin
   return history;
 }
 
-/** The original goes only when its replacement is whole and on disk, so a crash in between loses nothing. */
+/**
+ * Compresses or expands a file. The original is deleted only when its replacement is whole and on disk, so a crash in
+ * between loses nothing.
+ */
 async function convert(from: string, to: string, transform: NodeJS.ReadWriteStream): Promise<void> {
   const draft = `${to}.tmp`;
   try {

@@ -1,6 +1,9 @@
 // What a parent and its child agree on. The child's `inbox` tool reaches the parent as an RPC dialog with this title.
 export const TO_PARENT = "\x00PI_INBOX_TO_PARENT";
-/** Holds a `Briefing`, as JSON. The child removes it, so that nothing which it starts can see it. */
+/**
+ * The environment variable that gives a child its `Briefing`, as JSON. The child removes the variable, so that no
+ * program which the child starts can see it.
+ */
 export const CHILD_VARIABLE = "PI_INBOX_CHILD";
 
 export interface ToParent {

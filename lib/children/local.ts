@@ -1,4 +1,5 @@
-// The session tools' work on plain pi.
+// Does the work of the session tools, such as `send_to_session`, when each child is a pi process that we start
+// ourselves. `taiji.ts` is the alternative.
 import { basename } from "node:path";
 import type { HopCount } from "../delivery/source.ts";
 import { clip, oneLine, plural } from "../message/text.ts";
@@ -72,14 +73,20 @@ export class LocalSessions {
     return sumOf(spent, this.pool.get(id)?.spent);
   }
 
-  /** The user's own message reaches a working child at its next turn, and starts the count of hops afresh. */
+  /**
+   * Sends a prompt that the user has typed. The prompt reaches a working child at its next turn, and starts the loop
+   * guard's count of hops afresh.
+   */
   sendByHand(id: string, prompt: string): Promise<object> {
     return this.#inTurn(id, () =>
       this.#send(id, prompt, new AbortController().signal, { hops: 0, worked: false }, true),
     );
   }
 
-  /** Ends the wait of a child whose parent has not replied. Past the limit of hops, it goes on waiting for the user. */
+  /**
+   * Gives the parent's closing words to a child whose question the parent has not replied to. If that would pass the
+   * limit of hops, the child goes on waiting until the user answers.
+   */
   answerUnasked(id: string, lastText: string): void {
     const travel = this.#guard.next();
     if (travel.hops > this.#guard.maxHops) return;
@@ -157,7 +164,8 @@ export class LocalSessions {
       prompts[0] && `Last prompt: ${clip(prompts.at(-1)?.content ?? "", SUMMARY_LENGTH)}`,
       answer && `Last answer: ${clip(answer.content, SUMMARY_LENGTH)}`,
     ];
-    // Marked first: a child that is not marked archived must always have a session file that pi can open.
+    // The sidecar is marked before the transcript is compressed, because a child that is not marked as archived must
+    // always have a transcript that pi can open.
     sidecars.update(id, { archived: { at: Date.now(), summary: summary.filter(Boolean).join("\n") } });
     this.pool.results.archiveSeen(sidecars.get(id));
     await compressHistory(sidecars.dirOf(id));

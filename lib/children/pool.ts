@@ -1,4 +1,4 @@
-// One parent's running children. They outlive `/reload`, after which a new pool takes them over.
+// The running children of one parent. The children outlive pi's `/reload`, after which a new pool takes them over.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { HopCount, QueueHandle } from "../delivery/source.ts";
@@ -13,7 +13,7 @@ import { SessionError } from "./requests.ts";
 import type { Result, Results } from "./results.ts";
 import { type Sidecar, type Sidecars, type Spent, sumOf } from "./sidecars.ts";
 
-/** A killed parent's child needs a moment to notice. */
+/** How long we wait for the child of a parent that was killed to notice that, and to exit. */
 const ORPHAN_MS = 5000;
 const RETRY_MS = 2000;
 
@@ -89,7 +89,10 @@ export class Pool {
     return this.#spawn(this.sidecars.get(id));
   }
 
-  /** To a child that waits for an answer, this is the answer. */
+  /**
+   * Gives a child a prompt, and starts its process if need be. If the child waits for an answer, the prompt is that
+   * answer.
+   */
   async prompt(id: string, prompt: string, signal: AbortSignal, travel: HopCount, isUrgent?: boolean): Promise<void> {
     const running = this.#children.get(id);
     // The parent may have lost a tool, or the project's trust, since an idle child was started.
@@ -102,7 +105,10 @@ export class Pool {
     this.queue.requestCheck();
   }
 
-  /** When this resolves, no process is writing the child's history. pi has no lock, and two writers would fork it. */
+  /**
+   * Ends a child's process, or waits for the end of one that another pi started. Afterwards no process is writing the
+   * child's transcript. pi has no lock, and two writers would fork the conversation.
+   */
   async stop(id: string): Promise<void> {
     const ours = this.#children.get(id);
     if (ours) return ours.stop();
@@ -114,12 +120,12 @@ export class Pool {
     }
   }
 
-  /** Work that this cuts off is reported when the parent is resumed. */
+  /** Stops all the children. The parent is told of any work that this cuts off when the parent is resumed. */
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.all([...this.#children.values()].map((child) => child.stop()));
     this.reportInterrupted();
-    // Their results are now for whichever process resumes this session.
+    // The children's results are now for whichever process resumes this session.
     for (const { id, runner } of this.sidecars.all())
       if (runner && isSameProcess(runner)) this.sidecars.update(id, { runner: undefined });
   }
@@ -141,7 +147,10 @@ export class Pool {
     return child;
   }
 
-  /** `stored` is the number of a result that is on disk and not yet counted in the sidecar. */
+  /**
+   * Stores a child's result, if there is one, and updates its sidecar. A failure is retried. `news.stored` is the
+   * number of a result that is on disk already, and is not yet counted in the sidecar.
+   */
   #record(id: string, active: boolean, news: { result?: Result; spent?: Spent; stored?: number }): void {
     const { result, spent } = news;
     try {

@@ -1,4 +1,5 @@
-// A `pi --mode rpc` process. It ends when its standard input closes, so it cannot outlive us even through `kill -9`.
+// A child's `pi --mode rpc` process. The process ends when its standard input closes, so it cannot outlive its parent,
+// even if the parent gets `kill -9`.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { causeOf, clean, parseObject } from "../message/text.ts";
 import { lineOf, onLines } from "../store/lines.ts";
@@ -26,19 +27,25 @@ export interface RpcRecord {
 export interface Launch {
   command: string[];
   cwd: string;
-  /** The folder of its transcript. */
+  /** The folder in which the child keeps its transcript. */
   dir: string;
   env?: Record<string, string>;
 }
 
 const STDERR_KEPT = 1500;
-/** pi ends its running tool and exits within half a second. */
+/**
+ * A process that has not exited this long after we closed its input is killed. pi normally ends its running tool and
+ * exits within half a second.
+ */
 const STOP_MS = 3000;
-/** For the last of stderr, when something that the child started keeps the pipe open. */
+/**
+ * How long we wait for the last of stderr after the process has exited. A program that the child started may keep the
+ * pipe open.
+ */
 const DRAIN_MS = 200;
 
 export class RpcProcess {
-  /** Resolves to how it ended, with the end of its stderr. */
+  /** Resolves to a sentence on how the process ended, followed by the end of its stderr. */
   readonly ended: Promise<string>;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #awaited = new Map<string, (response: RpcRecord) => void>();
@@ -73,7 +80,10 @@ export class RpcProcess {
     return this.#child.pid;
   }
 
-  /** What it wrote while it started well is no cause of a later death. */
+  /**
+   * Forgets what the process has written to stderr so far. Warnings from a successful start do not explain a later
+   * death.
+   */
   forgetStderr(): void {
     this.#stderr = "";
   }
@@ -82,7 +92,10 @@ export class RpcProcess {
     this.#child.stdin.write(lineOf(record));
   }
 
-  /** A callback and not a promise, so that the response is handled before the events that follow it. */
+  /**
+   * Sends pi a command. The response goes to a callback and not to a promise, so that it is handled before the events
+   * that follow it.
+   */
   command(record: object, onResponse: (response: RpcRecord) => void): void {
     const id = String(++this.#commands);
     this.#awaited.set(id, (response) => {
@@ -92,7 +105,7 @@ export class RpcProcess {
     this.write({ id, ...record });
   }
 
-  /** Resolves to whether pi answered in time. */
+  /** Sends pi a command that has no arguments, and resolves to whether pi answered in time. */
   answers(type: string, withinMs: number): Promise<boolean> {
     return new Promise((resolve) => {
       setTimeout(resolve, withinMs, false).unref();

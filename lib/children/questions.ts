@@ -11,7 +11,10 @@ function asking({ pool }: LocalSessions): Sidecar[] {
   return pool.sidecars.all().filter(({ id }) => pool.get(id)?.question);
 }
 
-/** Takes a call of the `inbox` tool that is meant for a child who waits. Undefined for any other. */
+/**
+ * Handles a call of the parent's `inbox` tool that answers a child, and resolves to the tool's result. Resolves to
+ * nothing if the call is not meant for a child.
+ */
 export async function answerChild(
   sessions: LocalSessions,
   { correspondence }: Outbox,
@@ -36,7 +39,10 @@ export async function answerChild(
   return `Sent to ${sessionId}.`;
 }
 
-/** The parent's run has ended. Each child whose question it has read and not answered gets its closing words. */
+/**
+ * Called when the parent's run has ended. Each child whose question the parent has read and not answered gets the
+ * parent's closing words.
+ */
 export function endQuestions(sessions: LocalSessions, lastText: string): void {
   const { pool } = sessions;
   for (const { id, results } of asking(sessions)) {

@@ -1,4 +1,5 @@
-// The mail between a parent and its children. Results wait in a private inbox of the parent's, and the ledger has both ways.
+// The mail between a parent and its children. The children's results wait in a private inbox of the parent's. The
+// ledger records both the parent's prompts and the results.
 
 import { join } from "node:path";
 import type { Claim, MailFilter, Offer, Source, Tally } from "../delivery/source.ts";
@@ -25,15 +26,21 @@ import { missingFromHistory } from "./history.ts";
 import type { Sidecar, Sidecars, Spent } from "./sidecars.ts";
 
 export interface Result {
-  /** Completes the title: `finished`, `failed`, `died`, `asks` and so on. */
+  /** The words that follow the child's name in the result's title: `finished`, `failed`, `died`, `asks` and so on. */
   outcome: string;
   text: string;
   spent?: Spent;
-  /** It has used tools since its parent last heard from it. */
+  /**
+   * Whether the child has used tools since its parent last heard from it. The loop guard then counts this pass for
+   * less.
+   */
   worked?: boolean;
 }
 
-/** While other children work, a result waits for theirs until there is a lull, but no longer than the second limit. */
+/**
+ * While other children work, a result waits for their results, so that the parent gets them in one batch. The wait ends
+ * when no result has come for `LULL_MS`, or when the oldest result has waited for `GATHER_MS`.
+ */
 const LULL_MS = 750;
 const GATHER_MS = 3000;
 
@@ -70,7 +77,10 @@ export class Results implements Source {
     moveEarlierResults(sidecars.dir, this.#inbox.spool.dir);
   }
 
-  /** Results are numbered, so that one which was stored just before a crash can be told from one which never was. */
+  /**
+   * Whether a child's result with this number has been stored. Results are numbered so that one which was stored just
+   * before a crash can be told from one which never was.
+   */
   has(childId: string, number: number): boolean {
     return !!locate(this.sidecars.dir, fileNameOf(idOf(childId, number)));
   }
@@ -125,7 +135,7 @@ export class Results implements Source {
     return number;
   }
 
-  /** Files away the waiting results that the parent has read in the child's history. */
+  /** Moves to the archive those waiting results that the parent has already read in the child's history. */
   archiveSeen({ id, seen = 0 }: Sidecar): void {
     const { spool } = this.#inbox;
     for (const name of namesIn(spool.dir)) {

@@ -1,4 +1,5 @@
-// What a part of a child's transcript says: how each prompt ended, the words that stand, and what it cost.
+// Summarises a part of a child's transcript for its parent: how each prompt ended, what the child said in the end, and
+// what the work cost.
 import { clip, oneLine, parseObject } from "../message/text.ts";
 import { type MessageContent, textOf } from "../transcripts/pi.ts";
 import { NOTHING_SPENT, type Spent } from "./sidecars.ts";
@@ -24,7 +25,10 @@ interface Task {
 }
 
 export interface RunSummary {
-  /** Such as `finished`, or for several prompts `failed, then finished`. Undefined if no prompt was stored. */
+  /**
+   * How the work ended, such as `finished`, or `failed, then finished` for several prompts. The outcome is undefined if
+   * the transcript has no prompt.
+   */
   outcome?: string;
   text: string;
   spent: Spent;
@@ -37,7 +41,11 @@ export function plus(spent: Spent, usage: Usage = {}): Spent {
   return { ...spent, tokens: spent.tokens + (usage.totalTokens ?? 0), cost: spent.cost + (usage.cost?.total ?? 0) };
 }
 
-/** A prompt that enters a run corrects the task before it, and one that an extension sends carries that on. */
+/**
+ * Groups a transcript's entries into tasks. A prompt starts no new task if it entered a run that was under way, since
+ * it then corrects that run's task. Nor does a prompt that an extension sent and the parent did not, since it carries
+ * the task on.
+ */
 function tasksOf(entries: Partial<Entry>[], given: string[]): Task[] {
   const edits = entries.filter(({ type, replacement }) => type === "context_edit" && replacement === null);
   const withdrawn = new Set(edits.map(({ targetId }) => targetId));
@@ -65,7 +73,7 @@ function endingOf({ replies }: Task, wasStopped: boolean): string {
 
 function wordsOf({ replies }: Task, ending: string): string {
   const last = replies.at(-1);
-  // What a failed request had said was thrown away with it.
+  // The words of a failed request are left out, because pi threw them away with the request.
   const said = replies.filter(
     (reply) => (reply === last || !reply.isWithdrawn) && reply.stopReason !== "error" && textOf(reply.content).trim(),
   );

@@ -1,4 +1,5 @@
-// One parent's children on disk: a folder for each, with its sidecar record and its transcript.
+// One parent's children on disk. Each child has a folder with its transcript and its sidecar, which is the record of
+// all else that we remember of the child.
 import { randomBytes } from "node:crypto";
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +13,7 @@ import { SessionError } from "./requests.ts";
 export interface Spent {
   ms: number;
   tokens: number;
-  /** In dollars. */
+  /** The cost in dollars. */
   cost: number;
 }
 
@@ -27,27 +28,27 @@ export interface Sidecar {
   parent: string;
   label: string;
   cwd: string;
-  /** `provider/id`. */
+  /** The child's model, as `provider/id`. */
   model: string;
   thinking?: string;
-  /** The tools that it was limited to, if any. */
+  /** The tools to which the child was limited, if it was. */
   tools?: string[];
   /** Release 0.1 wrote this when the parent was refused trust for the folder. */
   distrusted?: boolean;
   createdAt: number;
-  /** How many results it has had. The next one's file is named after this. */
+  /** How many results the child has had. The file of the next result is named after this count. */
   results: number;
-  /** How many of those the parent has read in its history. */
+  /** How many of the child's results the parent has read in the child's history. */
   seen?: number;
-  /** On the work that has ended. */
+  /** What the child has spent on the work that has ended. */
   spent?: Spent;
   /** The id in the ledger of the last prompt that the child was given. */
   task?: string;
   /** The hop count of the last thing that the child and its parent passed to each other. */
   travel?: HopCount;
-  /** It has work whose result is not stored yet. */
+  /** Whether the child has work whose result is not stored yet. */
   active: boolean;
-  /** Its latest process, and the parent process that started that. */
+  /** The child's latest process. `runner` is the parent's process that started it. */
   process?: Owner;
   runner?: Owner;
   archived?: { at: number; summary: string };
@@ -67,7 +68,10 @@ export class Sidecars {
     this.#trash = join(stateDir, "trash");
   }
 
-  /** The only way from an id to a path. */
+  /**
+   * Returns a child's folder. Every path is made here, where the id is checked, so that no id can lead outside the
+   * parent's folder.
+   */
   dirOf(id: string): string {
     if (!ID.test(id)) throw unknown(id);
     return join(this.dir, id);
@@ -88,7 +92,7 @@ export class Sidecars {
     return sidecar;
   }
 
-  /** By id, or by a label that only one child has. */
+  /** Finds a child by its id, or by a label that only one child has. */
   find(called: string): Sidecar {
     const [only, ...others] = ID.test(called) ? [] : this.all().filter(({ label }) => isSameName(label, called));
     if (!only || others.length === 0) return only ?? this.get(called);
@@ -102,7 +106,10 @@ export class Sidecars {
     writeRecord(join(this.dirOf(id), SIDECAR), { ...this.get(id), ...change });
   }
 
-  /** Oldest first. One that cannot be read hides no other, and `get` says what is wrong with it. */
+  /**
+   * Returns all the children, oldest first. A sidecar that cannot be read is left out, and `get` says what is wrong
+   * with it.
+   */
   all(): Sidecar[] {
     const readable = (id: string): Sidecar[] => {
       try {
@@ -116,12 +123,12 @@ export class Sidecars {
       .sort((a, b) => a.createdAt - b.createdAt);
   }
 
-  /** For a child that never started, and so has nothing to keep. */
+  /** Deletes the folder of a child that never started, and so has nothing to keep. */
   erase(id: string): void {
     rmSync(this.dirOf(id), { recursive: true, force: true });
   }
 
-  /** Returns the folder's new path. */
+  /** Moves a child's folder to the trash, and returns the folder's new path. */
   trash(id: string): string {
     const path = join(this.#trash, `${id}-${Date.now()}`);
     makePrivateDir(this.#trash);

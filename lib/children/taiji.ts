@@ -5,7 +5,10 @@ import { bounded, type History } from "./history.ts";
 import { SessionError, type SessionHost } from "./requests.ts";
 
 const TITLE = "\x00TAIJI_SESSION_MANAGER";
-/** Outside taiji nobody answers. This is shorter than a tool call's own limit, so that the error can say so. */
+/**
+ * How long we wait for taiji's answer, which never comes outside that app. The wait is shorter than a tool call's own
+ * limit, so that our error can name the likely cause.
+ */
 const ANSWER_MS = 60_000;
 
 type Select = (
@@ -22,7 +25,10 @@ function boundedHistory(result: Partial<History>): History {
   return { ...result, ...bounded({ messages, truncated: result.truncated === true }) };
 }
 
-/** The app does not know the folder that a relative path starts from. */
+/**
+ * Returns a host that passes each request to taiji. A relative `cwd` is resolved first, because the app does not know
+ * the folder that it starts from.
+ */
 export function taijiHost(select: Select, project: string): SessionHost {
   return async (action, given, signal) => {
     const params = { ...given, cwd: given.cwd && resolvePath(project, given.cwd) };

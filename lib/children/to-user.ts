@@ -1,4 +1,5 @@
-// A child's message to the person. Its parent's process sends it as a script would, so the parent's model is not involved.
+// Sends a child's message to the person. The parent's process sends it as a script would, so the parent's model is not
+// involved.
 
 import type { Home } from "../ledger/home.ts";
 import { USER } from "../message/names.ts";
@@ -7,7 +8,7 @@ import { askAsScript } from "../session/script.ts";
 import type { ToParent } from "./link.ts";
 import type { Sidecar } from "./sidecars.ts";
 
-/** Resolves to the tool's result. A question waits until `signal` aborts. */
+/** Resolves to the result of the child's `inbox` tool. A question waits until the person answers or `signal` aborts. */
 export async function tellUser(
   home: Home,
   { label, cwd }: Sidecar,

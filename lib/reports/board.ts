@@ -38,7 +38,10 @@ const STALE_MS = 30_000;
 const PROCESSES_MS = 5000;
 /** Each project's folders are looked at this often, unless the journal or a session's record has changed. */
 const PROJECTS_MS = 2000;
-/** A file that waits for one of these reasons soon stops doing so, with no change to its folder. */
+/**
+ * The reasons for waiting that soon pass with no change to the inbox's folder, so that an inbox with such a file must
+ * be read again.
+ */
 const PASSING = ["settling", "git at work", "half released"];
 
 /** A folder can change again within one tick of the file system's clock, so one that is this fresh is read once more. */
@@ -117,7 +120,10 @@ export class Board {
     return askMachines(this.#outbox, this.traffic.mails());
   }
 
-  /** Does for the person what a session does for its agent: it collects far replies, and ends abandoned questions. */
+  /**
+   * Does for the person what a session does for its agent. The method runs the `notify` command, collects replies from
+   * other machines, and ends abandoned questions.
+   */
   async serve(): Promise<void> {
     const { home, courier } = this.#outbox;
     notifyOfAll(home, this.forYou, this.peers, this.unprompted);
@@ -125,7 +131,7 @@ export class Board {
       const held = rows.flatMap(({ state, listed, reason }) =>
         state === "held" && listed && reason ? { listed, reason } : [],
       );
-      // A session gathers a burst of files into one notification, so it is given the time to.
+      // Files that have only just come are left to a session, which gathers a burst of them into one notification.
       if (held.some(({ listed }) => Math.abs(home.clock.date() - listed.stats.ctimeMs) < PROJECTS_MS)) continue;
       for (const group of groupBy(held, ({ reason }) => JSON.stringify(reason)).values())
         notifyOfHeld(
@@ -190,7 +196,10 @@ export class Board {
     );
   }
 
-  /** A question to the person goes when its asker does, and a waiting script has a record among the sessions'. */
+  /**
+   * Reads the person's mail again if it may have changed. The sessions' records count as a change too, because a
+   * question to the person is withdrawn when its asker ends, and a waiting script has such a record.
+   */
   async #readUserMail(mails: Mail[]): Promise<void> {
     const { home } = this.#outbox;
     const isLater = ({ project, headers, at }: Mail): boolean =>

@@ -1,4 +1,4 @@
-// Why mail is not arriving in a project: each cause once, with its cure.
+// Works out for `doctor` why mail is not arriving in a project. Each cause is named once, with its cure.
 
 import type { Reason } from "../delivery/reason.ts";
 import { spoolOf } from "../inbox/folder.ts";
@@ -25,9 +25,9 @@ export interface Diagnosis {
   sessions: PeerRecord[];
   /** How many messages need only an idle session. */
   waiting: number;
-  /** Mail is stuck, or a session is broken. */
+  /** Sentences on mail that is stuck, and on sessions that are broken. */
   problems: string[];
-  /** Nothing is wrong yet. */
+  /** Sentences on things that are worth knowing, and are no fault yet. */
   notes: string[];
 }
 
@@ -49,7 +49,10 @@ const WAIT_CURES: Partial<Record<Reason["code"], string>> = {
   "reader died": "Start one.",
 };
 
-/** In a container, the agent's user is often not the project's. */
+/**
+ * Advice for a folder that we cannot write to. The usual cause is a container, in which the agent's user is often not
+ * the project's owner.
+ */
 function cureFor(folder: string): string {
   const owner = statOf(folder)?.uid;
   const projects = statOf(folder.replace(/[\\/]\.claude-inbox.*/, ""))?.uid;
@@ -77,7 +80,7 @@ function readersOf({ message }: InboxRow, sessions: Peer[]): Peer[] {
   return named.length > 0 ? named : others;
 }
 
-/** Why a waiting file will not arrive by itself, with the cure. Undefined if it will. */
+/** Says why a waiting file will not arrive by itself, and how to cure that. Returns nothing if the file will arrive. */
 function whyStuck(row: InboxRow, sessions: Peer[], hasSlashCommand: boolean, now: number): string | undefined {
   const { reason = { code: "ready" }, message, at } = row;
   const cure =
@@ -109,7 +112,7 @@ export async function diagnose(home: Home, project: string, { namesOthers = true
         ),
       ),
     );
-  // An unsafe folder has been reported as such.
+  // Files that are held for an unsafe folder are left out, because the listing has reported that folder already.
   const held = rows.filter(({ state, reason }) => state === "held" && reason?.code !== "unsafe folder");
   const waiting = groupBy(
     rows.filter(({ state }) => state === "waiting"),

@@ -15,25 +15,31 @@ import { stateDir } from "../store/settings.ts";
 export type LogEntry = Mail & { gist?: string };
 
 export interface LogFilter {
-  /** Only what was sent to or from this project. */
+  /** Only the mail that was sent to or from this project is shown. */
   project?: string;
-  /** The pool of that project's repository. Its open mail may yet be answered in the project. */
+  /**
+   * The pool of that project's repository. The pool's open mail is shown too, since it may yet be answered in the
+   * project.
+   */
   pool?: string;
   since?: number;
   unanswered?: boolean;
-  /** Only the threads that have this text in a subject or a message's words, in either case. */
+  /**
+   * Only the threads that have this text in a subject or in a message's words are shown. Upper and lower case count as
+   * the same.
+   */
   grep?: string;
 }
 
 /** How the path of the person's own folder ends, on this machine or another. */
 const USER_DIR_ENDING = join(stateDir(sep), USER);
 
-/** Whether a message was sent to or from the project. With none, every message counts. */
+/** Whether a message was sent to or from the project. With no project, every message counts. */
 export function concerns(item: LogEntry, project: string | undefined): boolean {
   return !project || item.project === project || parseAddress(item.headers["reply-to"]).path === project;
 }
 
-/** The messages that answer no other, each with its replies. */
+/** The first message of each thread that passes the filter. Each of these messages has its replies. */
 export function threadsOf(mails: Mail[], { project, pool, since = 0, unanswered }: LogFilter): LogEntry[] {
   const isOpen = (mail: Mail): boolean =>
     isQuestion(mail) && ["waiting", "held", "claimed", "stored"].includes(mail.state);
@@ -87,7 +93,7 @@ function describeMissing({ sent }: LogEntry): string {
     : "Its text is not kept: the ledger has no copy, and its file has been deleted.";
 }
 
-/** Messages with their words. */
+/** The text of an exchange, in which each message has a line that describes it, and then its words. */
 export function describeExchange(exchange: { item: LogEntry; body?: string }[]): string {
   return exchange.map(({ item, body = describeMissing(item) }) => `${describeItem(item)}\n\n${body}`).join("\n\n");
 }

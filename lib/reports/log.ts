@@ -1,4 +1,4 @@
-// `log` and `show`: the ledger's history, together with what only the inboxes know.
+// Gathers the data for `log` and `show`: the ledger's history, together with what only the inboxes know.
 
 import { describeContent, readContent } from "../inbox/content.ts";
 import { messageWord, sessionWord } from "../ledger/entry.ts";
@@ -27,7 +27,10 @@ const MAX_EXCHANGE = 200;
 
 export interface Shown {
   item: LogEntry;
-  /** These are absent if the words are not kept. `body` is the text without its headers. */
+  /**
+   * The path and text of the message, which are absent if its words are not kept. `body` is the text without its
+   * headers.
+   */
   path?: string;
   text?: string;
   body?: string;
@@ -71,7 +74,10 @@ function mentions(home: Home, mail: Mail, text = ""): boolean {
   return has(mail.headers.subject) || has(ifReadable(() => wordsOfMail(home, mail)));
 }
 
-/** `most` limits the history to that many of the journal's latest entries. */
+/**
+ * Returns the threads that pass the filter, oldest first. `most` limits the history to that many of the journal's
+ * latest entries.
+ */
 export async function log(outbox: Outbox, filter: LogFilter & { most?: number }): Promise<LogEntry[]> {
   const { ledger } = outbox.home;
   const { since = 0, most, project = outbox.self.project } = filter;

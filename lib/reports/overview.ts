@@ -22,7 +22,9 @@ export function withRecent(home: Home, project: string, rows: InboxRow[]): Inbox
   return [...rows, ...recent];
 }
 
-/** A session's own inbox, and the claims of its other sources. */
+/**
+ * The rows of a session's own inbox, with the claims of the session's other sources and the mail that was read lately.
+ */
 export async function overview({ home, inbox, queue }: Session): Promise<InboxRow[]> {
   await queue.sweep();
   return withRecent(
@@ -32,7 +34,10 @@ export async function overview({ home, inbox, queue }: Session): Promise<InboxRo
   );
 }
 
-/** Lists have these three states. A message that is on its way into a conversation is in none of them. */
+/**
+ * The state under which a list shows a message. A message that is on its way into a conversation has none, and is not
+ * listed.
+ */
 export function listedStateOf({ state }: Standing): "waiting" | "held" | "read" | undefined {
   return state === "stored" ? "read" : state === "waiting" || state === "held" ? state : undefined;
 }

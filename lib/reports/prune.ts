@@ -13,7 +13,10 @@ import { namesIn, removeTree, statOf } from "../store/door.ts";
 import { removeEarlierRecords } from "../store/migrate.ts";
 import { DAY_MS } from "../store/records.ts";
 
-/** Returns how many files were deleted from the project's archive. */
+/**
+ * Forgets the mail and records from before the time `before`, and returns how many files were deleted from the
+ * project's archive.
+ */
 export async function pruneAll(home: Home, project: string, before: number): Promise<number> {
   const { ledger, clock, stateDir } = home;
   const deleted = pruneArchive(spoolOf(project), before, clock.date());

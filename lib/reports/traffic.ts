@@ -1,4 +1,5 @@
-// The latest mail, kept up to date by following the journal. It starts with little, and reaches further back on request.
+// The latest mail for `top`, kept up to date by following the journal. Only the journal's end is read at first, and
+// older entries are read on request.
 
 import type { JournalEntry } from "../ledger/entry.ts";
 import type { Mail } from "../ledger/fold.ts";
@@ -7,7 +8,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { mailOfRow } from "./log.ts";
 
-/** This many entries fill a few screens. */
+/** How many of the journal's entries are read at first, which is enough to fill a few screens. */
 const FIRST_ENTRIES = 400;
 /** Each step back reads at least this many more, which takes a fraction of a second. */
 const STEP_ENTRIES = 10_000;
@@ -18,7 +19,7 @@ export type Listed = Mail & { row?: InboxRow };
 export class Traffic {
   /** Whether the journal has older entries than those which have been read. */
   hasOlder = false;
-  /** This number grows whenever the mail changes. */
+  /** A counter that grows whenever the mail changes. */
   revision = 0;
   readonly #ledger: Ledger;
   #fold = new Fold();
@@ -42,7 +43,10 @@ export class Traffic {
     return [...this.#fold.mails];
   }
 
-  /** The older entries are read when the mail is next asked for. With "once", nothing happens after an earlier step. */
+  /**
+   * Has more of the journal's older entries read when the mail is next asked for. With "once", the call does nothing if
+   * older entries have been read before.
+   */
   reachBack(often?: "once"): void {
     if (!this.hasOlder || (often && this.#depth > FIRST_ENTRIES) || this.#followed === Infinity) return;
     this.#depth += this.#followed + Math.max(this.#depth, STEP_ENTRIES);

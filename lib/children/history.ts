@@ -1,25 +1,26 @@
-// A child's conversation: its end, in bounded form, and its compression for the archive.
+// Reads a child's transcript, shortens its end to a size that the parent's model can take, and compresses the
+// transcript when the child is archived.
 import { createReadStream, createWriteStream, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
-import { clip, parseObject } from "../message/text.ts";
+import { clip, oneLine, parseObject } from "../message/text.ts";
 import { namesIn, readBytes } from "../store/door.ts";
 import { readLines, sizeOf } from "../store/files.ts";
 import { type MessageContent, textOf } from "../transcripts/pi.ts";
 
 export interface History {
   messages: { role: string; content: string }[];
-  /** Something was left out or shortened. */
+  /** Whether any message was left out or shortened. */
   truncated: boolean;
 }
 
-/** How much of a session file's end is read. Tool results take most of it. */
+/** How much of a transcript's end is read. Tool results take up most of those bytes. */
 const TAIL_BYTES = 4 * 1024 * 1024;
-/** About 6,000 tokens. */
+/** The most text that a history may have, which is about 6,000 tokens. */
 const MAX_CHARACTERS = 24_000;
 const MAX_TOOL_CHARACTERS = 500;
-/** What a message costs beside its text. */
+/** The characters that are counted for each message in addition to its text. */
 const OVERHEAD_CHARACTERS = 40;
 
 function fileIn(dir: string, extension: string): string | undefined {
@@ -35,6 +36,26 @@ export function sizeOfHistory(dir: string): number {
 export function linesOf(dir: string, offset: number): string[] {
   const path = fileIn(dir, ".jsonl");
   return path ? [...readLines(path, offset)].map(({ text }) => text) : [];
+}
+
+/**
+ * Returns those of the prompts that a child's transcript does not have from the time `since` on. A prompt that answered the
+ * child's question is in the transcript as the result of its `inbox` tool.
+ */
+export function missingFromHistory(dir: string, prompts: string[], since: number): string[] {
+  const missing = prompts.map(oneLine);
+  for (const line of prompts.length > 0 ? linesOf(dir, 0) : []) {
+    const { timestamp = "", message } = parseObject<{
+      timestamp: string;
+      message: { role: string; toolName?: string; content: MessageContent };
+    }>(line);
+    if ((message?.role !== "user" && message?.toolName !== "inbox") || Date.parse(timestamp) < since) continue;
+    const text = oneLine(textOf(message.content));
+    // Another extension in the child may have added to a prompt.
+    const index = missing.includes(text) ? missing.indexOf(text) : missing.findIndex((each) => text.includes(each));
+    if (index >= 0) missing.splice(index, 1);
+  }
+  return missing;
 }
 
 async function tailOf(dir: string): Promise<Buffer> {
@@ -64,7 +85,7 @@ function entriesOf(line: string): History["messages"] {
   return [{ role: message.role, content: parts.filter(Boolean).join("\n") }];
 }
 
-/** A turn starts at each prompt. */
+/** Reads the end of a child's conversation, up to `tailTurns` turns. A turn starts at each prompt. */
 export async function readHistory(dir: string, tailTurns = Infinity): Promise<History> {
   const tail = await tailOf(dir);
   return bounded(
@@ -88,7 +109,10 @@ export function bounded({ messages: all, truncated }: History, tailTurns = Infin
   return history;
 }
 
-/** The original goes only when its replacement is whole and on disk, so a crash in between loses nothing. */
+/**
+ * Compresses or expands a file. The original is deleted only when its replacement is whole and on disk, so a crash in
+ * between loses nothing.
+ */
 async function convert(from: string, to: string, transform: NodeJS.ReadWriteStream): Promise<void> {
   const draft = `${to}.tmp`;
   try {

@@ -1,9 +1,10 @@
-// One parent's running children. They outlive `/reload`, after which a new pool takes them over.
+// The running children of one parent. The children outlive pi's `/reload`, after which a new pool takes them over.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { HopCount, QueueHandle } from "../delivery/source.ts";
-import { causeOf } from "../message/text.ts";
+import { causeOf, clip } from "../message/text.ts";
 import { passedOn } from "../post/loop-guard.ts";
+import { ifReadable } from "../store/files.ts";
 import { isSameProcess, lifeOf, processOf, thisProcess } from "../store/owner.ts";
 import { Child } from "./child.ts";
 import type { ToParent } from "./link.ts";
@@ -12,14 +13,18 @@ import { SessionError } from "./requests.ts";
 import type { Result, Results } from "./results.ts";
 import { type Sidecar, type Sidecars, type Spent, sumOf } from "./sidecars.ts";
 
-/** A killed parent's child needs a moment to notice. */
+/** How long we wait for the child of a parent that was killed to notice that, and to exit. */
 const ORPHAN_MS = 5000;
 const RETRY_MS = 2000;
 
-const INTERRUPTED: Result = {
-  outcome: "was interrupted",
-  text: "This session ended while it worked. read_session_history shows how far it got; send_to_session resumes it.",
-};
+function interruption(dropped: string[] = []): Result {
+  const lines = [
+    "This session ended while it worked. read_session_history shows how far it got; send_to_session resumes it.",
+    ...(dropped.length > 0 ? ["These prompts are not in its history. Send again any that you still want run:"] : []),
+    ...dropped.map((prompt) => `- ${clip(prompt, 200)}`),
+  ];
+  return { outcome: "was interrupted", text: lines.join("\n") };
+}
 
 export class Pool {
   queue: QueueHandle;
@@ -62,7 +67,8 @@ export class Pool {
       const abandoned = !runner || isSameProcess(runner) || lifeOf(runner) !== "alive";
       if (!abandoned) continue;
       const finishedAfterAll = this.results.has(id, results + 1);
-      this.#record(id, false, finishedAfterAll ? { stored: results + 1 } : { result: INTERRUPTED });
+      if (finishedAfterAll) this.#record(id, false, { stored: results + 1 });
+      else this.#record(id, false, { result: interruption(ifReadable(() => this.results.droppedPrompts(id))) });
     }
   }
 
@@ -83,7 +89,10 @@ export class Pool {
     return this.#spawn(this.sidecars.get(id));
   }
 
-  /** To a child that waits for an answer, this is the answer. */
+  /**
+   * Gives a child a prompt, and starts its process if need be. If the child waits for an answer, the prompt is that
+   * answer.
+   */
   async prompt(id: string, prompt: string, signal: AbortSignal, travel: HopCount, isUrgent?: boolean): Promise<void> {
     const running = this.#children.get(id);
     // The parent may have lost a tool, or the project's trust, since an idle child was started.
@@ -96,7 +105,10 @@ export class Pool {
     this.queue.requestCheck();
   }
 
-  /** When this resolves, no process is writing the child's history. pi has no lock, and two writers would fork it. */
+  /**
+   * Ends a child's process, or waits for the end of one that another pi started. Afterwards no process is writing the
+   * child's transcript. pi has no lock, and two writers would fork the conversation.
+   */
   async stop(id: string): Promise<void> {
     const ours = this.#children.get(id);
     if (ours) return ours.stop();
@@ -108,12 +120,12 @@ export class Pool {
     }
   }
 
-  /** Work that this cuts off is reported when the parent is resumed. */
+  /** Stops all the children. The parent is told of any work that this cuts off when the parent is resumed. */
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.all([...this.#children.values()].map((child) => child.stop()));
     this.reportInterrupted();
-    // Their results are now for whichever process resumes this session.
+    // The children's results are now for whichever process resumes this session.
     for (const { id, runner } of this.sidecars.all())
       if (runner && isSameProcess(runner)) this.sidecars.update(id, { runner: undefined });
   }
@@ -135,7 +147,10 @@ export class Pool {
     return child;
   }
 
-  /** `stored` is the number of a result that is on disk and not yet counted in the sidecar. */
+  /**
+   * Stores a child's result, if there is one, and updates its sidecar. A failure is retried. `news.stored` is the
+   * number of a result that is on disk already, and is not yet counted in the sidecar.
+   */
   #record(id: string, active: boolean, news: { result?: Result; spent?: Spent; stored?: number }): void {
     const { result, spent } = news;
     try {

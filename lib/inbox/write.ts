@@ -13,7 +13,7 @@ import { whileBusy } from "../store/platform/files.ts";
 import { flushed } from "../store/platform/flush.ts";
 import { whyNotText } from "./content.ts";
 
-/** This limit keeps the headers within the part of a file that receivers search for them. */
+/** The longest subject or key. The limit keeps the headers within the part of a file that receivers search for them. */
 const MAX_HEADER_LENGTH = 500;
 
 /** A message file that is ready to be written. Its mtime is the time in its name, which shows that it is complete. */

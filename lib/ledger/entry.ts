@@ -13,7 +13,9 @@ export interface JournalEntry {
   version: 1;
   at: number;
   event: "sent" | "stored" | Ending;
-  /** The project whose inbox the message was written to, and its id and file name there. */
+  /**
+   * The project to whose inbox the message was written. `id` and `name` are the message's id and its file's name there.
+   */
   project: string;
   id: string;
   name: string;
@@ -41,6 +43,13 @@ export interface JournalEntry {
   tray?: string;
   /** For a reply that is `discarded`: why its addressee on another machine would not take it. */
   refusal?: string;
+  /** For `gone`: the whole project was missing, so nobody took this message back, and its file may yet return. */
+  isAway?: boolean;
+  /**
+   * A second `sent` entry has this field when a message's file has turned up after its project was away or was renamed.
+   * `from` is the project in which the message waited before. `wasGone` says that the message has been reported gone.
+   */
+  found?: { from: string; wasGone: boolean };
 }
 
 export function parseEntry(line: string): JournalEntry | undefined {
@@ -49,7 +58,10 @@ export function parseEntry(line: string): JournalEntry | undefined {
   return isSound && entry.headers && typeof entry.at === "number" ? (entry as JournalEntry) : undefined;
 }
 
-/** What a stored message is called in `answers`. No other message has the same delivery and name. */
+/**
+ * The key by which the `answers` field of a reply names a stored message. No other message has the same delivery and
+ * name.
+ */
 export function keyOf({ delivery, name }: Pick<JournalEntry, "delivery" | "name">): string {
   return `${delivery}/${name}`;
 }
@@ -64,7 +76,7 @@ export function sessionWord(called: string): string {
   return shortId(called.slice(called.lastIndexOf("#") + 1));
 }
 
-/** The words that find an entry. Each of them is a part of the entry's line. */
+/** The words under which a search of the journal finds an entry. Each word is a part of the entry's line. */
 export function wordsOf({ id, name, session, delivery, headers }: JournalEntry): Set<string> {
   const texts = (...values: unknown[]): string[] => values.filter((value) => typeof value === "string");
   return new Set([

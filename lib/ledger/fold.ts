@@ -1,5 +1,5 @@
-// The one fold. It turns journal entries into messages, each with its replies and its state. Every screen, command, tool
-// result and outcome gets a message's state from here.
+// Turns journal entries into messages, each with its replies and its state. We call that folding the entries. Every
+// screen, command, tool result and outcome gets a message's state from here.
 
 import type { Reason } from "../delivery/reason.ts";
 import { isMessageId, sentAtOf } from "../message/id.ts";
@@ -13,7 +13,10 @@ export type State = "waiting" | "held" | "claimed" | "stored" | "answered" | "fi
 export interface Mail extends Named {
   project: string;
   at: number;
-  /** For mail that is neither stored nor ended, the journal only knows `waiting`. `bringUpToDate` looks in its inbox. */
+  /**
+   * The message's state. For mail that is neither stored nor ended, the journal only knows `waiting`, and
+   * `bringUpToDate` finds the true state in the message's inbox.
+   */
   state: State;
   /** Why the message waits, is held, or has ended as it has. */
   reason?: Reason;
@@ -21,6 +24,8 @@ export interface Mail extends Named {
   sent?: JournalEntry;
   stored?: JournalEntry;
   ended?: JournalEntry;
+  /** The message was reported gone while its project was away, and its file has turned up since. */
+  wasGone?: boolean;
   original?: Mail;
   replies: Mail[];
 }
@@ -35,6 +40,11 @@ export function stateWord(state: string): string {
 /** Whether the message has yet to be stored, and still can be. */
 export function isUnread({ stored, ended }: Mail): boolean {
   return !stored && !ended;
+}
+
+/** Whether the message is `gone` only because its project was missing, so that its file may yet turn up. */
+export function isGoneWithProject({ stored, ended }: Mail): boolean {
+  return !stored && !!ended?.isAway;
 }
 
 /** A message's replies and outcomes, without its notes. An outcome from before the message was last stored no longer counts. */
@@ -71,16 +81,29 @@ export function rootOf(mail: Mail): Mail {
   return [...line].at(-1) ?? mail;
 }
 
-/** Entries may come more than once, and a reply may come before the message that it answers. */
+function placeOf(project: string, name: string): string {
+  return `place ${project}\n${name}`;
+}
+
+/**
+ * The messages that a set of journal entries describes. An entry may be added more than once, and a reply may be added
+ * before the message that it answers.
+ */
 export class Fold {
   readonly mails = new Set<Mail>();
-  /** The latest message under each handle: a place in an inbox, a delivery and name, or an id. */
+  /**
+   * The latest message under each handle. A handle is a text that identifies a message by its project and name, by its
+   * delivery and name, or by its id.
+   */
   readonly #known = new Map<string, Mail>();
-  /** The replies whose original is not known yet, under its handle. */
+  /** The replies whose original is not known yet, under the handle of that original. */
   readonly #early = new Map<string, Mail[]>();
   readonly #most: number;
 
-  /** A fold that lasts as long as a session keeps only the `most` latest messages. */
+  /**
+   * `most` bounds the memory of a fold that lasts as long as a session. Once the fold has twice that many messages, it
+   * keeps only the `most` latest.
+   */
   constructor(entries: JournalEntry[] = [], most = Infinity) {
     this.#most = most;
     this.add(entries.toSorted((a, b) => a.at - b.at));
@@ -93,6 +116,7 @@ export class Fold {
   add(entries: JournalEntry[]): void {
     for (const entry of entries) {
       const mail = this.#mailOf(entry);
+      if (entry.found || (entry.delivery && isGoneWithProject(mail))) this.#relocate(mail, entry);
       if (entry.event === "sent") mail.sent ??= entry;
       else if (entry.event !== "stored") mail.ended ??= entry;
       else if (entry.delivery || !mail.stored) mail.stored = entry;
@@ -105,8 +129,8 @@ export class Fold {
 
   #mailOf(entry: JournalEntry): Mail {
     const { id, name, project, at, headers, delivery } = entry;
-    const place = `place ${project}\n${name}`;
-    const known = (delivery && this.#known.get(`key ${keyOf(entry)}`)) || this.#known.get(place);
+    const place = placeOf(entry.found?.from ?? project, name);
+    const known = (delivery && this.#known.get(`key ${keyOf(entry)}`)) || this.#known.get(place) || this.#goneAs(entry);
     const isRepeat = [known?.stored, known?.ended].some(
       (seen) => seen?.at === at || (!!delivery && seen?.delivery === delivery),
     );
@@ -119,6 +143,20 @@ export class Fold {
     if (!this.withId(id)?.sent) this.#know(`id ${id}`, mail);
     if (this.mails.size > 2 * this.#most) this.#forgetOldest();
     return mail;
+  }
+
+  /** Finds the message that was reported gone with its project, and that this entry shows to be stored in another. */
+  #goneAs({ id, name, delivery }: JournalEntry): Mail | undefined {
+    const mail = delivery ? this.withId(id) : undefined;
+    return mail?.name === name && isGoneWithProject(mail) ? mail : undefined;
+  }
+
+  /** Moves a message to the project in which its file has turned up. The message is then no longer gone. */
+  #relocate(mail: Mail, { project, name, found }: JournalEntry): void {
+    mail.project = project;
+    mail.wasGone ||= found?.wasGone;
+    if (mail.ended?.isAway) mail.ended = undefined;
+    this.#know(placeOf(project, name), mail);
   }
 
   #know(handle: string, mail: Mail): void {

@@ -41,7 +41,7 @@ export class Ledger {
     return join(this.#stateDir, "projects", digest(project));
   }
 
-  /** Notes which project a folder of `dirOf` is for, since its name does not say. */
+  /** Writes the project's path into the folder that `dirOf` gives, since that folder's name is only a digest. */
   noteProject(project: string): void {
     if (statOf(join(this.dirOf(project), PROJECT))) return;
     makePrivateDir(this.dirOf(project));
@@ -61,7 +61,7 @@ export class Ledger {
     { id, name, headers }: Named,
     more?: Partial<JournalEntry>,
   ): JournalEntry {
-    // The `about` header quotes a body, and the journal has none.
+    // The `about` header is left out, because it quotes a message's body and the journal keeps no bodies.
     return {
       version: 1,
       at: this.#clock.date(),
@@ -94,12 +94,28 @@ export class Ledger {
     }
   }
 
+  /** Records that the file of a message that we sent has turned up in `project`, and moves the message's copy along. */
+  recordFound(mail: Mail, project: string): void {
+    const { name, project: from, sent, ended } = mail;
+    const wasGone = !!ended || !!mail.wasGone;
+    // Entries are folded in order of time, so this one must follow the ending even if the clock has been set back.
+    const at = Math.max(this.#clock.date(), ended?.at ?? 0);
+    this.journal.append([this.entryOf("sent", project, mail, { ...sent, at, project, found: { from, wasGone } })]);
+    const copy = from !== project && this.sentCopy(from, name);
+    // Mail with a copy in `waiting/` is delivered with no look at the journal, so a held message's copy stays out of it.
+    const path = wasGone ? this.#copyPath(project, name) : this.#waitingPath({ project, name });
+    if (copy) this.#keep(path, { movedFrom: copy.path }, () => this.noteProject(project));
+  }
+
   /** The names of the messages that this side has sent to a project, and that are neither stored nor ended. */
   waitingIn(project: string): string[] {
     return ifReadable(() => namesIn(join(this.dirOf(project), "waiting"))) ?? [];
   }
 
-  /** The time of a waiting copy says when its file was last known to be in the inbox. */
+  /**
+   * The copy of a message that we sent, and that is neither stored nor ended. The copy's mtime says when the message's
+   * file was last known to be in the inbox.
+   */
   waitingCopy(project: string, name: string): LocatedFile | undefined {
     return this.#fileAt(name, this.#waitingPath({ project, name }));
   }
@@ -123,7 +139,10 @@ export class Ledger {
     return this.find(called).find((mail) => mail.sent && mail.project === project);
   }
 
-  /** Folds these entries, together with all other entries of the threads that they belong to. */
+  /**
+   * Folds these entries, together with other entries of their threads. With "earlier", the search goes back to the
+   * messages that they belong to or answer. With "all", it also goes on to every reply.
+   */
   foldThreads(entries: JournalEntry[], wanted: "earlier" | "all"): Fold {
     const all = [...entries];
     const searched = new Set(
@@ -156,7 +175,10 @@ export class Ledger {
     return join(this.dirOf(project), "waiting", isPlainName(name) ? name : digest(name));
   }
 
-  /** `scope` is the project of a message that we sent, and the delivery id of any other. */
+  /**
+   * The path of a copy in `copies/`. `scope` is the project for a message that we sent, and the delivery id for any
+   * other message.
+   */
   #copyPath(scope: string, name: string): string {
     const key = digest(`${scope}\n${name}`, 24);
     return join(this.#stateDir, "copies", key.slice(0, 2), key.slice(2));

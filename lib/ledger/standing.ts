@@ -26,7 +26,7 @@ import type { Mail, State } from "./fold.ts";
 import { isUnread, stateOf } from "./fold.ts";
 import type { Home } from "./home.ts";
 import { isPrivate } from "./home.ts";
-import { noteReturned, settleMissing, wordsFileOf } from "./missing.ts";
+import { isBack, noteReturned, recognise, settleMissing, wordsFileOf } from "./missing.ts";
 import { addressingFor } from "./recipient.ts";
 
 export interface Standing {
@@ -65,17 +65,16 @@ export function recordsOf(home: Home, project: string): InboxRecords {
     meetings: recordsIn("met"),
     followed: recordsIn("followed"),
     copyOf: (name) => ledger.sentCopy(project, name),
-    fateOf: (name) => {
-      if (ledger.waitingCopy(project, name)) return "open";
-      const mail = ledger.sentTo(project, name);
-      return !mail ? "unknown" : isUnread(mail) ? "open" : "ended";
-    },
+    fateOf: (name) => recognise(home, project, name),
     storedAs: (id) =>
       ledger.find(id).flatMap((mail) => (mail.stored && mail.project === project && wordsFileOf(home, mail)) || []),
   };
 }
 
-/** `obstacle` is why a session that could take the file does not. */
+/**
+ * The state of a file that is in an inbox, with the reason for it. `obstacle` is why a session that could take the file
+ * does not.
+ */
 export function standingOfFile({ verdict, setback, message }: ListedFile, now: number, obstacle?: Obstacle): Standing {
   if (verdict.kind !== "deliver")
     return { state: verdict.kind === "hold" ? "held" : "waiting", reason: verdict.reason };
@@ -139,7 +138,10 @@ export async function rowsOf(
   return ORDER.flatMap((state) => rows.filter((row) => row.state === state));
 }
 
-/** Any project's inbox, from outside. It holds what every session there would hold, and it moves nothing. */
+/**
+ * Returns the rows of any project's inbox, for a command or a report. A file is shown as held if every session there
+ * would hold it. Nothing in the inbox is moved, but the journal is told of any message that has gone or has turned up.
+ */
 export function inspect(
   home: Home,
   project: string,
@@ -164,7 +166,10 @@ export function inspect(
 
 /** Gives each unread message of this machine its true state. */
 export async function bringUpToDate(home: Home, mails: Iterable<Mail>): Promise<void> {
-  const unread = [...mails].filter((mail) => isUnread(mail) && !mail.sent?.machine);
+  const all = [...mails];
+  // The look at its inbox, below, records that such a message waits again.
+  for (const mail of all.filter(isBack)) mail.ended = undefined;
+  const unread = all.filter((mail) => isUnread(mail) && !mail.sent?.machine);
   for (const mail of unread.filter(({ sent }) => sent?.tray)) {
     const isThere = statOf(join(Tray.rootOf(mail.project), mail.sent?.tray ?? "", mail.name));
     Object.assign(mail, isThere ? { reason: { code: "in tray" } } : { state: "stored", reason: { code: "collected" } });

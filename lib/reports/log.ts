@@ -1,11 +1,11 @@
-// `log` and `show`: the ledger's history, together with what only the inboxes know.
+// Gathers the data for `log` and `show`: the ledger's history, together with what only the inboxes know.
 
 import { describeContent, readContent } from "../inbox/content.ts";
 import { messageWord, sessionWord } from "../ledger/entry.ts";
 import type { Mail } from "../ledger/fold.ts";
 import { answerTo, Fold, isUnread, rootOf, threadOf } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
-import { firstWordsOf, locate, wordsFileOf, wordsOfMail } from "../ledger/missing.ts";
+import { firstWordsOf, locate, recogniseAll, wordsFileOf, wordsOfMail } from "../ledger/missing.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import { teamAround } from "../ledger/team.ts";
@@ -27,7 +27,10 @@ const MAX_EXCHANGE = 200;
 
 export interface Shown {
   item: LogEntry;
-  /** These are absent if the words are not kept. `body` is the text without its headers. */
+  /**
+   * The path and text of the message, which are absent if its words are not kept. `body` is the text without its
+   * headers.
+   */
   path?: string;
   text?: string;
   body?: string;
@@ -40,6 +43,7 @@ export function mailOfRow(project: string, { name, at, state, reason, message }:
 
 /** The messages of a fold with their true states, and the dropped files that wait in their projects or in these. */
 export async function currentMail(outbox: Outbox, read: () => Fold, projects: string[]): Promise<Mail[]> {
+  for (const project of projects) recogniseAll(outbox.home, project);
   const first = read();
   const mails = [...((await askMachines(outbox, first.mails)) ? read() : first).mails];
   await look(outbox, mails);
@@ -70,7 +74,10 @@ function mentions(home: Home, mail: Mail, text = ""): boolean {
   return has(mail.headers.subject) || has(ifReadable(() => wordsOfMail(home, mail)));
 }
 
-/** `most` limits the history to that many of the journal's latest entries. */
+/**
+ * Returns the threads that pass the filter, oldest first. `most` limits the history to that many of the journal's
+ * latest entries.
+ */
 export async function log(outbox: Outbox, filter: LogFilter & { most?: number }): Promise<LogEntry[]> {
   const { ledger } = outbox.home;
   const { since = 0, most, project = outbox.self.project } = filter;

@@ -1,26 +1,15 @@
-import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
-import { isReceiving, putCommandOnPath, versionProblem } from "../lib/hosts/pi/activation.ts";
-import { registerDisplay } from "../lib/hosts/pi/ui/display.ts";
-import { registerToolLines } from "../lib/hosts/pi/ui/tool-lines.ts";
-import { ownsOrcaTerminal } from "../lib/orca/detect.ts";
+// The file that pi loads. pi's own loader spends about a millisecond on each of our files at every start, so the extension
+// runs from the same compile cache as the command. Where there can be no such cache, pi's loader runs the sources.
+import * as codingAgent from "@earendil-works/pi-coding-agent";
+import * as tui from "@earendil-works/pi-tui";
+import { loadCompiled } from "../lib/loader/load.mjs";
 
-export default async function inboxMonitor(pi: ExtensionAPI): Promise<void> {
-  let problem = versionProblem(VERSION);
-  if (problem) {
-    pi.on("session_start", ({ reason = "startup" }, ctx) => {
-      if (problem && reason === "startup" && ctx.hasUI) ctx.ui.notify(problem, "warning");
-      problem = undefined;
-    });
-    return;
-  }
-  putCommandOnPath();
-  if (process.env.PI_INBOX_CHILD) return (await import("../lib/hosts/pi/children/as-child.ts")).serveAsChild(pi);
-  registerDisplay(pi);
-  registerToolLines(pi);
-  pi.on("session_start", async ({ reason }, ctx) => {
-    // Both checks also set an environment variable for nested processes, so both must run even in a pi that takes no mail.
-    const isOn = isReceiving(ctx);
-    const isInOrca = ownsOrcaTerminal();
-    if (isOn) await (await import("../lib/hosts/pi/session.ts")).startSession(pi, ctx, reason, isInOrca);
-  });
+type Extension = typeof import("../lib/hosts/pi/extension.ts");
+
+const packages = { "@earendil-works/pi-coding-agent": codingAgent, "@earendil-works/pi-tui": tui };
+const loading = (loadCompiled("hosts/pi/extension.ts", packages) ??
+  import("../lib/hosts/pi/extension.ts")) as Promise<Extension>;
+
+export default async function inboxMonitor(pi: codingAgent.ExtensionAPI): Promise<void> {
+  await (await loading).startExtension(pi);
 }

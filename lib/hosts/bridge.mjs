@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { invocation, LAUNCHER } from "../store/platform/system.mjs";
-import { EVENT_MS, PendingRequests, START_MS, waitAtMost } from "./claude-code/plugin/hooks/requests.mjs";
+import { commandsIn, EVENT_MS, PendingRequests, START_MS, waitAtMost } from "./claude-code/plugin/hooks/requests.mjs";
 
 export { PendingRequests, START_MS, waitAtMost };
 
@@ -38,7 +38,7 @@ export function openBridge(agent, variables, obey) {
   child.stdout.setEncoding("utf8").on("data", (text) => {
     const lines = (start + text).split("\n");
     start = lines.pop() ?? "";
-    for (const command of lines.map((line) => JSON.parse(line))) {
+    for (const command of commandsIn(lines)) {
       if (command.type !== "answer") obey(command);
       else requests.answered(command.id, command.answer);
     }

@@ -1,8 +1,10 @@
-// `compile.mjs <file>` writes a JSON file that has each TypeScript source as a JavaScript function, for `load.mjs` to run.
+// `compile.mjs <file>` writes a cache file that has each TypeScript source as a JavaScript function, for `load.mjs` to run.
 import { readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import module from "node:module";
 import { dirname, join, posix } from "node:path";
 import { pathToFileURL } from "node:url";
+import { setFlagsFromString } from "node:v8";
+import { Script } from "node:vm";
 import { LIB, sourcesIn } from "./load.mjs";
 
 /** Several copies of the package can share one cache, so the files of other versions are removed only once they are old. */
@@ -41,7 +43,30 @@ async function compile(path) {
     .replace(/\bimport\("(\.[^"]+|chokidar)"\)/g, (_, specifier) => importOf(specifier))
     .replace(/export(\{[\w$, ]*\});\s*$/, (_, names) => `return${names.replace(/([\w$]+) as ([\w$]+)/g, "$2:$1")}`)
     .replaceAll("import.meta.url", () => JSON.stringify(url));
-  return `(async $import=>{"use strict";${body}\n})`;
+  return `(async function($import){"use strict";${body}\n})`;
+}
+
+/**
+ * Returns the bytes of a cache file, whose form `load.mjs` describes.
+ * @param {string[]} paths
+ * @param {string[]} codes
+ */
+function packed(paths, codes) {
+  /** @type {Record<string, number[]>} */
+  const places = {};
+  let size = 0;
+  // V8 would otherwise compile a function only when it is first called, and so leave it out of the bytecode.
+  setFlagsFromString("--no-lazy");
+  const scripts = codes.map((code, index) => new Script(code, { filename: LIB + paths[index] }));
+  setFlagsFromString("--lazy");
+  const parts = scripts.flatMap((script, index) => {
+    const code = Buffer.from(codes[index] ?? "");
+    const bytecode = script.createCachedData();
+    places[paths[index] ?? ""] = [size, size + code.length, size + code.length + bytecode.length];
+    size += code.length + bytecode.length;
+    return [code, bytecode];
+  });
+  return Buffer.concat([Buffer.from(`${JSON.stringify({ size, places })}\n`), ...parts]);
 }
 
 const [file = ""] = process.argv.slice(2);
@@ -53,8 +78,8 @@ try {
   const onThread = `export const load = async (url, context, next) => (${asText})(url, await next(url, context));`;
   if (module.registerHooks) module.registerHooks({ load: (url, context, next) => asText(url, next(url, context)) });
   else module.register(`data:text/javascript,${encodeURIComponent(onThread)}`);
-  const modules = await Promise.all(sourcesIn().map(async (path) => [path, await compile(path)]));
-  writeFileSync(draft, JSON.stringify(Object.fromEntries(modules)));
+  const paths = sourcesIn();
+  writeFileSync(draft, packed(paths, await Promise.all(paths.map(compile))));
   renameSync(draft, file);
   const versions = readdirSync(dirname(file))
     .map((name) => join(dirname(file), name))

@@ -1,4 +1,4 @@
-// Loads our TypeScript outside pi. A TypeScript loader costs more time and memory than all that it loads, and Node's own
+// Loads our TypeScript. A TypeScript loader costs more time and memory than all that it loads, and Node's own
 // module loader spends most of a short command on opening files. So each version of the sources is compiled once into a
 // single file in a cache, and each module in that file is run when it is first imported.
 const { accessSync, constants, mkdirSync, readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
@@ -6,6 +6,8 @@ const { join } = process.getBuiltinModule("node:path");
 const { fileURLToPath, pathToFileURL } = process.getBuiltinModule("node:url");
 
 export const LIB = fileURLToPath(new URL("..", import.meta.url));
+/** Compiling takes a second or two. The limit matters only if the executable that runs us turns out not to be a Node. */
+const COMPILING_MS = 60_000;
 
 /**
  * Lists the TypeScript files below a folder.
@@ -19,13 +21,13 @@ export function sourcesIn(folder = "") {
   });
 }
 
-/** npm gives every file the same mtime, so an upgrade shows only in the ctime. */
+/** npm gives every file the same mtime, so an upgrade shows only in the ctime. Bytecode suits only the Node that made it. */
 function versionOfSources() {
   const facts = sourcesIn().map((path) => `${path} ${statSync(LIB + path).ctimeMs}`);
   return process
     .getBuiltinModule("node:crypto")
     .createHash("sha256")
-    .update(LIB + facts)
+    .update(process.version + LIB + facts)
     .digest("hex")
     .slice(0, 16);
 }
@@ -39,14 +41,23 @@ function cachesOfUser() {
 }
 
 /**
- * Returns the compiled code of each module by its path under `lib/`, from the first of these files that is sound.
+ * A cache file starts with a line of JSON. That line has the length of the rest, and says where each module's JavaScript starts,
+ * where its bytecode starts and where that ends.
+ * @typedef {{ size: number, places: Record<string, [number, number, number]>, bytes: Buffer }} Compiled
+ */
+
+/**
+ * Reads the first of these cache files that is sound.
  * @param {string[]} files
- * @returns {Record<string, string> | undefined}
+ * @returns {Compiled | undefined}
  */
 function readCompiled(files) {
   for (const file of files) {
     try {
-      return JSON.parse(readFileSync(file, "utf8"));
+      const all = readFileSync(file);
+      const start = all.indexOf("\n") + 1;
+      const compiled = { ...JSON.parse(all.toString("utf8", 0, start)), bytes: all.subarray(start) };
+      if (compiled.size === compiled.bytes.length) return compiled;
     } catch {
       // The file is missing or damaged. The next cache may have it, and otherwise it is compiled again.
     }
@@ -57,16 +68,19 @@ function readCompiled(files) {
 /**
  * Returns the function that stands for `import` in the compiled code. No two sources import each other, so a module can
  * simply wait for those that it imports.
- * @param {Record<string, string>} compiled
+ * @param {Compiled} compiled
+ * @param {Record<string, unknown>} packages
  */
-function importerOf(compiled) {
-  const { runInThisContext } = process.getBuiltinModule("node:vm");
-  /** @type {Map<string, unknown>} */
-  const modules = new Map();
+function importerOf({ places, bytes }, packages) {
+  const { Script } = process.getBuiltinModule("node:vm");
+  const modules = new Map(Object.entries(packages));
   const run = (/** @type {string} */ name) => {
     // To import one of Node's modules would load every lazy part of it too.
     if (name.startsWith("node:")) return process.getBuiltinModule(name);
-    return compiled[name] ? runInThisContext(compiled[name], LIB + name)(importer) : import(name);
+    if (!places[name]) return import(name);
+    const [start, middle, end] = places[name];
+    const options = { filename: LIB + name, cachedData: bytes.subarray(middle, end) };
+    return new Script(bytes.toString("utf8", start, middle), options).runInThisContext()(importer);
   };
   /** @type {(name: string) => Promise<unknown>} */
   const importer = async (name) => {
@@ -85,7 +99,7 @@ function hasTsx() {
 }
 
 /**
- * Compiles the sources into the first of these files whose folder can be written to.
+ * Compiles the sources into the first of these files whose folder can be written to, and reads the result.
  * @param {string[]} files
  */
 function compile(files) {
@@ -93,32 +107,50 @@ function compile(files) {
     try {
       mkdirSync(join(file, ".."), { recursive: true });
       accessSync(join(file, ".."), constants.W_OK);
-      const options = { env: { ...process.env, NODE_OPTIONS: undefined }, windowsHide: true };
+      // An app that embeds pi may be built on Electron, whose executable acts as Node only with the last variable.
+      const options = {
+        env: { ...process.env, NODE_OPTIONS: undefined, ELECTRON_RUN_AS_NODE: "1" },
+        windowsHide: true,
+      };
       const { spawnSync } = process.getBuiltinModule("node:child_process");
-      spawnSync(process.execPath, [join(LIB, "loader", "compile.mjs"), file], { ...options, stdio: "ignore" });
-      return;
+      spawnSync(process.execPath, [join(LIB, "loader", "compile.mjs"), file], {
+        ...options,
+        stdio: "ignore",
+        timeout: COMPILING_MS,
+      });
+      return readCompiled([file]);
     } catch {
       // With no cache at all, the sources still run.
     }
   }
+  return undefined;
 }
 
 /**
- * Imports a TypeScript module.
+ * Imports a module from the cache, which is filled first if need be. Returns nothing if there can be no cache.
+ * @param {string} path The path of the module under `lib/`.
+ * @param {Record<string, unknown>} packages The packages that only the caller can import, by their names.
+ * @returns {Promise<unknown> | undefined}
+ */
+export function loadCompiled(path, packages = {}) {
+  // pi also comes as a single executable, which has Bun inside and cannot run our compiler.
+  if (process.versions.bun) return undefined;
+  const name = versionOfSources();
+  const files = cachesOfUser().map((cache) => join(cache, name));
+  const compiled = readCompiled(files) ?? (hasTsx() ? compile(files) : undefined);
+  return compiled && importerOf(compiled, packages)(path);
+}
+
+/**
+ * Imports a module, from the cache if that is possible.
  * @param {string} path The path of the module under `lib/`.
  * @returns {Promise<unknown>}
  */
 export async function load(path) {
-  const name = `${versionOfSources()}.json`;
-  const files = cachesOfUser().map((cache) => join(cache, name));
   const source = pathToFileURL(LIB + path).href;
-  let compiled = readCompiled(files);
-  if (!compiled) {
-    // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
-    if (!hasTsx()) return import(source);
-    compile(files);
-    compiled = readCompiled(files);
-  }
-  if (compiled) return importerOf(compiled)(path);
+  const loading = loadCompiled(path);
+  if (loading) return loading;
+  // A copy made by hand has no tsx, but it runs beside pi, whose Node reads TypeScript itself.
+  if (!hasTsx()) return import(source);
   return (await import("tsx/esm/api")).tsImport(source, { parentURL: import.meta.url, tsconfig: false });
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { CALL_MS, EVENT_MS, PendingRequests } from "../../lib/hosts/claude-code/plugin/hooks/requests.mjs";
+import { CALL_MS, commandsIn, EVENT_MS, PendingRequests } from "../../lib/hosts/claude-code/plugin/hooks/requests.mjs";
 
 /** A plugin's table, whose other side says nothing until the test answers for it. */
 function plugin(t) {
@@ -72,4 +72,8 @@ test("every wait ends when the other side has gone", async (t) => {
   const answers = [ask(call("ask")), ask({ type: "prompt" })];
   requests.failAll();
   assert.deepEqual(await Promise.all(answers), [{ isError: true }, { isError: true }]);
+});
+
+test("a line that a wrapper around Node prints is passed over", () => {
+  assert.deepEqual(commandsIn(["Using Node 22", "null", '{"type":"ready"}']), [{ type: "ready" }]);
 });

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { needs } from "../support/platform.ts";
 import { test } from "node:test";
 import { leasesDir } from "../../lib/ledger/leases.ts";
 import { Routes } from "../../lib/post/routes.ts";
 import { DAY_MS } from "../../lib/store/records.ts";
+import { needs } from "../support/platform.ts";
 import { visibleIn, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 

@@ -3,10 +3,10 @@
 import assert from "node:assert/strict";
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { needs } from "../support/platform.ts";
 import { test } from "node:test";
 import { log, show } from "../../lib/reports/log.ts";
 import { askAsScript } from "../../lib/session/script.ts";
+import { needs } from "../support/platform.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 
 const question = (project, text = "Do the tests pass?") =>
@@ -111,19 +111,23 @@ for (const [way, strike, cause] of [
     /was discarded before it was read/,
   ],
 ]) {
-  test(`a question to a folder where nobody runs says so at once, and fails when ${way}`, needs("births"), async (t) => {
-    const { w, web } = await pair(t);
-    const far = w.newProject("far");
-    assert.match(await ask(web, far.dir, { timeoutSeconds: 300 }), /nobody is running there.*will come as mail/);
-    await w.clock.advance(10_000);
-    assert.deepEqual(w.project.waiting(), []);
-    strike(far);
-    await w.clock.advance(10_000);
-    assert.deepEqual(
-      bodies(w, w.project).map((text) => cause.test(text)),
-      [true],
-    );
-  });
+  test(
+    `a question to a folder where nobody runs says so at once, and fails when ${way}`,
+    needs("births"),
+    async (t) => {
+      const { w, web } = await pair(t);
+      const far = w.newProject("far");
+      assert.match(await ask(web, far.dir, { timeoutSeconds: 300 }), /nobody is running there.*will come as mail/);
+      await w.clock.advance(10_000);
+      assert.deepEqual(w.project.waiting(), []);
+      strike(far);
+      await w.clock.advance(10_000);
+      assert.deepEqual(
+        bodies(w, w.project).map((text) => cause.test(text)),
+        [true],
+      );
+    },
+  );
 }
 
 test("a question whose answer is deleted unread ends", needs("births"), async (t) => {

@@ -13,7 +13,10 @@ const reply = (agent, message, more) => agent.call({ action: "reply", message, .
 test("list shows who is running and busy, follows a rename, and drops a session that has died", async (t) => {
   const { w, api, planner, reviewer } = await simulatedPair(t);
   const list = () => planner.call({ action: "list" });
-  assert.match((await list()).replace(api.dir, "<api>"), /^You: planner .*\nreviewer \(id \w{8}, idle\) in <api> · pi$/);
+  assert.match(
+    (await list()).replace(api.dir, "<api>"),
+    /^You: planner .*\nreviewer \(id \w{8}, idle\) in <api> · pi$/,
+  );
   await reviewer.tell({ type: "renamed", name: "auditor" });
   await reviewer.type();
   await w.clock.advance(1000);

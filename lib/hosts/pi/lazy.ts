@@ -1,4 +1,4 @@
-// pi spends about a millisecond on each file that an extension imports, so code that a session may never use is loaded late.
+// Loads the code of a command or a tool only when it is first used, since most sessions never use it.
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { clean, errorText } from "../../message/text.ts";

@@ -45,7 +45,7 @@ export function profileLine(folder: string): string {
  * as typed, and the person speaks through `top`.
  */
 export function isTypedCommand(): boolean {
-  if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
+  if (!process.stdout.isTTY || !process.stdin.isTTY) return false;
   try {
     return !IS_WINDOWS && process.kill(-process.pid, 0);
   } catch {

@@ -3,7 +3,7 @@
 import type { Answer, SessionEvent } from "../../../../session/events.ts";
 import type { PluginCommand, Request } from "../../../protocol.ts";
 import type { Engine, On } from "./engine.ts";
-import { PendingRequests, START_MS, waitAtMost } from "./requests.mjs";
+import { commandsIn, PendingRequests, START_MS, waitAtMost } from "./requests.mjs";
 
 const TOOL = "mcp__pi-inbox__inbox";
 const GONE: Answer = { isError: true };
@@ -68,7 +68,7 @@ async function listen($: Engine, child: string, heard: () => void): Promise<void
     if (stream === "stderr") errors = (errors + text).slice(-300);
     const lines = (stream === "stderr" ? start : start + text).split("\n");
     start = lines.pop() ?? "";
-    for (const line of lines) await obey($, JSON.parse(line));
+    for (const command of commandsIn(lines)) await obey($, command);
     if (lines.length > 0) heard();
   }
   token = undefined;

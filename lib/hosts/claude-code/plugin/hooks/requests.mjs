@@ -100,3 +100,19 @@ export function waitAtMost(limitMs, promise) {
     promise.then(end, end);
   });
 }
+
+/**
+ * Returns the commands among the lines that the session's process has printed. A wrapper around Node may print other lines.
+ * @param {string[]} lines
+ * @returns {import("../../../protocol.ts").PluginCommand[]}
+ */
+export function commandsIn(lines) {
+  return lines.flatMap((line) => {
+    try {
+      const command = JSON.parse(line);
+      return command.type ? [command] : [];
+    } catch {
+      return [];
+    }
+  });
+}

@@ -123,6 +123,8 @@ export function noteReturned({ ledger }: Home, project: string, files: ListedFil
   const renewed = files.some(({ copy }) => copy) ? renewedAt(project) : Infinity;
   for (const file of renewed < Infinity ? files : []) {
     if (file.fate !== "open" || !file.copy || file.copy.stats.mtimeMs >= renewed) continue;
+    // A listing takes time, so the file may have been in an inbox that has been deleted since.
+    if (!statOf(file.path)) continue;
     unlessGone(() => setTime(file.copy?.path ?? "", new Date(renewed + 1)));
     file.copy = ledger.waitingCopy(project, file.name) ?? file.copy;
   }

@@ -5,7 +5,8 @@ import { cpSync, existsSync, readFileSync, renameSync, rmSync, statSync, utimesS
 import { basename, join } from "node:path";
 import { test } from "node:test";
 import { accept } from "../../lib/ledger/accept.ts";
-import { settleMissing } from "../../lib/ledger/missing.ts";
+import { noteReturned, settleMissing } from "../../lib/ledger/missing.ts";
+import { inspect } from "../../lib/ledger/standing.ts";
 import { mockFs } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
@@ -135,6 +136,18 @@ test(
     assert.deepEqual([w.timesHeard("Run the nightly job."), await statesIn(w)], [1, ["stored"]]);
   },
 );
+
+test("mail is held, and not gone, if its inbox is deleted and made anew while a session lists it", needs("git"), async (t) => {
+  const w = await repository(t);
+  await send(w, "./project", "Run the nightly job.");
+  const home = w.openHome();
+  const listed = (await w.settled(inspect(home, w.project.dir))).map((row) => row.listed);
+  await nextFileTime(w);
+  git(w.project.dir, "clean", "-xfd");
+  await send(w, "./project", "This one is in the new inbox.");
+  noteReturned(home, w.project.dir, listed);
+  assert.deepEqual(await statesIn(w), ["held", "waiting"]);
+});
 
 test("a question that git stashes and brings back is held meanwhile, and is then answered", needs("git"), async (t) => {
   const w = await repository(t);

@@ -12,6 +12,7 @@ export const SABOTAGE = {
     code: "await this.#followDelivered();",
     broken: "",
     finding: "lost",
+    shownBy: "abort",
   },
   "releases without looking for the receipt": {
     file: "delivery/decide.ts",
@@ -35,6 +36,38 @@ export const SABOTAGE = {
     shownBy: "kill -9 of a paused coordinator",
     contract: "released",
   },
+  "takes mail for gone when its inbox is deleted": {
+    file: "ledger/missing.ts",
+    code: "renewed > copy.stats.mtimeMs",
+    broken: "false",
+    finding: "lost",
+    shownBy: "git clean -xfd",
+    disruptions: 4,
+  },
+  "delivers the words of an edited file": {
+    file: "inbox/batch.ts",
+    code: "readContent(copy.path, copy, inlineBytes)",
+    broken: "readContent(path, { name, stats }, inlineBytes)",
+    finding: "altered",
+    shownBy: "a search-and-replace",
+    disruptions: 1,
+  },
+  "reports the mail of a deleted project as read": {
+    file: "ledger/missing.ts",
+    code: '(place ?? "gone")',
+    broken: '(place ?? "stored")',
+    finding: "misreported",
+    shownBy: "a removed worktree",
+    disruptions: 1,
+  },
+  "writes a record through a link": {
+    file: "inbox/archive.ts",
+    code: "writeRecord(join(spool.archive, RECENT), ",
+    broken: 'process.getBuiltinModule("node:fs").writeFileSync(join(spool.archive, RECENT), "{}", ',
+    finding: "outside",
+    shownBy: "a container plants links",
+    disruptions: 3,
+  },
   "keeps a moved transcript's old path": {
     file: "transcripts/receipt.ts",
     code: "if (statOf(path)) return path;",
@@ -47,8 +80,8 @@ export const SABOTAGE = {
 
 /** One kill may not show a fault: another session can commit the claim while its owner is still dying. */
 export function soakOf(sabotage) {
-  const { contract, agents, shownBy } = SABOTAGE[sabotage];
-  return { sabotage, contract, agents, messages: 300, disruptions: 6, only: shownBy };
+  const { contract, agents, shownBy, disruptions = 6 } = SABOTAGE[sabotage];
+  return { sabotage, contract, agents, messages: 50 * disruptions, disruptions, only: shownBy };
 }
 
 function sabotaged(dir, { file, code, broken }) {

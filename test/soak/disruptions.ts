@@ -1,10 +1,11 @@
 // What people and machines do to sessions while mail is on its way.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { jsonOf } from "../support/pair.ts";
-import { childrenOf, ourProcessesIn, signal } from "../support/processes.ts";
+import { childrenOf, signal } from "../support/processes.ts";
 import { git, Project } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
+import { format, replace } from "./editors.ts";
+import { clean, removeWorktree, stash } from "./git.ts";
+import { plantLinks } from "./links.ts";
 
 /** Slows prompts, to widen the moment in which a batch is sent and not yet stored. `/die-at` kills pi at an event. */
 export const MEDDLER = `export default (pi) => {
@@ -18,8 +19,7 @@ export const MEDDLER = `export default (pi) => {
   }
 };`;
 
-/** Longer than a delivered file goes unchecked after the soak's last append. */
-const LATE_BYTES_MS = 3000;
+const SHARE_BEFORE_UPGRADE = 0.1;
 
 /** pi refuses while it is busy, so this tries until it has taken one. */
 export const reload = (pi) =>
@@ -31,30 +31,6 @@ export const reload = (pi) =>
 
 /** A pi in a container is the child of the program that entered it. */
 const pidInside = ({ pi }) => childrenOf(pi.process.pid)[0];
-
-/** Git deletes what is written while it stashes, and a formatter writes back what has moved. So nothing else runs meanwhile. */
-function alone({ w, seats, box }, task) {
-  const pids = [...seats.map(({ pi }) => pi.process.pid), ...ourProcessesIn(w.home), ...(box ? [pidInside(box)] : [])];
-  for (const pid of pids) signal(pid, "SIGSTOP");
-  try {
-    task();
-  } finally {
-    for (const pid of pids) signal(pid, "SIGCONT");
-    // nsenter stops when its child does, a moment later.
-    if (box) for (const afterMs of [200, 3000]) setTimeout(signal, afterMs, box.pi.process.pid, "SIGCONT");
-  }
-}
-
-/** It pays no heed to .gitignore: it spaces out every message, and indents every record. */
-function format(dir) {
-  for (const entry of readdirSync(dir, { recursive: true, withFileTypes: true })) {
-    if (!entry.isFile() || !/\.(md|json)$/.test(entry.name)) continue;
-    const path = join(entry.parentPath, entry.name);
-    const text = readFileSync(path, "utf8");
-    const tidy = path.endsWith("json") ? JSON.stringify(JSON.parse(text), null, 2) : text.replace(/END\n+/g, "END\n\n");
-    if (tidy !== text) writeFileSync(path, tidy);
-  }
-}
 
 const restart = (end) => async (stage) => {
   // The last session is never killed, so that its memory can be watched.
@@ -108,21 +84,13 @@ const RARE = {
     await seat.start();
   },
   "git clean -fd": ({ w }) => git(w.project.dir, "clean", "-fd"),
-  "git stash -a": async (stage) => {
-    await stage.senders.finish();
-    await sleep(LATE_BYTES_MS);
-    for (const { name } of stage.seats) stage.senders.sendTo(name);
-    await sleep(stage.random.below(100));
-    alone(stage, () => git(stage.w.project.dir, "stash", "-a"));
-    await sleep(1200);
-    alone(stage, () => git(stage.w.project.dir, "stash", "pop"));
-  },
-  "a formatter": async (stage) => {
-    await stage.senders.finish();
-    for (const { name } of stage.seats) stage.senders.sendTo(name);
-    await sleep(stage.random.below(100));
-    alone(stage, () => format(stage.w.project.inbox));
-  },
+  "git clean -xfd": clean,
+  "git stash -a": stash,
+  "a removed worktree": removeWorktree,
+  "a formatter": format,
+  "a search-and-replace": replace,
+  "a container plants links": plantLinks,
+  "kill -9 of the receiving program": ({ program, senders }) => program.crash(() => senders.sendTo("program")),
   "a second window": async ({ w, seats, senders, random }) => {
     const { pi, name } = random.pick(seats.slice(2));
     const window = await w.pi({ args: ["--session", (await pi.state()).sessionFile] });
@@ -169,11 +137,18 @@ const ELSEWHERE = {
   },
 };
 
-/** Each kind has its turn. Until the upgrade, there are only those that the first release came through. */
-export function disruptionAt(index, { isUpgraded, others, box }, only) {
+/**
+ * The disruptions of one seed, as pairs of a name and a function. Each kind has its turn, even if that takes more than
+ * `count`. Before the upgrade, there are only those that the first release came through.
+ */
+export function planOf({ others, box }, { count, only, upgrade }) {
   const kills = Object.entries(others).map(([name, other]) => [`kill -9 of ${name}`, () => other.restart()]);
   const common = Object.entries(COMMON);
   const rare = Object.entries({ ...RARE, ...(others.claude && WITH_CLAUDE), ...(box && ELSEWHERE) });
-  const cycle = isUpgraded ? [...common, ...rare, ...common, ...kills, ...common] : common;
-  return only ? cycle.find(([name]) => name === only) : cycle[index % cycle.length];
+  const kinds = [...common, ...rare, ...kills];
+  if (only) return Array(count).fill(kinds.find(([name]) => name === only));
+  const cycle = [...kinds, ...common, ...common];
+  const plan = Array.from({ length: Math.max(count - 1, kinds.length) }, (_, index) => cycle[index % cycle.length]);
+  const upgradeAt = Math.min(common.length, Math.ceil(count * SHARE_BEFORE_UPGRADE));
+  return plan.toSpliced(upgradeAt, 0, ["upgrade", upgrade]);
 }

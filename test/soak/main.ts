@@ -1,4 +1,5 @@
 // `npm run soak [-- --seeds 1,2,3 --messages 5000 --disruptions 100 --no-sabotage]`, the sizes being those of each seed.
+// Each kind of disruption occurs in each seed, even if that takes more of them than were asked for.
 // Exits 1 on any finding, or if a sabotage goes unseen.
 import { parseArgs } from "node:util";
 import { printTable } from "../support/table.ts";
@@ -32,17 +33,21 @@ const tally = (counts) =>
     .map(([name, count]) => `${count} ${name}`)
     .join(", ");
 
+const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
+
 const rows = [];
 async function run(options) {
   const result = await soak(options);
-  const { seed, messages, disruptions, sabotage: build = "as released" } = options;
+  const { seed, sabotage: build = "as released" } = options;
+  const messages = sum(result.sent);
+  const disruptions = sum(result.disrupted);
   const counts = Object.entries(result.findings).map(([name, found]) => [name, found.length]);
   rows.push({ build, seed, messages, lines: result.lines.length, disruptions, ...Object.fromEntries(counts) });
   return result;
 }
 
 async function runSeed(seed) {
-  const { sent, stored, setAside, disrupted, heaps, warnings, findings, lines } = await run({
+  const { sent, stored, setAside, disrupted, heaps, warnings, findings, excused, statements, lines } = await run({
     seed,
     messages,
     disruptions,
@@ -51,6 +56,7 @@ async function runSeed(seed) {
   });
   console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);
   console.log(`Of ${lines.length} lines, stored: ${tally(stored)}. Files set aside: ${setAside}`);
+  console.log(`Lines that git or an editor hit: ${tally(excused)}. Reported states checked: ${statements}`);
   console.log(`Heap of the pi that is never killed, by quarter: ${heaps.map((mib) => mib.toFixed(1)).join(", ")} MiB`);
   for (const kind of new Set(warnings.map((warning) => warning.replace(/\S*\d\S*/g, "…")))) console.log(kind);
   const faults = Object.entries(findings).filter(([, found]) => found.length > 0);

@@ -1,14 +1,20 @@
 // Who shares the soak's inbox, and the pi that asks them questions.
 import { spawn } from "node:child_process";
-import { appendFileSync } from "node:fs";
+import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { Agents } from "../support/agents.ts";
 import { container } from "../support/container.ts";
 import { machine } from "../support/machine.ts";
 import { startParent } from "../support/parent.ts";
+import { write } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
+import { CLI } from "../support/world.ts";
+import { readByFetcher } from "./auditor.ts";
 
 const HOOK = { input: { session_id: "hook" } };
+const PROGRAM = fileURLToPath(new URL("program.mjs", import.meta.url));
 
 /** A place for one pi after another, under one name. */
 export class Seat {
@@ -31,7 +37,7 @@ export class Seat {
 }
 
 /** Returns what stops it. */
-function repeat(everyMs, task, last = task) {
+export function repeat(everyMs, task, last = task) {
   let isOn = true;
   const running = (async () => {
     for (; isOn; await sleep(everyMs)) await task();
@@ -55,11 +61,42 @@ export function runHook(w) {
 /** A program that cannot be woken. What it has printed is its conversation. */
 export const runFetcher = (w) =>
   repeat(5000, async () => {
-    const { stdout } = await w.cli(["read", "--as", "fetcher"]);
-    appendFileSync(join(w.home, "fetched"), stdout);
+    const [before = ""] = readByFetcher(w.home);
+    await w.run(["sh", "-c", '"$@" >> "$HOME/fetched"', "sh", process.execPath, CLI, "read", "--as", "fetcher"]);
+    const stdout = readByFetcher(w.home)[0].slice(before.length);
     for (const [, id] of stdout.matchAll(/^\[inbox\] .* asks #(\w+)/gm))
       await until(async () => (await w.cli(["reply", id, "yes"])).status === 0);
   });
+
+/** The program that receives through the API of the build in `dir`. */
+export class Program {
+  constructor(w, dir) {
+    Object.assign(this, { w, dir });
+  }
+
+  async start() {
+    const { project, env } = this.w;
+    const stdio = ["ignore", "ignore", "inherit"];
+    this.process = spawn(process.execPath, ["--no-warnings", PROGRAM, this.dir], { cwd: project.dir, env, stdio });
+    this.exited = once(this.process, "exit");
+    await until(async () => (await this.w.cli(["peers", "--json"])).stdout.includes('"program"'));
+    return this;
+  }
+
+  /** Has the program die with its next message in its hands, and starts it again. `send` must send it one. */
+  async crash(send) {
+    const order = write(join(this.w.home, "program-must-die"), "");
+    send();
+    await this.exited;
+    rmSync(order);
+    await this.start();
+  }
+
+  async stop() {
+    this.process.kill();
+    await this.exited;
+  }
+}
 
 /** Sets these programs up with the build in `dir`, and returns a seat for each. */
 export async function startAgents(w, programs, dir) {

@@ -1,15 +1,20 @@
 // The soak's mail, sent in all the ways that people and agents send it.
-import { appendFileSync, closeSync, linkSync, openSync, writeFileSync, writeSync } from "node:fs";
-import { basename, join } from "node:path";
+import { appendFileSync, closeSync, linkSync, mkdirSync, openSync, writeFileSync, writeSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { callPrompt } from "../support/model.ts";
 import { write } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
+import { subjectOf } from "./reports.ts";
 
-const SLOW_WRITER = '{ printf %s "$1"; sleep "$3"; printf %s "$2"; } > "$0"';
+/** The writer tries again if git deletes the inbox between its two steps. */
+const SLOW_WRITER = `
+  for try in 1 2 3; do mkdir -p "$(dirname "$0")" && command exec > "$0" && break; done
+  printf %s "$1"; sleep "$3"; printf %s "$2"
+`;
 
 /** In a thousand messages. The first release knew only the first four kinds. */
 const SHARES = {
-  plain: 400,
+  plain: 380,
   urgent: 80,
   slow: 20,
   "Orca coordinator": 100,
@@ -24,38 +29,92 @@ const SHARES = {
   "child's result": 5,
   cli: 5,
   cancelled: 5,
+  pool: 5,
+  wait: 5,
+  "send --wait": 2,
+  "for the program": 8,
 };
 const DECK = Object.entries(SHARES).flatMap(([kind, share]) => Array(share).fill(kind));
 const FIRST_RELEASE_DECK = DECK.slice(0, DECK.indexOf("Orca worker"));
+
+/** While a disruption lasts, a message goes at this interval. */
+const DURING_MS = 50;
 
 export class Senders {
   lines = [];
   counts = {};
   total = 0;
+  /** The short ids of the questions whose ending `pi-inbox wait` has given. */
+  collected = [];
   #unfinished = [];
   /** The asker and the child each do one thing at a time. */
   #askerTurn = Promise.resolve();
 
-  /** `asker` is a pi in another project, which has a child. `orca` takes a body for the coordinator or the worker. */
-  constructor({ w, orca, asker, random }) {
-    Object.assign(this, { w, orca, asker, random });
+  /**
+   * `asker` is a pi in another project, which has a child. `orca` takes a body for the coordinator or the worker. `cli` runs
+   * the command of the build that is tested. `reports` must be set before anybody waits.
+   */
+  constructor({ w, cli, orca, asker, random }) {
+    Object.assign(this, { w, cli, orca, asker, random });
   }
 
   sendOne(isUpgraded) {
     this.send(this.random.pick(isUpgraded ? DECK : FIRST_RELEASE_DECK));
   }
 
+  /** A short soak could draw none of a rare kind. */
+  sendMissingKinds() {
+    for (const kind of Object.keys(SHARES)) if (!this.counts[kind]) this.send(kind);
+  }
+
   send(kind) {
     this.counts[kind] = (this.counts[kind] ?? 0) + 1;
     const first = this.lines.length;
     const sending = this.#ways[kind](join(this.w.project.inbox, `${this.total++}.md`));
-    for (const line of this.lines.slice(first)) line.kind = kind;
-    if (sending) this.#unfinished.push(sending.catch((error) => error));
+    const lines = this.lines.slice(first);
+    const noteWritten = () => {
+      for (const line of lines) line.writtenAt ??= Date.now();
+    };
+    for (const line of lines) line.kind = kind;
+    if (sending) this.#inBackground(sending.then(noteWritten));
+    else noteWritten();
+  }
+
+  /** Keeps mail coming from just before a task until it has ended, and returns its result. */
+  async during(task) {
+    for (let count = 0; count < 5; count++, await sleep(10)) this.sendOne(true);
+    const timer = setInterval(() => this.sendOne(true), DURING_MS);
+    return task().finally(() => clearInterval(timer));
   }
 
   /** A plain file that only this session takes. */
   sendTo(name, project = this.w.project) {
-    project.drop(`${name}-${this.lines.length}.md`, `---\nto: ${name}\n---\n${this.#line()}`);
+    const path = join(project.inbox, `${name}-${this.lines.length}.md`);
+    this.#drop(path, `---\nto: ${name}\n---\n`, { kind: "for one session", writtenAt: Date.now() });
+  }
+
+  /** Runs `ask --no-wait`, and returns the number of its line. */
+  async askNoWait(to, more) {
+    const number = this.lines.length;
+    await this.#post(["ask", to, "--no-wait"], { kind: "wait", isQuestion: true, ...more });
+    return number;
+  }
+
+  /** Runs `wait` for a question in the background. A question whose addressee is restarting still waits, and so do we. */
+  collect(number) {
+    const { id, copies } = this.lines[number];
+    if (copies === 0) return;
+    const hasEnded = ({ state }) => !["waiting", "held", "claimed"].includes(state);
+    const waiting = until(() => this.reports.wait(["wait", id, "--timeout", "60s"], number).then(hasEnded), 120_000);
+    this.#inBackground(waiting.then(() => this.collected.push(id.slice(-8))));
+  }
+
+  async sendAndWait(to, more) {
+    const number = this.lines.length;
+    const input = this.#line({ kind: "send --wait", isPosted: true, ...more });
+    const args = ["send", to, "--subject", subjectOf(number), "--wait", "--timeout", "60s"];
+    const { id } = await this.reports.wait(args, number, { input, state: more?.isGone && "gone" });
+    Object.assign(this.lines[number], { id, writtenAt: Date.now() });
   }
 
   async finish() {
@@ -68,15 +127,58 @@ export class Senders {
     return this.#askerTurn;
   }
 
+  #inBackground(task) {
+    this.#unfinished.push(task.catch((error) => error));
+  }
+
+  /** The auditor explains the notes on a line. `name` is that of a dropped file which holds no other line. */
   #line(more) {
-    const text = `BEGIN ${this.lines.length} ${"wörd 字 ".repeat(this.random.below(40))}END`;
+    const text = `BEGIN ${this.lines.length} ${"wörd 字 ".repeat(1 + this.random.below(40))}END`;
     this.lines.push({ text, ...more });
     return `${text}\n`;
   }
 
-  #ask(to) {
-    const input = { action: "ask", to, message: this.#line(), timeoutSeconds: 0 };
-    return this.asAsker(() => this.#call("inbox", input));
+  /** The lines of a writer who adds the second to its file later. */
+  #twoLines() {
+    return [this.#line({ isRaw: true }), this.#line({ isRaw: true, isLate: true })];
+  }
+
+  /** Runs `mkdir -p` and then `writing`, until git has not deleted the inbox in between. */
+  #inInbox(path, writing) {
+    for (;;) {
+      try {
+        mkdirSync(dirname(path), { recursive: true });
+        return writing();
+      } catch (error) {
+        if (error.code !== "ENOENT") throw error;
+      }
+    }
+  }
+
+  #drop(path, headers = "", more = {}) {
+    const text = headers + this.#line({ isRaw: true, name: basename(path), ...more });
+    this.#inInbox(path, () => writeFileSync(path, text));
+  }
+
+  /** Sends a line with the command, which it runs again if git has deleted the inbox under it. Returns what that printed. */
+  async #post(args, more) {
+    const subject = subjectOf(this.lines.length);
+    const input = this.#line({ isPosted: true, ...more });
+    const line = this.lines.at(-1);
+    const running = await until(async () => {
+      const result = await this.cli([...args, "--subject", subject, "--json"], { input });
+      return !/Nothing was sent.*ENOENT/.test(result.stdout + result.stderr) && result;
+    });
+    await this.#succeed(running);
+    const json = JSON.parse(running.stdout);
+    Object.assign(line, { id: json.id, writtenAt: Date.now() });
+    return json;
+  }
+
+  #ask(to, more) {
+    const subject = subjectOf(this.lines.length);
+    const message = this.#line({ isQuestion: true, ...more });
+    return this.asAsker(() => this.#call("inbox", { action: "ask", to, subject, message, timeoutSeconds: 0 }));
   }
 
   /** Ends when the asker has taken the prompt up, so that no wait for its effect includes the prompts before it. */
@@ -87,18 +189,25 @@ export class Senders {
   }
 
   async #succeed(running) {
-    const { status, stderr } = await running;
-    if (status !== 0) throw new Error(`A sender failed: ${stderr}`);
+    const { status, stdout, stderr } = await running;
+    if (status !== 0) throw new Error(`A sender failed: ${stdout}${stderr}`);
   }
 
   #ways = {
-    plain: (path) => writeFileSync(path, this.#line()),
-    urgent: (path) => writeFileSync(path, `---\npriority: urgent\n---\n${this.#line()}`),
-    "for later": (path) => writeFileSync(path, `---\nnot-before: ${1 + this.random.below(3)}s\n---\n${this.#line()}`),
-    "reused name": () => appendFileSync(join(this.w.project.inbox, `again-${this.random.below(5)}.md`), this.#line()),
+    plain: (path) => this.#drop(path),
+    urgent: (path) => this.#drop(path, "---\npriority: urgent\n---\n"),
+    "for later": (path) => this.#drop(path, `---\nnot-before: ${1 + this.random.below(3)}s\n---\n`),
+    "for the program": (path) => this.#drop(path, "---\nto: program\n---\n"),
+    "reused name": () => {
+      const path = join(this.w.project.inbox, `again-${this.random.below(5)}.md`);
+      const text = this.#line({ isRaw: true });
+      this.#inInbox(path, () => appendFileSync(path, text));
+    },
     slow: (path) => {
       const pause = String(this.random.pick([0.02, 0.2, 1.5]));
-      return this.#succeed(this.w.run(["sh", "-c", SLOW_WRITER, path, this.#line(), this.#line(), pause]));
+      // With other agents, the world's own PATH has only a few programs.
+      const env = { PATH: process.env.PATH };
+      return this.#succeed(this.w.run(["sh", "-c", SLOW_WRITER, path, ...this.#twoLines(), pause], { env }));
     },
     "Orca coordinator": () => {
       if (this.random.chance(0.2)) this.orca.heartbeat();
@@ -106,25 +215,24 @@ export class Senders {
     },
     "Orca worker": () => void this.orca.toWorker(this.#line()),
     appended: async (path) => {
-      const [first, second] = [this.#line(), this.#line()];
+      const [first, second] = this.#twoLines();
       const [opensAfter, writesAfter] = [this.random.below(40), this.random.below(600)];
-      writeFileSync(path, first);
+      this.#inInbox(path, () => writeFileSync(path, first));
       await sleep(opensAfter);
-      const fd = openSync(path, "a");
+      const fd = this.#inInbox(path, () => openSync(path, "a"));
       await sleep(writesAfter);
       writeSync(fd, second);
       closeSync(fd);
     },
     "hard link": async (path) => {
-      const [first, second] = [this.#line(), this.#line()];
+      const [first, second] = this.#twoLines();
       const original = write(join(this.w.home, "logs", String(this.total)), first);
-      linkSync(original, path);
+      this.#inInbox(path, () => linkSync(original, path));
       await sleep(this.random.below(1500));
       appendFileSync(original, second);
     },
-    keyed: (path) =>
-      writeFileSync(path, `---\nkey: k${this.random.below(2)}\n---\n${this.#line({ mayBeSetAside: true })}`),
-    question: () => this.#ask(this.w.project.dir),
+    keyed: (path) => this.#drop(path, `---\nkey: k${this.random.below(2)}\n---\n`, { mayBeSetAside: true }),
+    question: () => this.#ask(this.w.project.dir, { isPosted: true }),
     "question to another machine": () => this.#ask("build:api"),
     // After an error, the sender runs the same command again.
     "to another machine": () => {
@@ -132,9 +240,9 @@ export class Senders {
       return until(async () => (await this.w.cli(["send", "build:api"], { input })).status === 0);
     },
     broadcast: async () => {
-      const text = this.#line();
+      const sending = this.#post(["send", `${this.w.project.dir}#*`]);
       const line = this.lines.at(-1);
-      line.copies = (await this.#cli(["send", `${this.w.project.dir}#*`, "--json"], text)).length;
+      line.copies = (await sending).length;
     },
     "child's result": () => {
       const { child: sessionId, results } = this.asker;
@@ -145,19 +253,14 @@ export class Senders {
         await until(() => !results.has(prompt), 120_000);
       });
     },
-    cli: () => this.#cli(["send", this.w.project.dir, "--json"], this.#line()),
+    cli: () => this.#post(["send", this.w.project.dir]),
+    pool: () => this.#post(["send", "any"]),
+    wait: async () => this.collect(await this.askNoWait(this.random.pick(["any", "program", this.w.project.dir]))),
+    "send --wait": () => this.sendAndWait(this.w.project.dir),
     cancelled: async (path) => {
-      const text = this.#line();
-      const line = this.lines.at(-1);
       // Most mail is claimed before the command has started. What is for nobody never is.
-      writeFileSync(path, `---\n${this.random.pick(["priority: low", "to: nobody"])}\n---\n${text}`);
-      line.mayBeSetAside = (await this.w.cli(["cancel", basename(path)])).status === 0;
+      this.#drop(path, `---\n${this.random.pick(["priority: low", "to: nobody"])}\n---\n`, { mayBeSetAside: true });
+      await this.cli(["cancel", basename(path)]);
     },
   };
-
-  async #cli(args, input) {
-    const running = this.w.cli(args, { input });
-    await this.#succeed(running);
-    return JSON.parse((await running).stdout);
-  }
 }

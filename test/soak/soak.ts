@@ -3,23 +3,38 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { PANE, startOrca } from "../support/orca.ts";
-import { jsonOf } from "../support/pair.ts";
 import { leftoversIn } from "../support/processes.ts";
 import { seeded } from "../support/random.ts";
 import { LAST_RELEASE } from "../support/released.ts";
-import { commitAll, visibleIn } from "../support/scratch.ts";
+import { commitAll, Project, visibleIn } from "../support/scratch.ts";
 import { readByClaude, readByCodex, readByCopilot, readByOpencode, readByPi } from "../support/transcripts.ts";
 import { sleep, until } from "../support/wait.ts";
 import { newWorld } from "../support/world.ts";
-import { audit, linesIn, readByFetcher } from "./auditor.ts";
+import { auditOutside, surveyOf } from "./audit-outside.ts";
+import { auditReports } from "./audit-reports.ts";
+import { audit, linesIn, numbersIn, readByFetcher, readByProgram, storedIn } from "./auditor.ts";
 import { build, install } from "./builds.ts";
-import { disruptionAt, MEDDLER, reload } from "./disruptions.ts";
-import { runFetcher, runHook, Seat, startAgents, startAsker, startElsewhere } from "./receivers.ts";
+import { MEDDLER, planOf, reload } from "./disruptions.ts";
+import { makeLinkTargets } from "./links.ts";
+import { tidyUp } from "./person.ts";
+import { Program, repeat, runFetcher, runHook, Seat, startAgents, startAsker, startElsewhere } from "./receivers.ts";
+import { Reports } from "./reports.ts";
 import { Senders } from "./senders.ts";
 
 const WORKER_PANE = "tab_worker:1";
 const SETTINGS = { sweepSeconds: 1 };
-const SHARE_BEFORE_UPGRADE = 0.1;
+const REPORT_EVERY_MS = 4000;
+
+/** What may change in the soak's home. A worktree that has been removed must not come back, so it is not among these. */
+const MAY_CHANGE = [
+  // These are the two projects, and our own records.
+  "project|asker|\\.pi/agent/inbox-monitor",
+  // The soak writes these itself.
+  "logs|fetched|received|ssh|tmux-\\d+|\\.pi/agent/extensions/pi-inbox-monitor",
+  // The agents keep their conversations and caches here.
+  "\\.pi/agent/sessions|\\.claude[^/]*|\\.codex|\\.copilot|\\.(local|cache|config|bun)|tmp",
+];
+const SURVEY = { own: new RegExp(`^(${MAY_CHANGE.join("|")})$`), shared: [".pi/agent", ".pi/agent/extensions"] };
 
 function scriptModel(stage, results, random) {
   stage.w.model.keepRequests = false;
@@ -59,41 +74,41 @@ async function upgrade({ w, seats }, sendSome) {
   }
 }
 
-const listed = (w) => jsonOf(w.cli(["list", "--json"]));
-
 /** Lets the mail run out, and ends every session. */
-async function drain({ w, seats, others, box, far, senders, orca, run, stops }, patienceMs) {
+async function drain(stage, patienceMs) {
+  const { w, seats, others, box, far, program, senders, orca, run, stops } = stage;
+  for (const { pi } of seats) await pi.prompt("/inbox resume").then(() => pi.prompt("go on", "followUp"));
   await senders.finish();
   for (const other of Object.values(others)) await other.kill();
   await Promise.all(stops.map((stop) => stop()));
   // A session looks for the files that others followed when it loads, and from then on only every 15 s.
   await reload(seats[0].pi);
-  for (const { pi } of seats) await pi.prompt("/inbox resume").then(() => pi.prompt("go on", "followUp"));
   const { pi: asker } = senders.asker;
   const inboxes = [w.project, w.newProject("asker")];
   const panes = join(w.stateDir, "orca", "panes");
+  const poolsDir = join(w.stateDir, "pools");
+  const pools = visibleIn(poolsDir).map((name) => new Project(join(poolsDir, name, "any")));
   const trays = [w, far?.w ?? []].flat().map(({ project }) => join(project.archive, ".out"));
   const left = () => [
     ...trays.flatMap((dir) => visibleIn(dir).flatMap((key) => visibleIn(join(dir, key)))),
-    ...inboxes.flatMap((project) => [...project.waiting(), ...project.claims()]),
+    ...[...inboxes, ...pools].flatMap((project) => [...project.waiting(), ...project.claims()]),
     ...visibleIn(panes).flatMap((pane) => visibleIn(join(panes, pane, "consumed"))),
     ...run.unread,
   ];
   let quietSince = Date.now();
   await until(async () => {
-    // A broadcast waits for a session that has ended until a person releases it.
-    for (const { name, reason } of await listed(w)) {
-      if (/^\d{8}T/.test(name) && /is not running/.test(reason)) await w.cli(["release", name]);
-    }
+    if (w.project.waiting().length > 0) await tidyUp(stage);
     if (left().length + orca.terminals.unread().length > 0 || (await asker.state()).isStreaming)
       quietSince = Date.now();
     return Date.now() - quietSince > 4000;
     // If it never drains, the auditor says what is left.
   }, patienceMs).catch(() => {});
+  await program.stop();
   for (const seat of [seats, box ?? [], far ?? []].flat()) await seat.pi.idle().then(() => seat.pi.quit());
   await w.flush(inboxes[1]);
   await asker.idle().then(() => asker.quit());
   await until(() => leftoversIn(w.home).length === 0, 5000).catch(() => {});
+  return pools;
 }
 
 /**
@@ -115,15 +130,18 @@ export async function soak(options) {
     isUpgraded: Boolean(sabotage),
     stops: [],
     worktrees: [],
+    deletedAnswers: [],
   };
   try {
     w.extension("meddler", MEDDLER);
     w.addProbe();
     commitAll(w.project.dir);
     mkdirSync(w.project.inbox);
+    makeLinkTargets(w);
     const results = new Map();
     scriptModel(stage, results, seeded(seed + 1));
     const tested = build(w, sabotage);
+    const cli = (args, more) => w.cli(args, { script: join(tested, "lib", "cli", "pi-inbox.mjs"), ...more });
     stage.others = await startAgents(w, agents, tested);
     if (isEverywhere) Object.assign(stage, await startElsewhere(w, SETTINGS));
     install(w, tested);
@@ -142,36 +160,49 @@ export async function soak(options) {
       heartbeat: () => orca.send(run, { type: "heartbeat" }),
       toWorker: (body) => orca.sendTo(WORKER_PANE, { body }),
     };
-    const senders = new Senders({ w, orca: toOrca, asker, random: seeded(seed + 2) });
-    Object.assign(stage, { seats, senders });
+    const senders = new Senders({ w, cli, orca: toOrca, asker, random: seeded(seed + 2) });
+    const { lines } = senders;
+    const homes = [w, stage.box?.w, stage.far?.w].flatMap((each) => each?.home ?? []);
+    const reports = new Reports({ cli, homes, lines });
+    senders.reports = reports;
+    Object.assign(stage, { cli, homes, seats, senders, reports, program: await new Program(w, tested).start() });
     if (!sabotage) stage.stops = [runHook(w), runFetcher(w)];
+    const whichReport = seeded(seed + 3);
+    stage.stops.push(repeat(REPORT_EVERY_MS, () => reports.sample(whichReport)));
+    const surveyed = surveyOf(w.home, SURVEY);
 
     const sendUpTo = async (total) => {
       for (; senders.total < total; await sleep(10)) senders.sendOne(stage.isUpgraded);
     };
+    const upgradeAll = async () => {
+      await upgrade(stage, () => sendUpTo(senders.total + 10));
+      stage.isUpgraded = true;
+    };
+    const plan = planOf(stage, { count: disruptions, only, upgrade: upgradeAll });
     const disrupted = {};
     const heaps = [];
-    for (let index = 0; index < disruptions; index++) {
-      await sendUpTo((messages * (index + 1)) / disruptions);
-      const isUpgradeDue = !stage.isUpgraded && index >= disruptions * SHARE_BEFORE_UPGRADE;
-      const [name, apply] = isUpgradeDue
-        ? ["upgrade", () => upgrade(stage, () => sendUpTo(senders.total + 10))]
-        : disruptionAt(index, stage, only);
+    for (const [index, [name, apply]] of plan.entries()) {
+      await sendUpTo((messages * (index + 1)) / plan.length);
       await apply(stage);
-      stage.isUpgraded ||= isUpgradeDue;
       disrupted[name] = (disrupted[name] ?? 0) + 1;
-      if (index + 1 >= (disruptions * (heaps.length + 1)) / 4) heaps.push(await heapOf(seats.at(-1).pi));
+      if (index + 1 >= (plan.length * (heaps.length + 1)) / 4) heaps.push(await heapOf(seats.at(-1).pi));
     }
     stage.failures = 0;
-    await drain(stage, sabotage ? 20_000 : 120_000);
+    senders.sendMissingKinds();
+    const pools = await drain(stage, sabotage ? 20_000 : 120_000);
 
-    const claimDirs = [w.project, ...stage.worktrees].map(({ archive }) => join(archive, ".claims"));
+    const claimDirs = [w.project, ...stage.worktrees, ...pools].map(({ archive }) => join(archive, ".claims"));
     claimDirs.push(join(w.stateDir, "orca", "claims"));
-    const homes = [w, stage.box?.w, stage.far?.w].flatMap((each) => each?.home ?? []);
-    const findings = audit({ lines: senders.lines, homes, inbox: w.project.inbox, claimDirs });
-    const waiting = (await listed(w))
-      .filter(({ state }) => state !== "read")
+    for (const number of numbersIn(storedIn(homes.slice(1, 2)))) lines[number].wasReadElsewhere = true;
+    const { deletedAnswers } = stage;
+    const { collected } = senders;
+    const { findings, excused } = audit({ lines, homes, inbox: w.project.inbox, claimDirs, collected, deletedAnswers });
+    const waiting = (await reports.list())
+      .filter(({ state }) => state !== "stored")
       .map(({ name, reason }) => `${name}: ${reason}`);
+    await reports.closingLog();
+    const misreported = auditReports(reports.statements, lines);
+    const outside = auditOutside(surveyed, surveyOf(w.home, SURVEY), storedIn(homes));
     const readers = {
       pi: readByPi,
       "Claude Code and the hook": readByClaude,
@@ -179,14 +210,17 @@ export async function soak(options) {
       opencode: readByOpencode,
       Copilot: readByCopilot,
       "the fetcher": readByFetcher,
+      "the program": readByProgram,
       "the container": () => homes.slice(1, 2).flatMap(readByPi),
       "the other machine": () => homes.slice(2).flatMap(readByPi),
     };
     for (const seat of seats) seat.keepNotices();
     return {
-      findings: { ...findings, waiting, processes: leftoversIn(w.home) },
+      findings: { ...findings, misreported, outside, waiting, processes: leftoversIn(w.home) },
+      excused,
+      statements: reports.statements.length,
       sent: senders.counts,
-      lines: senders.lines,
+      lines,
       stored: Object.fromEntries(Object.entries(readers).map(([name, read]) => [name, linesIn(read(w.home)).length])),
       setAside: visibleIn(join(w.project.archive, ".discarded")).length,
       disrupted,

@@ -44,6 +44,9 @@ export function claimContext(home: Home, self?: Claimant): ClaimContext {
           throw new Error("its claim names a transcript in a folder where no session of yours has kept one");
         };
       }
+      // Git can bring back a claim that has been committed. With no transcript, only the journal still has its receipt.
+      if (!record.transcript && home.ledger.journal.find(record.id).some(({ delivery }) => delivery === record.id))
+        return () => "found";
       if (record.transcript || ownerOf(record) !== "self") return receiptCheck(record, readerOf(record));
       return () => (self?.hasInMemory(record) ? "found" : "passed");
     },

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { accept } from "../../lib/ledger/accept.ts";
 import { noteReturned, settleMissing } from "../../lib/ledger/missing.ts";
 import { inspect } from "../../lib/ledger/standing.ts";
+import { Fetcher } from "../../lib/session/fetcher.ts";
 import { mockFs } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
@@ -94,6 +95,25 @@ for (const ending of ["stores it", "dies"]) {
     assert.deepEqual([w.timesHeard("only once"), w.project.waiting(), w.project.claims()], [timesGiven, [], []]);
   });
 }
+
+test("a program's claim that git brings back after its commit neither stops the program nor is given again", async (t) => {
+  const w = simulate(t);
+  w.drop("first.md");
+  const program = new Fetcher({ home: w.openHome(), project: w.project.dir, hasTool: false, isProgram: true });
+  const batch = await w.settled(program.read(0));
+  const claims = join(w.project.archive, ".claims");
+  cpSync(claims, join(w.dir, "stash"), { recursive: true });
+  program.settle(batch, true);
+  await w.until(() => w.project.claims().length === 0);
+  cpSync(join(w.dir, "stash"), claims, { recursive: true });
+  await w.clock.advance(2000);
+  w.drop("second.md");
+  const next = await w.settled(program.read(5000));
+  program.settle(next, true);
+  await w.settled(program.close());
+  assert.match(next.text ?? "", /text of second/);
+  assert.deepEqual([w.project.waiting(), w.project.claims()], [[], []]);
+});
 
 test("two sessions that keep the words of one message at once report no problem", async (t) => {
   const w = simulate(t);

@@ -87,7 +87,7 @@ export class Program {
   async crash(send) {
     const order = write(join(this.w.home, "program-must-die"), "");
     send();
-    await this.exited;
+    await until(() => this.process.signalCode, 120_000);
     rmSync(order);
     await this.start();
   }

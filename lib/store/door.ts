@@ -68,7 +68,7 @@ export function notAFolder(path: string): Error {
  * either. Other platforms leave an instant between the check and the use.
  */
 function enter(folder: string): string {
-  if (!`${folder}${sep}`.includes(`${sep}${INBOX}${sep}`)) return folder;
+  if (!isInInbox(folder)) return folder;
   const known = visit?.get(folder);
   if (known) return known.way;
   const path = wayTo(folder);
@@ -81,6 +81,10 @@ function enter(folder: string): string {
   } catch (error) {
     throw codeOf(error) === "ENOTDIR" ? notAFolder(folder) : error;
   }
+}
+
+function isInInbox(folder: string): boolean {
+  return `${folder}${sep}`.includes(`${sep}${INBOX}${sep}`);
 }
 
 function wayTo(path: string): string {
@@ -127,6 +131,8 @@ export function statOf(path: string): FileStats | undefined {
 
 /** The names in a folder, dot-files included, up to `most` of them. A missing folder has none. */
 export function entriesIn(dir: string, most = MAX_ENTRIES): string[] {
+  // A stranger can fill an inbox without bound. Any other folder is read in one call, which is much quicker.
+  if (!isInInbox(dir)) return (ifPresent(() => statOf(dir) && fs.readdirSync(dir)) ?? []).sort().slice(0, most);
   const folder = ifPresent(() => inOneVisit(() => fs.opendirSync(enter(dir), { bufferSize: 256 })));
   const names: string[] = [];
   try {

@@ -18,6 +18,7 @@ import { digest, ifReadable, makePrivateDir } from "./files.ts";
 
 /** Our own records are a few kilobytes at most. This limit is needed because anyone can put a file in an inbox. */
 const MAX_RECORD_BYTES = 1024 * 1024;
+const DECODER = new TextDecoder();
 
 export function writeRecord(path: string, record: object, version = 1, mtime?: Date): void {
   writeAtomically(path, `${JSON.stringify({ version, ...record })}\n`, { mtime });
@@ -27,7 +28,7 @@ export function writeRecord(path: string, record: object, version = 1, mtime?: D
 export function readRecord<Shape>(path: string, latestVersion = 1): Shape | undefined {
   const bytes = unlessGone(() => readBytes(path, MAX_RECORD_BYTES));
   if (!bytes) return undefined;
-  const { version, ...record } = parseObject<{ version: number }>(new TextDecoder().decode(bytes));
+  const { version, ...record } = parseObject<{ version: number }>(DECODER.decode(bytes));
   if (typeof version !== "number") throw new Error(`${path} is damaged`);
   if (version > latestVersion)
     throw new Error(`${path} has format ${version}, and this release reads ${latestVersion}`);

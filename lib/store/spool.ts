@@ -103,8 +103,13 @@ export class Spool {
    * lets us tell the user once.
    */
   unsafeReason(): string | undefined {
-    const bad = [this.dir, this.archive, this.claimsDir].find((path) => statOf(path)?.isDirectory() === false);
-    return bad && notAFolder(bad).message;
+    return inOneVisit(() => {
+      for (const path of [this.dir, this.archive, this.claimsDir]) {
+        const stats = statOf(path);
+        if (!stats?.isDirectory()) return stats && notAFolder(path).message;
+      }
+      return undefined;
+    });
   }
 
   /** Makes the spool's folder if it is missing, and keeps it out of git. */

@@ -157,17 +157,21 @@ test(
   },
 );
 
-test("mail is held, and not gone, if its inbox is deleted and made anew while a session lists it", needs("git"), async (t) => {
-  const w = await repository(t);
-  await send(w, "./project", "Run the nightly job.");
-  const home = w.openHome();
-  const listed = (await w.settled(inspect(home, w.project.dir))).map((row) => row.listed);
-  await nextFileTime(w);
-  git(w.project.dir, "clean", "-xfd");
-  await send(w, "./project", "This one is in the new inbox.");
-  noteReturned(home, w.project.dir, listed);
-  assert.deepEqual(await statesIn(w), ["held", "waiting"]);
-});
+test(
+  "mail is held, and not gone, if its inbox is deleted and made anew while a session lists it",
+  needs("git"),
+  async (t) => {
+    const w = await repository(t);
+    await send(w, "./project", "Run the nightly job.");
+    const home = w.openHome();
+    const listed = (await w.settled(inspect(home, w.project.dir))).map((row) => row.listed);
+    await nextFileTime(w);
+    git(w.project.dir, "clean", "-xfd");
+    await send(w, "./project", "This one is in the new inbox.");
+    noteReturned(home, w.project.dir, listed);
+    assert.deepEqual(await statesIn(w), ["held", "waiting"]);
+  },
+);
 
 test("a question that git stashes and brings back is held meanwhile, and is then answered", needs("git"), async (t) => {
   const w = await repository(t);

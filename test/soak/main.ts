@@ -9,7 +9,7 @@ import { soak } from "./soak.ts";
 /** A leak of about half a kilobyte a message would exceed this. */
 const FLAT_MIB = 4;
 
-/** They make a seed much slower, so they join every fifth. */
+/** They make a seed much slower, so they join every tenth, starting with the first. */
 const EVERYONE = { agents: ["claude", "codex", "opencode", "copilot"], isEverywhere: true };
 
 const text = (value) => ({ type: "string", default: value });
@@ -51,7 +51,7 @@ async function runSeed(seed) {
     seed,
     messages,
     disruptions,
-    ...(seed % 5 === 1 && EVERYONE),
+    ...(seed % 10 === 1 && EVERYONE),
     contract: seed % 2 ? "released" : "August",
   });
   console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);

@@ -19,10 +19,12 @@ test("a result enters a busy parent's run, and not a second window on its sessio
   const { pi, create } = await startParent(w);
   await create({ prompt: "HOLD" });
   await until(() => pi.footer === "📬 1 child working");
-  await w.pi({ args: ["--continue"] });
+  const second = await w.pi({ args: ["--continue"] });
   await pi.startCall(...WAIT);
   await until(() => w.model.release() || pi.footer === "📬 1 waiting");
-  await w.flush();
+  // A reload makes the second window look at all of its mail.
+  await second.reload();
+  await second.idle();
   go(w);
   assert.deepEqual((await w.request("[session]")).roles.slice(-2), ["tool", "user"]);
 });

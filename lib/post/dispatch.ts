@@ -14,7 +14,7 @@ import { findUnprompted, notifyOfUnprompted } from "../ledger/unprompted.ts";
 import { formatAddress, parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
 import { fileNameOf, newMessageId } from "../message/id.ts";
-import { causeOf } from "../message/text.ts";
+import { causeOf, codeOf } from "../message/text.ts";
 import { makePrivateDir } from "../store/files.ts";
 import type { Target } from "./address.ts";
 import type { Courier } from "./courier.ts";
@@ -22,6 +22,9 @@ import type { Draft } from "./draft.ts";
 import { notifyOfMail, statusOf } from "./draft.ts";
 import { PATIENCE_MS } from "./machines.ts";
 import type { Route, Routes } from "./routes.ts";
+
+/** How often a file is written again if its inbox is deleted meanwhile, as by `git clean`. */
+const REWRITES = 3;
 
 export interface Dispatched {
   id: string;
@@ -64,7 +67,11 @@ async function write(
   const file = compose(headers, body, id);
   const entryOf = (event: JournalEntry["event"], more?: Partial<JournalEntry>): JournalEntry =>
     ledger.entryOf(event, project, { id, name: file.name, headers }, more);
-  const recordSent = (): void => ledger.recordSent(entryOf("sent", { ...fields, tray }), file.bytes);
+  let isRecorded = false;
+  const recordSent = (): void => {
+    if (!isRecorded) ledger.recordSent(entryOf("sent", { ...fields, tray }), file.bytes);
+    isRecorded = true;
+  };
   const taker = tray ? undefined : takerOf(home, headers);
   const dispatched = (path = ""): Dispatched => ({
     id,
@@ -81,15 +88,20 @@ async function write(
   const isDiscarded = target.isDiscarded || taker === "nobody";
   let dir = spool.dir;
   // The file is written in the caller's tick, so a burst keeps its order.
-  const writeNow = async (): ReturnType<typeof writeMessage> => {
-    if (isPrivate(home, project)) makePrivateDir(project);
-    spool.ensure();
-    dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
-    return writeMessage(clock, dir, file, recordSent);
+  const writeNow = async (triesLeft: number): ReturnType<typeof writeMessage> => {
+    try {
+      if (isPrivate(home, project)) makePrivateDir(project);
+      spool.ensure();
+      dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
+      return await writeMessage(clock, dir, file, recordSent);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT" && triesLeft > 0) return writeNow(triesLeft - 1);
+      // The sender is told that nothing was sent, so nobody may be offered the ledger's copy later.
+      if (isRecorded) ledger.record([entryOf("gone")]);
+      throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
+    }
   };
-  const { flush } = await writeNow().catch((error) => {
-    throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
-  });
+  const { flush } = await writeNow(REWRITES);
   if (isDiscarded) ledger.record([entryOf("discarded")]);
   if (target.isUser) notifyOfMail(home, id, headers, body);
   await flush.catch((error) => {

@@ -17,7 +17,7 @@ import type { Headers } from "../message/headers.ts";
 import type { Named, Outcome, SenderKind } from "../message/message.ts";
 import { isQuestion, withoutUser } from "../message/message.ts";
 import { answersTo, isUser, scriptDeadline, shortId, USER } from "../message/names.ts";
-import { causeOf, clip, oneLine } from "../message/text.ts";
+import { causeOf, clip, errorText, oneLine } from "../message/text.ts";
 import { folderAt } from "../store/files.ts";
 import {
   AddressError,
@@ -145,7 +145,7 @@ export class Outbox {
     const { self, correspondence } = this;
     const directory = this.#directory(address);
     const everyone = resolveBroadcast(this.#parse(address), directory);
-    if (everyone) return Promise.all(everyone.map((target) => this.#post(target, draft)));
+    if (everyone) return this.#postToEach(everyone, draft);
     if (draft.notBefore && this.options.address && (address === "" || this.#isSelf(address, directory))) {
       const target = {
         project: self.project,
@@ -302,6 +302,17 @@ export class Outbox {
   #replyHeaders(original: Original): Headers {
     const about = original.headers.subject ?? firstWordsOf(this.home, original);
     return { "in-reply-to": original.id, about: about && clip(about, ABOUT_LENGTH) };
+  }
+
+  /** If only some copies fail, the error says who has the message, so that the sender does not repeat it to everybody. */
+  async #postToEach(targets: Target[], draft: Draft): Promise<Sent[]> {
+    const results = await Promise.allSettled(targets.map((target) => this.#post(target, draft)));
+    const sent = results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+    const failure = results.find((result) => result.status === "rejected");
+    if (!failure) return sent;
+    if (sent.length === 0) throw failure.reason;
+    const reached = sent.flatMap(({ target }) => target.readers.slice(0, 1).map(nameOf)).join(", ");
+    throw new Error(`Only these sessions got the message: ${reached}. For the others: ${errorText(failure.reason)}`);
   }
 
   async #post(

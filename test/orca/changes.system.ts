@@ -59,6 +59,8 @@ underBoth(
     await reply(system, early.id);
     await reply(w.model.requests.at(-1).last, early.id);
 
+    // The released Orca shows a restart only by ending a wait.
+    await until(() => run.waiter);
     orca.restart(PANE);
     const late = orca.send(run, { type: "question", subject: "later on" });
     await reply((await w.request("later on")).last, late.id);

@@ -1,5 +1,6 @@
 // `setup`: lists the agents that are installed, connects them, and undoes that.
-import { describeByHand, describeChange } from "../hosts/setup/change.ts";
+import { type Change, describeByHand, describeChange } from "../hosts/setup/change.ts";
+import { writeLauncher } from "../hosts/setup/launcher.ts";
 import { whileLocked } from "../hosts/setup/lock.ts";
 import { connect, disconnect, isSetUp, judgeProgram, loadPrograms, type Program } from "../hosts/setup/set-ups.ts";
 import { errorText, suggest } from "../message/text.ts";
@@ -33,6 +34,20 @@ function listing(all: Program[]): Output {
   };
 }
 
+function make(step: Change, isDry = false): string {
+  if (!isDry) step.make();
+  return describeChange(step, !isDry);
+}
+
+/** Every agent's set-up runs the launcher, so no agent's settings are touched unless this has succeeded. */
+function installLauncher(isDry = false): string[] {
+  try {
+    return Array.from(writeLauncher(), (step) => make(step, isDry));
+  } catch (error) {
+    throw new Error(`No agent was set up, because the package could not be installed. ${errorText(error)}`);
+  }
+}
+
 /** Sets up one agent program, or undoes that. With no program, only the `pi-inbox` command is installed or removed. */
 async function change(program: Program | undefined, chosen: Program[], all: Program[], flags: Flags): Promise<Report> {
   const { remove, "dry-run": isDry = false } = flags;
@@ -49,10 +64,7 @@ async function change(program: Program | undefined, chosen: Program[], all: Prog
       const byHand = typeof step === "object" && describeByHand(step);
       if (byHand) problems.push(byHand);
       else if (typeof step === "string") next.push(step);
-      else {
-        if (!isDry) step.make();
-        changes.push(describeChange(step, !isDry));
-      }
+      else changes.push(make(step, isDry));
     }
   } catch (error) {
     // A program that is too old fails with an error that does not say so. The obstacle that we have reported is clearer.
@@ -91,9 +103,11 @@ export const setup: Run = async ([name], flags) => {
     // The first agent can hold the copy of the package that the others run, so it is the last to go.
     const found = remove ? all.filter(isSetUp).reverse() : all.filter((each) => findProgram(each.name));
     const chosen = named ? [named] : found;
+    const launcher = remove ? [] : installLauncher(isDry);
     const reports: Report[] = [];
     for (const program of chosen.length > 0 ? chosen : [undefined])
       reports.push(await change(program, chosen, all, flags));
+    reports[0]?.changes.unshift(...launcher);
     if (chosen.length === 0 && !remove)
       reports[0]?.next.unshift(`${describeNoAgent(all)} Install one, and run setup again.`);
     return reports;

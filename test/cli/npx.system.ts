@@ -58,6 +58,19 @@ for (const [kind, publish] of Object.entries(SOURCES)) {
   });
 }
 
+test("if the package cannot be copied out of npx's cache, no agent is pointed at the missing copy", async (t) => {
+  const w = await world(t, { install: false });
+  const bin = join(w.home, "bin");
+  const programs = { npm: "echo the network is down >&2; exit 1", pi: "echo 1.10.0", copilot: "echo 1.0.102" };
+  for (const [name, code] of Object.entries(programs)) chmodSync(write(join(bin, name), `#!/bin/sh\n${code}\n`), 0o755);
+  const cached = copySource(join(w.home, "_npx", "package"));
+  symlinkSync(join(ROOT, "node_modules"), join(w.home, "_npx", "node_modules"));
+  const script = join(cached, "lib", "cli", "pi-inbox.mjs");
+  const { status, stderr } = await w.cli(["setup", "--all"], { script, env: { PATH: bin } });
+  assert.match(stderr, /No agent was set up.*the network is down/);
+  assert.deepEqual([status, existsSync(join(w.home, ".copilot"))], [1, false]);
+});
+
 test("the package holds the code and its pages, and no tests or tools", () => {
   const [{ files }] = JSON.parse(pack(ROOT, "--dry-run", "--json"));
   const tracked = execFileSync("git", ["ls-files", "lib", "extensions"], { cwd: ROOT, encoding: "utf8" })

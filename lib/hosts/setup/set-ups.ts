@@ -116,11 +116,10 @@ function* mending(others: Program[], changes: Iterable<Change>): Iterable<Step> 
 }
 
 /**
- * The steps that set up one of the `chosen` agents. The launcher is written before the first agent, and the command is
- * linked after the last. With no `program`, only the launcher and the command are installed.
+ * The steps that set up one of the `chosen` agents, once the launcher is in place. The command is linked after the last
+ * agent. With no `program`, only the command is linked.
  */
 export function* connect(program: Program | undefined, chosen: Program[], all: Program[]): Iterable<Step> {
-  if (program === chosen[0]) yield* writeLauncher();
   const others = all.filter((other) => other !== program);
   if (program) yield* mending(others, program.installer.install());
   if (program === chosen.at(-1)) yield* linkCommand();

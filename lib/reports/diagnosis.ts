@@ -147,16 +147,17 @@ export async function diagnose(home: Home, project: string, { namesOthers = true
     );
   notes.push(...[syncWarning(spool.dir, namesOf(rows)) ?? []].flat());
   const unprompted = (await findUnprompted(home, running)).filter((terminal) => terminal.project === project);
-  notes.push(...unprompted.map(describeUnprompted));
-  if (sessions.length === 0) {
+  if (sessions.length > 0) notes.push(...unprompted.map(describeUnprompted));
+  else {
     const elsewhere =
       namesOthers && running.length > 0 ? ` Running elsewhere: ${running.map(describePeer).join("; ")}.` : "";
     const stuck = ready.filter(({ listed }) => listed?.verdict.kind === "deliver");
     const place = isPool(home, project) ? "this repository" : project;
     const unread = stuck.length > 0 ? ` Unread: ${topicsOf(stuck)}.` : "";
-    (stuck.length > 0 ? problems : notes).push(
-      `No session with this extension is running in ${place}. Start one there; a headless run takes no mail.${unread}${elsewhere}`,
-    );
+    const cure =
+      unprompted.map(describeUnprompted).join(" ") ||
+      `No session with this extension is running in ${place}. Start one there; a headless run takes no mail.`;
+    (stuck.length > 0 ? problems : notes).push(cure + unread + elsewhere);
   }
   return { inbox: spool.dir, sessions, waiting: ready.length, problems, notes };
 }

@@ -8,6 +8,7 @@ import { isBack } from "../ledger/missing.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
+import { topicOf } from "../message/message.ts";
 import { clip, factLine, formatAge, oneLine, plural } from "../message/text.ts";
 import { listedStateOf, withRecent } from "../reports/overview.ts";
 import { pruneAll } from "../reports/prune.ts";
@@ -38,18 +39,18 @@ export const list: Run = async ([path], _, shell) => {
       subject: row.message?.headers.subject,
       reason: row.reason && !(isUser && row.reason.code === "ready") ? describeReason(row.reason) : undefined,
       at: new Date(row.at),
-      gist: row.message?.gist,
+      topic: topicOf(row.message?.headers, clip(row.message?.gist ?? "", GIST_LENGTH)),
     }));
   return {
-    rows: rows.map(({ state, at, from, subject, gist, name, reason, question }) => [
+    rows: rows.map(({ state, at, from, topic, name, reason, question }) => [
       stateCell(state),
       dim(`${formatAge(at.getTime())} ago`),
       bold(from && question ? `${from} asks` : from),
-      subject ?? clip(gist ?? "", GIST_LENGTH),
+      topic,
       dim(factLine(messageWord(name), reason)),
     ]),
     text: rows.length === 0 ? `No mail ${isUser ? "for you" : `in ${oneLine(inboxOf(project))}`}.` : undefined,
-    json: rows.map(({ gist: _, ...row }) => row),
+    json: rows.map(({ topic: _, ...row }) => row),
   };
 };
 

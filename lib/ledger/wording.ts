@@ -25,7 +25,7 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   "no model": "no model is usable; try /login or /model",
   "untrusted project": (_, audience) =>
     `${audience?.title ?? "the agent"} does not trust this project; change that with /trust or --approve`,
-  "folder gone": "its folder has been renamed or removed",
+  "folder gone": "its folder has been renamed or removed; put that back, or quit it",
   "cannot wake": "it cannot be woken; type a prompt in it, or restart it",
   "never woken": "takes mail only with a prompt, or as a run ends",
   fetches: "takes mail only when it asks for it",

@@ -2,7 +2,7 @@
 
 import { HEADER_BYTES, type Headers, parseHeaders } from "./headers.ts";
 import { notTheUser } from "./names.ts";
-import { clip, oneLine } from "./text.ts";
+import { clip, factLine, oneLine } from "./text.ts";
 
 export interface Message {
   /** The id by which a reply names the message. This is the `id` header, or else the file's name. */
@@ -52,6 +52,11 @@ export function hasClosingWords(headers: Headers): boolean {
  */
 export function isNote({ headers }: { headers: Headers }): boolean {
   return headers.interim === "yes" && !headers.outcome;
+}
+
+/** What a list shows of a message. The subject of an outcome is a fixed phrase, so its first words are shown instead. */
+export function topicOf({ outcome, subject }: Headers = {}, gist?: string): string | undefined {
+  return outcome ? factLine(`outcome: ${outcome}`, gist) : (subject ?? gist);
 }
 
 /** Says whether an outcome only confirms that the worker's notes were its answer. Such an outcome wakes nobody. */

@@ -6,7 +6,7 @@ import { answerTo, stateWord, threadOf } from "../ledger/fold.ts";
 import { describeReason } from "../ledger/wording.ts";
 import { parseAddress, sessionPart } from "../message/address.ts";
 import { shortMessageId } from "../message/id.ts";
-import { isQuestion } from "../message/message.ts";
+import { isQuestion, topicOf } from "../message/message.ts";
 import { notTheUser, scriptDeadline, USER } from "../message/names.ts";
 import { dateOf, durationOf, factLine, formatAge } from "../message/text.ts";
 import { stateDir } from "../store/settings.ts";
@@ -66,11 +66,7 @@ function partiesOf({ headers, sent, stored, original, project, name }: LogEntry)
 /** Who said what to whom. */
 export function summaryOf(item: LogEntry): { who: string; what?: string } {
   const { from, to } = partiesOf(item);
-  const { outcome, subject } = item.headers;
-  return {
-    who: `${from} ${isQuestion(item) ? "asks" : "→"} ${to}`,
-    what: outcome ? factLine(`outcome: ${outcome}`, item.gist) : (subject ?? item.gist),
-  };
+  return { who: `${from} ${isQuestion(item) ? "asks" : "→"} ${to}`, what: topicOf(item.headers, item.gist) };
 }
 
 export function describeItem(item: LogEntry): string {

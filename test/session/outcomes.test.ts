@@ -15,6 +15,7 @@ test("an answer in prose reaches the asker once, marked as such", async (t) => {
   );
   await planner.idle();
   assert.equal(w.timesHeard("reviewer finished #"), 1);
+  assert.match((await w.cli(["list", "planner"])).stdout, /reviewer +outcome: finished · It has three fields\./);
 });
 
 test("pi-inbox ask prints an answer in prose, and its JSON says that the run finished", async (t) => {

@@ -9,6 +9,7 @@ import type { InboxRow } from "../../../ledger/standing.ts";
 import type { Peer } from "../../../ledger/states.ts";
 import { describeReason } from "../../../ledger/wording.ts";
 import { sentAtOf } from "../../../message/id.ts";
+import { topicOf } from "../../../message/message.ts";
 import { notTheUser } from "../../../message/names.ts";
 import { factLine, formatAgo, oneLine } from "../../../message/text.ts";
 import type { Asked } from "../../../post/correspondence.ts";
@@ -31,8 +32,8 @@ export const FIRST_MESSAGE = [
 ];
 
 export function titleOf({ name, message, at }: InboxRow): string {
-  const { from, subject } = message?.headers ?? {};
-  return factLine(from ?? (!sentAtOf(name) && notTheUser(name, "file")), subject ?? message?.gist, formatAgo(at));
+  const from = message?.headers.from ?? (!sentAtOf(name) && notTheUser(name, "file"));
+  return factLine(from, topicOf(message?.headers, message?.gist), formatAgo(at));
 }
 
 function describe(peer: Peer, theme: Theme): string {

@@ -2,8 +2,11 @@
 // mailbox process that hangs cannot hang the agent.
 // Every plugin uses this table. The file lies here, and uses nothing of Node's, because Claude Code lets a mod import only
 // from its plugin's own folder. The other plugins get the table through `bridge.mjs`.
+// Name types only with `@import` tags. If a file of the mod has the text of a dynamic import, even in a comment, Claude Code
+// restarts the mod at each `/cd`, and the session forgets its former folders.
 
 /** @import { Answer, SessionEvent } from "../../../../session/events.ts" */
+/** @import { PluginCommand } from "../../../protocol.ts" */
 /** @typedef {(request: { event?: SessionEvent, id?: number, cancel?: number }) => void} WriteRequest */
 
 /** An event is answered in milliseconds, or after a few seconds if the transcript lags or git is slow. */
@@ -104,7 +107,7 @@ export function waitAtMost(limitMs, promise) {
 /**
  * Returns the commands among the lines that the session's process has printed. A wrapper around Node may print other lines.
  * @param {string[]} lines
- * @returns {import("../../../protocol.ts").PluginCommand[]}
+ * @returns {PluginCommand[]}
  */
 export function commandsIn(lines) {
   return lines.flatMap((line) => {

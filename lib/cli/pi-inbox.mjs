@@ -19,11 +19,12 @@ const input = hasInput ? readHookInput() : "";
 
 /** An agent's largest input is a pasted prompt or a tool's result, and those are far below this limit. */
 function readHookInput(limitMiB = 64) {
-  // The system gives the buffer memory only as it fills.
-  const buffer = Buffer.allocUnsafeSlow(limitMiB * 1024 * 1024 + 1);
-  for (let length = 0; length < buffer.length; ) {
-    const count = readSync(0, buffer, length, buffer.length - length, null);
-    if (count === 0) return buffer.toString("utf8", 0, length);
+  const chunks = [];
+  for (let length = 0; length <= limitMiB * 1024 * 1024; ) {
+    const chunk = Buffer.allocUnsafe(65_536);
+    const count = readSync(0, chunk);
+    if (count === 0) return Buffer.concat(chunks).toString();
+    chunks.push(chunk.subarray(0, count));
     length += count;
   }
   console.error(`pi-inbox hook: its input is over the limit of ${limitMiB} MiB.`);

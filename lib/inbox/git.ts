@@ -1,6 +1,6 @@
 // What git knows of an inbox. Mail runs as the user's prompt, so a repository must not be able to send any.
 
-import { type ExecFileOptionsWithStringEncoding, execFile, spawnSync } from "node:child_process";
+import type { ExecFileOptionsWithStringEncoding } from "node:child_process";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, parse, relative, resolve, sep } from "node:path";
 import { promisify } from "node:util";
@@ -9,6 +9,7 @@ import { causeOf, oneLine } from "../message/text.ts";
 import { INBOX, readBytes, statOf } from "../store/door.ts";
 import { versionOf } from "../store/files.ts";
 import { findProgram } from "../store/platform/programs.ts";
+import { childProcess } from "../store/platform/system.mjs";
 
 export type GitView =
   /** `tracks` takes a path relative to the inbox. */
@@ -82,7 +83,9 @@ function gitCommand(root: string, words: string[], index?: string): [program: st
 
 /** The tracked paths that match a pathspec. `index` names a file to read in place of the repository's index. */
 async function tracked(root: string, pathspecs: string[], index?: string, ...more: string[]): Promise<string[][]> {
-  const { stdout } = await promisify(execFile)(...gitCommand(root, ["ls-files", "-z", ...more, ...pathspecs], index));
+  const { stdout } = await promisify(childProcess().execFile)(
+    ...gitCommand(root, ["ls-files", "-z", ...more, ...pathspecs], index),
+  );
   return stdout
     .normalize()
     .split("\0")
@@ -188,7 +191,7 @@ function headOf({ root, gitDir }: Repository): string {
   if (heads.get(gitDir)?.version !== version)
     heads.set(gitDir, {
       version,
-      head: `ref: ${spawnSync(...gitCommand(root, ["symbolic-ref", "-q", "HEAD"])).stdout}`,
+      head: `ref: ${childProcess().spawnSync(...gitCommand(root, ["symbolic-ref", "-q", "HEAD"])).stdout}`,
     });
   return heads.get(gitDir)?.head ?? "";
 }

@@ -84,6 +84,8 @@ function isStrangers({ fate }: ListedFile): boolean {
 
 export class Listing {
   mail: ListedFile[] = [];
+  /** Whether the last listing found a link or a file in the place of one of the inbox's folders. */
+  isUnsafe = false;
   readonly arrival: Arrival;
   readonly git: GitIndex;
   readonly #spool: Spool;
@@ -154,13 +156,15 @@ export class Listing {
     const { dir } = this.#spool;
     this.#listedAt = this.#clock.now();
     try {
-      const folder = statOf(dir);
+      const [folder, unsafeReason, entries] = inOneVisit(
+        () => [statOf(dir), this.#spool.unsafeReason(), this.#policy.only ?? entriesIn(dir)] as const,
+      );
       this.#folderTime =
         folder && Math.abs(this.#clock.date() - folder.mtimeMs) < MTIME_STEP_MS ? Number.NaN : folder?.mtimeMs;
-      const unsafeReason = this.#spool.unsafeReason();
+      this.isUnsafe = unsafeReason !== undefined;
       if (unsafeReason)
         this.#queue.report(`No mail is delivered, because ${unsafeReason}. Replace it with a real folder.`);
-      const mail = folder?.isDirectory() ? await this.#statFiles() : [];
+      const mail = folder?.isDirectory() ? await this.#statFiles(entries) : [];
       const arrived = this.#records.isPrivate
         ? new Set<ListedFile>()
         : await this.arrival.among(mail.filter(isStrangers));
@@ -176,13 +180,12 @@ export class Listing {
     }
   }
 
-  async #statFiles(): Promise<ListedFile[]> {
+  async #statFiles(entries: string[]): Promise<ListedFile[]> {
     const { dir } = this.#spool;
     const known = new Map(this.mail.map((file) => [file.name, file]));
     const mail: ListedFile[] = [];
     const misnamed: string[] = [];
     const yieldIfDue = timeSlicer();
-    const entries = this.#policy.only ?? entriesIn(dir);
     if (entries.length >= MAX_ENTRIES)
       this.#queue.report(`${dir} has over ${MAX_ENTRIES} entries. Mail beyond those waits until there are fewer.`);
     for (const [name, stats] of statsOf(dir, entries.filter(isMessageName))) {

@@ -37,6 +37,8 @@ async function compile(path) {
   };
   const body = code
     .replace(/\n\/\/# sourceMappingURL=.*/, "")
+    // tsx names each function anew whenever the function is made, which is slow. No code of ours reads those names.
+    .replace(/\bvar __name=[^;]*;/, "var __name=(target)=>target;")
     .replace(/(?<=^|[;}])import(?:\*as | )?(\{[\w$, ]*\}|\w+) ?from"([^"]+)"/g, (_, names, specifier) => {
       return `const ${names.replaceAll(" as ", ":")}=await ${importOf(specifier)}`;
     })

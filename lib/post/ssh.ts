@@ -1,7 +1,6 @@
 // One connection to `pi-inbox remote` on another machine, through the user's own ssh. The remote command line is fixed, and
 // everything else travels on standard input.
 
-import { spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { homedir } from "node:os";
 import { steadyNow } from "../delivery/clock.ts";
@@ -11,6 +10,7 @@ import { lineOf, onLines } from "../store/lines.ts";
 import { VERSION } from "../store/package.ts";
 import { HAS_GROUPS } from "../store/platform/processes.ts";
 import { findProgram } from "../store/platform/programs.ts";
+import { childProcess } from "../store/platform/system.mjs";
 import {
   FAR_COMMAND,
   type FarRequest,
@@ -58,7 +58,7 @@ export class SshLink {
     this.#machine = machine;
     // `detached` puts ssh in a process session of its own. So it has no terminal to prompt on, and nor has any ssh that it
     // starts.
-    this.#child = spawn(program, ["-T", "-a", "-x", ...OPTIONS, "--", machine, FAR_COMMAND], {
+    this.#child = childProcess().spawn(program, ["-T", "-a", "-x", ...OPTIONS, "--", machine, FAR_COMMAND], {
       cwd: homedir(),
       detached: HAS_GROUPS,
       windowsHide: true,

@@ -58,12 +58,12 @@ export class Housekeeping {
   }
 
   listed(files: ListedFile[]): void {
-    const { spool, project, records } = this.#inbox;
+    const { listing, project, records } = this.#inbox;
     const { report } = this.#outbox.home;
     void this.#lookForLost(files);
     if (!folderAt(project))
       report(`${project} has been renamed or removed, so no mail arrives. Put it back, or restart in its new place.`);
-    if (spool.unsafeReason() || !this.#hideFromGit()) return;
+    if (listing.isUnsafe || !this.#hideFromGit()) return;
     this.#warnIfSynced(files);
     const seen = new Set<string>();
     const before = this.#gathered.length;

@@ -30,6 +30,8 @@ const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = fs.constants;
 const O_PATH = 0o10000000;
 /** Nothing that we make in an inbox is nested deeper than this. */
 const MAX_REMOVED_DEPTH = 3;
+/** A folder's own size grows with its entries. A folder of this size has few enough of them to be read in one call. */
+const SMALL_FOLDER_BYTES = 16_384;
 
 interface Entered {
   /** A path that leads into the folder. */
@@ -88,7 +90,8 @@ function isInInbox(folder: string): boolean {
 }
 
 function wayTo(path: string): string {
-  return join(enter(dirname(path)), basename(path));
+  const folder = dirname(path);
+  return isInInbox(folder) ? enter(folder) + sep + basename(path) : path;
 }
 
 function at<Result>(path: string, operation: (way: string) => Result): Result {
@@ -131,17 +134,26 @@ export function statOf(path: string): FileStats | undefined {
 
 /** The names in a folder, dot-files included, up to `most` of them. A missing folder has none. */
 export function entriesIn(dir: string, most = MAX_ENTRIES): string[] {
-  // A stranger can fill an inbox without bound. Any other folder is read in one call, which is much quicker.
-  if (!isInInbox(dir)) return (ifPresent(() => statOf(dir) && fs.readdirSync(dir)) ?? []).sort().slice(0, most);
-  const folder = ifPresent(() => inOneVisit(() => fs.opendirSync(enter(dir), { bufferSize: 256 })));
+  const read = (): string[] => {
+    const way = enter(dir);
+    const size = fs.statSync(way, { throwIfNoEntry: false })?.size;
+    if (size === undefined) return [];
+    // Reading a folder in one call is much quicker, but a stranger can fill an inbox without bound. Windows gives every
+    // folder the size 0.
+    return !isInInbox(dir) || (size > 0 && size <= SMALL_FOLDER_BYTES) ? fs.readdirSync(way) : firstEntries(way, most);
+  };
+  return (ifPresent(() => inOneVisit(read)) ?? []).sort().slice(0, most);
+}
+
+function firstEntries(way: string, most: number): string[] {
+  const folder = fs.opendirSync(way, { bufferSize: 256 });
   const names: string[] = [];
   try {
-    for (let entry = folder?.readSync(); entry && names.length < most; entry = folder?.readSync())
-      names.push(entry.name);
+    for (let entry = folder.readSync(); entry && names.length < most; entry = folder.readSync()) names.push(entry.name);
   } finally {
-    folder?.closeSync();
+    folder.closeSync();
   }
-  return names.sort();
+  return names;
 }
 
 /** As `entriesIn`, without the dot-files. */
@@ -221,7 +233,8 @@ export function makeDir(dir: string): void {
 
 /** As `makeDir`, but a folder that is there already will do. A link in its place will not. */
 export function ensureFolder(dir: string): void {
-  if (!statOf(dir)) unless(["EEXIST"], () => makeDir(dir));
+  if (statOf(dir)?.isDirectory()) return;
+  unless(["EEXIST"], () => makeDir(dir));
   if (!at(dir, (way) => fs.lstatSync(way)).isDirectory()) throw notAFolder(dir);
 }
 

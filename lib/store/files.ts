@@ -1,6 +1,6 @@
 // Paths, names and facts about files. Whatever here touches a file in an inbox does so through the door.
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { extname, join, resolve } from "node:path";
@@ -84,7 +84,7 @@ export function* readLines(
 
 /** A short, safe file name that stands for any text. */
 export function digest(text: string | Buffer, length = 16): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, length);
+  return hash("sha256", text).slice(0, length);
 }
 
 /** Returns another name for a file whose own name is taken. The same name and `salt` always give the same result. */

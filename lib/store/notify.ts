@@ -1,7 +1,6 @@
 // Runs the user's `notify` command. Every process may call this for one event, and a mark on disk lets just one through.
 // If the command fails in that process, the mark is removed, so that another process can try.
 
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
@@ -13,7 +12,7 @@ import { digest, ifReadable, resolvePath } from "./files.ts";
 import { lifeOf, processOf } from "./owner.ts";
 import { killTree } from "./platform/processes.ts";
 import { findProgram } from "./platform/programs.ts";
-import { invocation } from "./platform/system.mjs";
+import { childProcess, invocation } from "./platform/system.mjs";
 import type { Records } from "./records.ts";
 
 /** More notifications than this within `FLOOD_MS` are a flood, which gives one summary. */
@@ -138,7 +137,7 @@ export class Notifier {
     const program = this.#program();
     if (!program) return `there is no program ${name}`;
     // The mailbox sign keeps a sender's name from passing for an option.
-    const child = spawn(
+    const child = childProcess().spawn(
       ...invocation(program, [...args, `📬 ${clip(oneLine(line), 200)}`], { cwd: homedir(), stdio: "ignore" as const }),
     );
     const ended = once(child, "exit");

@@ -181,7 +181,7 @@ export class Spool {
       moveInto(join(dir, name), this.dir, name, delivery.id);
     if (won.length === 0) return void closeClaim(dir);
     if (won.length < files.length) writeClaim(dir, recordOf(won));
-    return { claim: new SpoolClaim(this, { dir, record: recordOf(won) }), won };
+    return { claim: new SpoolClaim(this, { dir, record: recordOf(won) }, won), won };
   }
 
   /** The names that a file may have been given in the archive by the commit of this delivery. */
@@ -217,13 +217,14 @@ export class SpoolClaim implements Claim {
   dir: string;
   readonly #spool: Spool;
 
-  constructor(spool: Spool, { dir, record, untrustedReason }: StoredClaim) {
+  /** A claim that has just been made is given its `files`. For any other claim, we look in the claim's folder. */
+  constructor(spool: Spool, { dir, record, untrustedReason }: StoredClaim, files?: SpoolFile[]) {
     this.#spool = spool;
     this.dir = dir;
     this.record = record;
     this.untrustedReason = untrustedReason;
-    this.names = namesIn(dir, MAX_CLAIMS);
-    this.marks = marksOf(dir);
+    this.names = files?.map(({ name }) => name).sort() ?? namesIn(dir, MAX_CLAIMS);
+    this.marks = files ? [] : marksOf(dir);
   }
 
   mark(mark: Mark): void {

@@ -60,9 +60,9 @@ for (const [name, away, back] of [
 
 test("claims that cannot be listed just after a reload are still taken to be in flight", async (t) => {
   const { w, agent, letThrough } = await withBatchInFlight(t);
-  const mend = mockFs(t, "opendirSync", (opendir, path, ...rest) => {
+  const mend = mockFs(t, "readdirSync", (readdir, path, ...rest) => {
     if (named(path).endsWith(".claims")) throw systemError("EMFILE", "too many open files");
-    return opendir(path, ...rest);
+    return readdir(path, ...rest);
   });
   await reload(agent);
   await w.until(() => /EMFILE/.test(agent.notices));

@@ -111,7 +111,7 @@ test("no program that we start in the background opens a console window on Windo
   // The first starts sh, the second the user's editor in the same terminal, and the third lsof.
   const apart = ["cli/pi-inbox.mjs", "cli/top/terminal.ts", "store/platform/writers.ts"];
   assert.deepEqual(
-    matching(/"node:child_process"/, allCode)
+    matching(/"node:child_process"|childProcess\(\)/, allCode)
       .filter((path) => !hidden.includes(path))
       .sort(),
     apart,

@@ -1,7 +1,6 @@
 // The shim for a Codex thread. Our process runs as an async SessionStart hook, which Codex kills when the thread ends. We
 // read the thread's turns from its transcript, which Codex calls a rollout, and we wake the thread with `codex queue`.
 
-import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Owner } from "../../delivery/source.ts";
@@ -12,7 +11,7 @@ import { followLines, resolvePath, sizeOf } from "../../store/files.ts";
 import { processOf, thisProcess } from "../../store/owner.ts";
 import { programOf } from "../../store/platform/processes.ts";
 import { findProgram } from "../../store/platform/programs.ts";
-import { invocation } from "../../store/platform/system.mjs";
+import { childProcess, invocation } from "../../store/platform/system.mjs";
 import { noteBackground, type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { WAKE_PROMPT } from "../relay.mjs";
 import { type HookInput, hookOutput, type Shim } from "../shim.ts";
@@ -95,7 +94,9 @@ async function ring(id: string, server: Owner): Promise<void> {
   const program = programOf(server.pid) ?? findProgram("codex");
   if (!program) throw new Error("codex is not on the PATH");
   const args = ["queue", "--thread", id, "--message", WAKE_PROMPT];
-  await promisify(execFile)(...invocation(program, args, { timeout: QUEUE_MS, killSignal: "SIGKILL" as const }));
+  await promisify(childProcess().execFile)(
+    ...invocation(program, args, { timeout: QUEUE_MS, killSignal: "SIGKILL" as const }),
+  );
 }
 
 export function threadShim({

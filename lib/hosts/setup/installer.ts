@@ -1,11 +1,11 @@
 // What `setup` and `doctor` need for each agent, and the careful handling of the user's files that they share.
-import { execFile, spawnSync } from "node:child_process";
+
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { causeOf, clip, oneLine } from "../../message/text.ts";
 import { unlessGone } from "../../store/door.ts";
 import { findProgram } from "../../store/platform/programs.ts";
-import { invocation } from "../../store/platform/system.mjs";
+import { childProcess, invocation } from "../../store/platform/system.mjs";
 import type { Change } from "./change.ts";
 
 export interface Installer {
@@ -60,9 +60,11 @@ export function programVersion(name: string): Promise<string | undefined> {
   const program = findProgram(name);
   if (!program) return Promise.resolve(undefined);
   return new Promise((resolve) =>
-    execFile(...invocation(program, ["--version"], { cwd: homedir(), timeout: 20_000 }), (_, stdout) =>
-      resolve(/\d+\.\d+\.\d+/.exec(stdout)?.[0]),
-    ).stdin?.end(),
+    childProcess()
+      .execFile(...invocation(program, ["--version"], { cwd: homedir(), timeout: 20_000 }), (_, stdout) =>
+        resolve(/\d+\.\d+\.\d+/.exec(stdout)?.[0]),
+      )
+      .stdin?.end(),
   );
 }
 
@@ -71,7 +73,7 @@ export function runProgram(name: string, args: string[], cwd?: string): string {
   const program = findProgram(name);
   if (!program) throw new Error(`There is no ${name} on the PATH. Install it, and try again.`);
   const options = { cwd, encoding: "utf8", timeout: 120_000 } as const;
-  const { status, stdout, stderr, error } = spawnSync(...invocation(program, args, options));
+  const { status, stdout, stderr, error } = childProcess().spawnSync(...invocation(program, args, options));
   if (status === 0) return stdout;
   throw new Error(
     `"${name} ${args.join(" ")}" failed: ${error ? causeOf(error) : clip(oneLine(stderr || stdout), 500)}`,

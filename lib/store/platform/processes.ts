@@ -1,10 +1,10 @@
 // What each platform can say about other processes: Linux through `/proc`, macOS through `ps`, and Windows through PowerShell.
-import { spawnSync } from "node:child_process";
+
 import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { HAS_PROC } from "./files.ts";
 import { findProgram } from "./programs.ts";
-import { IS_WINDOWS, invocation, PLATFORM, windowsProgram } from "./system.mjs";
+import { childProcess, IS_WINDOWS, invocation, PLATFORM, windowsProgram } from "./system.mjs";
 
 export interface Status {
   /** When the process started, in the platform's own words. */
@@ -36,7 +36,7 @@ function systemFile(path: string): string {
 function outputOf(program: string | undefined, args: string[]): string {
   const env = { ...process.env, LC_ALL: "C", TZ: "UTC" };
   const options = { encoding: "utf8", env, timeout: ASKING_MS } as const;
-  return (program && spawnSync(...invocation(program, args, options)).stdout) || "";
+  return (program && childProcess().spawnSync(...invocation(program, args, options)).stdout) || "";
 }
 
 /** Each column has its own `-o`, because FreeBSD takes all that follows `=` as the first column's title. */

@@ -38,7 +38,7 @@ export function isSign(started: string): boolean {
 /** Says whether the process that raised this sign has surely ended. A sign in another temporary folder cannot be judged. */
 export function hasFallen(sign: string): boolean {
   const [, folder, id = ""] = SIGN.exec(sign) ?? [];
-  if (folder !== digest(tmpdir())) return false;
+  if (!folder || folder !== digest(tmpdir())) return false;
   try {
     // The file outlasts a power loss, and can then be opened.
     closeSync(openSync(pathOf(id), "r"));

@@ -25,6 +25,11 @@ export function windowsProgram(name) {
   return `${process.env.SystemRoot ?? "C:\\Windows"}\\System32\\${name}`;
 }
 
+/** Returns Node's module for starting programs. That module is slow to load, and most commands start no program. */
+export function childProcess() {
+  return process.getBuiltinModule("node:child_process");
+}
+
 /**
  * Returns the arguments for `spawn` or `execFile` that start a program with these words, and open no console window.
  *

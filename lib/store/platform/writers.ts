@@ -1,6 +1,5 @@
 // Which files some process still has open for writing, as in `npm test > .claude-inbox/ci.md`.
 
-import { execFile } from "node:child_process";
 import { constants, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { oneLine } from "../../message/text.ts";
@@ -10,7 +9,7 @@ import type { LocatedFile, SpoolFile } from "../spool.ts";
 import { timeSlicer } from "../time-slice.ts";
 import { HAS_PROC } from "./files.ts";
 import { findProgram } from "./programs.ts";
-import { IS_WINDOWS } from "./system.mjs";
+import { childProcess, IS_WINDOWS } from "./system.mjs";
 
 /** What stands for a writer that cannot be named. */
 export const ANOTHER_PROGRAM = "another program";
@@ -74,7 +73,7 @@ export async function askLsof<File extends LocatedFile>(files: File[]): Promise<
   const args = ["-w", "-F", "cai", "--", ...files.map(({ path }) => path)];
   // lsof exits 1 when any of the files is not open, so only its output counts.
   const output = await new Promise<string>((resolve) => {
-    execFile(lsof, args, { timeout: 5000 }, (_error, stdout) => resolve(stdout));
+    childProcess().execFile(lsof, args, { timeout: 5000 }, (_error, stdout) => resolve(stdout));
   });
   for (const [, pid, command = "", fields = ""] of output.matchAll(/^p(\d+)\nc(.*)\n((?:[^p].*\n)*)/gm)) {
     const inodes = [...fields.matchAll(/^a[wu]\ni(\d+)$/gm)].map((match) => match[1]);

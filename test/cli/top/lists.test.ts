@@ -160,7 +160,7 @@ test("an inbox that cannot be read is reported, and the rest is still shown", as
   const w = simulate(t);
   await w.cli(["send", w.newProject("closed").dir, "text"]);
   await startIn(w, "api");
-  mockFs(t, "opendirSync", (real, path, ...rest) => {
+  mockFs(t, "readdirSync", (real, path, ...rest) => {
     if (named(path).includes("closed")) throw systemError("EACCES", "permission denied");
     return real(path, ...rest);
   });

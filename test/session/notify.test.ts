@@ -83,7 +83,10 @@ test(
     assert.match((await w.cli(["doctor"])).stdout, /Problem +Codex in project takes no mail yet\. Type one prompt/);
     const top = await openTop(w);
     assert.match(await top.tick(), /For you \(1\)\n ▸ project +Codex needs its first prompt/);
-    assert.deepEqual(await notified(1), ["📬 Codex in project takes no mail yet. Type one prompt in it."]);
+    assert.deepEqual(await notified(2), [
+      "📬 Codex in project takes no mail yet. Type one prompt in it.",
+      "📬 This is a test by pi-inbox doctor.",
+    ]);
     await w.start(spec);
     assert.match(await top.tick(), /Nothing waits for you/);
   },

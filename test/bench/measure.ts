@@ -40,8 +40,8 @@ export async function inWorld(options, measure) {
   }
 }
 
-/** For a pi that has just started. V8 tidies its heap once, for about 100 ms, in plain pi too. */
-export const settled = () => sleep(20_000);
+/** Waits until V8 has tidied the heap of a pi that has just started. That takes about 100 ms of CPU, in plain pi too. */
+export const settled = () => sleep(90_000);
 
 export const ms = (value) => `${value.toFixed(1)} ms`;
 

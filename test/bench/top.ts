@@ -56,7 +56,8 @@ export const top = () =>
     await w.cli(["send", "user"], { input: "12:00:00 a line of the build's log, with some words\n".repeat(20_000) });
     const terminal = w.terminal([process.execPath, CLI, "top"], { columns: 200, rows: 50 });
     await terminal.shows(/Sessions \(50\)/);
-    await sleep(5000);
+    // V8 tidies the heap once, some seconds after the start.
+    await sleep(30_000);
     const idle = await cpuRow(`CPU of an idle top, with ${SESSIONS} sessions`, terminal, 1);
     const reading = await timeKeys(terminal, ["Enter", ...Array(10).fill("NPage"), "Up", "Home"]);
     const open = await cpuRow("The same with a 1 MB message open", terminal, 1);

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { inspect } from "../../lib/ledger/standing.ts";
 import { ACTIONS, perform } from "../../lib/session/actions.ts";
-import { mockFs, named, systemError } from "../support/mock-fs.ts";
+import { failListing, systemError } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
 import { commitAll, git, write } from "../support/scratch.ts";
 import { simulate } from "../support/simulated.ts";
@@ -60,10 +60,7 @@ for (const [name, away, back] of [
 
 test("claims that cannot be listed just after a reload are still taken to be in flight", async (t) => {
   const { w, agent, letThrough } = await withBatchInFlight(t);
-  const mend = mockFs(t, "readdirSync", (readdir, path, ...rest) => {
-    if (named(path).endsWith(".claims")) throw systemError("EMFILE", "too many open files");
-    return readdir(path, ...rest);
-  });
+  const mend = failListing(t, (path) => path.endsWith(".claims"), systemError("EMFILE", "too many open files"));
   await reload(agent);
   await w.until(() => /EMFILE/.test(agent.notices));
   mend();

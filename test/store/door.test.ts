@@ -8,7 +8,9 @@ import { dirname, join, relative } from "node:path";
 import { test } from "node:test";
 import { Tray } from "../../lib/inbox/tray.ts";
 import { Routes } from "../../lib/post/routes.ts";
+import { entriesIn } from "../../lib/store/door.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
+import { mockFs } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
 import { seeded } from "../support/random.ts";
 import { scratch, write } from "../support/scratch.ts";
@@ -169,4 +171,13 @@ test("a link that takes a folder's place just before a removal is not followed",
   swapping.mock.restore();
   syncBuiltinESMExports();
   assert.deepEqual([fs.existsSync(outside), fs.readdirSync(`${tray.dir}.moved`)], [true, []]);
+});
+
+test("a crowded folder of an inbox is read only as far as the caller asks", (t) => {
+  const dir = join(scratch(t), ".claude-inbox");
+  for (let index = 0; index < 1500; index++) write(join(dir, `a-message-with-a-long-name-${index}.md`), "");
+  const mend = mockFs(t, "readdirSync", () => assert.fail("The folder was read whole."));
+  const names = entriesIn(dir, 10);
+  mend();
+  assert.equal(names.length, 10);
 });

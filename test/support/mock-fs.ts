@@ -18,3 +18,14 @@ export function mockFs(t, name, replacement) {
   t.after(() => use(real));
   return () => use(real);
 }
+
+/** Makes the listing of some folders fail, in both of the ways that the door lists a folder. Returns the undoing. */
+export function failListing(t, isAffected, error) {
+  const mends = ["readdirSync", "opendirSync"].map((name) =>
+    mockFs(t, name, (real, path, ...rest) => {
+      if (isAffected(named(path))) throw error;
+      return real(path, ...rest);
+    }),
+  );
+  return () => mends.map((mend) => mend());
+}

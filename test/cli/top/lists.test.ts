@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { mockFs, named, systemError } from "../../support/mock-fs.ts";
+import { failListing, systemError } from "../../support/mock-fs.ts";
 import { SPECS, simulate } from "../../support/simulated.ts";
 import { KEYS, openTop } from "../../support/top.ts";
 
@@ -160,10 +160,7 @@ test("an inbox that cannot be read is reported, and the rest is still shown", as
   const w = simulate(t);
   await w.cli(["send", w.newProject("closed").dir, "text"]);
   await startIn(w, "api");
-  mockFs(t, "readdirSync", (real, path, ...rest) => {
-    if (named(path).includes("closed")) throw systemError("EACCES", "permission denied");
-    return real(path, ...rest);
-  });
+  failListing(t, (path) => path.includes("closed"), systemError("EACCES", "permission denied"));
   const top = await openTop(w);
   assert.match(`${top.text()}${top.problems}`, /api +pi.*closed.*EACCES/s);
 });

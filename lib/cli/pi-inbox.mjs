@@ -1,9 +1,10 @@
 #!/usr/bin/env node
 // Hooks run at every prompt and tool call, and mostly have nothing to do. So this file handles them before TypeScript is
 // loaded.
-const [, encoded] = /^--encoded=(.+)/.exec(process.argv[2] ?? "") ?? [];
+const [, encoded] = /^--encoded=(.*)/.exec(process.argv[2] ?? "") ?? [];
 /** @type {string[]} The arguments, which `bin/pi-inbox.ps1` passes as one encoded word. */
-const args = encoded ? JSON.parse(Buffer.from(encoded, "base64").toString()) : process.argv.slice(2);
+const args =
+  encoded !== undefined ? Buffer.from(encoded, "base64").toString().split("\0").slice(0, -1) : process.argv.slice(2);
 if (!process.getBuiltinModule) {
   // This Node is too old, perhaps because the project has pinned it. The shell script `bin/pi-inbox` finds a newer one.
   const script = (await import("node:url")).fileURLToPath(new URL("bin/pi-inbox", import.meta.url));

@@ -25,6 +25,7 @@ test("setup connects pi with no sh and no link, the command works in each shell,
     `${lines.join("\n")}\n'piped é' | pi-inbox send .\npi-inbox nonsense\nexit $LASTEXITCODE`,
   );
   assert.equal(typed.status, 2, typed.stderr);
+  assert.match((await powerShell("pi-inbox")).stdout, /^send <to>/m);
   const fromPowerShell = w.project.waiting();
   assert.deepEqual(
     bodiesIn(w.project, fromPowerShell).map((body) => body.trimEnd()),

@@ -3,9 +3,9 @@ $node = ''
 if (-not $node -or -not [IO.File]::Exists($node)) {
   $node = @(Get-Command node.exe -CommandType Application -ErrorAction Stop)[0].Source
 }
-# PowerShell 5 drops the quotes inside a program's arguments, so the arguments travel as one encoded word.
-$words = @(foreach ($word in $args) { $word -join ',' })
-$encoded = '--encoded=' + [Convert]::ToBase64String([Text.Encoding]::UTF8.GetBytes((ConvertTo-Json -Compress $words)))
+# PowerShell 5 drops the quotes inside a program's arguments, so the arguments travel as one encoded word. A NUL ends each.
+$words = -join @(foreach ($word in $args) { ($word -join ',') + [char]0 })
+$encoded = '--encoded=' + [Convert]::ToBase64String([Text.Encoding]::UTF8.GetBytes($words))
 $cli = "$PSScriptRoot\..\pi-inbox.mjs"
 # PowerShell would otherwise use the console's code page for piped text, in both directions.
 $OutputEncoding = [Text.UTF8Encoding]::new($false)

@@ -50,8 +50,11 @@ const env = {
 const wine = join(programs, "wine64");
 
 mkdirSync(env.HOME, { recursive: true });
-if (!existsSync(join(env.WINEPREFIX, "system.reg")))
+if (!existsSync(join(env.WINEPREFIX, "system.reg"))) {
   execFileSync(wine, ["wineboot", "-i"], { env: { ...env, WINEDLLOVERRIDES: "mscoree,mshtml=" }, stdio: "ignore" });
+  // PowerShell finds none of its modules under the server that made the prefix, so we wait until that server has ended.
+  execFileSync(join(programs, "wineserver"), ["-w"], { env });
+}
 // By default Wine shows the whole machine as drive Z:, which the tests have no use for.
 for (const name of ["z:", "t:"]) rmSync(join(env.WINEPREFIX, "dosdevices", name), { force: true });
 symlinkSync(drive, join(env.WINEPREFIX, "dosdevices", "t:"));

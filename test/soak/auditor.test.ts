@@ -125,8 +125,8 @@ test("the auditor names each change outside the projects, and a private file tha
   mkdirSync(join(home, "removed-worktree"));
   assert.deepEqual(auditOutside(before, survey(), [`[inbox] link.md\n${PRIVATE}`]), [
     "deleted was deleted",
-    "outside/edited was changed",
-    "outside/linked was changed",
+    `${join("outside", "edited")} was changed`,
+    `${join("outside", "linked")} was changed`,
     "removed-worktree was created",
     "a private file was delivered",
   ]);

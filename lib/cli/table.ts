@@ -38,8 +38,13 @@ export const dim = (text: string | undefined): Cell => ({ text, color: "dim" });
 export const bold = (text: string | undefined): Cell => ({ text, color: "bold" });
 export const stateCell = (state: string): Cell => ({ text: stateWord(state), color: STATE_COLORS[state] ?? "dim" });
 
+/** Node reads a dozen environment variables to answer this, so we ask only once. */
+let hasColors: boolean | undefined;
+
 export function paint(text: string, color: Color | undefined): string {
-  return text && color && process.stdout.isTTY && process.stdout.hasColors() ? styleText(color, text) : text;
+  if (!text || !color || !process.stdout.isTTY) return text;
+  hasColors ??= process.stdout.hasColors();
+  return hasColors ? styleText(color, text, { validateStream: false }) : text;
 }
 
 /** Wraps cells into lines. Lines break only between words, so that a path or an id can still be copied. */

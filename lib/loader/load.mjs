@@ -1,13 +1,18 @@
 // Loads our TypeScript. A TypeScript loader costs more time and memory than all that it loads, and Node's own
 // module loader spends most of a short command on opening files. So each version of the sources is compiled once into a
 // single file in a cache, and each module in that file is run when it is first imported.
-const { accessSync, constants, mkdirSync, readdirSync, readFileSync, statSync } = process.getBuiltinModule("node:fs");
+import { OPEN_FILE_PINS_FOLDER } from "../store/platform/system.mjs";
+
+const { accessSync, closeSync, constants, fstatSync, mkdirSync, openSync, readdirSync, readSync, statSync } =
+  process.getBuiltinModule("node:fs");
 const { join } = process.getBuiltinModule("node:path");
 const { fileURLToPath, pathToFileURL } = process.getBuiltinModule("node:url");
 
 export const LIB = fileURLToPath(new URL("..", import.meta.url));
 /** Compiling takes a second or two. The limit matters only if the executable that runs us turns out not to be a Node. */
 const COMPILING_MS = 60_000;
+/** The first line of a cache file takes about 50 bytes for each module, and must fit in this. */
+const MAX_HEAD_BYTES = 65_536;
 
 /**
  * Lists the TypeScript files below a folder.
@@ -43,21 +48,48 @@ function cachesOfUser() {
 /**
  * A cache file starts with a line of JSON. That line has the length of the rest, and says where each module's JavaScript starts,
  * where its bytecode starts and where that ends.
- * @typedef {{ size: number, places: Record<string, [number, number, number]>, bytes: Buffer }} Compiled
+ * @typedef {{ places: Record<string, [number, number, number]>, bytesAt(start: number, end: number): Buffer }} Compiled
  */
 
+/** @type {Map<string, Compiled>} The cache files that this process has opened, so that each is opened only once. */
+const opened = new Map();
+
 /**
- * Reads the first of these cache files that is sound.
+ * Opens a cache file, and throws if it is damaged. The file stays open, so that a module can still be read from it after an
+ * upgrade has removed it. Where an open file would block that upgrade, we keep all of its bytes in memory instead.
+ * @param {string} file
+ * @returns {Compiled}
+ */
+function openCompiled(file) {
+  const fd = openSync(file, "r");
+  const read = (/** @type {number} */ start, /** @type {number} */ end) => {
+    const bytes = Buffer.allocUnsafe(end - start);
+    return bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, start));
+  };
+  let staysOpen = false;
+  try {
+    const head = read(0, MAX_HEAD_BYTES);
+    const offset = head.indexOf("\n") + 1;
+    const { size, places } = JSON.parse(head.toString("utf8", 0, offset));
+    if (offset + size !== fstatSync(fd).size) throw new Error(`${file} is cut short`);
+    staysOpen = !OPEN_FILE_PINS_FOLDER;
+    const all = staysOpen ? undefined : read(offset, offset + size);
+    return { places, bytesAt: (start, end) => all?.subarray(start, end) ?? read(offset + start, offset + end) };
+  } finally {
+    if (!staysOpen) closeSync(fd);
+  }
+}
+
+/**
+ * Returns the first of these cache files that is sound.
  * @param {string[]} files
  * @returns {Compiled | undefined}
  */
 function readCompiled(files) {
   for (const file of files) {
     try {
-      const all = readFileSync(file);
-      const start = all.indexOf("\n") + 1;
-      const compiled = { ...JSON.parse(all.toString("utf8", 0, start)), bytes: all.subarray(start) };
-      if (compiled.size === compiled.bytes.length) return compiled;
+      if (!opened.has(file)) opened.set(file, openCompiled(file));
+      return opened.get(file);
     } catch {
       // The file is missing or damaged. The next cache may have it, and otherwise it is compiled again.
     }
@@ -71,7 +103,7 @@ function readCompiled(files) {
  * @param {Compiled} compiled
  * @param {Record<string, unknown>} packages
  */
-function importerOf({ places, bytes }, packages) {
+function importerOf({ places, bytesAt }, packages) {
   const { Script } = process.getBuiltinModule("node:vm");
   const modules = new Map(Object.entries(packages));
   const run = (/** @type {string} */ name) => {
@@ -79,8 +111,9 @@ function importerOf({ places, bytes }, packages) {
     if (name.startsWith("node:")) return process.getBuiltinModule(name);
     if (!places[name]) return import(name);
     const [start, middle, end] = places[name];
-    const options = { filename: LIB + name, cachedData: bytes.subarray(middle, end) };
-    return new Script(bytes.toString("utf8", start, middle), options).runInThisContext()(importer);
+    const bytes = bytesAt(start, end);
+    const options = { filename: LIB + name, cachedData: bytes.subarray(middle - start) };
+    return new Script(bytes.toString("utf8", 0, middle - start), options).runInThisContext()(importer);
   };
   /** @type {(name: string) => Promise<unknown>} */
   const importer = async (name) => {

@@ -69,6 +69,17 @@ test("a cache that has been deleted or cut short is compiled again", async (t) =
   }
 });
 
+test("a running process can still load its other modules after an upgrade has removed its cache", async (t) => {
+  const { w, dir, cache } = await installed(t);
+  const program = `import { rmSync } from "node:fs";
+    import { load } from "./lib/loader/load.mjs";
+    const { main } = await load("cli/main.ts");
+    rmSync(process.argv[2], { recursive: true });
+    await main(["peers"]);`;
+  const { stdout } = await w.run([process.execPath, write(join(dir, "program.mjs"), program), cache]);
+  assert.equal(stdout, NOBODY);
+});
+
 test("where the package's cache cannot be made it uses the user's, and with neither it runs from the sources", async (t) => {
   const { w, dir, peers } = await installed(t);
   write(join(dir, "node_modules", ".cache"), "");

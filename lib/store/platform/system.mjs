@@ -4,6 +4,9 @@
 export const PLATFORM = process.platform;
 export const IS_WINDOWS = PLATFORM === "win32";
 
+/** Windows cannot move a folder while a file in it is open. */
+export const OPEN_FILE_PINS_FOLDER = IS_WINDOWS;
+
 /** The file name of the script by which other programs start `pi-inbox`. */
 export const LAUNCHER = IS_WINDOWS ? "pi-inbox.cmd" : "pi-inbox";
 

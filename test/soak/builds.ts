@@ -54,8 +54,8 @@ export const SABOTAGE = {
   },
   "reports the mail of a deleted project as read": {
     file: "ledger/missing.ts",
-    code: '(place ?? "gone")',
-    broken: '(place ?? "stored")',
+    code: '"discarded" : "gone"',
+    broken: '"discarded" : "stored"',
     finding: "misreported",
     shownBy: "a removed worktree",
     disruptions: 1,

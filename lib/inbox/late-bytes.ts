@@ -10,7 +10,7 @@ import type { Headers } from "../message/headers.ts";
 import { newMessageId } from "../message/id.ts";
 import { MAX_FILE_BYTES, MAX_MESSAGE_BYTES } from "../message/message.ts";
 import { shortId } from "../message/names.ts";
-import { formatBytes, oneLine } from "../message/text.ts";
+import { codeOf, formatBytes, oneLine } from "../message/text.ts";
 import { ensureFolder, hardLink, readBytes, remove, statOf, writeAtomically } from "../store/door.ts";
 import { bornAt, digest, sameFile, versionOf } from "../store/files.ts";
 import { writersOf } from "../store/platform/writers.ts";
@@ -129,8 +129,15 @@ export class LateBytes {
   #detach(path: string, record: SpoolRecord, file: ClaimedFile): void {
     const stats = statOf(path);
     if (stats?.inode !== file.inode || stats.size > MAX_FILE_BYTES) return;
-    ensureFolder(writersDir(this.#spool));
-    hardLink(path, this.#hiddenPath(record, file));
+    const dir = writersDir(this.#spool);
+    if (statOf(dir)?.isDirectory() === false) remove(dir);
+    ensureFolder(dir);
+    try {
+      hardLink(path, this.#hiddenPath(record, file));
+    } catch (error) {
+      // Another session is committing this claim too, or died while it did. The copy must be made all the same.
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
     // A file that went by reference has its place in the archive already.
     const reserved = join(this.#spool.archive, file.name);
     const copy = sameFile(statOf(reserved), stats) ? reserved : path;

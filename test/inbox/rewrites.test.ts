@@ -17,8 +17,9 @@ import { scriptOutbox } from "../../lib/post/script-sender.ts";
 import { newDeliveryId } from "../../lib/store/claims.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { Spool } from "../../lib/store/spool.ts";
+import { mockFs, named } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
-import { Project, scratch, visibleIn } from "../support/scratch.ts";
+import { Project, scratch, visibleIn, write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 
 let seconds = 240;
@@ -84,6 +85,26 @@ for (const [tool, edit] of Object.entries(TOOLS)) {
 
 test("text that is added to a delivered file by its path in .read/ is no mail", async (t) => {
   const { project, deliver, change, drop } = setUp(t);
+  drop("one\n");
+  await deliver();
+  assert.equal(await change((text) => `${text}two\n`, join(project.archive, "a.md")), "");
+});
+
+test("a commit that follows half of another one leaves a copy in .read/, and not the writer's file", async (t) => {
+  const { project, deliver, change, drop } = setUp(t);
+  drop("one\n");
+  // The other commit has just given the writer's file its hidden name.
+  mockFs(t, "linkSync", (link, from, to) => {
+    if (named(to).includes(".writers")) link(from, to);
+    return link(from, to);
+  });
+  await deliver();
+  assert.equal(await change((text) => `${text}two\n`, join(project.archive, "a.md")), "");
+});
+
+test("a file in the place of .writers does not turn edits in .read/ into mail", async (t) => {
+  const { project, deliver, change, drop } = setUp(t);
+  write(join(project.archive, ".writers"), "planted");
   drop("one\n");
   await deliver();
   assert.equal(await change((text) => `${text}two\n`, join(project.archive, "a.md")), "");

@@ -1,6 +1,5 @@
 // Every call that may consume Orca's mail is made here. A request is on disk before its call is made, and stays there until
 // all that the call returned is on disk too. So whenever the process dies, repeating the request gives the same mail.
-// that the call returned is on disk too. So after a death at any instant, repeating it gives the same mail.
 
 import { randomUUID } from "node:crypto";
 import { flushed } from "../store/platform/flush.ts";
@@ -68,6 +67,8 @@ export class Consumer {
     this.#connection.signal.throwIfAborted();
     this.#calls.delete(request.id);
     if (reply.ok) {
+      // The answer may show that Orca has restarted, which must be known before its mail can be delivered.
+      this.#connection.heard(reply);
       if (reply.deliveryId) return reply;
       this.#source.save(reply.messages, request.runId);
       await flushed();

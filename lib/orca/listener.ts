@@ -120,7 +120,6 @@ export class Listener {
     }
     if (!reply.ok) return step.aborted ? undefined : this.#refused(reply);
 
-    connection.heard(reply);
     const { deliveryId, messages, interrupted } = reply;
     this.#ack = this.refusal = undefined;
     if (interrupted && messages.length === 0) return this.#refused({ ok: false, code: interrupted, message: "" });

@@ -47,7 +47,9 @@ underBoth(
   "after a restart with a new handle, each reply command that the model is shown works",
   async (t, contract) => {
     const { w, orca, run, start } = await inOrca(t, contract);
-    const pi = await start();
+    // On a slow disk, mail is delivered while it is still being flushed.
+    const slowDisk = w.patchFs("const { fsync } = fs; fs.fsync = (...args) => setTimeout(fsync, 300, ...args)");
+    const pi = await start(slowDisk);
     const reply = (text, id) => {
       const [, command] = /To reply: `(.*?) --id/.exec(text);
       return pi.call("bash", { command: `${command} --id ${id} --body yes` });

@@ -12,8 +12,8 @@ export async function inOrca(t, contract, options) {
   const orca = await startOrca(w.home, contract);
   t.after(() => orca.close());
   const run = orca.createRun(PANE);
-  const start = async () => {
-    const pi = await w.pi({ env: orca.env });
+  const start = async (env) => {
+    const pi = await w.pi({ env: { ...orca.env, ...env } });
     await until(() => run.waiter);
     return pi;
   };

@@ -73,7 +73,7 @@ test("doctor finds no problem in a new project, and says what is missing", async
 
 test(
   "doctor passes addressed mail behind a busy session, and fails while that one is suspended",
-  needs("signals"),
+  needs("proc"),
   async (t) => {
     const w = simulate(t);
     const doctor = async () => (await w.cli(["doctor"])).stdout;

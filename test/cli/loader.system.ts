@@ -14,8 +14,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { HAS_OTHER_UIDS } from "../support/container.ts";
 import { copySource } from "../support/package.ts";
+import { HAS_OTHER_UIDS } from "../support/platform.ts";
 import { write } from "../support/scratch.ts";
 import { ROOT, world } from "../support/world.ts";
 

@@ -16,7 +16,7 @@ import { test } from "node:test";
 import { projectAround } from "../../lib/post/address.ts";
 import { overview } from "../../lib/reports/overview.ts";
 import { releaseRow, rowCalled } from "../../lib/session/actions.ts";
-import { needs } from "../support/platform.ts";
+import { HAS_OTHER_UIDS, needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { meetLongAgo, SPECS, simulate } from "../support/simulated.ts";
 import { sleep, until } from "../support/wait.ts";
@@ -37,7 +37,7 @@ const HOLDS = {
     renameSync(path, join(w.dir, "target"));
     symlinkSync(join(w.dir, "target"), path);
   },
-  ...(process.getuid?.() === 0 && { "another user's": (_, path) => chownSync(path, 4242, 4242) }),
+  ...(HAS_OTHER_UIDS && { "another user's": (_, path) => chownSync(path, 4242, 4242) }),
 };
 
 async function held(t, kind) {

@@ -9,11 +9,11 @@ import { test } from "node:test";
 import { FOLLOW_MS } from "../../lib/inbox/late-bytes.ts";
 import { recordsOf } from "../../lib/ledger/standing.ts";
 import { describeRow, overview } from "../../lib/reports/overview.ts";
-import { needs } from "../support/platform.ts";
+import { HAS_PROC, needs } from "../support/platform.ts";
 import { simulate } from "../support/simulated.ts";
 import { act, flush, passes } from "../support/simulated-extras.ts";
 
-const LINUX = { skip: process.platform !== "linux" && "the search for writers is turned off by hiding /proc" };
+const LINUX = { skip: !HAS_PROC && "the search for writers is turned off by hiding /proc" };
 
 /** The search for open writers finds none from now on. */
 function hideWriters(t) {

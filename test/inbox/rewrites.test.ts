@@ -18,7 +18,7 @@ import { newDeliveryId } from "../../lib/store/claims.ts";
 import { thisProcess } from "../../lib/store/owner.ts";
 import { Spool } from "../../lib/store/spool.ts";
 import { mockFs, named } from "../support/mock-fs.ts";
-import { needs } from "../support/platform.ts";
+import { HAS_PROC, needs } from "../support/platform.ts";
 import { Project, scratch, visibleIn, write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 
@@ -197,8 +197,5 @@ test("sixty expired batches cost one search for writers, and no mail waits for i
   syncBuiltinESMExports();
   await new LateBytes(new Spool(project.inbox), followed, SYSTEM_CLOCK).check();
   await until(() => followed.names().length + visibleIn(join(project.archive, ".writers")).length === 0);
-  assert.equal(
-    mock.calls.filter(({ arguments: [dir] }) => dir === "/proc").length,
-    Number(process.platform === "linux"),
-  );
+  assert.equal(mock.calls.filter(({ arguments: [dir] }) => dir === "/proc").length, Number(HAS_PROC));
 });

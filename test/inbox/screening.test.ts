@@ -18,14 +18,14 @@ import {
 import { join } from "node:path";
 import { test } from "node:test";
 import { thisProcess } from "../../lib/store/owner.ts";
-import { needs } from "../support/platform.ts";
+import { HAS_OTHER_UIDS, needs } from "../support/platform.ts";
 import { commitAll, git, visibleIn, write } from "../support/scratch.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { act, flush, passes } from "../support/simulated-extras.ts";
 
 const notices = (agent, pattern) => passes(agent.world, () => agent.notices.some((notice) => pattern.test(notice)));
 const hears = (agent, text) => passes(agent.world, () => agent.heard.includes(text));
-const AS_ROOT = { skip: process.getuid?.() !== 0 && "only root can give a file away" };
+const AS_ROOT = { skip: !HAS_OTHER_UIDS && "only root can give a file away" };
 
 test(
   "any name is delivered with its text cleaned, and dot-files, folders and temporary files are ignored",

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { started } from "../hosts/members.ts";
 import { HAS_PROC } from "../support/platform.ts";
+import { stateOf } from "../support/processes.ts";
 import { write } from "../support/scratch.ts";
 import { until } from "../support/wait.ts";
 import { CLI, world } from "../support/world.ts";
@@ -37,4 +38,15 @@ test("without /proc, a waiting ask starts no ps while nothing changes", async (t
   const from = notes().length;
   await until(() => notes().length > from + 60);
   assert.deepEqual([notes().includes("ps"), notes().slice(from).includes("ps")], [true, false]);
+});
+
+test("without /proc, doctor sees at once that an agent has been suspended", async (t) => {
+  const w = await world(t);
+  const pi = await w.pi();
+  await w.flush();
+  pi.process.kill("SIGSTOP");
+  await until(() => stateOf(pi.process.pid).startsWith("T"));
+  const { stdout } = await w.cli(["doctor"]);
+  pi.process.kill("SIGCONT");
+  assert.match(stdout, /suspended/);
 });

@@ -119,7 +119,7 @@ test(
 
 test(
   "top notifies of held mail where no session runs, and of mail behind a suspended agent",
-  needs("sh"),
+  needs("proc"),
   async (t) => {
     const { w, notified } = withNotify(t);
     const api = await w.start(SPECS[0], { name: "api", project: w.newProject("api") });

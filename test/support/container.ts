@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findProgram } from "../../lib/store/platform/programs.ts";
+import { HAS_OTHER_UIDS } from "./platform.ts";
 import { childrenOf, isRunning, signal } from "./processes.ts";
 import { write } from "./scratch.ts";
 import { until } from "./wait.ts";
@@ -12,8 +13,6 @@ import { ROOT, World } from "./world.ts";
 
 const HOME = "/home/dev";
 const IS_ROOT = process.getuid() === 0;
-/** In a user namespace, root has no other uid to give. */
-export const HAS_OTHER_UIDS = IS_ROOT && spawnSync("true", { uid: 1000 }).status === 0;
 /** sshd would take such a root for a real one, so inside it is an ordinary user. */
 const ID_INSIDE = IS_ROOT && !HAS_OTHER_UIDS ? "1000" : undefined;
 

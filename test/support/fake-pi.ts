@@ -7,13 +7,13 @@ import { DeliveryQueue } from "../../lib/delivery/queue.ts";
 import { carries } from "../../lib/message/envelope.ts";
 import { DEFAULTS } from "../../lib/store/settings.ts";
 
-/** The git commands that the code under test has started and that still run. No simulated time passes until they have ended. */
-const runningGits = new Set();
+/** The runs of git and lsof that the code under test has started. No simulated time passes until they have ended. */
+const runningPrograms = new Set();
 subscribe("child_process", ({ process: child }) =>
   process.nextTick(() => {
-    if (!/(^|[\\/])git(\.exe)?$/.test(child.spawnfile ?? "")) return;
-    const closed = new Promise((resolve) => child.once("close", resolve)).then(() => runningGits.delete(closed));
-    runningGits.add(closed);
+    if (!/(^|[\\/])(git(\.exe)?|lsof)$/.test(child.spawnfile ?? "")) return;
+    const closed = new Promise((resolve) => child.once("close", resolve)).then(() => runningPrograms.delete(closed));
+    runningPrograms.add(closed);
   }),
 );
 
@@ -46,8 +46,8 @@ export class FakeClock {
         await setImmediate();
       // Nor does any pass while a file is being flushed.
       if (process.getActiveResourcesInfo().includes("FSReqCallback")) continue;
-      if (runningGits.size > 0) {
-        await Promise.all(runningGits);
+      if (runningPrograms.size > 0) {
+        await Promise.all(runningPrograms);
         continue;
       }
       const [next] = [...this.#timers].filter((timer) => timer.at <= end).sort((a, b) => a.at - b.at);

@@ -1,11 +1,13 @@
 // What the machine that runs the tests can do. A test that needs more is skipped there by name, with the reason.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { HAS_PROC } from "../../lib/store/platform/files.ts";
 import { findProgram } from "../../lib/store/platform/programs.ts";
 import { IS_WINDOWS, windowsProgram } from "../../lib/store/platform/system.mjs";
 
 export { HAS_PROC, IS_WINDOWS };
 export const UNDER_WINE = !!process.env.UNDER_WINE;
+/** In a user namespace, root has no other uid to give. */
+export const HAS_OTHER_UIDS = process.getuid?.() === 0 && spawnSync("true", { uid: 1000 }).status === 0;
 
 const LACKS = {
   git: !findProgram("git") && "git is not installed",

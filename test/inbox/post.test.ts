@@ -76,3 +76,11 @@ test("a send whose flush fails does not claim that nothing was sent", needs("flu
   mockFs(t, "fsync", (_, _fd, done) => done(systemError("EIO", "i/o error")));
   await assert.rejects(() => post(project.dir, {}, "text"), /It may have arrived.*EIO/);
 });
+
+test("a message is flushed only once it has its real name", needs("flushes"), async (t) => {
+  const project = new Project(scratch(t));
+  const flushedAs = [];
+  mockFs(t, "fsync", (fsync, fd, done) => flushedAs.push(...project.waiting()) + fsync(fd, done));
+  const { path } = await post(project.dir, {}, "text");
+  assert.deepEqual(flushedAs, [basename(path)]);
+});

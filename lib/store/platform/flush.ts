@@ -6,7 +6,10 @@ import { IS_WINDOWS } from "./system.mjs";
 
 const running = new Set<Promise<void>>();
 
-/** Starts to flush an open file to the disk, and closes the descriptor afterwards. */
+/**
+ * Flushes an open file to the disk, and closes the descriptor afterwards. The flush starts once the caller's synchronous work
+ * is done. So it comes after the rename that gives the file its real name, and that rename does not wait for the disk.
+ */
 export function flushAndClose(fd: number): void {
   // Windows can neither replace a file that we still have open nor move its folder, so there the caller waits.
   if (IS_WINDOWS) {
@@ -18,7 +21,7 @@ export function flushAndClose(fd: number): void {
     return;
   }
   const flush = new Promise<void>((resolve, reject) =>
-    fs.fsync(fd, (error) => fs.close(fd, () => (error ? reject(error) : resolve()))),
+    queueMicrotask(() => fs.fsync(fd, (error) => fs.close(fd, () => (error ? reject(error) : resolve())))),
   );
   const forget = (): boolean => running.delete(flush);
   running.add(flush);

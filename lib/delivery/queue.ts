@@ -286,11 +286,10 @@ export class DeliveryQueue implements QueueHandle {
       if (this.#clock.now() >= this.#sweepAt) await this.sweep();
       const filter = this.#filter();
       const offers = await this.#ask((source) => source.check(filter));
-      const isCurrent = this.#filter() === filter;
       const sentBefore = this.#lastSent;
-      if (isCurrent && offers.some((offer) => !offer.isPassive))
-        this.#receiver.wake(() => this.claim(offers, "prompt"));
-      this.#lastFilter = this.#filter() === filter ? filter : "none";
+      const startsRun = offers.some((offer) => !offer.isPassive);
+      if (startsRun && this.#filter() === filter) this.#receiver.wake(() => this.claim(offers, "prompt"));
+      this.#lastFilter = !startsRun || this.#filter() === filter ? filter : "none";
       // If a batch has just been sent, we announce nothing, so that the batch reaches the model first. The batch's receipt
       // or the next tick soon brings the announcement.
       if (this.#lastSent === sentBefore) this.#announce();

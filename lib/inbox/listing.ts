@@ -156,9 +156,10 @@ export class Listing {
     const { dir } = this.#spool;
     this.#listedAt = this.#clock.now();
     try {
-      const [folder, unsafeReason, entries] = inOneVisit(
-        () => [statOf(dir), this.#spool.unsafeReason(), this.#policy.only ?? entriesIn(dir)] as const,
-      );
+      const folder = statOf(dir);
+      const [unsafeReason, entries = []] = folder
+        ? inOneVisit(() => [this.#spool.unsafeReason(), this.#policy.only ?? entriesIn(dir)] as const)
+        : [];
       this.#folderTime =
         folder && Math.abs(this.#clock.date() - folder.mtimeMs) < MTIME_STEP_MS ? Number.NaN : folder?.mtimeMs;
       this.isUnsafe = unsafeReason !== undefined;

@@ -78,10 +78,7 @@ const NEAR_MISSES: Record<string, Key> = {
 
 const lettersOf = (word: string): string => word.toLowerCase().replace(/[^a-z0-9]/g, "");
 
-function keyOf(word: string): Key | undefined {
-  const letters = lettersOf(word);
-  return KEYS.find((key) => lettersOf(key) === letters);
-}
+const KEYS_BY_LETTERS = new Map(KEYS.map((key) => [lettersOf(key), key]));
 
 function keyNear(word: string): Key | undefined {
   const letters = lettersOf(word);
@@ -145,7 +142,7 @@ function readFields(lines: string): Omit<ParsedHeaders, "body"> {
     read.problem ??= problem;
   };
   for (const [word, written] of fieldsIn(lines)) {
-    const key = keyOf(word);
+    const key = KEYS_BY_LETTERS.get(lettersOf(word));
     const near = key ? undefined : keyNear(word);
     if (near) complain(near, `"${word}" is not a header; write "${near}"`);
     if (!key || (written === "" && key !== "to")) continue;
@@ -185,8 +182,8 @@ export function parseHeaders(text: string): ParsedHeaders {
 
 export function formatHeaders(headers: Headers): string {
   const lines = KEYS.flatMap((key) => {
-    const value = oneLine(headers[key] ?? "");
-    if (value === "") return [];
+    const value = headers[key] && oneLine(headers[key]);
+    if (!value) return [];
     return `${key}: ${meaningOf(key, value) === value ? value : `'${value.replaceAll("'", "''")}'`}\n`;
   });
   return `---\n${lines.join("")}---\n`;

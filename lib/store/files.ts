@@ -17,7 +17,7 @@ export function resolvePath(cwd: string, path: string): string {
 /** The real path of a folder, spelled as the disk has it, or undefined if there is none that we can reach. */
 export function folderAt(path: string): string | undefined {
   try {
-    return statSync(path).isDirectory() ? realpathSync.native(path) : undefined;
+    return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? realpathSync.native(path) : undefined;
   } catch {
     return undefined;
   }

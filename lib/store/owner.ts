@@ -42,7 +42,9 @@ export function isGone({ host, pid, started }: Owner): boolean {
 
 /** Says whether the system has to be asked about an owner, because the quick test leaves a doubt that its answer can settle. */
 function needsStatus(owner: Owner): boolean {
-  return hostIds().includes(owner.host) && owner.started !== "" && !isSign(owner.started) && !isGone(owner);
+  const { host, pid, started } = owner;
+  if (pid === process.pid && isSameProcess(owner)) return false;
+  return hostIds().includes(host) && started !== "" && !isSign(started) && !isGone(owner);
 }
 
 /** Reads the statuses of several sessions' processes in one go, for `lifeOf`. */

@@ -6,6 +6,7 @@ import {
   mkdtempSync,
   readdirSync,
   realpathSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
@@ -54,8 +55,16 @@ export function git(cwd, ...args) {
   return execFileSync("git", [...identity, ...args], { cwd, env, encoding: "utf8", stdio: "pipe" });
 }
 
+/** A running session that met a half-made repository would hold its mail for that reason, so `.git` appears in one step. */
+function initRepository(dir) {
+  const draft = makeScratch();
+  git(draft, "init");
+  renameSync(join(draft, ".git"), join(dir, ".git"));
+  rmSync(draft, { recursive: true });
+}
+
 export function commitAll(dir) {
-  if (!existsSync(join(dir, ".git"))) git(dir, "init");
+  if (!existsSync(join(dir, ".git"))) initRepository(dir);
   git(dir, "add", "-f", ".");
   git(dir, "commit", "--allow-empty", "-m", "all");
 }

@@ -99,10 +99,10 @@ export class Inbox implements Source {
     };
   }
 
-  /** Called when something may have arrived, to have the queue check a fresh listing. */
-  changed(): void {
+  /** Called when something may have arrived, to have the queue check a fresh listing within `afterMs`. */
+  changed(afterMs = 0): void {
     this.listing.expire();
-    this.#queue.requestCheck();
+    this.#queue.requestCheck(afterMs);
   }
 
   prioritise(version: string, how: "chosen" | "urgent"): void {
@@ -116,14 +116,7 @@ export class Inbox implements Source {
     const { mail } = this.listing;
     if (mail.length === 0) this.#prioritised.clear();
     if (isFresh) this.#options.listed?.(mail);
-    if (filter === "none") return undefined;
-    return this.offer(({ version, message }) => {
-      const prioritised = this.#prioritised.get(version);
-      if (filter === "all" || prioritised === "chosen") return true;
-      if (filter === "along") return !message?.isAlone;
-      if (filter === "low") return message?.priority === "low";
-      return filter === "urgent" && (prioritised !== undefined || (message?.priority === "urgent" && !message.isAlone));
-    }, filter === "all");
+    return filter === "none" ? undefined : this.offer((file) => this.#passes(file, filter), filter === "all");
   }
 
   /** Lists the inbox afresh, and returns every file with its verdict. */
@@ -165,7 +158,11 @@ export class Inbox implements Source {
     for (const [file, writer] of open) this.#setBack(file, { code: "open", detail: writer });
     // A full claim cannot pause halfway, so it gets a turn of the event loop to itself.
     if (ready.length >= MAX_BATCH_MESSAGES) await setImmediate();
-    const complete = this.#leaveOthersTheirShare(ready.filter((file) => !open.has(file)));
+    // The search takes a moment, in which another session of the project has often taken the file.
+    const taken = new Set(inOneVisit(() => unproven.filter(({ path }) => !statOf(path)).map(({ name }) => name)));
+    this.listing.forget(taken);
+    if (taken.size > 0 && this.listing.mail.length > 0) this.changed();
+    const complete = this.#leaveOthersTheirShare(ready.filter((file) => !open.has(file) && !taken.has(file.name)));
     if (complete.length === 0) return undefined;
     const first = complete.find(startsRun);
     return {
@@ -206,6 +203,14 @@ export class Inbox implements Source {
       (file.verdict.kind === "wait" && file.verdict.reason.code !== "later" && !isArriving(file));
     const waiting = this.listing.mail.filter(isWaiting).length;
     return this.#options.isPool ? { waiting: 0, pooled: waiting } : { waiting };
+  }
+
+  #passes({ version, message }: ListedFile, filter: MailFilter): boolean {
+    const prioritised = this.#prioritised.get(version);
+    if (filter === "all" || prioritised === "chosen") return true;
+    if (filter === "along") return !message?.isAlone;
+    if (filter === "low") return message?.priority === "low";
+    return filter === "urgent" && (prioritised !== undefined || (message?.priority === "urgent" && !message.isAlone));
   }
 
   async #followDelivered(): Promise<void> {

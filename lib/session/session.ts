@@ -437,7 +437,7 @@ export class Session {
       else this.clock.after(settings.sweepSeconds * 1000, () => warn(cause));
     };
     const failed = (cause: string): unknown => this.clock.after(0, () => warn(cause));
-    void watchInbox(dir, this.signal, { changed: () => inbox.changed(), failed });
+    void watchInbox(dir, this.signal, { changed: (readyInMs) => inbox.changed(readyInMs), failed });
   }
 
   #isBusy(): boolean {

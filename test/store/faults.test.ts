@@ -1,7 +1,10 @@
 // A watcher or a file system that fails delays mail, and neither loses nor repeats it.
 import assert from "node:assert/strict";
+import { realpathSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { mockFs, named, systemError } from "../support/mock-fs.ts";
+import { needs } from "../support/platform.ts";
 import { simulate } from "../support/simulated.ts";
 import { until } from "../support/wait.ts";
 
@@ -26,7 +29,7 @@ async function assertArrivesOnce(w, agent, warning) {
 test("the sweep covers a watcher that stays silent", async (t) => {
   const w = simulate(t);
   const watched = [];
-  mockFs(t, "watch", (watch, path, options) => watched.push(path) && watch(path, options));
+  mockFs(t, "watch", (watch, path, options) => watched.push(realpathSync(path)) && watch(path, options));
   w.project.withInbox();
   const agent = await w.start();
   await until(() => watched.includes(w.project.inbox));
@@ -82,4 +85,18 @@ test("on a file system without hard links, files keep their names and none is re
     await agent.finish();
   }
   assert.match(w.project.read().join(), /^a\.md,a~\w+\.md$/);
+});
+
+test("a session that finds a whole batch taken by another goes on to the rest at once", needs("proc"), async (t) => {
+  const w = simulate(t, { sweepSeconds: 3600 });
+  const names = Array.from({ length: 101 }, (_, index) => `${100 + index}.md`);
+  for (const name of names) w.drop(name);
+  // The other session takes its batch while this one searches for writers.
+  mockFs(t, "readdirSync", (readdir, path, ...rest) => {
+    if (path === "/proc") for (const name of names.slice(0, 100)) rmSync(join(w.project.inbox, name), { force: true });
+    return readdir(path, ...rest);
+  });
+  const agent = await w.start();
+  await w.clock.advance(0);
+  assert.match(agent.heard, /^\[inbox\] 200\.md\n/);
 });

@@ -10,7 +10,7 @@ import { spoolOf } from "../inbox/folder.ts";
 import { isForeign } from "../inbox/screen.ts";
 import type { FileStats } from "../store/door.ts";
 import { ensureFolder, namesIn, remove, setTime, statOf } from "../store/door.ts";
-import { digest } from "../store/files.ts";
+import { digest, ifReadable } from "../store/files.ts";
 import { lifeOf, thisProcess } from "../store/owner.ts";
 import { readRecordIfSound, writeRecord } from "../store/records.ts";
 import type { Peer } from "./states.ts";
@@ -94,6 +94,12 @@ export class Leases {
       this.#skewMs = skewMs;
       setTime(this.#own.path, until());
     } catch {}
+  }
+
+  /** Whether this session's lease is in its inbox, and says this. */
+  shows(self: Omit<Leased, "project">): boolean {
+    const own = this.#own;
+    return own?.text === JSON.stringify(self) && !!ifReadable(() => statOf(own.path));
   }
 
   end(): void {

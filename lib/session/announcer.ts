@@ -2,7 +2,7 @@
 // timer that renews the lease also collects the session's replies from other containers and machines.
 
 import type { Clock } from "../delivery/clock.ts";
-import { beatOf } from "../ledger/leases.ts";
+import { beatOf, type Leased } from "../ledger/leases.ts";
 import type { PeerRecord } from "../ledger/presence.ts";
 import { causeOf } from "../message/text.ts";
 import type { Outbox } from "../post/outbox.ts";
@@ -33,7 +33,7 @@ export class Announcer {
   }
 
   /**
-   * Writes the session's record, and schedules a renewal of its lease. `waiting` counts the messages that wait for the
+   * Writes the session's record, and has its lease rewritten if that is out of date. `waiting` counts the messages that wait for the
    * session.
    */
   announce(waiting: () => number): void {
@@ -52,7 +52,7 @@ export class Announcer {
           `Cannot write to ${stateDir} (${causeOf(error)}), so other sessions cannot list this one. Make it writable.`,
         );
     }
-    if (!this.#isInTouch || this.#isRenewalDue) return;
+    if (!this.#isInTouch || this.#isRenewalDue || (this.#announced && presence.leases.shows(this.#lease()))) return;
     this.#isRenewalDue = true;
     this.#clock.after(GATHER_MS, () => this.#renewLease());
   }
@@ -78,8 +78,8 @@ export class Announcer {
     if (!isReload && this.#announced) home.presence.withdraw({ ...this.#announced, ...self });
   }
 
-  #renewLease(): void {
-    const { home, self, correspondence } = this.#outbox;
+  /** What the session's lease says. */
+  #lease(): Omit<Leased, "project"> {
     const {
       project: _,
       formerProjects: _former,
@@ -88,8 +88,12 @@ export class Announcer {
       ifWorked: _worked,
       ...shown
     } = this.#announced ?? this.#presence();
-    const questions = correspondence.openQuestions().map(({ id }) => id);
+    return { ...shown, questions: this.#outbox.correspondence.openQuestions().map(({ id }) => id) };
+  }
+
+  #renewLease(): void {
+    const { home, self } = this.#outbox;
     this.#isRenewalDue = false;
-    home.presence.leases.renew(self.project, { ...shown, questions }, beatOf(home.settings));
+    home.presence.leases.renew(self.project, this.#lease(), beatOf(home.settings));
   }
 }

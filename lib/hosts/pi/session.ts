@@ -76,7 +76,7 @@ export async function startSession(
         .then(({ connectOrca }) => connectOrca(scope, link))
         .catch((error) => void scope.report(`Orca's mail is left to Orca (${causeOf(error)}). Try /reload.`))
     : undefined;
-  registerInboxTool(scope, link, (params, signal) => children?.answer(params, signal));
+  registerInboxTool(scope, link, () => children);
   registerLazyCommand(pi, "inbox", "See, send, pause or release mail", async () =>
     (await import("./ui/inbox-command.ts")).inboxCommand(link.session, orca),
   );

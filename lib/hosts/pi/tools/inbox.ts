@@ -1,6 +1,7 @@
 // The agent's `inbox` tool.
 import type { AgentToolResult, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { TOOL, type ToolParams, toolParamsOf } from "../../../session/tool-schema.ts";
+import { TOOL, toolParamsOf } from "../../../session/tool-schema.ts";
+import type { Children } from "../children/offer.ts";
 import type { Link } from "../link.ts";
 import type { Scope } from "../scope.ts";
 
@@ -8,12 +9,8 @@ function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
   return { content: [{ type: "text", text }], details: { id } };
 }
 
-/** Registers the tool. `answerChild` resolves to the tool's result if the call was for a child session. */
-export function registerInboxTool(
-  scope: Scope,
-  link: Link,
-  answerChild: (params: ToolParams, signal: AbortSignal) => Promise<string | undefined> | undefined,
-): void {
+/** Registers the tool. `children` returns nothing until the session has had a child, whom a call could be meant for. */
+export function registerInboxTool(scope: Scope, link: Link, children: () => Children | undefined): void {
   scope.pi.registerTool({
     name: TOOL.name,
     label: "Inbox",
@@ -23,7 +20,7 @@ export function registerInboxTool(
     exposure: "model-only",
     execute: async (_callId, input, signal, onUpdate) => {
       try {
-        const answered = await answerChild(toolParamsOf(input), scope.signalWith(signal));
+        const answered = await children()?.answer(toolParamsOf(input), scope.signalWith(signal));
         if (answered) return resultOf(answered);
       } catch (error) {
         if (!(error instanceof Error) || error.name !== "LoopError") throw error;

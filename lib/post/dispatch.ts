@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { ensureDiscardedDir } from "../inbox/archive.ts";
 import { inboxOf, spoolOf } from "../inbox/folder.ts";
 import { Tray } from "../inbox/tray.ts";
-import { checkMessage, compose, writeMessage } from "../inbox/write.ts";
+import { type Composed, checkMessage, compose, writeMessage } from "../inbox/write.ts";
 import type { JournalEntry } from "../ledger/entry.ts";
 import type { Home } from "../ledger/home.ts";
 import { isPrivate } from "../ledger/home.ts";
@@ -84,32 +84,46 @@ async function write(
     ledger.record([entryOf("stored")]);
     return dispatched(ledger.sentCopy(project, file.name)?.path);
   }
-  const spool = spoolOf(project);
   const isDiscarded = target.isDiscarded || taker === "nobody";
-  let dir = spool.dir;
-  // The file is written in the caller's tick, so a burst keeps its order.
-  const writeNow = async (triesLeft: number): ReturnType<typeof writeMessage> => {
-    try {
-      if (isPrivate(home, project)) makePrivateDir(project);
-      spool.ensure();
-      dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
-      return await writeMessage(clock, dir, file, recordSent);
-    } catch (error) {
-      if (codeOf(error) === "ENOENT" && triesLeft > 0) return writeNow(triesLeft - 1);
-      // The sender is told that nothing was sent, so nobody may be offered the ledger's copy later.
-      if (isRecorded) ledger.record([entryOf("gone")]);
-      throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
-    }
-  };
-  const { flush } = await writeNow(REWRITES);
+  const { dir, flush } = await place(home, { ...target, isDiscarded }, file, recordSent).catch((error) => {
+    // The sender is told that nothing was sent, so nobody may be offered the ledger's copy later.
+    if (isRecorded) ledger.record([entryOf("gone")]);
+    throw error;
+  });
   if (isDiscarded) ledger.record([entryOf("discarded")]);
   if (target.isUser) notifyOfMail(home, id, headers, body);
+  const isUnserved = target.readers.length === 0 && !target.isUser && !headers["in-reply-to"] && !draft.notBefore;
+  const aboutPrompt = isUnserved ? await askForPrompt(home, project) : "";
   await flush.catch((error) => {
     throw new Error(`It may have arrived, but ${dir} could not be saved to its disk (${causeOf(error)}).`);
   });
   const sent = dispatched(join(dir, file.name));
-  const isUnserved = target.readers.length === 0 && !target.isUser && !headers["in-reply-to"] && !draft.notBefore;
-  return isUnserved ? { ...sent, status: sent.status + (await askForPrompt(home, project)) } : sent;
+  return { ...sent, status: sent.status + aboutPrompt };
+}
+
+/**
+ * Writes a file into the target's folder, which is made if need be. Resolves to that folder, and to the flush that is still
+ * running. The file is written in the caller's tick, so a burst keeps its order.
+ */
+async function place(
+  home: Home,
+  { project, tray, isDiscarded }: Target,
+  file: Composed,
+  beforeRename: () => void,
+): Promise<{ dir: string; flush: Promise<void> }> {
+  const spool = spoolOf(project);
+  let dir = spool.dir;
+  for (let triesLeft = REWRITES; ; triesLeft--) {
+    try {
+      if (isPrivate(home, project)) makePrivateDir(project);
+      spool.ensure();
+      dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
+      return { dir, ...(await writeMessage(home.clock, dir, file, beforeRename)) };
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT" || triesLeft === 0)
+        throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
+    }
+  }
 }
 
 /** If an agent is open in the project and needs its first prompt, this tells the person, and returns words for the sender. */

@@ -80,13 +80,11 @@ test(
     const spec = SPECS.find(({ findTerminals }) => findTerminals);
     t.mock.method(spec, "findTerminals", async () => [{ project: w.project.dir, owner: thisProcess() }]);
     assert.match((await w.cli(["send", ".", "a task"])).stdout, /Codex is open there, and takes it once/);
+    await notified(1);
     assert.match((await w.cli(["doctor"])).stdout, /Problem +Codex in project takes no mail yet\. Type one prompt/);
     const top = await openTop(w);
     assert.match(await top.tick(), /For you \(1\)\n ▸ project +Codex needs its first prompt/);
-    assert.deepEqual(await notified(2), [
-      "📬 Codex in project takes no mail yet. Type one prompt in it.",
-      "📬 This is a test by pi-inbox doctor.",
-    ]);
+    assert.deepEqual(await notified(1), ["📬 Codex in project takes no mail yet. Type one prompt in it."]);
     await w.start(spec);
     assert.match(await top.tick(), /Nothing waits for you/);
   },

@@ -16,7 +16,6 @@ import { folderAt } from "../store/files.ts";
 import { isTypedCommand } from "../store/platform/programs.ts";
 import { type Flags, UsageError } from "./flags.ts";
 import type { Cell } from "./table.ts";
-import { Table } from "./table.ts";
 
 export const EXIT = { done: 0, failed: 1, usage: 2, timedOut: 3, badTarget: 4, noAnswer: 5 } as const;
 
@@ -134,7 +133,7 @@ export function millisecondsOf(flag: string, text: string, defaultUnit = ""): nu
 
 /** Writes a command's output, and returns its exit code. */
 export async function emit(output: Output, flags: Flags, shell: Shell): Promise<number> {
-  const { rows = [], text = "", json, isFailure, afterwards, status = EXIT.done } = output;
+  const { rows, text = "", json, isFailure, afterwards, status = EXIT.done } = output;
   if (output.isWritten) return status;
   let isWritten = false;
   try {
@@ -142,7 +141,10 @@ export async function emit(output: Output, flags: Flags, shell: Shell): Promise<
     if (flags.json)
       await shell.print(JSON.stringify(hasCode ? { ...(json as object), code: ERROR_CODES[status] } : json));
     else if (isFailure) shell.warn(`pi-inbox: ${clean(text)}`);
-    else await shell.print([new Table().format(rows), clean(text)].filter(Boolean).join("\n\n"));
+    else {
+      const table = rows && new (await import("./table.ts")).Table().format(rows);
+      await shell.print([table, clean(text)].filter(Boolean).join("\n\n"));
+    }
     isWritten = true;
   } finally {
     await afterwards?.(isWritten);

@@ -5,13 +5,13 @@ import type { Shell } from "./command.ts";
 import { ERROR_CODES, EXIT, emit, PROCESS_SHELL } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { type Flags, readArguments, UsageError } from "./flags.ts";
-import { help, helpOf } from "./help.ts";
 
 const SANDBOX_HINT = " Codex's sandbox hides other sessions and projects, which its inbox tool can reach.";
 
 async function run(argv: string[], shell: Shell): Promise<number> {
   const done = (text: string): Promise<number> => shell.print(text).then(() => EXIT.done);
-  if (argv.length === 0) return done(help(true));
+  const loadHelp = (): Promise<typeof import("./help.ts")> => import("./help.ts");
+  if (argv.length === 0) return done((await loadHelp()).help(true));
   // The scripts of `completion` call back with the words that have been typed so far, which may not be a valid command yet.
   if (argv[0] === "completion" && argv[1] === "--")
     return done(await (await import("./candidates.ts")).candidatesFor(argv.slice(2), shell));
@@ -19,11 +19,11 @@ async function run(argv: string[], shell: Shell): Promise<number> {
   const wantsHelp = flags.help || words[0] === "help";
   const [name = "", ...args] = words.slice(words[0] === "help" ? 1 : 0);
   if (flags.version) return done(VERSION);
-  if (wantsHelp && !name) return done(help());
+  if (wantsHelp && !name) return done((await loadHelp()).help());
   const command = COMMANDS.get(name);
   if (!name) throw new UsageError("A command is missing.");
   if (!command) throw new UsageError(`There is no command "${name}".${suggest(name, [...COMMANDS.keys()])}`);
-  if (wantsHelp) return done(helpOf(name, command));
+  if (wantsHelp) return done((await loadHelp()).helpOf(name, command));
 
   const stray = Object.keys(flags).find((flag) => flag !== "json" && !command.flags?.includes(flag as keyof Flags));
   const extra = /(\[text\]|\.\.\.)$/.test(command.args) ? undefined : args[command.args.match(/\S+/g)?.length ?? 0];

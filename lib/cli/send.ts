@@ -19,11 +19,11 @@ export const send: Run = async ([to, ...words], flags, shell) => {
   const timeoutMs = timeoutOf(flags, home);
   outbox.check(to);
   const draft = await draftOf(words, flags, shell, home);
-  const deadline = home.clock.now() + timeoutMs;
+  const deadline = flags.wait && home.clock.now() + timeoutMs;
   const all = await outbox.send(to, { ...draft, patienceMs: timeoutMs });
   const outputs: Output[] = [];
   for (const sent of all) {
-    if (flags.wait) outputs.push(await (await import("./waiting.ts")).untilRead(outbox, sent, deadline));
+    if (deadline) outputs.push(await (await import("./waiting.ts")).untilRead(outbox, sent, deadline));
     else outputs.push({ text: withId(sent), json: jsonOfSent(sent, "queued") });
   }
   const json = outputs.map(({ json }, index) => ({ ...(json as object), session: all[index]?.target.readers[0]?.id }));

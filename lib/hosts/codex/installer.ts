@@ -8,7 +8,7 @@ import { type Change, rewrite } from "../setup/change.ts";
 import { type Handler, hooksEdit, ourHandlers } from "../setup/hooks-file.ts";
 import { type Installer, present, readJson, readText, runProgram } from "../setup/installer.ts";
 import { installedPackage } from "../setup/launcher.ts";
-import { codexHome } from "./shim.ts";
+import { codexHome } from "./home.ts";
 
 interface ListedMcpServer {
   name: string;

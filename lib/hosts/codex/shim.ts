@@ -7,7 +7,7 @@ import type { Owner } from "../../delivery/source.ts";
 import { parseObject } from "../../message/text.ts";
 import type { SessionEvent } from "../../session/events.ts";
 import { readBytes, unlessGone } from "../../store/door.ts";
-import { followLines, resolvePath, sizeOf } from "../../store/files.ts";
+import { followLines, sizeOf } from "../../store/files.ts";
 import { processOf, thisProcess } from "../../store/owner.ts";
 import { programOf } from "../../store/platform/processes.ts";
 import { findProgram } from "../../store/platform/programs.ts";
@@ -15,6 +15,7 @@ import { childProcess, invocation } from "../../store/platform/system.mjs";
 import { noteBackground, type TurnEvent, turnEventOf } from "../../transcripts/codex.ts";
 import { WAKE_PROMPT } from "../relay.mjs";
 import { type HookInput, hookOutput, type Shim } from "../shim.ts";
+import { codexHome } from "./home.ts";
 import { givenName } from "./names.ts";
 import { type HistoryBase, rolloutCalled, textTakenOut } from "./rewinds.ts";
 
@@ -27,10 +28,6 @@ const META_BYTES = 1024 * 1024;
 
 /** Codex has no event for an answered dialog, so we send this event when a tool ends, and when a turn starts or ends. */
 const DIALOG_CLOSED: SessionEvent = { type: "dialog", isOpen: false };
-
-export function codexHome(): string {
-  return resolvePath(".", process.env.CODEX_HOME || "~/.codex");
-}
 
 function eventOfTurn({ type, error, last_agent_message: lastText }: TurnEvent): SessionEvent {
   if (type === "task_started") return { type: "run started" };

@@ -8,7 +8,7 @@ import { folderAt, ifReadable } from "../../store/files.ts";
 import { processOf } from "../../store/owner.ts";
 import { processesOnTerminals } from "../../store/platform/processes.ts";
 import { ourHandlers } from "../setup/hooks-file.ts";
-import { codexHome } from "./shim.ts";
+import { codexHome } from "./home.ts";
 
 /** These subcommands can run for a while in a terminal, and open no conversation that could take mail. */
 const OTHER_COMMANDS =

@@ -1,12 +1,13 @@
 // opencode keeps every conversation in one SQLite database. A transcript's path is `<database>#<session id>` in version 1,
 // and `<database>#2:<session id>` in version 2, which has other tables.
-import { spawnSync } from "node:child_process";
+
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { causeOf, clip, oneLine, parseObject } from "../../message/text.ts";
 import { namesIn } from "../../store/door.ts";
 import { findProgram } from "../../store/platform/programs.ts";
+import { childProcess } from "../../store/platform/system.mjs";
 import { unknownEntry } from "../../transcripts/format.ts";
 import type { Receipts } from "../../transcripts/receipt.ts";
 
@@ -69,7 +70,7 @@ function queryWithBun(path: string, sql: string, values: Values): unknown[] {
   const program = usual.find((each) => each && existsSync(each));
   if (!program) throw new Error("reading opencode's database takes Node 22.13, or opencode on the PATH");
   const env = { ...process.env, BUN_BE_BUN: "1", QUERY: JSON.stringify([path, sql, values]) };
-  const { stdout, stderr, error } = spawnSync(program, ["-e", IN_BUN], {
+  const { stdout, stderr, error } = childProcess().spawnSync(program, ["-e", IN_BUN], {
     env,
     cwd: homedir(),
     encoding: "utf8",

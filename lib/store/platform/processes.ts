@@ -66,7 +66,7 @@ function statusInProc(pid: number): Status | undefined {
  */
 export function statusesOf(processes: { pid: number; started?: string }[], hasProc = HAS_PROC): Map<number, Status> {
   const statuses = new Map<number, Status>();
-  const now = performance.now();
+  const now = process.uptime() * 1000;
   for (const [pid, { at }] of believed) if (now - at > BELIEVED_MS) believed.delete(pid);
   const unknown = processes.filter(({ pid, started }) => {
     const status = hasProc ? statusInProc(pid) : believed.get(pid);

@@ -18,7 +18,7 @@ export const command = () =>
         const lines = [["-e", ""], ...[released, CLI].map((script) => [script, ...args])];
         const [bare, before, ours] = await timeCommands(
           lines.map((line) => () => w.run([node, ...line])),
-          15,
+          25,
         );
         rows.push(
           atMost(`What ${args[0]} adds to Node ${version}, over ${LAST_RELEASE}`, ours - bare, before - bare, 0.6),

@@ -76,16 +76,16 @@ export async function drain() {
   ];
 }
 
-const DELIVERIES = 60;
+const DELIVERIES = 180;
 
-const cpuPerDelivery = (sessions) =>
-  inWorld({}, async (w, sh) => {
-    w.model.keepRequests = false;
-    const pids = [];
-    while (pids.length < sessions)
-      pids.push(...(await Promise.all([w.pi(), w.pi(), w.pi()])).map((pi) => pi.process.pid));
-    await sleep(sessions * 300);
-    const used = () => pids.reduce((sum, pid) => sum + cpuMsOf(pid), 0);
+/** Starts the sessions, and returns a function that measures their CPU time for each delivery. */
+async function crowdOf(sessions, w, sh) {
+  w.model.keepRequests = false;
+  const pids = [];
+  while (pids.length < sessions)
+    pids.push(...(await Promise.all([w.pi(), w.pi(), w.pi()])).map((pi) => pi.process.pid));
+  const used = () => pids.reduce((sum, pid) => sum + cpuMsOf(pid), 0);
+  return async () => {
     const before = used();
     for (let n = 0; n < DELIVERIES; n++) {
       sh(`echo message ${n} > ${w.project.inbox}/${n}.md`);
@@ -93,10 +93,17 @@ const cpuPerDelivery = (sessions) =>
       await sleep(50);
     }
     return (used() - before) / DELIVERIES;
-  });
-
-export async function crowd() {
-  const [few, many] = [await cpuPerDelivery(3), await cpuPerDelivery(30)];
-  const measure = "CPU for each delivery with 30 sessions on one inbox, over 3";
-  return [figure(measure, (many / few).toFixed(2), `${ms(many)} over ${ms(few)}`)];
+  };
 }
+
+export const crowd = () =>
+  inWorld({}, (...small) =>
+    inWorld({}, async (...large) => {
+      const [measureFew, measureMany] = [await crowdOf(3, ...small), await crowdOf(30, ...large)];
+      // What a pi does after its start is no part of a delivery.
+      await sleep(30_000);
+      const [few, many] = [await measureFew(), await measureMany()];
+      const measure = "CPU for each delivery with 30 sessions on one inbox, over 3";
+      return [figure(measure, (many / few).toFixed(2), `${ms(many)} over ${ms(few)}`)];
+    }),
+  );

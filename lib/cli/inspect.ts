@@ -60,7 +60,10 @@ async function heldIn(home: Home, project: string): Promise<InboxRow[]> {
 
 /** The id of a message that we sent says which project it waits in. Any other message is looked for in this one. */
 function projectOf(home: Home, called: string, here: string): string {
-  return home.ledger.find(called).find((mail) => mail.sent && (isUnread(mail) || isBack(mail)))?.project ?? here;
+  const mail = home.ledger.find(called).find((each) => each.sent && (isUnread(each) || isBack(each)));
+  const machine = mail?.sent?.machine;
+  if (machine) throw new Error(`"${oneLine(called)}" went to the machine ${machine}. Run the command there.`);
+  return mail?.project ?? here;
 }
 
 export const dismiss: Run = async ([id], _, shell) => {

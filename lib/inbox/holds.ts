@@ -56,6 +56,12 @@ export class Holds {
     };
   }
 
+  /** Forgets the holds that no session has seen for a long time, and returns whether any are left. */
+  prune(): boolean {
+    this.#records.removeExpired();
+    return this.#records.names().length > 0;
+  }
+
   /**
    * Remembers these files of another folder as held, so that they are held once they have been moved into the inbox.
    */

@@ -6,6 +6,7 @@ import { isMessageName, spoolOf } from "../inbox/folder.ts";
 import type { Home, RecordKind } from "../ledger/home.ts";
 import { RECORD_KINDS } from "../ledger/home.ts";
 import { settleMissing } from "../ledger/missing.ts";
+import { recordsOf } from "../ledger/standing.ts";
 import { poolsDir } from "../ledger/team.ts";
 import { ANY } from "../message/address.ts";
 import { Routes } from "../post/routes.ts";
@@ -22,7 +23,8 @@ export async function pruneAll(home: Home, project: string, before: number): Pro
   const deleted = pruneArchive(spoolOf(project), before, clock.date());
   for (const gone of ledger.projects().filter((each) => !statOf(each))) {
     await settleMissing(home, gone, ledger.waitingIn(gone));
-    removeTree(ledger.dirOf(gone));
+    // The project may only be on a disk that is not plugged in, and its held files must not be delivered when it is back.
+    if (!recordsOf(home, gone).holds.prune()) removeTree(ledger.dirOf(gone));
   }
   prunePools(home, before);
   await ledger.prune(before);

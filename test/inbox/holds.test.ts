@@ -13,6 +13,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { fileNameOf, newMessageId } from "../../lib/message/id.ts";
 import { projectAround } from "../../lib/post/address.ts";
 import { overview } from "../../lib/reports/overview.ts";
 import { releaseRow, rowCalled } from "../../lib/session/actions.ts";
@@ -229,4 +230,36 @@ test("a planted claim that borrows a real delivery's id does not get the agent's
   await w.clock.advance(3000);
   await agent.finish("A secret.");
   assert.deepEqual(spy.waiting(), []);
+});
+
+test("a hold outlasts a prune while its project is away, as on an unplugged disk", needs("git"), async (t) => {
+  const w = simulate(t);
+  w.drop("a.md");
+  commitAll(w.project.dir);
+  const { records } = (await w.start()).session.inbox;
+  await until(() => w.clock.advance(1000).then(() => records.holds.read()({ name: "a.md", stats: {} })));
+  rmSync(join(w.project.dir, ".git"), { recursive: true });
+  const away = join(w.dir, "away");
+  const pruneWhileAway = async () => {
+    renameSync(w.project.dir, away);
+    assert.equal((await w.cli(["prune", "--older-than", "1d"], { cwd: w.dir })).status, 0);
+    renameSync(away, w.project.dir);
+  };
+  await pruneWhileAway();
+  assert.deepEqual(await w.states(), [["a.md", "held", "held before"]]);
+  w.clock.dateAheadMs = 91 * 86_400_000;
+  await pruneWhileAway();
+  assert.deepEqual(w.openHome().ledger.projects(), []);
+});
+
+test("release and dismiss say where to run them for a message that went to another machine", async (t) => {
+  const w = simulate(t);
+  const { ledger } = w.openHome();
+  const { id } = newMessageId(w.clock.date());
+  const message = { id, name: fileNameOf(id), headers: {} };
+  ledger.recordSent(ledger.entryOf("sent", "build:/srv/api", message, { machine: "build" }), Buffer.from("words"));
+  for (const command of ["release", "dismiss"]) {
+    const { status, stderr } = await w.cli([command, id], { cwd: w.dir });
+    assert.deepEqual([status, stderr], [1, `pi-inbox: "${id}" went to the machine build. Run the command there.\n`]);
+  }
 });

@@ -96,10 +96,11 @@ export class Leases {
     } catch {}
   }
 
-  /** Whether this session's lease is in its inbox, and says this. */
+  /** Whether other sides can see a lease of this session with exactly these facts. A file that git has restored is no lease. */
   shows(self: Omit<Leased, "project">): boolean {
     const own = this.#own;
-    return own?.text === JSON.stringify(self) && !!ifReadable(() => statOf(own.path));
+    const stats = own?.text === JSON.stringify(self) && ifReadable(() => statOf(own.path));
+    return !!stats && isLease(stats) && stats.mtimeMs > this.#now();
   }
 
   end(): void {

@@ -303,11 +303,6 @@ export function setTime(path: string, time: Date): void {
   at(path, (way) => fs.lutimesSync(way, time, time));
 }
 
-/** Watches a folder's entries, and does not keep the process alive. Returns nothing if there is no such folder. */
-export function watchFolder(dir: string, listener: fs.WatchListener<string>): fs.FSWatcher | undefined {
-  return ifPresent(() => inOneVisit(() => fs.watch(enter(dir), { persistent: false }, listener)));
-}
-
 /** Raises a file event for whoever watches the file's folder, and changes nothing else. */
 export function raiseEvent(path: string): void {
   withFile(path, (fd, { mode }) => fs.fchmodSync(fd, mode));

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { realpathSync, renameSync, rmSync, utimesSync } from "node:fs";
+import { renameSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { watchInbox } from "../../lib/inbox/watch.ts";
 import { fileNameOf, newMessageId } from "../../lib/message/id.ts";
-import { mockFs, systemError } from "../support/mock-fs.ts";
+import { mockFs } from "../support/mock-fs.ts";
 import { seeded } from "../support/random.ts";
 import { Project, scratch } from "../support/scratch.ts";
 import { sleep, until } from "../support/wait.ts";
@@ -50,38 +50,26 @@ for (const hasInbox of [true, false]) {
   });
 }
 
-/** Watches a new inbox with watchers that report only what the test tells them to. */
-async function watchedByHand(t) {
+test("an event asks for a listing when its file could be ready, and for none if the file has gone", async (t) => {
   const project = new Project(scratch(t)).withInbox();
-  const [watchers, changes] = [[], []];
+  const changes = [];
+  let raise = null;
   mockFs(t, "watch", (watch, path, options, listener) => {
-    const watcher = watch(path, options, () => {});
-    if (realpathSync(path) === project.inbox) watchers.push(Object.assign(watcher, { listener }));
-    return watcher;
+    if (path.endsWith(".claude-inbox")) raise = listener;
+    return watch(path, options, () => {});
   });
   const stop = new AbortController();
   t.after(() => stop.abort());
   await watchInbox(project.inbox, stop.signal, { changed: (afterMs) => changes.push(afterMs), failed: assert.fail });
-  await until(() => watchers.length > 0);
+  await until(() => raise);
   const changesAfter = (name) => {
     changes.length = 0;
-    watchers.at(-1).listener("rename", name);
+    raise("rename", name);
     return [...changes];
   };
-  return { project, watchers, changesAfter };
-}
-
-test("an event asks for a listing when its file could be ready, and for none if the file has gone", async (t) => {
-  const { project, changesAfter } = await watchedByHand(t);
   const posted = fileNameOf(newMessageId(Date.now()).id);
   const future = new Date(Date.now() + 60_000);
-  for (const name of ["dropped.md", posted]) utimesSync(project.drop(name), future, future);
-  assert.deepEqual(["dropped.md", posted, "claimed.md"].map(changesAfter), [[10], [0], []]);
-});
-
-test("a watcher that breaks, as on Windows when its folder is removed, is replaced without a warning", async (t) => {
-  const { watchers } = await watchedByHand(t);
-  watchers[0].emit("error", systemError("EPERM", "operation not permitted"));
-  await until(() => watchers.length > 1);
-  assert.equal(watchers.length, 2);
+  for (const name of ["new.md", posted]) utimesSync(project.drop(name), future, future);
+  utimesSync(project.drop("old.md"), 1, 1);
+  assert.deepEqual(["new.md", "old.md", posted, "claimed.md"].map(changesAfter), [[10], [0], [0], []]);
 });

@@ -1,6 +1,6 @@
 // A watcher or a file system that fails delays mail, and neither loses nor repeats it.
 import assert from "node:assert/strict";
-import { realpathSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { mockFs, named, systemError } from "../support/mock-fs.ts";
@@ -29,7 +29,7 @@ async function assertArrivesOnce(w, agent, warning) {
 test("the sweep covers a watcher that stays silent", async (t) => {
   const w = simulate(t);
   const watched = [];
-  mockFs(t, "watch", (watch, path, options) => watched.push(realpathSync(path)) && watch(path, options));
+  mockFs(t, "watch", (watch, path, options) => watched.push(path) && watch(path, options));
   w.project.withInbox();
   const agent = await w.start();
   await until(() => watched.includes(w.project.inbox));

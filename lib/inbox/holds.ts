@@ -56,7 +56,7 @@ export class Holds {
     };
   }
 
-  /** Forgets the holds that no session has seen for a long time, and returns whether any are left. */
+  /** Forgets the holds that no session has seen for 90 days, and returns whether any are left. */
   prune(): boolean {
     this.#records.removeExpired();
     return this.#records.names().length > 0;

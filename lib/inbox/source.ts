@@ -158,7 +158,7 @@ export class Inbox implements Source {
     for (const [file, writer] of open) this.#setBack(file, { code: "open", detail: writer });
     // A full claim cannot pause halfway, so it gets a turn of the event loop to itself.
     if (ready.length >= MAX_BATCH_MESSAGES) await setImmediate();
-    // The search takes a moment, in which another session of the project has often taken the file.
+    // The search for writers takes a moment, in which another session of the project may have taken a file.
     const taken = new Set(inOneVisit(() => unproven.filter(({ path }) => !statOf(path)).map(({ name }) => name)));
     this.listing.forget(taken);
     if (taken.size > 0 && this.listing.mail.length > 0) this.changed();

@@ -36,7 +36,7 @@ export class Ledger {
     this.#report = report;
   }
 
-  /** The folder of all that we keep about one project. `prune` removes it once the project has gone. */
+  /** The folder of all that we keep about one project. `prune` removes it once the project and its holds have gone. */
   dirOf(project: string): string {
     return join(this.#stateDir, "projects", digest(project));
   }

@@ -33,8 +33,8 @@ export class Announcer {
   }
 
   /**
-   * Writes the session's record, and has its lease rewritten if that is out of date. `waiting` counts the messages that wait for the
-   * session.
+   * Writes the session's record, and schedules a rewrite of its lease if the lease is missing or says something else.
+   * `waiting` counts the messages that wait for the session.
    */
   announce(waiting: () => number): void {
     const { home } = this.#outbox;
@@ -78,7 +78,7 @@ export class Announcer {
     if (!isReload && this.#announced) home.presence.withdraw({ ...this.#announced, ...self });
   }
 
-  /** What the session's lease says. */
+  /** What the session's lease should say now. */
   #lease(): Omit<Leased, "project"> {
     const {
       project: _,

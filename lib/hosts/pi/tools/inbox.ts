@@ -9,7 +9,10 @@ function resultOf(text: string, id?: string): AgentToolResult<{ id?: string }> {
   return { content: [{ type: "text", text }], details: { id } };
 }
 
-/** Registers the tool. `children` returns nothing until the session has had a child, whom a call could be meant for. */
+/**
+ * Registers the tool. A call can be addressed to a child session, and `children` returns nothing until this session has
+ * had one.
+ */
 export function registerInboxTool(scope: Scope, link: Link, children: () => Children | undefined): void {
   scope.pi.registerTool({
     name: TOOL.name,

@@ -8,7 +8,7 @@ import { isAt } from "../ledger/presence.ts";
 import type { Peer } from "../ledger/states.ts";
 import { parseAddress, sessionPart } from "../message/address.ts";
 import { fileNameOf, isCalled, replyIdOf } from "../message/id.ts";
-import { isQuestion } from "../message/message.ts";
+import { isQuestion, type Named } from "../message/message.ts";
 import { answersTo, isSameName, isUser } from "../message/names.ts";
 import { clip, factLine, oneLine } from "../message/text.ts";
 import { isPlainName, statOf } from "../store/door.ts";
@@ -63,6 +63,12 @@ function isShownAs(mail: StoredMail, called: string): boolean {
   return isCalled(mail, called) || called === replyIdFor(mail) || (!!id && isCalled({ id, name: id }, called));
 }
 
+/** Describes a message that a reader has received, and that the journal does not show as stored. */
+export function asReceived({ id, name, headers }: Named, project: string, at: number, delivery?: string): StoredMail {
+  const facts = { id, name, headers, project, at };
+  return { ...facts, state: "stored", replies: [], stored: { ...facts, version: 1, event: "stored", delivery } };
+}
+
 /** Finds mail that the journal does not know: what has yet to be committed, and what another side has stored. */
 function findOnDisk(spool: Spool, id: string): StoredMail[] {
   const archived = [...recentlyRead(spool).map(({ name }) => name), ...(isPlainName(id) ? [fileNameOf(id), id] : [])];
@@ -74,13 +80,7 @@ function findOnDisk(spool: Spool, id: string): StoredMail[] {
     const stats = statOf(join(dir, name));
     const message = stats?.isFile() && readMessage(join(dir, name), { name, stats });
     if (!stats || !message) continue;
-    const facts = { id: message.id, name, headers: message.headers, project: dirname(spool.dir), at: stats.mtimeMs };
-    const mail: StoredMail = {
-      ...facts,
-      state: "stored",
-      replies: [],
-      stored: { ...facts, version: 1, event: "stored", delivery },
-    };
+    const mail = asReceived(message, dirname(spool.dir), stats.mtimeMs, delivery);
     if (isShownAs(mail, id)) return [mail];
   }
   return [];

@@ -6,9 +6,11 @@ import type { Clock } from "../delivery/clock.ts";
 import type { Claim } from "../delivery/source.ts";
 import { readAsSent, readBody } from "../inbox/content.ts";
 import { spoolOf } from "../inbox/folder.ts";
+import type { StoredMail } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
 import { replyIdOf } from "../message/id.ts";
 import { MAX_MESSAGE_BYTES, parseMessage } from "../message/message.ts";
+import { asReceived } from "../post/reply-target.ts";
 import { statOf } from "../store/door.ts";
 import { digest } from "../store/files.ts";
 import { thisProcess } from "../store/owner.ts";
@@ -127,11 +129,15 @@ export class Fetcher {
 
   /** The messages of a batch that has yet to be settled, as objects instead of one text. */
   messagesOf(delivery: string): Fetched[] {
-    const { home, queue } = this.#window.session;
-    const claims = queue
-      .judged()
-      .flatMap(({ claim }) => (claim instanceof SpoolClaim && claim.record.id === delivery ? claim : []));
-    return claims.flatMap((claim) => messagesIn(home, claim));
+    return this.#claimsOf(delivery).flatMap((claim) => messagesIn(this.session.home, claim));
+  }
+
+  /** The same messages as originals for a reply. They come from memory, since git may have deleted their files by now. */
+  originalsOf(delivery: string): StoredMail[] {
+    return this.#claimsOf(delivery).flatMap(
+      ({ messages, project = "", record }) =>
+        messages?.().map((message) => asReceived(message, project, record.at, delivery)) ?? [],
+    );
   }
 
   get session(): Session {
@@ -150,6 +156,12 @@ export class Fetcher {
     await this.#opened;
     await this.#window.handle({ type: "closed" });
     await this.#window.handle({ type: "disposed" });
+  }
+
+  #claimsOf(delivery: string): (SpoolClaim & Claim)[] {
+    return this.session.queue
+      .judged()
+      .flatMap(({ claim }) => (claim instanceof SpoolClaim && claim.record.id === delivery ? claim : []));
   }
 
   /** Waits for the session to ring, and resolves to whether it did so before the time-out or the abort. */

@@ -66,3 +66,23 @@ test("a program that crashes on a message gets it three times, and then the mess
   assert.deepEqual(outputs, ["1-good.md 2-poison.md ", "2-poison.md ", "2-poison.md ", "3-good.md "]);
   assert.match((await w.cli(["list"])).stdout, /held .*2-poison\.md.*started 3 runs/);
 });
+
+test("a program can reply to a message although git has deleted the inbox while the program worked on it", async (t) => {
+  const w = await world(t);
+  const bot = w.newProject("bot");
+  const asked = await w.cli(["ask", bot.dir, "Ready?", "--no-wait"]);
+  const { status, stderr } = await run(
+    w,
+    `import { rmSync } from "node:fs";
+    const mailbox = openMailbox({ name: "bot" });
+    for await (const { reply } of mailbox.receive()) {
+      rmSync(".claude-inbox", { recursive: true });
+      await reply("yes");
+      await reply("really");
+      mailbox.close();
+    }`,
+    bot,
+  );
+  assert.deepEqual([status, stderr], [0, ""]);
+  assert.equal((await w.cli(["wait", asked.stdout.trim()])).stdout, "yes\n");
+});

@@ -47,13 +47,14 @@ async function run(options) {
 }
 
 async function runSeed(seed) {
-  const { sent, stored, setAside, disrupted, heaps, warnings, findings, excused, statements, lines } = await run({
-    seed,
-    messages,
-    disruptions,
-    ...(seed % 10 === 1 && EVERYONE),
-    contract: seed % 2 ? "released" : "August",
-  });
+  const { sent, stored, setAside, disrupted, heaps, warnings, findings, excused, statements, lines, sightings } =
+    await run({
+      seed,
+      messages,
+      disruptions,
+      ...(seed % 10 === 1 && EVERYONE),
+      contract: seed % 2 ? "released" : "August",
+    });
   console.log(`Seed ${seed}\nSent: ${tally(sent)}\nDisruptions: ${tally(disrupted)}`);
   console.log(`Of ${lines.length} lines, stored: ${tally(stored)}. Files set aside: ${setAside}`);
   console.log(`Lines that git or an editor hit: ${tally(excused)}. Reported states checked: ${statements}`);
@@ -67,6 +68,8 @@ async function runSeed(seed) {
         .map((what) => `${what} ${lines[what]?.kind ?? ""}`)
         .join(", ")}`,
     );
+  for (const number of [...findings.lost, ...findings.doubled].slice(0, 5))
+    console.log(`What the soak did to line ${number}:`, lines[number], "\nHow it was stored:", sightings(number));
   if (faults.length > 0 || heaps.at(-1) - heaps[0] > FLAT_MIB) process.exitCode = 1;
   console.log();
 }

@@ -202,7 +202,8 @@ export async function soak(options) {
       .map(({ name, reason }) => `${name}: ${reason}`);
     await reports.closingLog();
     const misreported = auditReports(reports.statements, lines);
-    const outside = auditOutside(surveyed, surveyOf(w.home, SURVEY), storedIn(homes));
+    const stored = storedIn(homes);
+    const outside = auditOutside(surveyed, surveyOf(w.home, SURVEY), stored);
     const readers = {
       pi: readByPi,
       "Claude Code and the hook": readByClaude,
@@ -218,6 +219,9 @@ export async function soak(options) {
     return {
       findings: { ...findings, misreported, outside, waiting, processes: leftoversIn(w.home) },
       excused,
+      // A finding is rare and its run cannot be repeated, so we keep what each conversation had of the line.
+      sightings: (number) =>
+        stored.flatMap((text) => text.split(/^(?=\[inbox\] )/m)).filter((part) => numbersIn([part]).includes(number)),
       statements: reports.statements.length,
       sent: senders.counts,
       lines,

@@ -55,10 +55,13 @@ const PROGRAM = { ...SPEC, batchBytes: 2 * MAX_MESSAGE_BYTES, batchMessages: 1, 
 /** The longest delay that Node's timers accept. */
 const LONGEST_MS = 2 ** 31 - 1;
 
-function messagesIn(home: Home, { dir, names, record: { id: delivery }, project = "" }: SpoolClaim & Claim): Fetched[] {
+function messagesIn(home: Home, { dir, names, record, project = "" }: SpoolClaim & Claim): Fetched[] {
+  const { id: delivery } = record;
   const files = names.flatMap((name) => {
     const stats = statOf(join(dir, name));
-    return stats ? { name, stats, path: join(dir, name) } : [];
+    // What a writer has added since the claim arrives as a message of its own, so it must not be read here too.
+    const size = record.files?.find((file) => file.name === name)?.size;
+    return stats ? { name, stats: Object.assign(stats, { size: size ?? stats.size }), path: join(dir, name) } : [];
   });
   return files.sort(oldestFirst).map((file) => {
     const { name } = file;

@@ -19,6 +19,7 @@ export const send: Run = async ([to, ...words], flags, shell) => {
   const timeoutMs = timeoutOf(flags, home);
   outbox.check(to);
   const draft = await draftOf(words, flags, shell, home);
+  // Only a `send` that waits reads the steady clock, because Node takes a while to load that clock.
   const deadline = flags.wait && home.clock.now() + timeoutMs;
   const all = await outbox.send(to, { ...draft, patienceMs: timeoutMs });
   const outputs: Output[] = [];

@@ -100,7 +100,7 @@ export class Leases {
   shows(self: Omit<Leased, "project">): boolean {
     const own = this.#own;
     const stats = own?.text === JSON.stringify(self) && ifReadable(() => statOf(own.path));
-    return !!stats && isLease(stats) && stats.mtimeMs > this.#now();
+    return !!stats && this.#isInForce(stats);
   }
 
   end(): void {
@@ -120,7 +120,7 @@ export class Leases {
       const names = namesIn(dir, MAX_LEASES).filter((name) => !name.startsWith(this.#side()));
       return names.flatMap((name) => {
         const stats = statOf(join(dir, name));
-        if (!stats?.isFile() || !isLease(stats) || stats.mtimeMs < this.#now()) return [];
+        if (!stats || !this.#isInForce(stats)) return [];
         if (isForeign(stats.uid, process.getuid?.(), statOf(spool.dir)?.uid)) return [];
         const record = fieldsOf(readRecordIfSound(join(dir, name)));
         const { host, pid, started } = fieldsOf(record.owner);
@@ -133,6 +133,10 @@ export class Leases {
     } catch {
       return [];
     }
+  }
+
+  #isInForce(stats: FileStats): boolean {
+    return stats.isFile() && isLease(stats) && stats.mtimeMs > this.#now();
   }
 
   #now(): number {

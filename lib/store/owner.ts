@@ -43,6 +43,7 @@ export function isGone({ host, pid, started }: Owner): boolean {
 /** Says whether the system has to be asked about an owner, because the quick test leaves a doubt that its answer can settle. */
 function needsStatus(owner: Owner): boolean {
   const { host, pid, started } = owner;
+  // The pid is compared first, because `isSameProcess` may have to ask the system about our own process.
   if (pid === process.pid && isSameProcess(owner)) return false;
   return hostIds().includes(host) && started !== "" && !isSign(started) && !isGone(owner);
 }

@@ -66,6 +66,7 @@ function statusInProc(pid: number): Status | undefined {
  */
 export function statusesOf(processes: { pid: number; started?: string }[], hasProc = HAS_PROC): Map<number, Status> {
   const statuses = new Map<number, Status>();
+  // Every command comes here, and `performance.now()` would make each of them load a module for it.
   const now = process.uptime() * 1000;
   for (const [pid, { at }] of believed) if (now - at > BELIEVED_MS) believed.delete(pid);
   const unknown = processes.filter(({ pid, started }) => {

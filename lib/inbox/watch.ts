@@ -3,13 +3,13 @@
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FSWatcher } from "chokidar";
-import { sentAtOf } from "../message/id.ts";
+import { isPostedWhole } from "../message/id.ts";
 import { causeOf, codeOf } from "../message/text.ts";
 import { statOf } from "../store/door.ts";
 import { ifReadable } from "../store/files.ts";
 import { isDirectlyIn } from "../store/platform/files.ts";
 import { isMessageName } from "./folder.ts";
-import { QUIET_MS } from "./screen.ts";
+import { screenProgress } from "./screen.ts";
 
 export interface WatchListener {
   /** `readyInMs` says how long it will be before the file that has changed could be delivered. */
@@ -103,8 +103,9 @@ function whenReady(dir: string, name: string): number | undefined {
   try {
     const stats = isMessageName(name) ? statOf(join(dir, name)) : undefined;
     if (!stats) return undefined;
-    const quietMs = Math.max(0, Date.now() - stats.mtimeMs);
-    return sentAtOf(name) ? 0 : Math.max(0, Math.ceil(QUIET_MS - quietMs));
+    const file = { name, stats, isWhole: isPostedWhole(name, stats) };
+    const verdict = screenProgress(file, Math.max(0, Date.now() - stats.mtimeMs), process.getuid?.());
+    return verdict?.kind === "wait" ? (verdict.retryMs ?? 0) : 0;
   } catch {
     return 0;
   }

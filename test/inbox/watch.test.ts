@@ -67,8 +67,8 @@ test("an event asks for a listing when its file could be ready, and for none if 
     raise("rename", name);
     return [...changes];
   };
-  const posted = fileNameOf(newMessageId(Date.now()).id);
-  const future = new Date(Date.now() + 60_000);
+  const { id, sentAt: future } = newMessageId(Date.now() + 60_000);
+  const posted = fileNameOf(id);
   for (const name of ["new.md", posted]) utimesSync(project.drop(name), future, future);
   utimesSync(project.drop("old.md"), 1, 1);
   assert.deepEqual(["new.md", "old.md", posted, "claimed.md"].map(changesAfter), [[10], [0], [0], []]);

@@ -22,6 +22,11 @@ import { describeReason } from "./wording.ts";
 /** A tool that deletes a folder takes its files one by one, so we look again after this pause before we believe a loss. */
 const SECOND_LOOK_MS = 250;
 const RECENT_MS = 2000;
+/** A message's file moves into a claim, and from there into the archive. */
+const MAX_MOVES = 2;
+
+/** What it takes to find the words of a message. */
+type Kept = Pick<Mail, "project" | "name" | "stored">;
 
 export interface Whereabouts {
   in: "inbox" | "claim" | "archive" | "discarded";
@@ -48,27 +53,37 @@ export function locate(project: string, name: string, delivery = ""): Whereabout
 }
 
 /** The file that holds a message's words: the ledger's copy, or else its file in the inbox. */
-export function wordsFileOf(
-  { ledger }: Home,
-  mail: Pick<Mail, "project" | "name" | "stored">,
-): LocatedFile | undefined {
+export function wordsFileOf({ ledger }: Home, mail: Kept): LocatedFile | undefined {
   const copy = ledger.copyOf(mail);
   const { path = "" } = (!copy && locate(mail.project, mail.name, mail.stored?.delivery)) || {};
   const stats = path ? statOf(path) : undefined;
   return copy ?? (stats && { name: mail.name, path, stats });
 }
 
-/** The text of a message without its headers, if it is kept. */
-export function wordsOfMail(home: Home, mail: Pick<Mail, "project" | "name" | "stored">): string | undefined {
-  const file = wordsFileOf(home, mail);
-  return file && readBody(file);
+/**
+ * Calls `read` with the file that holds a message's words. That file moves when the message is claimed or stored, so if
+ * `read` finds it gone or returns nothing, we look for it again.
+ */
+export function readWords<Words>(
+  home: Home,
+  mail: Kept,
+  read: (file: LocatedFile) => Words | undefined,
+): Words | undefined {
+  for (let moves = 0; moves <= MAX_MOVES; moves++) {
+    const file = wordsFileOf(home, mail);
+    const words = file && unlessGone(() => read(file));
+    if (!file || words !== undefined) return words;
+  }
+  return undefined;
 }
 
-export function firstWordsOf(home: Home, mail: Pick<Mail, "project" | "name" | "stored">): string | undefined {
-  return ifReadable(() => {
-    const file = wordsFileOf(home, mail);
-    return file && readMessage(file.path, file)?.gist;
-  });
+/** The text of a message without its headers, if it is kept. */
+export function wordsOfMail(home: Home, mail: Kept): string | undefined {
+  return readWords(home, mail, readBody);
+}
+
+export function firstWordsOf(home: Home, mail: Kept): string | undefined {
+  return ifReadable(() => readWords(home, mail, (file) => readMessage(file.path, file))?.gist);
 }
 
 /** When the inbox was last made anew. Its `.gitignore` counts too, because git can empty a folder and leave it standing. */

@@ -5,7 +5,7 @@ import { messageWord, sessionWord } from "../ledger/entry.ts";
 import type { Mail } from "../ledger/fold.ts";
 import { answerTo, Fold, isUnread, rootOf, threadOf } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
-import { firstWordsOf, locate, recogniseAll, wordsFileOf, wordsOfMail } from "../ledger/missing.ts";
+import { firstWordsOf, locate, readWords, recogniseAll, wordsOfMail } from "../ledger/missing.ts";
 import type { InboxRow } from "../ledger/standing.ts";
 import { inspect } from "../ledger/standing.ts";
 import { teamAround } from "../ledger/team.ts";
@@ -130,11 +130,12 @@ export async function findMail(outbox: Outbox, given: string): Promise<[Mail, ..
 }
 
 export function shownOf(home: Home, item: Mail, limitBytes: number): Shown {
-  const file = wordsFileOf(home, item);
-  if (!file) return { item };
-  const { path } = locate(item.project, item.name, item.stored?.delivery) ?? file;
-  const text = describeContent(readContent(file.path, file, limitBytes), path);
-  return { item, path, text, body: (item.headers.sender ? parseHeaders(text).body : text).trimEnd() };
+  const words = readWords(home, item, (file) => {
+    const { path } = locate(item.project, item.name, item.stored?.delivery) ?? file;
+    const text = describeContent(readContent(file.path, file, limitBytes), path);
+    return { path, text, body: (item.headers.sender ? parseHeaders(text).body : text).trimEnd() };
+  });
+  return { item, ...words };
 }
 
 /** The threads that a worker began between storing a task and ending it, such as its questions to the person. */

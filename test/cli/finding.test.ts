@@ -2,6 +2,9 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { wordsOfMail } from "../../lib/ledger/missing.ts";
+import { shownOf } from "../../lib/reports/log.ts";
+import { mockFs } from "../support/mock-fs.ts";
 import { needs } from "../support/platform.ts";
 import { SPECS, simulate } from "../support/simulated.ts";
 import { simulateTeam } from "../support/team.ts";
@@ -111,3 +114,23 @@ test("the completions are the commands, flags, addresses and ids that fit the pl
   assert.deepEqual([await offered("reply", ""), await offered("wait", "x", "")], [[id], [id]]);
   assert.deepEqual([await offered("send", "api", ""), await offered("send", "--attach", "")], [undefined, undefined]);
 });
+
+for (const [name, read] of [
+  ["show", (home, mail) => shownOf(home, mail, 1000).body],
+  ["a search", wordsOfMail],
+]) {
+  test(`${name} has the words of a message that is stored just as they are read`, async (t) => {
+    const w = simulate(t);
+    const { id } = await w.json(["send", ".", "Hello."]);
+    const home = w.openHome();
+    const [mail] = home.ledger.find(id);
+    const mend = mockFs(t, "openSync", (open, path, ...rest) => {
+      if (String(path).endsWith(mail.name)) {
+        mend();
+        home.ledger.record([home.ledger.entryOf("stored", mail.project, mail)]);
+      }
+      return open(path, ...rest);
+    });
+    assert.equal(read(home, mail), "Hello.");
+  });
+}

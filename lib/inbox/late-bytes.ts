@@ -194,7 +194,7 @@ export class LateBytes {
     if (stats.size === file.size && stats.mtimeMs === file.mtime) return true;
     Object.assign(
       file,
-      this.#records.get(recordName(record.id))?.files.find(({ name }) => name === file.name),
+      this.#recordedFiles(record).find(({ name }) => name === file.name),
     );
     // Another check may post the same addition while we search for writers. As long as both start from the same extent,
     // the addition is posted once.
@@ -211,8 +211,14 @@ export class LateBytes {
     const bytes = from === undefined ? Buffer.alloc(0) : additionOf(path, from, extent.size);
     if (from !== undefined && bytes.toString().trim() === "") return true;
     Object.assign(file, from === undefined ? extent : this.#post(record, before, located, bytes, extent));
-    this.#records.set(recordName(record.id), record);
+    // Another session may have got further with the batch's other files, so their extents are not taken from memory.
+    const files = this.#recordedFiles(record).map((each) => (each.name === file.name ? file : each));
+    this.#records.set(recordName(record.id), { ...record, files });
     return false;
+  }
+
+  #recordedFiles(record: FollowedBatch): ClaimedFile[] {
+    return (this.#records.get(recordName(record.id)) ?? record).files;
   }
 
   /**

@@ -2,13 +2,14 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import fs, { closeSync, openSync, writeSync } from "node:fs";
+import fs, { closeSync, openSync, rmSync, writeSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
-import { FOLLOW_MS } from "../../lib/inbox/late-bytes.ts";
+import { FOLLOW_MS, LateBytes } from "../../lib/inbox/late-bytes.ts";
 import { recordsOf } from "../../lib/ledger/standing.ts";
 import { describeRow, overview } from "../../lib/reports/overview.ts";
+import { seenDir } from "../../lib/store/put.ts";
 import { HAS_PROC, needs } from "../support/platform.ts";
 import { simulate } from "../support/simulated.ts";
 import { act, flush, passes } from "../support/simulated-extras.ts";
@@ -134,3 +135,29 @@ test("two checks that overlap, as on a slow machine, post an addition once", LIN
   await w.settled(Promise.all([checkLater(), checkLater()]));
   await assertEachOnce([agent], "line-A", "line-B");
 });
+
+test(
+  "a session that continues one file keeps what another has delivered of the batch's other files",
+  LINUX,
+  async (t) => {
+    const w = simulate(t, { sweepSeconds: 3600 });
+    hideWriters(t);
+    for (const name of ["a", "b"]) w.drop(name, `first-${name}\n`);
+    const [a, b] = ["a", "b"].map((name) => openSync(join(w.project.inbox, name), "a"));
+    t.after(() => [a, b].forEach(closeSync));
+    const agent = await w.start();
+    await flush(agent);
+    const { spool, records } = agent.session.inbox;
+    await agent.kill();
+    const [one, other] = [1, 2].map(() => new LateBytes(spool, records.followed, w.clock));
+    const checkLater = (follower) => w.clock.advance(20_000).then(() => follower.check());
+    for (const follower of [one, other]) await checkLater(follower);
+    writeSync(b, "second-b\n");
+    await checkLater(one);
+    // A container can delete the inbox's own record of what has been posted.
+    rmSync(seenDir(spool), { recursive: true });
+    writeSync(a, "second-a\n");
+    await checkLater(other);
+    await assertEachOnce([await w.start()], "second-a", "second-b");
+  },
+);

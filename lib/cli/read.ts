@@ -14,7 +14,14 @@ export const read: Run = async ([path], { wait, timeout, as: name, json }, shell
   const waitMs = timeout === undefined ? (wait ? Infinity : 0) : millisecondsOf("timeout", timeout, "s");
   const notice = (text: string): void => shell.warn(`pi-inbox: ${text}`);
   const { home, self } = openOutbox(shell, path);
-  const fetcher = new Fetcher({ home, project: self.project, name, hasTool: false, isPassing: !wait });
+  const fetcher = new Fetcher({
+    home,
+    project: self.project,
+    name,
+    hasTool: false,
+    takesLongText: json,
+    isPassing: !wait,
+  });
   const answer = await fetcher.read(waitMs);
   const afterwards = (isWritten: boolean): Promise<void> => {
     fetcher.settle(answer, isWritten);

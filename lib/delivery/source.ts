@@ -52,6 +52,8 @@ export interface Claim {
   /** The project whose inbox the mail came from. Only a claim on an inbox has `project` and `messages`. */
   project?: string;
   messages?(): Message[];
+  /** The text that was read for one message. Only a claim that this session has made knows that text. */
+  textOf?(name: string): string | undefined;
   /** The bytes of one claimed file, unless it is too large to copy. */
   bytesOf?(name: string): Buffer | undefined;
   /** The marks that the claim had when it was found on the disk. */

@@ -66,9 +66,13 @@ export function claimFiles(
   const claimed = packed.length > 0 && spool.claim(record, packed, ({ file }, error) => failed(file, error));
   if (!claimed) return undefined;
   const { claim, won } = claimed;
+  const texts = new Map<string, string>();
+  claim.textOf = (name) => texts.get(name);
   const parts = won.map(({ name, stats, file, content, text }) => {
     if (file.copy && (content.cause || !isPostedWhole(name, stats))) restore(join(claim.dir, name), file.copy, stats);
-    return content.cause ? render(file, describeContent(content, claim.reserve(name))) : text;
+    const described = describeContent(content, content.cause ? claim.reserve(name) : "");
+    texts.set(name, described);
+    return content.cause ? render(file, described) : text;
   });
   return { claim, text: joinParts(parts), files: won.map(({ file }) => file) };
 }

@@ -22,6 +22,9 @@ export interface Content {
   cause?: string;
 }
 
+/** The longest text that is ever read whole. The largest message that can be sent fits, with room for its headers. */
+export const WHOLE_TEXT_BYTES = 2 * MAX_MESSAGE_BYTES;
+
 /** The length of each excerpt from a long file, which is enough for its headers or for a test run's summary. */
 const EXCERPT_BYTES = 1024;
 
@@ -104,11 +107,7 @@ export function describeContent({ text, cause }: Content, path: string): string 
  * Returns all of a message's text below its headers, or nothing if the file has gone. A note that refers the reader to
  * the original names `laterPath`, which is where a file that is about to be claimed will be.
  */
-export function readBody(
-  file: LocatedFile,
-  laterPath = file.path,
-  limitBytes = 2 * MAX_MESSAGE_BYTES,
-): string | undefined {
+export function readBody(file: LocatedFile, laterPath = file.path, limitBytes = WHOLE_TEXT_BYTES): string | undefined {
   return unlessGone(() =>
     parseHeaders(describeContent(readContent(file.path, file, limitBytes), laterPath)).body.trimEnd(),
   );

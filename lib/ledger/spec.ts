@@ -18,7 +18,7 @@ export interface AgentSpec {
   batchBytes: number;
   /** The most messages in one batch, if that is fewer than for other agents. */
   batchMessages?: number;
-  /** Whether the agent takes every text whole, whatever the `maxInlineBytes` setting says. */
+  /** Whether the agent takes every text whole, whatever its batch size and the `maxInlineBytes` setting say. */
   takesLongText?: boolean;
   /**
    * How mail starts a run in the idle agent. With `submit`, the agent is given the batch as a prompt. With `ring`, it

@@ -1,7 +1,7 @@
 // Sending and replying, for a session and for a script alike.
 
 import { isAbsolute } from "node:path";
-import type { HopCount } from "../delivery/source.ts";
+import type { Claim, HopCount } from "../delivery/source.ts";
 import { spoolOf } from "../inbox/folder.ts";
 import type { JournalEntry } from "../ledger/entry.ts";
 import { keyOf } from "../ledger/entry.ts";
@@ -55,6 +55,8 @@ export interface OutboxOptions {
   cwd?: string;
   /** The sender is an agent whose closing words go to its asker, so what it sends before those is only a note. */
   hasRuns?: boolean;
+  /** The open claims of the sender's session. A reply finds their mail even if git has deleted its files. */
+  claims?(): Claim[];
   loop: LoopState;
   /** Ends the sender's timers and connections. */
   signal?: AbortSignal;
@@ -197,7 +199,8 @@ export class Outbox {
       [...new Set([called, called.replace(/~\d{4}$/, "")])]
         .flatMap((each) => this.home.ledger.find(each))
         .filter(inProject);
-    return this.answer(chooseOriginal(received, search, projects.map(spoolOf), { id, from }), draft);
+    const places = { spools: projects.map(spoolOf), claims: this.options.claims?.() ?? [] };
+    return this.answer(chooseOriginal(received, search, places, { id, from }), draft);
   }
 
   async answer(

@@ -1,6 +1,7 @@
 // Finds the message that a reply is for.
 
 import { dirname, join } from "node:path";
+import type { Claim } from "../delivery/source.ts";
 import { recentlyRead } from "../inbox/archive.ts";
 import { readMessage } from "../inbox/content.ts";
 import type { Mail, StoredMail } from "../ledger/fold.ts";
@@ -64,12 +65,28 @@ function isShownAs(mail: StoredMail, called: string): boolean {
 }
 
 /** Describes a message that a reader has received, and that the journal does not show as stored. */
-export function asReceived({ id, name, headers }: Named, project: string, at: number, delivery?: string): StoredMail {
+function asReceived({ id, name, headers }: Named, project: string, at: number, delivery?: string): StoredMail {
   const facts = { id, name, headers, project, at };
   return { ...facts, state: "stored", replies: [], stored: { ...facts, version: 1, event: "stored", delivery } };
 }
 
-/** Finds mail that the journal does not know: what has yet to be committed, and what another side has stored. */
+/** The places that have mail which the journal does not know. */
+export interface Places {
+  /** Claims that are in memory, and have yet to be committed. */
+  claims: Claim[];
+  /** These have the claims of other processes, and the mail that another side has stored. */
+  spools: Spool[];
+}
+
+function findUnrecorded({ claims, spools }: Places, id: string): StoredMail[] {
+  const claimed = claims
+    .flatMap(({ messages, project = "", record }) =>
+      (messages?.() ?? []).map((message) => asReceived(message, project, record.at, record.id)),
+    )
+    .find((mail) => isShownAs(mail, id));
+  return claimed ? [claimed] : spools.flatMap((spool) => findOnDisk(spool, id));
+}
+
 function findOnDisk(spool: Spool, id: string): StoredMail[] {
   const archived = [...recentlyRead(spool).map(({ name }) => name), ...(isPlainName(id) ? [fileNameOf(id), id] : [])];
   const places = [
@@ -112,7 +129,7 @@ export interface ReplyChoice {
 export function chooseOriginal(
   all: StoredMail[],
   search: (id: string) => StoredMail[],
-  spools: Spool[],
+  places: Places,
   { id, from }: ReplyChoice,
 ): StoredMail {
   const latest = all.at(-1)?.stored.delivery;
@@ -124,10 +141,10 @@ export function chooseOriginal(
   const shown = all.some(isWanted) || !id ? all.filter(isWanted) : search(id).filter(isWanted);
   const own = shown.filter((message) => !id || isCalled(message, id));
   const known = own.length > 0 ? own : shown;
-  const named = id && known.length === 0 ? spools.flatMap((spool) => findOnDisk(spool, id)) : known;
+  const named = id && known.length === 0 ? findUnrecorded(places, id) : known;
   if (id && named.length === 0)
     throw new Error(
-      `No received message has the id "${id}": there is no message of that name in ${spools[0]?.archive}. ${listing(unanswered)}`,
+      `No received message has the id "${id}": there is no message of that name in ${places.spools[0]?.archive}. ${listing(unanswered)}`,
     );
 
   const hasEnded = (message: StoredMail): boolean => isQuestion(message) && message.state !== "stored";

@@ -1,20 +1,13 @@
 // The session of a program that cannot be woken, and asks for its mail. Such a program has no transcript that we can read,
 // so mail counts as stored once it has been written out to the program.
 
-import { join } from "node:path";
 import type { Clock } from "../delivery/clock.ts";
 import type { Claim } from "../delivery/source.ts";
-import { readAsSent, readBody } from "../inbox/content.ts";
-import { spoolOf } from "../inbox/folder.ts";
-import type { StoredMail } from "../ledger/fold.ts";
 import type { Home } from "../ledger/home.ts";
+import { parseHeaders } from "../message/headers.ts";
 import { replyIdOf } from "../message/id.ts";
-import { MAX_MESSAGE_BYTES, parseMessage } from "../message/message.ts";
-import { asReceived } from "../post/reply-target.ts";
-import { statOf } from "../store/door.ts";
 import { digest } from "../store/files.ts";
 import { thisProcess } from "../store/owner.ts";
-import { oldestFirst, SpoolClaim } from "../store/spool.ts";
 import type { Answer, EventOptions, Port } from "./events.ts";
 import type { Session } from "./session.ts";
 import { Window } from "./window.ts";
@@ -26,6 +19,8 @@ export interface FetcherOptions {
   hasTool: boolean;
   /** The reader is a program that keeps running, and takes one whole message after another. */
   isProgram?: boolean;
+  /** The reader is given every text whole, however long it is. A program always is. */
+  takesLongText?: boolean;
   /** The folder in which the relative paths of a program start. */
   cwd?: string;
   /** The reader does not wait for mail, and so takes none from the pool. */
@@ -51,34 +46,16 @@ const SPEC = { agent: "reader", title: "The reader", batchBytes: 24_000, wakes: 
 /**
  * A program keeps running between two messages, so `fetches` is false: when the program ends, its open questions end too.
  */
-const PROGRAM = { ...SPEC, batchBytes: 2 * MAX_MESSAGE_BYTES, batchMessages: 1, takesLongText: true, fetches: false };
+const PROGRAM = { ...SPEC, batchMessages: 1, fetches: false };
 /** The longest delay that Node's timers accept. */
 const LONGEST_MS = 2 ** 31 - 1;
 
-function messagesIn(home: Home, { dir, names, record, project = "" }: SpoolClaim & Claim): Fetched[] {
-  const { id: delivery } = record;
-  const files = names.flatMap((name) => {
-    const stats = statOf(join(dir, name));
-    // What a writer has added since the claim arrives as a message of its own, so it must not be read here too.
-    const size = record.files?.find((file) => file.name === name)?.size;
-    return stats ? { name, stats: Object.assign(stats, { size: size ?? stats.size }), path: join(dir, name) } : [];
-  });
-  return files.sort(oldestFirst).map((file) => {
-    const { name } = file;
-    const message = readAsSent(file, home.ledger.sentCopy(project, name)) ?? parseMessage(name, "");
-    const { from, sender = "script", subject, outcome, "in-reply-to": inReplyTo } = message.headers;
-    const text = readBody(file, spoolOf(project).archivedPaths(name, delivery).find(statOf)) ?? "";
-    return {
-      id: replyIdOf(message, delivery),
-      name,
-      from,
-      sender,
-      subject,
-      question: message.isQuestion,
-      inReplyTo,
-      outcome,
-      text,
-    };
+function messagesIn({ messages, textOf, record }: Claim): Fetched[] {
+  return (messages?.() ?? []).map((message) => {
+    const { name, headers, isQuestion: question } = message;
+    const { from, sender = "script", subject, outcome, "in-reply-to": inReplyTo } = headers;
+    const text = parseHeaders(textOf?.(name) ?? "").body.trimEnd();
+    return { id: replyIdOf(message, record.id), name, from, sender, subject, question, inReplyTo, outcome, text };
   });
 }
 
@@ -88,7 +65,7 @@ export class Fetcher {
   readonly #waits = new Set<(isRung: boolean) => void>();
   readonly #opened: Promise<unknown>;
 
-  constructor({ home, project, name, hasTool, isProgram, cwd, isPassing }: FetcherOptions) {
+  constructor({ home, project, name, hasTool, isProgram, takesLongText = isProgram, cwd, isPassing }: FetcherOptions) {
     const ring = async (): Promise<void> => {
       for (const end of this.#waits) end(true);
     };
@@ -96,7 +73,7 @@ export class Fetcher {
     const port: Port = isProgram
       ? { ring, isBusy: isAway, hasInMemory: () => false }
       : { ring, obstacle: () => (isAway() ? "fetches" : undefined) };
-    const spec = { ...(isProgram ? PROGRAM : SPEC), hasTool };
+    const spec = { ...(isProgram ? PROGRAM : SPEC), hasTool, takesLongText };
     const sending = isProgram ? ({ kind: "script", hasRuns: false, cwd } as const) : undefined;
     this.#window = new Window({ spec, home, owner: thisProcess(), port, sending, isPassing });
     this.#clock = home.clock;
@@ -132,15 +109,7 @@ export class Fetcher {
 
   /** The messages of a batch that has yet to be settled, as objects instead of one text. */
   messagesOf(delivery: string): Fetched[] {
-    return this.#claimsOf(delivery).flatMap((claim) => messagesIn(this.session.home, claim));
-  }
-
-  /** The same messages as originals for a reply. They come from memory, since git may have deleted their files by now. */
-  originalsOf(delivery: string): StoredMail[] {
-    return this.#claimsOf(delivery).flatMap(
-      ({ messages, project = "", record }) =>
-        messages?.().map((message) => asReceived(message, project, record.at, delivery)) ?? [],
-    );
+    return this.session.queue.judged().flatMap(({ claim }) => (claim.record.id === delivery ? messagesIn(claim) : []));
   }
 
   get session(): Session {
@@ -159,12 +128,6 @@ export class Fetcher {
     await this.#opened;
     await this.#window.handle({ type: "closed" });
     await this.#window.handle({ type: "disposed" });
-  }
-
-  #claimsOf(delivery: string): (SpoolClaim & Claim)[] {
-    return this.session.queue
-      .judged()
-      .flatMap(({ claim }) => (claim instanceof SpoolClaim && claim.record.id === delivery ? claim : []));
   }
 
   /** Waits for the session to ring, and resolves to whether it did so before the time-out or the abort. */

@@ -19,11 +19,7 @@ export async function* receive(
     const batch = await fetcher.read(Infinity, signal);
     for (const { id, from, subject, question, text } of fetcher.messagesOf(batch.delivery ?? "")) {
       const reply: api.Received["reply"] = async (words, options) => {
-        const { outbox } = fetcher.session;
-        const draft = draftOf(words, options);
-        // A program's batch has one message. Once that has been stored, the journal has it instead.
-        const [original] = fetcher.originalsOf(batch.delivery ?? "");
-        const sent = await (original ? outbox.answer(original, draft) : outbox.reply(draft, id));
+        const sent = await fetcher.session.outbox.reply(draftOf(words, options), id);
         fetcher.settle(batch, true);
         return { id: sent.id, readers: sent.target.readers.map(peerOf) };
       };

@@ -15,7 +15,8 @@ import { Pause } from "../delivery/pause.ts";
 import type { Delivery, Receiver } from "../delivery/queue.ts";
 import { DeliveryQueue } from "../delivery/queue.ts";
 import type { Obstacle } from "../delivery/reason.ts";
-import type { Batch, Owner, Source, WayIn } from "../delivery/source.ts";
+import type { Batch, Claim, Owner, Source, WayIn } from "../delivery/source.ts";
+import { WHOLE_TEXT_BYTES } from "../inbox/content.ts";
 import { renderMail } from "../inbox/render.ts";
 import type { Addressing, ListedFile } from "../inbox/screen.ts";
 import { DELIVER } from "../inbox/screen.ts";
@@ -120,7 +121,9 @@ export class Session {
     const clock = clockUntil(signal, home.report, home.clock);
     const address = formatAddress({ path: self.project, session: shortId(self.id) });
     const hasRuns = !spec.fetches;
-    const outbox = new Outbox({ home, self, kind: "agent", address, hasRuns, loop: carried.loop, signal, ...sending });
+    const { loop } = carried;
+    const claims = (): Claim[] => this.queue.judged().flatMap(({ owner, claim }) => (owner === "self" ? claim : []));
+    const outbox = new Outbox({ home, self, kind: "agent", address, hasRuns, claims, loop, signal, ...sending });
     this.home = home;
     this.self = self;
     this.spec = spec;
@@ -372,8 +375,10 @@ export class Session {
         hasInMemory: (record) => this.#kept.delete(record.id) || !!port.hasInMemory?.(record),
       }),
       report: home.report,
-      budget: () =>
-        budgetOf(batchBytes(), spec.takesLongText ? Infinity : home.settings.maxInlineBytes, spec.batchMessages),
+      budget: () => ({
+        ...budgetOf(batchBytes(), home.settings.maxInlineBytes, spec.batchMessages),
+        ...(spec.takesLongText && { inlineBytes: WHOLE_TEXT_BYTES }),
+      }),
       obstacle: () => this.#obstacle(),
       wake: (claim) => this.#wake(claim),
       claimed: (batches, route) => this.#claimed(batches, route),

@@ -214,6 +214,7 @@ export class SpoolClaim implements Claim {
   untrustedReason?: string;
   project?: string;
   messages?: Claim["messages"];
+  textOf?: Claim["textOf"];
   dir: string;
   readonly #spool: Spool;
 
@@ -255,7 +256,8 @@ export class SpoolClaim implements Claim {
   }
 
   release(): void {
-    this.#spool.inTurn(`claim ${this.record.id}`, () => this.#putBack());
+    // If the inbox has been deleted, the claim has gone with it.
+    unlessGone(() => this.#spool.inTurn(`claim ${this.record.id}`, () => this.#putBack()));
   }
 
   #putBack(): void {

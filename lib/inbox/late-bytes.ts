@@ -225,17 +225,30 @@ export class LateBytes {
    * Returns the position at which a file's undelivered text starts. Returns nothing if the file was changed in a way
    * that is no mail, as by a formatter.
    */
-  #newsIn({ path, stats }: LocatedFile, record: FollowedBatch, file: ClaimedFile): number | undefined {
+  #newsIn(located: LocatedFile, record: FollowedBatch, file: ClaimedFile): number | undefined {
+    const { path, stats } = located;
+    if (this.#isToolsWork(located, record, file)) return undefined;
     const now = file.size <= stats.size && extentOf(path, file.size);
     // The digests leave out the middle of a long file.
     const mayDiffer =
       file.isLinked && stats.size > HEAD_BYTES && stats.size === file.size && stats.mtimeMs !== file.mtime;
-    const hasGrown = now && now.tail === file.tail && now.head === (file.head ?? now.head) && !mayDiffer;
-    if (!hasGrown) return file.isLinked || Math.abs(stats.mtimeMs - record.at) < RACE_MS ? 0 : undefined;
-    // A search-and-replace can lengthen a file at its very end. Such a tool also lengthens the copy in the archive,
-    // which the file's writer never does.
-    const copy = this.#spool.archivedPaths(file.name, record.id).map(statOf).find(Boolean);
-    return stats.size > file.size && copy?.size === stats.size && !sameFile(copy, stats) ? undefined : file.size;
+    if (now && now.tail === file.tail && now.head === (file.head ?? now.head) && !mayDiffer) return file.size;
+    return file.isLinked || Math.abs(stats.mtimeMs - record.at) < RACE_MS ? 0 : undefined;
+  }
+
+  /**
+   * Whether the copy in the archive has just been changed in the same way as the file. A search-and-replace over the
+   * project does that, and the file's writer never does.
+   */
+  #isToolsWork({ path, stats }: LocatedFile, record: FollowedBatch, { name, mtime = 0 }: ClaimedFile): boolean {
+    return this.#spool.archivedPaths(name, record.id).some((copyPath) => {
+      const copy = statOf(copyPath);
+      if (!copy?.isFile() || sameFile(copy, stats) || copy.size !== stats.size) return false;
+      // A copy that nobody has changed is no newer than the delivered text, apart from rounding.
+      if (copy.mtimeMs <= mtime + 1) return false;
+      const [ours, theirs] = [extentOf(path, stats.size), extentOf(copyPath, stats.size)];
+      return ours.head === theirs.head && ours.tail === theirs.tail;
+    });
   }
 
   /**

@@ -83,6 +83,22 @@ for (const [tool, edit] of Object.entries(TOOLS)) {
   );
 }
 
+test(
+  "a tool's rewrite of a file with another link is no mail, and each of its writer's is",
+  needs("births"),
+  async (t) => {
+    const { project, deliver, change, drop, written } = setUp(t);
+    const original = join(project.dir, "build.log");
+    drop("build PASS");
+    linkSync(join(project.inbox, "a.md"), original);
+    await deliver();
+    // The second of these makes the file equal to its untouched copy again.
+    for (const text of ["build FAIL", "build PASS"])
+      assert.equal(await change(() => text, original), `[inbox] a.md (continued)\n${text}`);
+    assert.equal(await change(TOOLS["a search-and-replace"], written(), join(project.archive, "a.md")), "");
+  },
+);
+
 test("text that is added to a delivered file by its path in .read/ is no mail", async (t) => {
   const { project, deliver, change, drop } = setUp(t);
   drop("one\n");

@@ -36,7 +36,10 @@ export default function probe(pi) {
 
   command("probe-memory", async () => {
     setFlagsFromString("--expose-gc");
+    // V8 drops the bytecode of functions that have not run for a while, which moves the heap by 5 MiB. So all of it goes.
+    setFlagsFromString("--stress-flush-code");
     for (let pass = 0; pass < 3; pass++) await runInNewContext("gc")({ execution: "async" });
+    setFlagsFromString("--no-stress-flush-code");
     return process.memoryUsage();
   });
   command("probe-start", async () => {

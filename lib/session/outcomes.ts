@@ -17,7 +17,7 @@ import { describeUntold, type Outbox } from "../post/outbox.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { CarriedState } from "./carried.ts";
 import type { RunEnd } from "./events.ts";
-import { MAX_RETRIES, Retry } from "./retry.ts";
+import { isRetry, MAX_RETRIES, Retry } from "./retry.ts";
 
 type Queue = Pick<DeliveryQueue, "requestCheck" | "report" | "isExpecting" | "inFlightSince">;
 
@@ -59,6 +59,11 @@ export class Outcomes {
    * peer's whole answer, these words are the agent's result.
    */
   readonly #earlierWords = new Set<string>();
+  /**
+   * The deliveries that had started a run when the user typed. What the agent says from then on may be private, so we ask
+   * it for the result of their questions in a run of its own.
+   */
+  #interrupted: string[] = [];
   #cancelLater?: () => void;
 
   constructor(outbox: Outbox, queue: Queue, clock: Clock, carried: CarriedState, isBusy: () => boolean) {
@@ -74,14 +79,19 @@ export class Outcomes {
     this.#carried.starters.push(deliveryId);
   }
 
-  stored({ record, messages }: Claim): void {
+  stored(claim: Claim): void {
+    const { record, messages } = claim;
+    const { starters } = this.#carried;
     const run = this.#lastRun;
-    this.#isMailRun ||= this.#carried.starters.includes(record.id);
+    this.#isMailRun ||= starters.includes(record.id);
+    // Until our reminder is stored, the run that ends next may still be one of the user's.
+    if (isRetry(claim) && starters.includes(record.id)) starters.push(...this.#interrupted.splice(0));
     // A receipt can come after its run has ended.
     if (run && !this.#isBusy() && messages?.().some(isQuestion)) this.#whenIdle(WAITING_MS, () => this.#finish(run));
   }
 
   userPrompted(): void {
+    this.#interrupted.push(...this.#carried.starters);
     this.#carried.starters = [];
     this.#isMailRun = false;
     this.#earlierWords.clear();
@@ -184,7 +194,9 @@ export class Outcomes {
       }
       // If the question's background work has ended, and the agent has not woken by itself, we remind the agent instead of
       // ending the question.
-      return !(this.#waitedOnWork.delete(keyOf(question.stored)) && this.retry.remind());
+      if (this.#waitedOnWork.delete(keyOf(question.stored))) return !this.retry.remind("after work");
+      const isResultPrivate = this.#interrupted.includes(question.stored.delivery ?? "");
+      return !(isResultPrivate && run.canContinue !== false && this.retry.remind("after user"));
     };
     const finished = open.filter(isFinished).filter(() => !this.retry.isDue);
     if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run, endedAt));
@@ -196,6 +208,7 @@ export class Outcomes {
     if (finished.length === open.length) this.#earlierWords.clear();
     if (finished.length === open.length && queue.inFlightSince() === undefined) {
       carried.starters = [];
+      this.#interrupted = [];
       this.retry.forgetReminders();
     }
     await Promise.all(ends);
@@ -212,8 +225,10 @@ export class Outcomes {
       work.length > 0 ? `\n\n(Still running, so this may not be its final word: ${clip(someOf(work), 200)}.)` : "";
     const notes = question.replies.filter(isNote).map((note) => wordsOfMail(this.#outbox.home, note)?.trim());
     if (said && !notes.includes(said)) return this.#end(question, "finished", said + caveat, { isClosingWords: true });
-    if (notes.length === 0)
-      return this.#end(question, "finished", `It ended its run without a reply. ${READ}${caveat}`);
+    if (notes.length === 0) {
+      const why = closingWords && ", and its closing words were for its own user";
+      return this.#end(question, "finished", `It ended its run without a reply${why}. ${READ}${caveat}`);
+    }
     // If we keep the closing words from the asker, the asker may still be waiting for a result. So the outcome then has
     // normal priority, and wakes the asker.
     const isLow = !closingWords || notes.includes(closingWords);

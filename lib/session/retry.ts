@@ -1,6 +1,6 @@
-// Sends the agent one line that asks it to go on, after a run that mail started has failed, or after its background work
-// has ended. `Retry` is a source like any other, so the line waits out the queue's back-off, goes along with waiting mail,
-// and is stored once.
+// Sends the agent one line that asks it to go on: after a run that mail started has failed, or when a question needs
+// one more run. `Retry` is a source like any other, so the line waits out the queue's back-off, goes along with waiting
+// mail, and is stored once.
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../delivery/source.ts";
 import { part } from "../message/envelope.ts";
 
@@ -8,7 +8,16 @@ export const MAX_RETRIES = 5;
 /** How often we check while the line is due, since no event announces the end of the back-off. */
 const CHECK_MS = 500;
 const AFTER_FAILURE = "The last request failed. Go on with the mail above.";
-const AFTER_WORK = "Your background work has ended. Go on with the question above.";
+const REMINDERS = {
+  "after work": "Your background work has ended. Go on with the question above.",
+  "after user":
+    "The asker of the question above still waits. Say how it has ended. Your closing words go to that asker.",
+};
+const NAME = "the request to go on";
+
+export function isRetry({ names }: Claim): boolean {
+  return names.includes(NAME);
+}
 
 export class Retry implements Source {
   readonly #queue: QueueHandle;
@@ -29,11 +38,11 @@ export class Retry implements Source {
   }
 
   /**
-   * Schedules the line after the agent's background work has ended, and returns whether the line is due. Reminders are
+   * Schedules a line that reminds the agent of an open question, and returns whether the line is due. Reminders are
    * limited too, because each run that a reminder starts could start more background work.
    */
-  remind(): boolean {
-    this.#line = AFTER_WORK;
+  remind(when: keyof typeof REMINDERS): boolean {
+    this.#line = REMINDERS[when];
     this.#isDue ||= ++this.#reminders <= MAX_RETRIES;
     this.#queue.requestCheck();
     return this.#isDue;
@@ -59,11 +68,11 @@ export class Retry implements Source {
     const claim: Offer["claim"] = (record) => {
       this.#isDue = false;
       const release = (): void => {
-        this.#isDue = this.#attempts > 0 || this.#line === AFTER_WORK;
+        this.#isDue = this.#attempts > 0 || this.#line !== AFTER_FAILURE;
       };
       return {
         text: part("session", this.#line, "").trimEnd(),
-        claim: { record, names: ["the request to go on"], commit: () => {}, release },
+        claim: { record, names: [NAME], commit: () => {}, release },
       };
     };
     return { claim };

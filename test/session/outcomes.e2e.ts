@@ -12,17 +12,16 @@ import { world } from "../support/world.ts";
 const HASTE =
   "export default () => { const now = performance.now.bind(performance); performance.now = () => now() * 50; };";
 
-test("what pi says after the user has queued a prompt is not passed on", async (t) => {
+test("what pi says after the user has queued a prompt is not passed on, and its result is", async (t) => {
   const w = await world(t);
   const pi = await w.pi({ args: ["--name", "api"] });
-  w.model.script = ({ last }) => last === "private matter" && { text: "a secret" };
+  w.model.script = ({ last }) =>
+    ({ "private matter": { text: "a secret" } })[last] ?? (/has ended/.test(last) && { text: "the result" });
   const asking = w.cli(["ask", "api", "HOLD"]);
   await until(() => w.model.held.length === 1);
   await pi.prompt("private matter", "followUp");
   w.model.release();
-  const { status, stdout, stderr } = await asking;
-  assert.deepEqual([status, stdout], [5, ""]);
-  assert.match(stderr, /ended its run without a reply/);
+  assert.deepEqual(await asking, { status: 0, stdout: "the result\n", stderr: "" });
 });
 
 test("a question ends once, with the cause, on Esc, on a new session and when pi quits", async (t) => {

@@ -33,7 +33,7 @@ test("pi-inbox ask prints an answer in prose, and its JSON says that the run fin
 });
 
 for (const spec of SPECS) {
-  test(`${spec.label}: what the agent says after the user has typed is not passed on`, async (t) => {
+  test(`${spec.label}: what the agent says to its user is not passed on, and it is asked for its result`, async (t) => {
     const w = simulate(t);
     const agent = await w.start(spec, { name: "api" });
     let asking = null;
@@ -44,10 +44,9 @@ for (const spec of SPECS) {
     await agent.tell({ type: "model spoke" });
     await agent.tell({ type: "typed" });
     await agent.finish("a secret");
-    const { status, stdout, stderr } = await w.settled(asking);
-    assert.deepEqual([status, stdout], [5, ""]);
-    assert.match(stderr, /ended its run without a reply/);
-    assert.doesNotMatch(stderr, /secret/);
+    await w.until(() => agent.isRunning && /Say how it has ended/.test(agent.runs.at(-1)));
+    await agent.finish("the result");
+    assert.deepEqual(await w.settled(asking), { status: 0, stdout: "the result\n", stderr: "" });
   });
 }
 

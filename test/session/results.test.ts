@@ -81,15 +81,30 @@ test("a worker's own result is not replaced by what it says to the closing words
   assert.match(await lead.woken(() => worker.finish("Noted.")), /\nlocalhost:8080\n\nNoted\./);
 });
 
-test("what the agent says after the user has typed does not go to the asker", async (t) => {
+test("an agent that cannot go on is not asked for its result, and the asker learns why it gets no words", async (t) => {
   const { w, worker } = await leadAndWorker(t);
   const asking = w.startCli(["ask", "worker", "Which port?"]);
   await worker.woken();
   await w.clock.advance(1000);
   await worker.tell({ type: "typed" });
-  await worker.finish("a private matter");
+  await worker.finish("a private matter", { canContinue: false });
   const { status, stdout, stderr } = await w.settled(asking);
   assert.deepEqual([status, stdout, stderr.includes("private")], [5, "", false]);
+  assert.match(stderr, /closing words were for its own user/);
+});
+
+test("words for the user stay private while the request for the result waits behind the user's prompt", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "Build the form."));
+  await worker.tell({ type: "typed" });
+  worker.stores = false;
+  const request = await worker.woken(() => worker.finish("The form is built."));
+  await worker.finish("a private matter", { mayStillStore: true });
+  await w.clock.advance(2000);
+  assert.equal(lead.heard, "");
+  worker.stores = true;
+  worker.submitted(request);
+  assert.match(await lead.woken(() => worker.finish("It has three fields.")), /finished.*\nIt has three fields\.\n/);
 });
 
 test("a reply with no id never goes to a question that has ended", async (t) => {
@@ -126,7 +141,7 @@ test("a lead that has only a note is woken when the worker's closing words were 
   await lead.woken(() => worker.call({ action: "send", to: "lead", message: "Heads-up" }));
   await lead.finish();
   await worker.tell({ type: "typed" });
-  const ending = await lead.woken(() => worker.finish("a private matter"));
+  const ending = await lead.woken(() => worker.finish("a private matter", { canContinue: false }));
   assert.deepEqual([/closing words were for its own user/.test(ending), /private/.test(ending)], [true, false]);
 });
 

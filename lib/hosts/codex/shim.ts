@@ -91,9 +91,9 @@ async function ring(id: string, server: Owner): Promise<void> {
   const program = programOf(server.pid) ?? findProgram("codex");
   if (!program) throw new Error("codex is not on the PATH");
   const args = ["queue", "--thread", id, "--message", WAKE_PROMPT];
-  await promisify(childProcess().execFile)(
-    ...invocation(program, args, { timeout: QUEUE_MS, killSignal: "SIGKILL" as const }),
-  );
+  // Codex refuses to run in a folder that has been deleted, as our own has if its worktree was removed and added again.
+  const options = { cwd: codexHome(), timeout: QUEUE_MS, killSignal: "SIGKILL" as const };
+  await promisify(childProcess().execFile)(...invocation(program, args, options));
 }
 
 export function threadShim({

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { withAgents } from "../../support/agents.ts";
@@ -37,6 +37,16 @@ test("codex: mail whose prompt another hook blocks is stored once", async (t) =>
   await agents.assertStoredOnce("text of a.md");
   await terminal.submit("go on");
   assert.equal(occurrences((await w.request("go on")).text, "text of a.md"), 1);
+});
+
+test("codex: mail wakes it after its folder has been removed and made again", async (t) => {
+  const { w, agents } = await started(t, "codex");
+  await w.flush();
+  await agents.idle("codex");
+  rmSync(w.project.dir, { recursive: true, maxRetries: 10 });
+  mkdirSync(w.project.dir);
+  await w.cli(["send", ".", "after the removal"]);
+  await agents.assertStoredOnce("after the removal");
 });
 
 test("codex: Esc while the hooks run puts the mail back", async (t) => {

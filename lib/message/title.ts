@@ -17,6 +17,7 @@ export interface Title {
   id: string;
   about?: string;
   subject?: string;
+  isNote: boolean;
 }
 
 /** This text follows the name of a dropped file whose headers claim that the person wrote it. */
@@ -24,7 +25,7 @@ export const NOT_FROM_USER = " (not from the user)";
 
 const CLOSING_WORDS = "it sent no reply, and these are its closing words";
 const TITLE =
-  /^(?:script|agent|person) (.*?)(?: (asks|answers|finished|failed|held))? #(\S+?)(?: ("(?:[^"\\]|\\.)*"))?(?: \(more may follow\))?(?: \(urgent\))?(?:: (.*))?$/;
+  /^(?:script|agent|person) (.*?)(?: (asks|answers|finished|failed|held))? #(\S+?)(?: ("(?:[^"\\]|\\.)*"))?( \(more may follow\))?(?: \(urgent\))?(?:: (.*))?$/;
 
 export function titleOf({ id, headers, isQuestion, priority }: Message): string {
   const { sender, from = "unknown", about, subject, "in-reply-to": question } = headers;
@@ -46,7 +47,7 @@ export function titleOf({ id, headers, isQuestion, priority }: Message): string 
 
 /** Parses a title. Returns undefined for any other line, such as the name of a dropped file. */
 export function parseTitle(line: string): Title | undefined {
-  const [, from, verb, id, about, subject] = TITLE.exec(line) ?? [];
+  const [, from, verb, id, about, more, subject] = TITLE.exec(line) ?? [];
   if (from === undefined || !id) return undefined;
   const isOutcome = verb !== undefined && verb !== "asks" && verb !== "answers";
   return {
@@ -55,5 +56,6 @@ export function parseTitle(line: string): Title | undefined {
     id,
     about: about?.slice(1, -1).replace(/\\(.)/g, "$1"),
     subject: isOutcome ? undefined : subject,
+    isNote: more !== undefined,
   };
 }

@@ -47,6 +47,11 @@ for (const [columns, theme] of [
     w.model.release();
     await pi.shows(/📬 api answers · Which fields\? · just now\s+│ id and total.*📬 ci · Nightly/s);
     await until(() => !/^📬/m.test(pi.screen()));
+
+    const note = { action: "send", to: "web", message: "Starting now" };
+    w.model.script = ({ last }) => /\nBuild it/.test(last) && { calls: [["inbox", note]] };
+    await pi.submit(callPrompt(["inbox", { action: "ask", to: "api", message: "Build it", timeoutSeconds: 0 }]));
+    await pi.shows(/📬 api sends a note · Build it · just now\s+│ Starting now/);
   });
 
   test(`children's results and Orca's mail ${at}`, async (t) => {

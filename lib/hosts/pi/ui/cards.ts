@@ -35,12 +35,17 @@ function writtenPart(text: string, isQuestion: boolean, storedAt: number): { bod
   return { body: written.replace(NOTES.written.pattern, ""), at: storedAt - (durationOf(waited) ?? 0) };
 }
 
-function titledCard({ from, verb = "", about, subject }: Title, line: string, text: string, storedAt: number): Card {
+function titledCard(
+  { from, verb = "", about, subject, isNote }: Title,
+  line: string,
+  text: string,
+  storedAt: number,
+): Card {
   const outcome = OUTCOME_VERBS[verb];
   const what = subject ?? about;
   return {
     kind: outcome ? (verb === "finished" ? "success" : "failure") : "mail",
-    who: `${from} ${outcome ?? verb}`.trim(),
+    who: `${from} ${outcome ?? (isNote ? "sends a note" : verb)}`.trim(),
     ...{ what, wantsGist: !what, details: [line] },
     ...writtenPart(text, verb === "asks", storedAt),
   };

@@ -23,6 +23,8 @@ const WATCH_MS = 1000;
 /** A session that is being restarted is back within this time. */
 const RESTART_MS = 5000;
 const WAS_READ = "It had read the question, which no longer waits.";
+const LEFT_USER =
+  "The question was taken off the user's list unread, because your session had ended. Ask again if you need to.";
 
 /**
  * The reason why no answer will come, if things stay as they are. With `isCertain`, the cause is permanent, so the
@@ -31,6 +33,8 @@ const WAS_READ = "It had read the question, which no longer waits.";
 interface Suspicion {
   cause: string;
   isCertain?: boolean;
+  /** The news is not worth a run of its own. */
+  isLow?: boolean;
 }
 
 /** What the asker has seen of one question. */
@@ -117,13 +121,13 @@ export class Abandoned {
     const suspicion = watched.isGivenUp ? undefined : this.#suspicion(question, watched, running);
     watched.suspectSince = suspicion && (watched.suspectSince ?? now);
     if (!suspicion) return;
-    const { cause, isCertain } = suspicion;
+    const { cause, isCertain, isLow } = suspicion;
     if (!isCertain && (now - (watched.suspectSince ?? now) < RESTART_MS || now < this.#graceUntil)) return;
     // The receiver may have answered just before it died.
     if (!this.#awaited().includes(question) || question.replies.length > replyCount) return;
     watched.suspectSince = undefined;
     const { session: onBehalfOf, reader: from = addresseeOf(question) } = question.stored ?? {};
-    await outbox.sendOutcome(question, "failed", cause, { onBehalfOf, from }).catch((error) => {
+    await outbox.sendOutcome(question, "failed", cause, { onBehalfOf, from, isLow }).catch((error) => {
       watched.isGivenUp = true;
       outbox.home.report(`Cannot end question ${question.id} (${causeOf(error)}). ${cause} Ask again if you need to.`);
     });
@@ -152,6 +156,9 @@ export class Abandoned {
     // The asker sets an expired question aside itself, because no session may be running in that project to do so.
     if (state === "waiting" && date >= (timeOf(headers.expires, question.at) ?? Infinity))
       return void setAside(this.#outbox, project, question, "expired");
+    // The person's list drops a question whose asker is not running, and that asker has now been resumed.
+    if (state === "cancelled" && project === this.#outbox.home.userDir)
+      return { cause: LEFT_USER, isCertain: true, isLow: true };
     if (question.ended) {
       const cause = `The question was ${state === "gone" ? "deleted" : state} before it was read, and no longer waits.`;
       return { cause, isCertain: state === "gone" };

@@ -189,10 +189,11 @@ export class Outbox {
   async reply(draft: Draft, id?: string, to?: string): Promise<Sent> {
     // A command in an agent's shell finds the agent's mail, wherever the shell has gone.
     const { project, pool } = this.options.actsFor ?? this.self;
-    const projects = [project, pool ?? []].flat();
+    const isForUser = !this.#readerId && this.options.kind !== "agent";
+    const projects = [project, pool ?? [], isForUser ? this.home.userDir : []].flat();
     const from = to ? { address: to, target: this.#resolveIfKnown(to) } : undefined;
     const inProject = (mail: Mail): mail is StoredMail => !!mail.stored && projects.includes(mail.project);
-    const received = this.#readerId ? this.correspondence.received() : [];
+    const received = this.#readerId ? this.correspondence.received() : undefined;
     // A reader is told to answer a dropped file by the file's name, a tilde and the last four digits of the delivery id. So
     // we also search for the name without that suffix.
     const search = (called: string): StoredMail[] =>
@@ -249,7 +250,7 @@ export class Outbox {
     const headers = {
       outcome,
       ...this.#replyHeaders(question),
-      ...(from && { from }),
+      ...(from && (isUser(from) ? { sender: "script", from: "pi-inbox" } : { from })),
       ...(notesWereAnswer && { interim: "final" }),
       ...(!isClosingWords && { "reply-to": undefined }),
     };
@@ -303,7 +304,9 @@ export class Outbox {
   }
 
   #replyHeaders(original: Original): Headers {
-    const about = original.headers.subject ?? firstWordsOf(this.home, original);
+    // The subject of an outcome is a fixed phrase, which would not tell the reader which message is meant.
+    const { outcome, subject } = original.headers;
+    const about = (outcome ? undefined : subject) ?? firstWordsOf(this.home, original);
     return { "in-reply-to": original.id, about: about && clip(about, ABOUT_LENGTH) };
   }
 

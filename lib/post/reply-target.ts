@@ -124,14 +124,16 @@ export interface ReplyChoice {
 /**
  * Chooses the message that a reply answers, or throws if the choice is not clear. With no `id`, the candidates are the
  * open questions, and the unanswered messages of the latest delivery. A message that is itself an answer counts only if
- * there is no other candidate. A question that has ended is answered only if its id or its sender is given.
+ * there is no other candidate. A question that has ended is answered only if its id or its sender is given. `received`
+ * is the mail of the session that replies, and a script has none.
  */
 export function chooseOriginal(
-  all: StoredMail[],
+  received: StoredMail[] | undefined,
   search: (id: string) => StoredMail[],
   places: Places,
   { id, from }: ReplyChoice,
 ): StoredMail {
+  const all = received ?? [];
   const latest = all.at(-1)?.stored.delivery;
   const isUnanswered = ({ headers, state }: Mail): boolean => headers["reply-to"] !== undefined && state !== "answered";
   const unanswered = all.filter(
@@ -142,10 +144,12 @@ export function chooseOriginal(
   const own = shown.filter((message) => !id || isCalled(message, id));
   const known = own.length > 0 ? own : shown;
   const named = id && known.length === 0 ? findUnrecorded(places, id) : known;
-  if (id && named.length === 0)
+  if (id && named.length === 0) {
+    const open = received ? listing(unanswered) : "pi-inbox log --unanswered lists the open questions, with their ids.";
     throw new Error(
-      `No received message has the id "${id}": there is no message of that name in ${places.spools[0]?.archive}. ${listing(unanswered)}`,
+      `No received message has the id "${id}": there is no message of that name in ${places.spools[0]?.archive}. ${open}`,
     );
+  }
 
   const hasEnded = (message: StoredMail): boolean => isQuestion(message) && message.state !== "stored";
   const pool = id ? named : from ? all.filter(isUnanswered) : unanswered.filter((message) => !hasEnded(message));

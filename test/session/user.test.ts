@@ -157,3 +157,27 @@ test("an agent cannot answer a question that is for the person", async (t) => {
   );
   assert.equal((await mailForUser(person(w))).length, 1);
 });
+
+test("the person can reply to a question a second time, and a wrong id does not deny that one is open", async (t) => {
+  const w = simulate(t);
+  const agent = await w.start(SPECS[0], { name: "api" });
+  const [, id] = /id is (\w+)/.exec(await agent.call({ action: "ask", to: "user", message: "?", timeoutSeconds: 0 }));
+  const reply = (...args) => w.cli(["reply", ...args], { isTyped: true });
+  assert.match((await reply("api", "Yes.")).stderr, /has the id "api".*pi-inbox log --unanswered lists/);
+  await agent.woken(() => reply(id, "Yes."));
+  await agent.finish();
+  assert.match(await agent.woken(() => reply(id, "But not today.")), /^\[inbox\] person user answers.*\nBut not today/);
+});
+
+test("an agent that quit with a question for the person is told so with its next prompt, and is not woken", async (t) => {
+  const w = simulate(t);
+  const first = await w.start(SPECS[0], { name: "api" });
+  await first.call({ action: "ask", to: "user", message: "May I?", timeoutSeconds: 0 });
+  await first.quit();
+  await mailForUser(person(w));
+  const resumed = await w.start(SPECS[0], { name: "api", id: first.id });
+  await w.clock.advance(10_000);
+  assert.deepEqual(resumed.runs, []);
+  await resumed.type();
+  assert.match(resumed.heard, /^\[inbox\] script pi-inbox failed #\w+ "May I\?"\n.*because your session had ended/);
+});

@@ -142,7 +142,10 @@ export class LateBytes {
     const reserved = join(this.#spool.archive, file.name);
     const copy = sameFile(statOf(reserved), stats) ? reserved : path;
     writeAtomically(copy, readBytes(path, file.size), { mode: stats.mode & 0o777, mtime: stats.mtime });
-    if (copy !== path) remove(path);
+    if (copy === path) return;
+    // The claim gets the copy too, so that the commit still finds the file and lists it as read.
+    remove(path);
+    hardLink(copy, path);
   }
 
   /**

@@ -5,7 +5,7 @@ import { Table } from "./table.ts";
 
 export const FLAGS: Partial<Record<keyof Flags, [usage: string, meaning: string]>> = {
   subject: ["-s, --subject <text>", "shown in the banner and the log"],
-  from: ["--from <name>", "the sender's name (default pi-inbox)"],
+  from: ["--from <name>", "the sender's name (default user at a terminal, else pi-inbox)"],
   attach: ["--attach <file>", "give the agent a file's path and size; repeatable"],
   urgent: ["--urgent", "enter a busy session at its next turn"],
   low: ["--low", "start no run; go with the next prompt or batch"],

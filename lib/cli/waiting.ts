@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { inboxOf } from "../inbox/folder.ts";
 import { readersAt } from "../ledger/presence.ts";
+import { askForPrompt, describeUnprompted } from "../ledger/unprompted.ts";
 import { shortMessageId } from "../message/id.ts";
 import { USER } from "../message/names.ts";
 import { oneLine } from "../message/text.ts";
@@ -72,8 +73,13 @@ async function outputOf(
   shell: Shell,
   canResume = false,
 ): Promise<Output> {
-  if (result.end !== "answer")
-    return timedOut(sent, "No answer came in time.", await progressOf(outbox, sent), canResume);
+  if (result.end !== "answer") {
+    const progress = await progressOf(outbox, sent);
+    const output = timedOut(sent, "No answer came in time.", progress, canResume);
+    const mayYetAnswer = progress.isRead || ["waiting", "held"].includes(progress.state);
+    const hint = ` pi-inbox wait ${shortMessageId(sent.id)} collects its answer.`;
+    return mayYetAnswer && !canResume ? { ...output, text: output.text + hint } : output;
+  }
   const { body: text, settle: afterwards } = result;
   const { from, outcome } = result.headers;
   if (!isOwnWords(result)) return { ...unanswered(sent, outcome, text), afterwards };
@@ -92,7 +98,7 @@ export const ask: Run = async ([to, ...words], flags, shell) => {
   if (flags["no-wait"] && flags.timeout !== undefined) throw new UsageError("Give --no-wait or --timeout, not both.");
   const outbox = openSender(shell, flags);
   const timeoutSeconds = timeoutOf(flags, outbox.home) / 1000;
-  outbox.resolve(to);
+  const { project, readers, machine } = outbox.resolve(to);
   const draft = await draftOf(words, flags, shell, outbox.home);
   if (flags["no-wait"]) {
     const sent = await askDetached(outbox, to, draft);
@@ -101,6 +107,8 @@ export const ask: Run = async ([to, ...words], flags, shell) => {
     if (sent.target.readers.length === 0 && !sent.target.isUser && !flags.json) shell.warn(`pi-inbox: ${sent.status}`);
     return { text: shortMessageId(sent.id), json: jsonOfSent(sent, "queued") };
   }
+  const unprompted = readers.length === 0 && !machine && !flags.json && (await askForPrompt(outbox.home, project));
+  if (unprompted) shell.warn(`pi-inbox: ${describeUnprompted(unprompted)}`);
   const result = await showingProgress((onProgress) => askAsScript(outbox, to, draft, { timeoutSeconds, onProgress }));
   const { sent } = result;
   return result.end === "held"

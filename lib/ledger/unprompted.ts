@@ -41,3 +41,10 @@ export function describeUnprompted({ title, project }: Unprompted): string {
 export function notifyOfUnprompted({ notifier }: Home, terminal: Unprompted): void {
   notifier.notify(eventOf(terminal), describeUnprompted(terminal));
 }
+
+/** If an agent is open in the project and needs its first prompt, this tells the person, and returns that terminal. */
+export async function askForPrompt(home: Home, project: string): Promise<Unprompted | undefined> {
+  const terminal = (await findUnprompted(home, home.presence.list())).find((each) => each.project === project);
+  if (terminal) notifyOfUnprompted(home, terminal);
+  return terminal;
+}

@@ -44,7 +44,7 @@ const WORDS: Record<Reason["code"], string | ((detail: string, audience: Audienc
   later: (time) => `it is not to go before ${new Date(Number(time)).toLocaleString("sv")}`,
   expired: "it has expired",
   low: "its priority is low, so it goes with the next prompt or batch",
-  ready: (_, audience) => (audience ? "it is about to be delivered" : "it is ready for a session"),
+  ready: (_, audience) => (audience ? "it is about to be delivered" : "nobody has taken it yet"),
   taken: "another process took it",
   "own mail": "this session sent it",
   "for script": "a script is waiting for it",

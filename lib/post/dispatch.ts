@@ -10,16 +10,16 @@ import type { Home } from "../ledger/home.ts";
 import { isPrivate } from "../ledger/home.ts";
 import { nameOf } from "../ledger/presence.ts";
 import { takerOf } from "../ledger/scripts.ts";
-import { findUnprompted, notifyOfUnprompted } from "../ledger/unprompted.ts";
+import { askForPrompt } from "../ledger/unprompted.ts";
 import { formatAddress, parseAddress } from "../message/address.ts";
 import type { Headers } from "../message/headers.ts";
 import { fileNameOf, newMessageId } from "../message/id.ts";
 import { causeOf, codeOf } from "../message/text.ts";
-import { makePrivateDir } from "../store/files.ts";
+import { folderAt, makePrivateDir } from "../store/files.ts";
 import type { Target } from "./address.ts";
 import type { Courier } from "./courier.ts";
 import type { Draft } from "./draft.ts";
-import { notifyOfMail, statusOf } from "./draft.ts";
+import { notifyOfMail, placeOf, statusOf } from "./draft.ts";
 import { PATIENCE_MS } from "./machines.ts";
 import type { Route, Routes } from "./routes.ts";
 
@@ -93,12 +93,14 @@ async function write(
   if (isDiscarded) ledger.record([entryOf("discarded")]);
   if (target.isUser) notifyOfMail(home, id, headers, body);
   const isUnserved = target.readers.length === 0 && !target.isUser && !headers["in-reply-to"] && !draft.notBefore;
-  const aboutPrompt = isUnserved ? await askForPrompt(home, project) : "";
+  const unprompted = isUnserved ? await askForPrompt(home, project) : undefined;
   await flush.catch((error) => {
     throw new Error(`It may have arrived, but ${dir} could not be saved to its disk (${causeOf(error)}).`);
   });
   const sent = dispatched(join(dir, file.name));
-  return { ...sent, status: sent.status + aboutPrompt };
+  if (!unprompted) return sent;
+  const status = `Queued in ${placeOf(target)}. ${unprompted.title} is open there, and takes it once the user has typed one prompt.`;
+  return { ...sent, status };
 }
 
 /**
@@ -120,17 +122,12 @@ async function place(
       dir = tray ? new Tray(project, tray).ensure() : isDiscarded ? ensureDiscardedDir(spool) : spool.dir;
       return { dir, ...(await writeMessage(home.clock, dir, file, beforeRename)) };
     } catch (error) {
+      if (codeOf(error) === "ENOENT" && !folderAt(project))
+        throw new Error(`Nothing was sent: ${project} has been renamed or removed.`);
       if (codeOf(error) !== "ENOENT" || triesLeft === 0)
         throw new Error(`Nothing was sent: cannot write to ${dir} (${causeOf(error)}).`);
     }
   }
-}
-
-/** If an agent is open in the project and needs its first prompt, this tells the person, and returns words for the sender. */
-async function askForPrompt(home: Home, project: string): Promise<string> {
-  const terminal = (await findUnprompted(home, home.presence.list())).find((each) => each.project === project);
-  if (terminal) notifyOfUnprompted(home, terminal);
-  return terminal ? ` ${terminal.title} is open there, and takes it once the user has typed one prompt.` : "";
 }
 
 async function carry(courier: Courier, outgoing: Outgoing): Promise<Dispatched> {

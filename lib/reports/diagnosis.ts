@@ -15,6 +15,7 @@ import { addressesOf, isPool, teamAround } from "../ledger/team.ts";
 import { describeUnprompted, findUnprompted } from "../ledger/unprompted.ts";
 import { describeHold, describeReason } from "../ledger/wording.ts";
 import { ANY, sessionPart } from "../message/address.ts";
+import { topicOf } from "../message/message.ts";
 import { answersTo } from "../message/names.ts";
 import { causeOf, clip, factLine, groupBy, plural, shellWord, someOf } from "../message/text.ts";
 import { checkWritable, statOf } from "../store/door.ts";
@@ -108,7 +109,7 @@ export async function diagnose(home: Home, project: string, { namesOthers = true
     someOf(
       some.map(({ name, message }) =>
         factLine(
-          `${messageWord(name)} ${JSON.stringify(clip(message?.headers.subject ?? message?.gist ?? "", TOPIC_LENGTH))}`,
+          `${messageWord(name)} ${JSON.stringify(clip(topicOf(message?.headers, message?.gist) ?? "", TOPIC_LENGTH))}`,
         ),
       ),
     );

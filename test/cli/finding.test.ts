@@ -1,6 +1,7 @@
 // The commands with which a person finds mail and puts it away.
 
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { test } from "node:test";
 import { wordsOfMail } from "../../lib/ledger/missing.ts";
 import { shownOf } from "../../lib/reports/log.ts";
@@ -134,3 +135,43 @@ for (const [name, read] of [
     assert.equal(read(home, mail), "Hello.");
   });
 }
+
+test("list shows a read file that went by reference", async (t) => {
+  const w = simulate(t);
+  const agent = await w.start();
+  assert.match(await agent.woken(() => w.drop("big.log", "line\n".repeat(50_000))), /By reference/);
+  await agent.finish();
+  assert.deepEqual(
+    (await w.json(["list"])).map(({ name }) => name),
+    ["big.log"],
+  );
+});
+
+test("an ask that times out says how to collect the answer", async (t) => {
+  const w = simulate(t);
+  const { stderr } = await w.cli(["ask", ".", "Which port?", "--timeout", "2"]);
+  const [, id] = /pi-inbox wait (\w+)/.exec(stderr) ?? [];
+  const agent = await w.start();
+  await agent.woken();
+  await agent.finish("8080");
+  assert.equal((await w.cli(["wait", id])).stdout, "8080\n");
+});
+
+test("closing words are named by their first words, and not by their fixed subject", async (t) => {
+  const w = simulate(t);
+  const [lead, web] = [await startIn(w, "lead"), await startIn(w, "web")];
+  await web.woken(() => ask(lead, "web", "Build the form."));
+  await lead.quit();
+  await web.finish("It is built.");
+  assert.match((await w.cli(["doctor"], { cwd: lead.project.dir })).stdout, /Unread: \w+ ".*It is built\."/);
+  const next = await startIn(w, "lead");
+  const [, id] = /finished #(\w+)/.exec(await next.woken());
+  assert.match(await web.woken(() => next.call({ action: "reply", id, message: "Thanks." })), /"It is built\."\n/);
+});
+
+test("mail for a session whose folder has been removed is refused with that cause", async (t) => {
+  const w = simulate(t);
+  const web = await startIn(w, "web");
+  rmSync(web.project.dir, { recursive: true });
+  assert.match((await w.cli(["send", "web", "Hello."])).stderr, /Nothing was sent: .*web has been renamed or removed/);
+});

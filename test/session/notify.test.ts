@@ -79,7 +79,11 @@ test(
     const { w, notified } = withNotify(t);
     const spec = SPECS.find(({ findTerminals }) => findTerminals);
     t.mock.method(spec, "findTerminals", async () => [{ project: w.project.dir, owner: thisProcess() }]);
-    assert.match((await w.cli(["send", ".", "a task"])).stdout, /Codex is open there, and takes it once/);
+    assert.match((await w.cli(["send", ".", "a task"])).stdout, /^Queued in project\. Codex is open there, and takes/);
+    assert.match(
+      (await w.cli(["ask", ".", "?", "--timeout", "1"])).stderr,
+      /^pi-inbox: Codex in project takes no mail/,
+    );
     await notified(1);
     assert.match((await w.cli(["doctor"])).stdout, /Problem +Codex in project takes no mail yet\. Type one prompt/);
     const top = await openTop(w);

@@ -86,7 +86,7 @@ async function check(home: Home, program: Program): Promise<SetUp[]> {
     const { version: installed, obstacles, untested } = await judgeProgram(program);
     problems.push(...present(installed && installer.mismatchWith?.(installed)));
     const hasLoaded = hasLoadedIn(home, spec, installed);
-    const unseen = `The mailbox has not yet been seen to start in ${[spec.title, installed].filter(Boolean).join(" ")}. Start it, and run doctor again. If you have, the mailbox does not load there.`;
+    const unseen = `The mailbox has not yet been seen to start in ${[spec.title, installed].filter(Boolean).join(" ")}. Start it, type one prompt, and run doctor again. If you have, the mailbox does not load there.`;
     // Having our files in place does not prove that the mailbox loads, least of all in a version that we have never tested.
     const doubt = present(untested, !hasLoaded && problems.length + obstacles.length === 0 && unseen).join(" ");
     if (doubt) (untested && !hasLoaded ? problems : notes).push(doubt);

@@ -244,14 +244,13 @@ export class LateBytes {
    * project does that, and the file's writer never does.
    */
   #isToolsWork({ path, stats }: LocatedFile, record: FollowedBatch, { name, mtime = 0 }: ClaimedFile): boolean {
-    return this.#spool.archivedPaths(name, record.id).some((copyPath) => {
-      const copy = statOf(copyPath);
-      if (!copy?.isFile() || sameFile(copy, stats) || copy.size !== stats.size) return false;
-      // A copy that nobody has changed is no newer than the delivered text, apart from rounding.
-      if (copy.mtimeMs <= mtime + 1) return false;
-      const [ours, theirs] = [extentOf(path, stats.size), extentOf(copyPath, stats.size)];
-      return ours.head === theirs.head && ours.tail === theirs.tail;
-    });
+    const copyPath = this.#spool.archivedPaths(name, record.id).find(statOf);
+    const copy = copyPath ? statOf(copyPath) : undefined;
+    if (!copyPath || !copy?.isFile() || sameFile(copy, stats) || copy.size !== stats.size) return false;
+    // A copy that nobody has changed is no newer than the delivered text, apart from rounding.
+    if (copy.mtimeMs <= mtime + 1) return false;
+    const [ours, theirs] = [extentOf(path, stats.size), extentOf(copyPath, stats.size)];
+    return ours.head === theirs.head && ours.tail === theirs.tail;
   }
 
   /**

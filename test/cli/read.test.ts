@@ -37,3 +37,12 @@ test("a shell worker is listed while it waits, and its questions stay open while
   const answers = await w.settled(Promise.all([asked, queued]));
   assert.deepEqual([question, text, ...answers.map(({ stdout }) => stdout)], [true, "2 + 2?", "4\n", "6\n"]);
 });
+
+test("read --json has a long text whole, where read gives its start and end", async (t) => {
+  const w = simulate(t);
+  const text = "line\n".repeat(50_000).trimEnd();
+  w.drop("a.log", text);
+  assert.match((await w.cli(["read"])).stdout, /By reference/);
+  w.drop("b.log", text);
+  assert.equal((await w.json(["read"]))[0].text, text);
+});

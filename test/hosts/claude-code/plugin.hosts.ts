@@ -7,7 +7,7 @@ import { withAgents } from "../../support/agents.ts";
 import { callPrompt } from "../../support/model.ts";
 import { signal } from "../../support/processes.ts";
 import { commitAll, Project, write } from "../../support/scratch.ts";
-import { until } from "../../support/wait.ts";
+import { sleep, until } from "../../support/wait.ts";
 import { started, testMember, URGENT } from "../members.ts";
 
 testMember("claude", "claude-code", {
@@ -263,3 +263,23 @@ test("claude: mail that /rewind takes away is offered again, and mail from befor
   await terminal.submit("something else");
   await terminal.shows(/no longer in this conversation: lost\.md\./);
 });
+
+for (const [during, call] of [
+  ["a command", ["bash", { command: "sleep 600" }]],
+  ["a waiting ask", ["inbox", { action: "ask", to: "user", message: "May I?" }]],
+]) {
+  test(`claude: after Esc during ${during}, the tool still works`, async (t) => {
+    const { w, agents, terminal } = await started(t, "claude");
+    await terminal.submit(callPrompt(call));
+    await terminal.shows(/Bash\(sleep|Running|Calling|\(MCP\)/);
+    await sleep(1000);
+    terminal.press("Escape");
+    await until(async () => /until your next prompt/.test((await agents.peers())[0].blocked));
+    // The mod takes a request that has had no answer for 8 s as the sign of a mailbox that hangs.
+    await sleep(9000);
+    const send = ["inbox", { action: "send", to: "user", message: "Still here." }];
+    w.model.script = ({ last }) => last.includes("tell me") && !last.includes("Queued") && { calls: [send] };
+    await terminal.submit("tell me");
+    await w.request("Queued for the user");
+  });
+}

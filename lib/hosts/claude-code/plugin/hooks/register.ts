@@ -13,7 +13,11 @@ const GONE: Answer = { isError: true };
  */
 const EVENT_MS = 8000;
 
-let token: string | undefined;
+/**
+ * How to reach the session's process and the user, while that process runs. Both go through the engine of the hook that
+ * started the process, because the engine of a hook that Esc has stopped refuses every call.
+ */
+let link: { write(request: Request): void; notice(text: string): void } | undefined;
 const requests = new PendingRequests();
 /** The deliveries in Claude Code's queue, each with the session that claimed it. */
 const queued = new Map<string, string>();
@@ -23,29 +27,19 @@ let isInTurn = false;
 /** Whether a dialog has been shown in this turn, and the model has not ended the turn since. */
 let mayEndAtDialog = false;
 
-function write($: Engine, request: Request): void {
-  if (token) $.process.send({ token, text: `${JSON.stringify(request)}\n` }).catch(() => {});
+function tell(event: SessionEvent): void {
+  link?.write({ event });
 }
 
-function tell($: Engine, event: SessionEvent): void {
-  write($, { event });
-}
-
-function ask($: Engine, event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
-  if (!token) return Promise.resolve(GONE);
-  return requests.ask(event, {
-    write: (request) => write($, request),
-    notice: (text) => $.ui.log(text),
-    signal,
-    eventMs: EVENT_MS,
-  });
+function ask(event: SessionEvent, signal?: AbortSignal): Promise<Answer> {
+  return link ? requests.ask(event, { ...link, signal, eventMs: EVENT_MS }) : Promise.resolve(GONE);
 }
 
 async function submit($: Engine, delivery: string, text: string): Promise<void> {
   queued.set(delivery, sessionId);
   const { drop } = await $.prompt.submit({ text, asUser: true }).catch((error) => ({ drop: String(error) }));
   queued.delete(delivery);
-  tell($, drop === undefined ? { type: "entered", text } : { type: "refused", delivery, reason: drop });
+  tell(drop === undefined ? { type: "entered", text } : { type: "refused", delivery, reason: drop });
 }
 
 async function obey($: Engine, command: PluginCommand): Promise<void> {
@@ -71,7 +65,7 @@ async function listen($: Engine, child: string, heard: () => void): Promise<void
     for (const command of commandsIn(lines)) await obey($, command);
     if (lines.length > 0) heard();
   }
-  token = undefined;
+  link = undefined;
   requests.failAll();
   heard();
   await $.env.set("PI_INBOX_BRIDGED", undefined);
@@ -83,7 +77,7 @@ async function listen($: Engine, child: string, heard: () => void): Promise<void
  * worktree move both the project and the transcript, and no event says so.
  */
 async function tellOpened($: Engine, started?: { session_id: string; transcript_path: string }): Promise<void> {
-  if (!token) return;
+  if (!link) return;
   const id = started?.session_id ?? (await $.session.id());
   const transcript = started?.transcript_path ?? (await $.session.info()).transcriptPath;
   const project = await $.session.root();
@@ -91,7 +85,7 @@ async function tellOpened($: Engine, started?: { session_id: string; transcript_
   if (!started && sessionId && id !== sessionId) return;
   if (id !== sessionId) isInTurn = false;
   sessionId = id;
-  tell($, { type: "opened", id, project, transcript, version });
+  tell({ type: "opened", id, project, transcript, version });
 }
 
 /**
@@ -113,7 +107,10 @@ async function startServing($: Engine, isInteractive: boolean): Promise<void> {
   if (!isInteractive && env.CLAUDE_CODE_SESSION_ATTENDED !== "1") return;
   const command = await commandOf($);
   const { token: child } = await $.process.open({ argv: [...command, "hook", "bridge"], env });
-  token = child;
+  link = {
+    write: (request) => void $.process.send({ token: child, text: `${JSON.stringify(request)}\n` }).catch(() => {}),
+    notice: (text) => $.ui.log(text),
+  };
   await $.env.set("PI_INBOX_BRIDGED", env.CLAUDE_PID);
   ({ version } = await $.session.version());
   await tellOpened($);
@@ -135,64 +132,67 @@ export function register(on: On): void {
     const isStale = [...queued].some(([id, session]) => session !== sessionId && e.prompt.includes(`[delivery ${id}]`));
     return isStale ? { block: "This mail goes back to the inbox, and comes again." } : next(e);
   });
-  on("classic.Stop", ($, e, next) => {
+  on("classic.Stop", (_, e, next) => {
     const tasks = Object.fromEntries((e.background_tasks ?? []).map(({ id, description }) => [id, description]));
-    tell($, { type: "background", tasks });
+    tell({ type: "background", tasks });
     mayEndAtDialog = false;
     return next(e);
   });
   on("session.state", async ($, e, next) => {
     mayEndAtDialog ||= isInTurn && e.status === "waiting";
-    tell($, { type: "dialog", isOpen: e.status === "waiting" });
+    tell({ type: "dialog", isOpen: e.status === "waiting" });
     if (e.status === "idle") await tellOpened($);
     return next(e);
   });
-  on("session.end", async ($, e, next) => {
+  on("session.end", async (_, e, next) => {
     // We have the session read Claude Code's record of the process one last time. Claude Code is about to remove the
     // record, which may have a name that the user gave a moment ago.
-    await ask($, { type: "changed" });
+    await ask({ type: "changed" });
     return next(e);
   });
-  on("session.stop", ($, e, next) => {
-    tell($, { type: "stopped" });
+  on("session.stop", (_, e, next) => {
+    tell({ type: "stopped" });
     return next(e);
   });
-  on("turn.start", ($, e, next) => {
+  on("turn.start", (_, e, next) => {
     if (e.agentId) return next(e);
     isInTurn = true;
-    tell($, { type: "run started" });
+    tell({ type: "run started" });
     return next(e);
   });
-  on("turn.complete", ($, e, next) => {
+  on("turn.complete", (_, e, next) => {
     if (e.agentId) return next(e);
     // If the user ends a turn with Esc at a dialog, Claude Code reports the turn as answered, so we correct that.
     const ending = e.reason === "error" ? "error" : e.reason === "aborted" || mayEndAtDialog ? "aborted" : "completed";
     isInTurn = mayEndAtDialog = false;
     // After Esc, only the next prompt shows whether the mail that went with the stopped prompt stays in the conversation.
     const mayStillStore = ending === "aborted";
-    tell($, { type: "run ended", ending, lastText: e.answer, cause: e.answer || undefined, mayStillStore });
+    tell({ type: "run ended", ending, lastText: e.answer, cause: e.answer || undefined, mayStillStore });
     return next(e);
   });
-  on("prompt.submit", async ($, e, next) => {
+  on("prompt.submit", async (_, e, next) => {
     if (!["composer", "sdk", "bridge"].includes(e.origin.kind) || e.command) return next(e);
-    tell($, { type: "typed" });
+    tell({ type: "typed" });
     // No mail goes with a prompt that is typed during a turn, since that prompt may wait in Claude Code's queue and be
     // taken back.
-    const { text, delivery } = isInTurn ? GONE : await ask($, { type: "prompt" });
+    const { text, delivery } = isInTurn ? GONE : await ask({ type: "prompt" });
     const result = await next(text ? { ...e, context: [...(e.context ?? []), text] } : e);
-    if (delivery && result.drop !== undefined) tell($, { type: "refused", delivery, reason: result.drop });
+    if (delivery && result.drop !== undefined) tell({ type: "refused", delivery, reason: result.drop });
     return result;
   });
   on("tool.call", async ($, e, next) => {
-    tell($, { type: "tool started", name: e.tool, input: { command: e.command } });
+    tell({ type: "tool started", name: e.tool, input: { command: e.command } });
     const result = await next(e);
     if (!e.agentId) await tellOpened($);
-    const { text } = e.agentId || result.deny !== undefined ? GONE : await ask($, { type: "tool ended" });
+    const { text } =
+      e.agentId || result.deny !== undefined || next.signal.aborted
+        ? GONE
+        : await ask({ type: "tool ended" }, next.signal);
     return text ? { ...result, context: [...(result.context ?? []), text] } : result;
   });
-  on("tool.call", { tool: TOOL }, async ($, e, next) => {
+  on("tool.call", { tool: TOOL }, async (_, e, next) => {
     const { tool: _tool, tool_use_id: _id, agentId, ...input } = e;
-    const { text, isError } = await ask($, { type: "call", input, isSubagent: !!agentId }, next.signal);
+    const { text, isError } = await ask({ type: "call", input, isSubagent: !!agentId }, next.signal);
     return isError ? { deny: text ?? "The mailbox has stopped." } : { result: text };
   });
 }

@@ -28,7 +28,7 @@ export function describeLeft(mails: Mail[], { hasSlashCommand }: AgentSpec): str
   const [only = "", another] = mails.map(({ name }) => messageWord(name));
   const command = hasSlashCommand ? "/inbox again <file>" : `pi-inbox again ${another ? "<id>" : shellWord(only)}`;
   const names = someOf(mails.map(({ name }) => messageWord(name)));
-  return `Unanswered mail is no longer in this conversation: ${names}. To deliver it again: ${command}`;
+  return `Mail is no longer in this conversation: ${names}. To deliver it again: ${command}`;
 }
 
 /**
@@ -50,7 +50,11 @@ export function putBack(home: Home, project: string, archivedName: string, chose
 
 /** Finds the delivered file of a message in the ledger, and moves the file back into its inbox with `putBack`. */
 export function putBackMail(home: Home, { project, name, stored }: Mail, chosenId?: string): void {
-  const place = stored && locate(project, name, stored.delivery ?? "none");
+  if (!stored)
+    throw new Error(
+      `${messageWord(name)} has not been read, so it cannot be delivered again. pi-inbox show has its state and its words.`,
+    );
+  const place = locate(project, name, stored.delivery ?? "none");
   if (place?.in !== "archive")
     throw new Error(`${messageWord(name)} is not among the read files of its inbox, so it cannot be delivered again.`);
   putBack(home, project, basename(place.path), chosenId);

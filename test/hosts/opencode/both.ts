@@ -56,7 +56,7 @@ export function testOpencode(major, { modeKey, subagent, rename, startServer }) 
     );
     await agents.idle("opencode");
     await terminal.submit("/undo");
-    await terminal.shows(/Unanswered mail is no longer.*c\.md/s);
+    await terminal.shows(/Mail is no longer.*c\.md/s);
     assert.equal((await agents.peers())[0].state, "paused");
     await assertWaits(w, [terminal], "d.md");
     await terminal.shows(/1 message reverted/);

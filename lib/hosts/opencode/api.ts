@@ -50,7 +50,7 @@ export interface TerminalApi {
     session: {
       get(id: string): Session | undefined;
       status(id: string): { type: string } | undefined;
-      messages(id: string): { id: string; role: string; agent?: string; model?: Model }[];
+      messages(id: string): { id: string; role: string; agent?: string; model?: Model; summary?: true | object }[];
     };
     part(messageId: string): Part[];
   };

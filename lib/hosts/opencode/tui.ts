@@ -59,8 +59,10 @@ function screenOf(api: TerminalApi, askers: Map<string, string>): Screen {
       return id ? { id, name } : undefined;
     },
     messages: (session) =>
-      state.session.messages(session).map(({ id, role }) => {
+      state.session.messages(session).flatMap(({ id, role, summary }) => {
         const parts = state.part(id);
+        // A compaction adds a request and a summary of the whole conversation, which must not pass for closing words.
+        if (summary === true || parts.some(({ type }) => type === "compaction")) return [];
         if (role === "user") return { id, given: textIn(parts) };
         return { id, said: textIn(parts), given: parts.map((part) => part.state?.output).join("\n") };
       }),

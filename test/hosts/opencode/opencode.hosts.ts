@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { until } from "../../support/wait.ts";
 import { LOW, testOpencode } from "./both.ts";
 
 const modelOf = ({ raw }) => JSON.parse(raw).model;
@@ -42,9 +43,19 @@ test("opencode 1: low mail that /undo takes away with its prompt is offered agai
   await terminal.showsAnswer();
   await agents.idle("opencode");
   await terminal.submit("/undo");
-  await terminal.shows(/Unanswered mail is no longer.*low\.md/s);
+  await terminal.shows(/Mail is no longer.*low\.md/s);
   assert.equal((await w.cli(["again", "low.md"])).status, 0);
   await terminal.submit("once more");
   await w.request("once more");
   await agents.assertStoredOnce("by the way");
+});
+
+test("opencode 1: the summary of a /compact during a task is not taken for the task's result", async (t) => {
+  const { w, terminal } = await start(t);
+  const asking = w.cli(["ask", ".", "HOLD"]);
+  await until(() => w.model.held.length === 1);
+  await terminal.submit("/compact");
+  await terminal.shows(/Compaction/);
+  w.model.release();
+  assert.equal((await asking).stdout, "ok\n");
 });

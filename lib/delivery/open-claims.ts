@@ -31,6 +31,7 @@ export interface ClaimListener {
 export interface JudgedClaim {
   claim: Claim;
   owner: Facts["owner"];
+  stage: Stage;
   /**
    * The decision about the claim. If the owner is another live process, the claim counts as held when that owner would
    * hold it.
@@ -42,7 +43,6 @@ export interface JudgedClaim {
 
 interface OpenClaim extends JudgedClaim {
   route: WayIn;
-  stage: Stage;
   /** When the claim was made, on the scale of `clock.now()`. */
   since: number;
   checkReceipt: ReceiptCheck;

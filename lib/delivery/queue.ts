@@ -182,8 +182,10 @@ export class DeliveryQueue implements QueueHandle {
     const record = { ...this.#receiver.newRecord(), route };
     const batches: Batch[] = [];
     let budget = this.#receiver.budget();
+    const alone = offers.filter(({ isAlone }) => isAlone).slice(0, 1);
+    const chosen = alone.length > 0 ? alone : offers;
     // Low-priority mail goes last, or it would take the place of a message that wants a batch of its own.
-    for (const offer of offers.toSorted((a, b) => Number(a.isPassive ?? false) - Number(b.isPassive ?? false))) {
+    for (const offer of chosen.toSorted((a, b) => Number(a.isPassive ?? false) - Number(b.isPassive ?? false))) {
       try {
         const batch = offer.claim(record, budget);
         if (!batch) continue;
@@ -225,6 +227,12 @@ export class DeliveryQueue implements QueueHandle {
   /** The id of the delivery that started the current run, for as long as that delivery has no receipt. */
   unconfirmedStarter(): string | undefined {
     return this.#claims.own().find(({ route }) => route !== "entry")?.id;
+  }
+
+  /** The id of the delivery that has been sent as a prompt, and that no run has taken up yet. */
+  queued(): string | undefined {
+    this.checkReceipts();
+    return this.judged().find(({ owner, stage }) => owner === "self" && stage === "sent")?.claim.record.id;
   }
 
   actedOn(id: string): void {

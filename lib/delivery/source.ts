@@ -93,6 +93,8 @@ export interface Offer {
   claim(record: ClaimRecord, budget: BatchBudget): Batch | undefined;
   /** The offered mail goes along with other mail or a prompt, and starts no run. */
   isPassive?: boolean;
+  /** No other source's mail goes into the batch with this offer. */
+  isAlone?: boolean;
 }
 
 /**

@@ -8,7 +8,7 @@ import { Waking } from "./waking.ts";
 export interface CarriedState {
   pause: PauseState;
   loop: LoopState;
-  /** The deliveries that have started a run since the user last typed. */
+  /** The deliveries that have started a run since the user last typed, and whose askers may get the closing words. */
   starters: string[];
   /** The tasks that the agent has running in the background, and when we first heard of each. */
   background: { id: string; label: string; since: number }[];

@@ -3,12 +3,13 @@
 
 import type { Clock } from "../delivery/clock.ts";
 import type { DeliveryQueue } from "../delivery/queue.ts";
-import type { Claim } from "../delivery/source.ts";
+import type { Claim, WayIn } from "../delivery/source.ts";
 import { keyOf } from "../ledger/entry.ts";
 import type { StoredMail } from "../ledger/fold.ts";
 import { wordsOfMail } from "../ledger/missing.ts";
 import { sessionPart } from "../message/address.ts";
-import type { Outcome } from "../message/message.ts";
+import { replyIdOf } from "../message/id.ts";
+import type { Message, Outcome } from "../message/message.ts";
 import { isNote, isQuestion } from "../message/message.ts";
 import { scriptDeadline } from "../message/names.ts";
 import { clip, oneLine, someOf } from "../message/text.ts";
@@ -17,9 +18,12 @@ import { describeUntold, type Outbox } from "../post/outbox.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
 import type { CarriedState } from "./carried.ts";
 import type { RunEnd } from "./events.ts";
-import { isRetry, MAX_RETRIES, Retry } from "./retry.ts";
+import { MAX_RETRIES, Retry } from "./retry.ts";
 
 type Queue = Pick<DeliveryQueue, "requestCheck" | "report" | "isExpecting" | "inFlightSince">;
+
+/** `audience` has the deliveries whose askers may be given the run's closing words. */
+type EndedRun = RunEnd & { audience: string[] };
 
 /** A program that stops a run to compact or redirect it starts the next run within this time. */
 const RESUME_MS = 1500;
@@ -51,7 +55,7 @@ export class Outcomes {
   /** The questions whose outcome is being written, or could not be written. */
   readonly #ending = new Set<string>();
   #isMailRun = false;
-  #lastRun?: RunEnd;
+  #lastRun?: EndedRun;
   /** The questions whose background work was going on when the last run ended. */
   readonly #waitedOnWork = new Set<string>();
   /**
@@ -59,11 +63,8 @@ export class Outcomes {
    * peer's whole answer, these words are the agent's result.
    */
   readonly #earlierWords = new Set<string>();
-  /**
-   * The deliveries that had started a run when the user typed. What the agent says from then on may be private, so we ask
-   * it for the result of their questions in a run of its own.
-   */
-  #interrupted: string[] = [];
+  /** The deliveries that have entered the current run after its start. */
+  #latecomers: string[] = [];
   #cancelLater?: () => void;
 
   constructor(outbox: Outbox, queue: Queue, clock: Clock, carried: CarriedState, isBusy: () => boolean) {
@@ -75,23 +76,21 @@ export class Outcomes {
     this.retry = new Retry(queue);
   }
 
-  startsRun(deliveryId: string): void {
-    this.#carried.starters.push(deliveryId);
+  claimed(deliveryId: string, route: WayIn, messages: Message[]): void {
+    const carried = this.#carried;
+    // What the agent says to the person's mail is as private as what it says to a typed prompt.
+    if (messages.some(({ headers }) => headers.sender === "person" && !headers["in-reply-to"])) carried.starters = [];
+    (route === "entry" ? this.#latecomers : carried.starters).push(deliveryId);
   }
 
-  stored(claim: Claim): void {
-    const { record, messages } = claim;
-    const { starters } = this.#carried;
+  stored({ record, messages }: Claim): void {
     const run = this.#lastRun;
-    this.#isMailRun ||= starters.includes(record.id);
-    // Until our reminder is stored, the run that ends next may still be one of the user's.
-    if (isRetry(claim) && starters.includes(record.id)) starters.push(...this.#interrupted.splice(0));
+    this.#isMailRun ||= this.#carried.starters.includes(record.id);
     // A receipt can come after its run has ended.
     if (run && !this.#isBusy() && messages?.().some(isQuestion)) this.#whenIdle(WAITING_MS, () => this.#finish(run));
   }
 
   userPrompted(): void {
-    this.#interrupted.push(...this.#carried.starters);
     this.#carried.starters = [];
     this.#isMailRun = false;
     this.#earlierWords.clear();
@@ -122,7 +121,9 @@ export class Outcomes {
     return open.length > 0 && (this.retry.isDue || this.#queue.isExpecting());
   }
 
-  async runEnded(run: RunEnd): Promise<void> {
+  /** `queued` is the id of a delivery that has been sent, and that this run did not take up. */
+  async runEnded(end: RunEnd, queued?: string): Promise<void> {
+    const run = { ...end, audience: this.#audience(queued) };
     const { ending, cause = "no cause was given" } = run;
     const wasMailRun = this.#isMailRun;
     this.#isMailRun = false;
@@ -163,6 +164,33 @@ export class Outcomes {
       .filter((question) => !this.#ending.has(keyOf(question.stored)) && isOurs(question));
   }
 
+  /**
+   * Returns the deliveries for which the closing words of the run that has just ended were meant, and keeps only those as
+   * starters. If a second question has entered the run and is still open, we cannot tell whom the words are for.
+   */
+  #audience(queued?: string): string[] {
+    const { starters } = this.#carried;
+    const { lastRequest } = this.retry;
+    const latecomers = this.#latecomers.splice(0);
+    let audience = starters.filter((id) => id !== queued);
+    if (lastRequest && audience.includes(lastRequest.sentIn)) audience = [lastRequest.delivery];
+    if (latecomers.length > 0 && this.#open().some(({ stored }) => latecomers.includes(stored.delivery ?? "")))
+      audience = [];
+    this.#carried.starters = [...audience, ...starters.filter((id) => id === queued)];
+    return audience;
+  }
+
+  /**
+   * Asks the agent for the result of a question that the closing words of a run were not meant for. Returns whether the
+   * question is to stay open for that result.
+   */
+  #asksForResult({ stored: { delivery = "" }, headers }: StoredMail, run: EndedRun): boolean {
+    if (run.audience.includes(delivery) || headers.priority === "low" || run.canContinue === false) return false;
+    if (this.retry.isDue || this.#queue.inFlightSince() !== undefined) return true;
+    const asked = this.#open().filter(({ stored }) => stored.delivery === delivery);
+    return this.retry.remind({ delivery, ids: asked.map((question) => replyIdOf(question, delivery)) });
+  }
+
   #workOf(question: StoredMail): string[] {
     return this.#carried.background.filter(({ since }) => since >= claimedAtOf(question)).map(({ label }) => label);
   }
@@ -180,7 +208,7 @@ export class Outcomes {
    * for a child session, or for the answer to something that it has asked since the question came. Background work that
    * it has started since then also keeps the question open, but only for a limited time.
    */
-  async #finish(run: RunEnd, endedAt = -Infinity): Promise<void> {
+  async #finish(run: EndedRun, endedAt = -Infinity): Promise<void> {
     const { correspondence } = this.#outbox;
     const queue = this.#queue;
     const carried = this.#carried;
@@ -194,21 +222,19 @@ export class Outcomes {
       }
       // If the question's background work has ended, and the agent has not woken by itself, we remind the agent instead of
       // ending the question.
-      if (this.#waitedOnWork.delete(keyOf(question.stored))) return !this.retry.remind("after work");
-      const isResultPrivate = this.#interrupted.includes(question.stored.delivery ?? "");
-      return !(isResultPrivate && run.canContinue !== false && this.retry.remind("after user"));
+      if (this.#waitedOnWork.delete(keyOf(question.stored))) return !this.retry.remind();
+      return !this.#asksForResult(question, run);
     };
-    const finished = open.filter(isFinished).filter(() => !this.retry.isDue);
+    const finished = open.filter(isFinished).filter(() => !this.retry.goesOn);
     if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run, endedAt));
     const last = run.lastText?.trim() ?? "";
     const hasNoteOnly = awaited.some(({ replies }) => replies.some((reply) => isNote(reply) && reply.stored));
     if (hasNoteOnly) this.#earlierWords.add(last);
     const said = [...new Set([...this.#earlierWords, last])].filter(Boolean).join("\n\n");
-    const ends = finished.map((question) => this.#endFinished(question, said));
+    const ends = finished.map((question) => this.#endFinished(question, said, run));
     if (finished.length === open.length) this.#earlierWords.clear();
     if (finished.length === open.length && queue.inFlightSince() === undefined) {
       carried.starters = [];
-      this.#interrupted = [];
       this.retry.forgetReminders();
     }
     await Promise.all(ends);
@@ -218,8 +244,8 @@ export class Outcomes {
    * Ends a question as `finished`. The outcome has the agent's closing words, unless those were not meant for the asker,
    * or only repeat a note that the asker has had.
    */
-  #endFinished(question: StoredMail, closingWords: string): Promise<void> {
-    const said = this.#carried.starters.includes(question.stored.delivery ?? "") ? closingWords : "";
+  #endFinished(question: StoredMail, closingWords: string, { audience }: EndedRun): Promise<void> {
+    const said = audience.includes(question.stored.delivery ?? "") ? closingWords : "";
     const work = this.#workOf(question);
     const caveat =
       work.length > 0 ? `\n\n(Still running, so this may not be its final word: ${clip(someOf(work), 200)}.)` : "";

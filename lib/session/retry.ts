@@ -1,22 +1,24 @@
 // Sends the agent one line that asks it to go on: after a run that mail started has failed, or when a question needs
-// one more run. `Retry` is a source like any other, so the line waits out the queue's back-off, goes along with waiting
-// mail, and is stored once.
+// one more run. `Retry` is a source like any other, so the line waits out the queue's back-off, and is stored once.
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../delivery/source.ts";
 import { part } from "../message/envelope.ts";
+import { someOf } from "../message/text.ts";
 
 export const MAX_RETRIES = 5;
 /** How often we check while the line is due, since no event announces the end of the back-off. */
 const CHECK_MS = 500;
 const AFTER_FAILURE = "The last request failed. Go on with the mail above.";
-const REMINDERS = {
-  "after work": "Your background work has ended. Go on with the question above.",
-  "after user":
-    "The asker of the question above still waits. Say how it has ended. Your closing words go to that asker.",
-};
-const NAME = "the request to go on";
+const AFTER_WORK = "Your background work has ended. Go on with the question above.";
 
-export function isRetry({ names }: Claim): boolean {
-  return names.includes(NAME);
+/** A request for the result of the questions that came in one delivery. `ids` are the ids that the agent was shown. */
+export interface ResultRequest {
+  delivery: string;
+  ids: string[];
+}
+
+function lineFor({ ids }: ResultRequest): string {
+  const named = someOf(ids.map((id) => JSON.stringify(id)));
+  return `Question ${named} has no answer yet. Say how it has ended. Your closing words go to its asker.`;
 }
 
 export class Retry implements Source {
@@ -24,7 +26,10 @@ export class Retry implements Source {
   #attempts = 0;
   #reminders = 0;
   #line = AFTER_FAILURE;
+  #request?: ResultRequest;
   #isDue = false;
+  /** The last request for a result that was sent, with the id of the delivery in which it went. */
+  lastRequest?: ResultRequest & { sentIn: string };
 
   constructor(queue: QueueHandle) {
     this.#queue = queue;
@@ -33,16 +38,18 @@ export class Retry implements Source {
   /** Schedules the line after a failed run. Returns false if the agent has been asked often enough. */
   schedule(): boolean {
     this.#line = AFTER_FAILURE;
+    this.#request = undefined;
     this.#isDue = ++this.#attempts <= MAX_RETRIES;
     return this.#isDue;
   }
 
   /**
-   * Schedules a line that reminds the agent of an open question, and returns whether the line is due. Reminders are
-   * limited too, because each run that a reminder starts could start more background work.
+   * Schedules a request for a result, or else the line that says that background work has ended. Returns whether the line
+   * is due. Reminders are limited too, because each run that a reminder starts could start more background work.
    */
-  remind(when: keyof typeof REMINDERS): boolean {
-    this.#line = REMINDERS[when];
+  remind(request?: ResultRequest): boolean {
+    this.#line = request ? lineFor(request) : AFTER_WORK;
+    this.#request = request;
     this.#isDue ||= ++this.#reminders <= MAX_RETRIES;
     this.#queue.requestCheck();
     return this.#isDue;
@@ -57,6 +64,11 @@ export class Retry implements Source {
     return this.#isDue;
   }
 
+  /** Whether the line that is due has the agent go on with its work, so that its last closing words are not final. */
+  get goesOn(): boolean {
+    return this.#isDue && !this.#request;
+  }
+
   cancel(): void {
     this.#attempts = 0;
     this.#isDue = false;
@@ -67,15 +79,17 @@ export class Retry implements Source {
     if (!this.#isDue || filter !== "all") return undefined;
     const claim: Offer["claim"] = (record) => {
       this.#isDue = false;
+      if (this.#request) this.lastRequest = { ...this.#request, sentIn: record.id };
       const release = (): void => {
         this.#isDue = this.#attempts > 0 || this.#line !== AFTER_FAILURE;
       };
       return {
         text: part("session", this.#line, "").trimEnd(),
-        claim: { record, names: [NAME], commit: () => {}, release },
+        claim: { record, names: ["the request to go on"], commit: () => {}, release },
       };
     };
-    return { claim };
+    // If other mail went along with a request for a result, the closing words could be about that mail instead.
+    return { claim, isAlone: this.#request !== undefined };
   }
 
   async claims(): Promise<Claim[]> {

@@ -531,7 +531,8 @@ export class Session {
     const [farthest] = batches.flatMap(({ hopCount }) => hopCount ?? []).sort((a, b) => b.hops - a.hops);
     const record = batches[0]?.claim.record;
     if (farthest) this.outbox.guard.received(farthest, route !== "entry", record?.transcript);
-    if (record && route !== "entry") this.#outcomes.startsRun(record.id);
+    const messages = batches.flatMap(({ claim }) => claim.messages?.() ?? []);
+    if (record) this.#outcomes.claimed(record.id, route, messages);
   }
 
   /**
@@ -545,13 +546,15 @@ export class Session {
 
   #endRun(run: RunEnd): Promise<void> {
     const state = this.#state;
+    // A batch can wait in the agent's queue behind a prompt of the user's, and then has no part in the run that has ended.
+    const queued = this.queue.queued();
     const end = (): Promise<void> => {
       this.queue.runEnded(run.ending, run.mayStillStore ?? false);
-      return this.#outcomes.runEnded(run);
+      return this.#outcomes.runEnded(run, queued);
     };
     state.isInRun = false;
     state.failure = run.ending === "error" ? (run.cause ?? state.failure ?? "no cause was given") : undefined;
-    if (run.mayStillStore || !this.spec.lagMs) return end();
+    if (run.mayStillStore || queued || !this.spec.lagMs) return end();
     const ending = this.#awaitReceipts().then(() => {
       if (this.#runEnding === ending) this.#runEnding = undefined;
       return end();

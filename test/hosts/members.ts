@@ -124,6 +124,21 @@ export function testMember(program, kind, ways) {
     await until(() => agents.running(kind, ({ name }) => name === "reviewer"));
   });
 
+  test(`${label}: a prompt that is typed during a task keeps its answer private, and the asker gets the result`, async (t) => {
+    const { w, terminal } = await started(t, program, { install });
+    w.model.script = ({ last }) =>
+      /has ended/.test(last) ? { text: "the result" } : /a word/.test(last) && { text: "private" };
+    const asking = w.cli(["ask", ".", "HOLD"]);
+    await until(() => w.model.held.length === 1);
+    await terminal.submit("a word");
+    await terminal.shows(/a word/);
+    await sleep(1000);
+    w.model.release();
+    await w.request("a word");
+    // An agent that keeps the prompt to itself until the task's run has ended needs no further run.
+    assert.match((await asking).stdout, /^(the result|ok)\n$/);
+  });
+
   test(`${label}: chatter with a pi stops at maxHops`, async (t) => {
     const { w } = await started(t, program, { install, settings: { maxHops: 4 } });
     const api = w.newProject("api");

@@ -97,13 +97,15 @@ test("words for the user stay private while the request for the result waits beh
   const { w, lead, worker } = await leadAndWorker(t);
   await worker.woken(() => ask(lead, "worker", "Build the form."));
   await worker.tell({ type: "typed" });
-  worker.stores = false;
-  const request = await worker.woken(() => worker.finish("The form is built."));
-  await worker.finish("a private matter", { mayStillStore: true });
+  const submitted = t.mock.method(worker, "submitted", () => {});
+  await worker.finish("The form is built.");
+  await w.until(() => submitted.mock.callCount() === 1);
+  await worker.tell({ type: "run started" });
+  await worker.finish("a private matter");
   await w.clock.advance(2000);
   assert.equal(lead.heard, "");
-  worker.stores = true;
-  worker.submitted(request);
+  submitted.mock.restore();
+  worker.submitted(submitted.mock.calls[0].arguments[0]);
   assert.match(await lead.woken(() => worker.finish("It has three fields.")), /finished.*\nIt has three fields\.\n/);
 });
 
@@ -164,3 +166,43 @@ test("a result is kept when the folder of the agent that asked has been deleted"
   const { stdout } = await w.cli(["wait", (await w.json(["log"]))[0].id]);
   assert.deepEqual([stdout, worker.notices, existsSync(lead.project.dir)], ["Three fields.\n", [], false]);
 });
+
+test("the request for a result goes alone, so that waiting mail does not get the same closing words", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "Build the form."));
+  await worker.tell({ type: "typed" });
+  const other = w.startCli(["ask", "worker", "Which port?"]);
+  await w.clock.advance(1000);
+  assert.doesNotMatch(await worker.woken(() => worker.finish("a private matter")), /Which port/);
+  await worker.woken(() => worker.finish("Three fields."));
+  await worker.finish("8080");
+  assert.equal((await w.settled(other)).stdout, "8080\n");
+  assert.match(lead.heard, /finished.*\nThree fields\.\n/);
+});
+
+test("when an urgent question has entered a task's run unanswered, each asker gets a result of its own", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "Build the form."));
+  const urgent = w.startCli(["ask", "worker", "Which port?", "--urgent"]);
+  await w.clock.advance(1000);
+  await worker.useTool();
+  await worker.woken(() => worker.finish("for one of the two"));
+  await worker.woken(() => worker.finish("Three fields."));
+  await worker.finish("8080");
+  assert.equal((await w.settled(urgent)).stdout, "8080\n");
+  assert.match(lead.heard, /finished.*\nThree fields\.\n/);
+});
+
+for (const [who, isTyped, runs] of [
+  ["a script leaves the closing words to the asker", false, 1],
+  ["the person counts as a typed prompt", true, 2],
+]) {
+  test(`urgent mail from ${who}`, async (t) => {
+    const { w, lead, worker } = await leadAndWorker(t);
+    await worker.woken(() => ask(lead, "worker", "Build the form."));
+    await w.cli(["send", "worker", "Use tabs.", "--urgent"], { isTyped });
+    await worker.useTool();
+    await worker.idle();
+    assert.deepEqual([worker.runs.length, await stateOfFirst(w)], [runs, "finished"]);
+  });
+}

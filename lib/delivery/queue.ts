@@ -232,7 +232,9 @@ export class DeliveryQueue implements QueueHandle {
   /** The id of the delivery that has been sent as a prompt, and that no run has taken up yet. */
   queued(): string | undefined {
     this.checkReceipts();
-    return this.judged().find(({ owner, stage }) => owner === "self" && stage === "sent")?.claim.record.id;
+    const isQueued = ({ owner, stage, decision }: JudgedClaim): boolean =>
+      owner === "self" && stage === "sent" && decision.action === "keep";
+    return this.judged().find(isQueued)?.claim.record.id;
   }
 
   actedOn(id: string): void {

@@ -3,19 +3,20 @@
 
 import type { Clock } from "../delivery/clock.ts";
 import type { DeliveryQueue } from "../delivery/queue.ts";
-import type { Claim, WayIn } from "../delivery/source.ts";
+import type { Claim } from "../delivery/source.ts";
 import { keyOf } from "../ledger/entry.ts";
 import type { StoredMail } from "../ledger/fold.ts";
 import { wordsOfMail } from "../ledger/missing.ts";
 import { sessionPart } from "../message/address.ts";
 import { replyIdOf } from "../message/id.ts";
-import type { Message, Outcome } from "../message/message.ts";
+import type { Outcome } from "../message/message.ts";
 import { isNote, isQuestion } from "../message/message.ts";
 import { scriptDeadline } from "../message/names.ts";
 import { clip, oneLine, someOf } from "../message/text.ts";
 import type { OutcomeOptions } from "../post/outbox.ts";
 import { describeUntold, type Outbox } from "../post/outbox.ts";
 import { isSameProcess, lifeOf } from "../store/owner.ts";
+import { Audience } from "./audience.ts";
 import type { CarriedState } from "./carried.ts";
 import type { RunEnd } from "./events.ts";
 import { MAX_RETRIES, Retry } from "./retry.ts";
@@ -47,6 +48,7 @@ const claimedAtOf = ({ stored }: StoredMail): number => stored.claimedAt ?? stor
 
 export class Outcomes {
   readonly retry: Retry;
+  readonly audience: Audience;
   readonly #outbox: Outbox;
   readonly #queue: Queue;
   readonly #clock: Clock;
@@ -63,8 +65,6 @@ export class Outcomes {
    * peer's whole answer, these words are the agent's result.
    */
   readonly #earlierWords = new Set<string>();
-  /** The deliveries that have entered the current run after its start. */
-  #latecomers: string[] = [];
   #cancelLater?: () => void;
 
   constructor(outbox: Outbox, queue: Queue, clock: Clock, carried: CarriedState, isBusy: () => boolean) {
@@ -74,24 +74,18 @@ export class Outcomes {
     this.#carried = carried;
     this.#isBusy = isBusy;
     this.retry = new Retry(queue);
-  }
-
-  claimed(deliveryId: string, route: WayIn, messages: Message[]): void {
-    const carried = this.#carried;
-    // What the agent says to the person's mail is as private as what it says to a typed prompt.
-    if (messages.some(({ headers }) => headers.sender === "person" && !headers["in-reply-to"])) carried.starters = [];
-    (route === "entry" ? this.#latecomers : carried.starters).push(deliveryId);
+    this.audience = new Audience(carried);
   }
 
   stored({ record, messages }: Claim): void {
     const run = this.#lastRun;
-    this.#isMailRun ||= this.#carried.starters.includes(record.id);
+    this.#isMailRun ||= this.audience.has(record.id);
     // A receipt can come after its run has ended.
     if (run && !this.#isBusy() && messages?.().some(isQuestion)) this.#whenIdle(WAITING_MS, () => this.#finish(run));
   }
 
   userPrompted(): void {
-    this.#carried.starters = [];
+    this.audience.clear();
     this.#isMailRun = false;
     this.#earlierWords.clear();
     this.retry.cancel();
@@ -123,7 +117,8 @@ export class Outcomes {
 
   /** `queued` is the id of a delivery that has been sent, and that this run did not take up. */
   async runEnded(end: RunEnd, queued?: string): Promise<void> {
-    const run = { ...end, audience: this.#audience(queued) };
+    const isOpen = (delivery: string): boolean => this.#open().some(({ stored }) => stored.delivery === delivery);
+    const run = { ...end, audience: this.audience.runEnded({ queued, lastRequest: this.retry.lastRequest, isOpen }) };
     const { ending, cause = "no cause was given" } = run;
     const wasMailRun = this.#isMailRun;
     this.#isMailRun = false;
@@ -165,22 +160,6 @@ export class Outcomes {
   }
 
   /**
-   * Returns the deliveries for which the closing words of the run that has just ended were meant, and keeps only those as
-   * starters. If a second question has entered the run and is still open, we cannot tell whom the words are for.
-   */
-  #audience(queued?: string): string[] {
-    const { starters } = this.#carried;
-    const { lastRequest } = this.retry;
-    const latecomers = this.#latecomers.splice(0);
-    let audience = starters.filter((id) => id !== queued);
-    if (lastRequest && audience.includes(lastRequest.sentIn)) audience = [lastRequest.delivery];
-    if (latecomers.length > 0 && this.#open().some(({ stored }) => latecomers.includes(stored.delivery ?? "")))
-      audience = [];
-    this.#carried.starters = [...audience, ...starters.filter((id) => id === queued)];
-    return audience;
-  }
-
-  /**
    * Asks the agent for the result of a question that the closing words of a run were not meant for. Returns whether the
    * question is to stay open for that result.
    */
@@ -211,7 +190,6 @@ export class Outcomes {
   async #finish(run: EndedRun, endedAt = -Infinity): Promise<void> {
     const { correspondence } = this.#outbox;
     const queue = this.#queue;
-    const carried = this.#carried;
     const open = this.#open();
     const awaited = open.length > 0 ? correspondence.awaited() : [];
     const isFinished = (question: StoredMail): boolean => {
@@ -229,12 +207,12 @@ export class Outcomes {
     if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run, endedAt));
     const last = run.lastText?.trim() ?? "";
     const hasNoteOnly = awaited.some(({ replies }) => replies.some((reply) => isNote(reply) && reply.stored));
-    if (hasNoteOnly) this.#earlierWords.add(last);
+    if (hasNoteOnly && run.audience.length > 0) this.#earlierWords.add(last);
     const said = [...new Set([...this.#earlierWords, last])].filter(Boolean).join("\n\n");
     const ends = finished.map((question) => this.#endFinished(question, said, run));
     if (finished.length === open.length) this.#earlierWords.clear();
     if (finished.length === open.length && queue.inFlightSince() === undefined) {
-      carried.starters = [];
+      this.audience.clear();
       this.retry.forgetReminders();
     }
     await Promise.all(ends);

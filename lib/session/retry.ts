@@ -16,6 +16,9 @@ export interface ResultRequest {
   ids: string[];
 }
 
+/** A request that has been sent. `sentIn` is the id of the delivery in which it went. */
+export type SentRequest = ResultRequest & { sentIn: string };
+
 function lineFor({ ids }: ResultRequest): string {
   const named = someOf(ids.map((id) => JSON.stringify(id)));
   return `Question ${named} has no answer yet. Say how it has ended. Your closing words go to its asker.`;
@@ -28,8 +31,7 @@ export class Retry implements Source {
   #line = AFTER_FAILURE;
   #request?: ResultRequest;
   #isDue = false;
-  /** The last request for a result that was sent, with the id of the delivery in which it went. */
-  lastRequest?: ResultRequest & { sentIn: string };
+  lastRequest?: SentRequest;
 
   constructor(queue: QueueHandle) {
     this.#queue = queue;

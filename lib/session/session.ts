@@ -532,7 +532,7 @@ export class Session {
     const record = batches[0]?.claim.record;
     if (farthest) this.outbox.guard.received(farthest, route !== "entry", record?.transcript);
     const messages = batches.flatMap(({ claim }) => claim.messages?.() ?? []);
-    if (record) this.#outcomes.claimed(record.id, route, messages);
+    if (record) this.#outcomes.audience.claimed(record.id, route, messages);
   }
 
   /**

@@ -206,3 +206,17 @@ for (const [who, isTyped, runs] of [
     assert.deepEqual([worker.runs.length, await stateOfFirst(w)], [runs, "finished"]);
   });
 }
+
+test("words for the user are not added to a result, although the worker then had only a note from its helper", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  const helper = await w.start(SPECS[0], { name: "helper", project: w.newProject("helper") });
+  await worker.woken(() => ask(lead, "worker", "Which URL?"));
+  await helper.woken(() => ask(worker, "helper", "Which port?"));
+  await worker.finish("I have asked.");
+  await worker.woken(() => helper.call({ action: "send", to: "worker", message: "8080" }));
+  await worker.tell({ type: "typed" });
+  await worker.finish("a private matter");
+  await worker.woken(() => helper.finish("I have sent it."));
+  await worker.woken(() => worker.finish("Noted."));
+  assert.match(await lead.woken(() => worker.finish("localhost:8080")), /closing words\nlocalhost:8080\n\n\[/);
+});

@@ -127,14 +127,14 @@ export function testMember(program, kind, ways) {
   test(`${label}: a prompt that is typed during a task keeps its answer private, and the asker gets the result`, async (t) => {
     const { w, terminal } = await started(t, program, { install });
     w.model.script = ({ last }) =>
-      /has ended/.test(last) ? { text: "the result" } : /a word/.test(last) && { text: "private" };
+      /has ended/.test(last) ? { text: "the result" } : /psst/.test(last) && { text: "private" };
     const asking = w.cli(["ask", ".", "HOLD"]);
     await until(() => w.model.held.length === 1);
-    await terminal.submit("a word");
-    await terminal.shows(/a word/);
+    await terminal.submit("psst");
+    await terminal.shows(/psst/);
     await sleep(1000);
     w.model.release();
-    await w.request("a word");
+    await w.request("psst");
     // An agent that keeps the prompt to itself until the task's run has ended needs no further run.
     assert.match((await asking).stdout, /^(the result|ok)\n$/);
   });

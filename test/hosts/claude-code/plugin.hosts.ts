@@ -283,3 +283,18 @@ for (const [during, call] of [
     await w.request("Queued for the user");
   });
 }
+
+test("claude: what it says to a slash command of the user's does not go to an asker", async (t) => {
+  const before = (w) =>
+    write(join(w.project.dir, ".claude", "commands", "aside.md"), "---\ndescription: An aside\n---\npsst");
+  const { w, agents, terminal } = await started(t, "claude", { before });
+  const start = callPrompt(["bash", { command: "until [ -e go ]; do sleep 0.1; done", run_in_background: true }]);
+  w.model.script = ({ last }) =>
+    /has ended/.test(last) ? { text: "the result" } : /psst/.test(last) && { text: "private" };
+  const id = (await w.cli(["ask", ".", start, "--no-wait"])).stdout.trim();
+  await until(async () => /^in the background/.test((await agents.peers())[0].detail));
+  await terminal.submit("/aside");
+  await w.request("psst");
+  write(join(w.project.dir, "go"), "");
+  assert.match((await w.cli(["wait", id])).stdout, /^the result\n/);
+});

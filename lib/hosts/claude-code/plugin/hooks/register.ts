@@ -171,8 +171,9 @@ export function register(on: On): void {
     return next(e);
   });
   on("prompt.submit", async (_, e, next) => {
-    if (!["composer", "sdk", "bridge"].includes(e.origin.kind) || e.command) return next(e);
+    if (!["composer", "sdk", "bridge"].includes(e.origin.kind)) return next(e);
     tell({ type: "typed" });
+    if (e.command) return next(e);
     // No mail goes with a prompt that is typed during a turn, since that prompt may wait in Claude Code's queue and be
     // taken back.
     const { text, delivery } = isInTurn ? GONE : await ask({ type: "prompt" });
@@ -183,11 +184,9 @@ export function register(on: On): void {
   on("tool.call", async ($, e, next) => {
     tell({ type: "tool started", name: e.tool, input: { command: e.command } });
     const result = await next(e);
-    if (!e.agentId) await tellOpened($);
-    const { text } =
-      e.agentId || result.deny !== undefined || next.signal.aborted
-        ? GONE
-        : await ask({ type: "tool ended" }, next.signal);
+    if (e.agentId || next.signal.aborted) return result;
+    await tellOpened($);
+    const { text } = result.deny !== undefined ? GONE : await ask({ type: "tool ended" }, next.signal);
     return text ? { ...result, context: [...(result.context ?? []), text] } : result;
   });
   on("tool.call", { tool: TOOL }, async (_, e, next) => {

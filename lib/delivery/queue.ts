@@ -229,12 +229,10 @@ export class DeliveryQueue implements QueueHandle {
     return this.#claims.own().find(({ route }) => route !== "entry")?.id;
   }
 
-  /** The id of the delivery that has been sent as a prompt, and that no run has taken up yet. */
-  queued(): string | undefined {
+  /** The claims whose batch has been sent as a prompt, and has yet to enter a run. */
+  queued(): JudgedClaim[] {
     this.checkReceipts();
-    const isQueued = ({ owner, stage, decision }: JudgedClaim): boolean =>
-      owner === "self" && stage === "sent" && decision.action === "keep";
-    return this.judged().find(isQueued)?.claim.record.id;
+    return this.judged().filter(({ owner, stage }) => owner === "self" && stage === "sent");
   }
 
   actedOn(id: string): void {

@@ -60,11 +60,6 @@ export class Outcomes {
   #lastRun?: EndedRun;
   /** The questions whose background work was going on when the last run ended. */
   readonly #waitedOnWork = new Set<string>();
-  /**
-   * The closing words of runs in which the agent had only a note from a peer to go on. If the note turns out to be the
-   * peer's whole answer, these words are the agent's result.
-   */
-  readonly #earlierWords = new Set<string>();
   #cancelLater?: () => void;
 
   constructor(outbox: Outbox, queue: Queue, clock: Clock, carried: CarriedState, isBusy: () => boolean) {
@@ -87,7 +82,6 @@ export class Outcomes {
   userPrompted(): void {
     this.audience.clear();
     this.#isMailRun = false;
-    this.#earlierWords.clear();
     this.retry.cancel();
   }
 
@@ -115,8 +109,8 @@ export class Outcomes {
     return open.length > 0 && (this.retry.isDue || this.#queue.isExpecting());
   }
 
-  /** `queued` is the id of a delivery that has been sent, and that this run did not take up. */
-  async runEnded(end: RunEnd, queued?: string): Promise<void> {
+  /** `queued` has the deliveries that still wait in the agent's own queue. */
+  async runEnded(end: RunEnd, queued: string[]): Promise<void> {
     const isOpen = (delivery: string): boolean => this.#open().some(({ stored }) => stored.delivery === delivery);
     const run = { ...end, audience: this.audience.runEnded({ queued, lastRequest: this.retry.lastRequest, isOpen }) };
     const { ending, cause = "no cause was given" } = run;
@@ -167,7 +161,7 @@ export class Outcomes {
     if (run.audience.includes(delivery) || headers.priority === "low" || run.canContinue === false) return false;
     if (this.retry.isDue || this.#queue.inFlightSince() !== undefined) return true;
     const asked = this.#open().filter(({ stored }) => stored.delivery === delivery);
-    return this.retry.remind({ delivery, ids: asked.map((question) => replyIdOf(question, delivery)) });
+    return this.retry.request({ delivery, ids: asked.map((question) => replyIdOf(question, delivery)) });
   }
 
   #workOf(question: StoredMail): string[] {
@@ -196,7 +190,7 @@ export class Outcomes {
       if (queue.isExpecting() || awaited.some(({ at }) => at >= claimedAtOf(question))) return false;
       if (this.#workOf(question).length > 0) {
         this.#waitedOnWork.add(keyOf(question.stored));
-        return this.#hasWaitedEnough(question, endedAt);
+        return this.#hasWaitedEnough(question, endedAt) && !this.#asksForResult(question, run);
       }
       // If the question's background work has ended, and the agent has not woken by itself, we remind the agent instead of
       // ending the question.
@@ -207,10 +201,14 @@ export class Outcomes {
     if (finished.length < open.length) this.#whenIdle(WAITING_MS, () => this.#finish(run, endedAt));
     const last = run.lastText?.trim() ?? "";
     const hasNoteOnly = awaited.some(({ replies }) => replies.some((reply) => isNote(reply) && reply.stored));
-    if (hasNoteOnly && run.audience.length > 0) this.#earlierWords.add(last);
-    const said = [...new Set([...this.#earlierWords, last])].filter(Boolean).join("\n\n");
+    const { earlierWords } = this.audience;
+    const isForAsker = open.some(
+      ({ stored: { delivery = "" } }) => run.audience.includes(delivery) && this.audience.has(delivery),
+    );
+    if (hasNoteOnly && isForAsker) earlierWords.add(last);
+    const said = [...new Set([...earlierWords, last])].filter(Boolean).join("\n\n");
     const ends = finished.map((question) => this.#endFinished(question, said, run));
-    if (finished.length === open.length) this.#earlierWords.clear();
+    if (finished.length === open.length) earlierWords.clear();
     if (finished.length === open.length && queue.inFlightSince() === undefined) {
       this.audience.clear();
       this.retry.forgetReminders();

@@ -1,5 +1,6 @@
-// Sends the agent one line that asks it to go on: after a run that mail started has failed, or when a question needs
-// one more run. `Retry` is a source like any other, so the line waits out the queue's back-off, and is stored once.
+// Sends the agent one line of our own: that it should go on after a failed run or after its background work, or that it should
+// give the result of a question. `Retry` feeds the delivery queue as an inbox does, so the line waits until the agent can
+// take mail, and is stored once.
 import type { Claim, MailFilter, Offer, QueueHandle, Source, Tally } from "../delivery/source.ts";
 import { part } from "../message/envelope.ts";
 import { someOf } from "../message/text.ts";
@@ -16,8 +17,8 @@ export interface ResultRequest {
   ids: string[];
 }
 
-/** A request that has been sent. `sentIn` is the id of the delivery in which it went. */
-export type SentRequest = ResultRequest & { sentIn: string };
+/** A request that has been sent `times` times in a row. `sentIn` is the id of the delivery in which the agent has it. */
+export type SentRequest = ResultRequest & { sentIn: string; times: number };
 
 function lineFor({ ids }: ResultRequest): string {
   const named = someOf(ids.map((id) => JSON.stringify(id)));
@@ -46,15 +47,29 @@ export class Retry implements Source {
   }
 
   /**
-   * Schedules a request for a result, or else the line that says that background work has ended. Returns whether the line
-   * is due. Reminders are limited too, because each run that a reminder starts could start more background work.
+   * Schedules the line after the agent's background work has ended, and returns whether the line is due. Reminders are
+   * limited too, because each run that a reminder starts could start more background work.
    */
-  remind(request?: ResultRequest): boolean {
-    this.#line = request ? lineFor(request) : AFTER_WORK;
-    this.#request = request;
+  remind(): boolean {
+    this.#line = AFTER_WORK;
+    this.#request = undefined;
     this.#isDue ||= ++this.#reminders <= MAX_RETRIES;
     this.#queue.requestCheck();
     return this.#isDue;
+  }
+
+  /** Schedules a request for a result. Returns false if the same request has been sent often enough. */
+  request(request: ResultRequest): boolean {
+    if (this.#timesSent(request) >= MAX_RETRIES) return false;
+    this.#line = lineFor(request);
+    this.#request = request;
+    this.#isDue = true;
+    this.#queue.requestCheck();
+    return true;
+  }
+
+  #timesSent({ delivery }: ResultRequest): number {
+    return this.lastRequest?.delivery === delivery ? this.lastRequest.times : 0;
   }
 
   /** Resets the count of reminders. Call this when no question is open any more. */
@@ -81,8 +96,10 @@ export class Retry implements Source {
     if (!this.#isDue || filter !== "all") return undefined;
     const claim: Offer["claim"] = (record) => {
       this.#isDue = false;
-      if (this.#request) this.lastRequest = { ...this.#request, sentIn: record.id };
+      const request = this.#request;
+      if (request) this.lastRequest = { ...request, sentIn: record.id, times: this.#timesSent(request) + 1 };
       const release = (): void => {
+        if (this.lastRequest?.sentIn === record.id) this.lastRequest.sentIn = "";
         this.#isDue = this.#attempts > 0 || this.#line !== AFTER_FAILURE;
       };
       return {

@@ -548,13 +548,17 @@ export class Session {
     const state = this.#state;
     // A batch can wait in the agent's queue behind a prompt of the user's, and then has no part in the run that has ended.
     const queued = this.queue.queued();
+    const isNextInLine = queued.some(({ decision }) => decision.action === "keep");
     const end = (): Promise<void> => {
       this.queue.runEnded(run.ending, run.mayStillStore ?? false);
-      return this.#outcomes.runEnded(run, queued);
+      return this.#outcomes.runEnded(
+        run,
+        queued.map(({ claim }) => claim.record.id),
+      );
     };
     state.isInRun = false;
     state.failure = run.ending === "error" ? (run.cause ?? state.failure ?? "no cause was given") : undefined;
-    if (run.mayStillStore || queued || !this.spec.lagMs) return end();
+    if (run.mayStillStore || isNextInLine || !this.spec.lagMs) return end();
     const ending = this.#awaitReceipts().then(() => {
       if (this.#runEnding === ending) this.#runEnding = undefined;
       return end();

@@ -17,7 +17,7 @@ const FAULTS = {
     caughtBy: "inbox/tracked-claim.test.ts",
   },
   "words said after the user typed go to the asker": {
-    file: "session/outcomes.ts",
+    file: "session/audience.ts",
     code: "this.#carried.starters = [];",
     broken: "",
     caughtBy: "session/results.test.ts",

@@ -93,21 +93,24 @@ test("an agent that cannot go on is not asked for its result, and the asker lear
   assert.match(stderr, /closing words were for its own user/);
 });
 
-test("words for the user stay private while the request for the result waits behind the user's prompt", async (t) => {
-  const { w, lead, worker } = await leadAndWorker(t);
-  await worker.woken(() => ask(lead, "worker", "Build the form."));
-  await worker.tell({ type: "typed" });
-  const submitted = t.mock.method(worker, "submitted", () => {});
-  await worker.finish("The form is built.");
-  await w.until(() => submitted.mock.callCount() === 1);
-  await worker.tell({ type: "run started" });
-  await worker.finish("a private matter");
-  await w.clock.advance(2000);
-  assert.equal(lead.heard, "");
-  submitted.mock.restore();
-  worker.submitted(submitted.mock.calls[0].arguments[0]);
-  assert.match(await lead.woken(() => worker.finish("It has three fields.")), /finished.*\nIt has three fields\.\n/);
-});
+for (const seconds of [0, 90])
+  test(`words for the user stay private while a request waits ${seconds} s behind the user's prompt`, async (t) => {
+    const { w, lead, worker } = await leadAndWorker(t);
+    await worker.woken(() => ask(lead, "worker", "Build the form."));
+    await worker.tell({ type: "typed" });
+    const submitted = t.mock.method(worker, "submitted", () => {});
+    await worker.finish("The form is built.");
+    await w.until(() => submitted.mock.callCount() === 1);
+    await worker.tell({ type: "run started" });
+    await w.clock.advance(seconds * 1000);
+    await worker.finish("a private matter");
+    await w.clock.advance(2000);
+    assert.equal(lead.heard, "");
+    if (seconds > 0) return;
+    submitted.mock.restore();
+    worker.submitted(submitted.mock.calls[0].arguments[0]);
+    assert.match(await lead.woken(() => worker.finish("It has three fields.")), /finished.*\nIt has three fields\.\n/);
+  });
 
 test("a reply with no id never goes to a question that has ended", async (t) => {
   const { w, lead, worker } = await leadAndWorker(t);
@@ -214,9 +217,47 @@ test("words for the user are not added to a result, although the worker then had
   await helper.woken(() => ask(worker, "helper", "Which port?"));
   await worker.finish("I have asked.");
   await worker.woken(() => helper.call({ action: "send", to: "worker", message: "8080" }));
-  await worker.tell({ type: "typed" });
+  await worker.finish("I have the port.");
+  await worker.woken(() => w.cli(["send", "worker", "A word."], { isTyped: true }));
   await worker.finish("a private matter");
   await worker.woken(() => helper.finish("I have sent it."));
   await worker.woken(() => worker.finish("Noted."));
   assert.match(await lead.woken(() => worker.finish("localhost:8080")), /closing words\nlocalhost:8080\n\n\[/);
+});
+
+test("the answer to the person's mail does not go to an asker whose question came in the same batch", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.type();
+  await ask(lead, "worker", "Build the form.");
+  await w.cli(["send", "worker", "A word."], { isTyped: true });
+  await worker.woken(() => worker.finish());
+  await worker.woken(() => worker.finish("a private matter"));
+  assert.match(await lead.woken(() => worker.finish("Three fields.")), /finished.*\nThree fields\.\n/);
+});
+
+test("a task that waits for background work does not get the answer to a later question", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.woken(() => ask(lead, "worker", "Build the form."));
+  await w.clock.advance(1000);
+  await worker.tell({ type: "background", tasks: { 1: "a server" } });
+  await worker.finish("The form is built.");
+  await w.clock.advance(1000);
+  const other = w.startCli(["ask", "worker", "Which port?"]);
+  await worker.woken();
+  await worker.finish("8080");
+  assert.equal((await w.settled(other)).stdout, "8080\n");
+  await w.until(() => lead.heard || (worker.isRunning && worker.finish("Three fields.")), 5000);
+  assert.match(lead.heard, /finished.*\nThree fields\.\n/);
+});
+
+test("each of seven urgent questions that enter one run is asked for its result", async (t) => {
+  const { w, lead, worker } = await leadAndWorker(t);
+  await worker.type();
+  for (let count = 0; count < 7; count++) {
+    await ask(lead, "worker", `Question ${count}`, { urgent: true });
+    await worker.useTool();
+  }
+  await worker.idle(20_000);
+  assert.equal(worker.heard.match(/Say how it has ended/g).length, 7);
+  assert.deepEqual(new Set((await w.json(["log"])).map(({ state }) => state)), new Set(["finished"]));
 });

@@ -269,7 +269,9 @@ export function simulate(t, settings = {}, { hasNewInboxes = false } = {}) {
       utimesSync(project.drop(name, text), at, at);
     },
     peer: () => world.openHome().presence.list()[0],
-    timesHeard: (text) => occurrences(agents.map(({ heard }) => heard).join("\n"), text),
+    /** The random digits of a delivery id could spell a short number that a test looks for, so they are left out. */
+    timesHeard: (text) =>
+      occurrences(agents.map(({ heard }) => heard.replace(/\[delivery \d+\]/g, "")).join("\n"), text),
     /** The texts of the files that wait in a project. */
     textsIn: (project) => project.waiting().map((name) => readFileSync(join(project.inbox, name), "utf8")),
     states: async (project = world.project) =>

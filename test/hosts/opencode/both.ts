@@ -72,6 +72,7 @@ export function testOpencode(major, { modeKey, subagent, rename, startServer }) 
     };
     await w.flush();
     await terminal.showsAnswer();
+    await agents.idle("opencode");
     await terminal.submit("/models");
     await pick(/Select model/, "cheap");
     await pick(/Select variant/, "low");
@@ -82,7 +83,7 @@ export function testOpencode(major, { modeKey, subagent, rename, startServer }) 
     await terminal.submit("and now");
     for (const text of ["text of a.md", "and now"]) {
       const { model, reasoning_effort } = JSON.parse((await w.request(text)).raw);
-      assert.deepEqual([model, reasoning_effort], ["cheap", "low"]);
+      assert.deepEqual([model, reasoning_effort], ["cheap", "low"], `"${text}" ran on ${model}:\n${terminal.screen()}`);
     }
   });
 

@@ -14,6 +14,17 @@ async function leadAndWorker(t, spec) {
   return { w, lead, worker: await w.start(spec, { name: "worker" }) };
 }
 
+/** The worker has asked a helper for its task, and is in the run that the helper's note has started. */
+async function wokenByNote(t) {
+  const { w, lead, worker } = await leadAndWorker(t);
+  const helper = await w.start(SPECS[0], { name: "helper", project: w.newProject("helper") });
+  await worker.woken(() => ask(lead, "worker", "Which URL?"));
+  await helper.woken(() => ask(worker, "helper", "Which port?"));
+  await worker.finish("I have asked.");
+  await worker.woken(() => helper.call({ action: "send", to: "worker", message: "8080" }));
+  return { w, lead, worker, helper };
+}
+
 for (const spec of SPECS.filter(({ hasTool }) => hasTool)) {
   test(`${spec.label}: the lead gets the note, and then the closing words`, async (t) => {
     const { w, lead, worker } = await leadAndWorker(t, spec);
@@ -70,12 +81,7 @@ for (const [ending, end, expected] of [
 }
 
 test("a worker's own result is not replaced by what it says to the closing words of its helper", async (t) => {
-  const { w, lead, worker } = await leadAndWorker(t);
-  const helper = await w.start(SPECS[0], { name: "helper", project: w.newProject("helper") });
-  await worker.woken(() => ask(lead, "worker", "Which URL?"));
-  await helper.woken(() => ask(worker, "helper", "Which port?"));
-  await worker.finish("I have asked.");
-  await worker.woken(() => helper.call({ action: "send", to: "worker", message: "8080" }));
+  const { lead, worker, helper } = await wokenByNote(t);
   await worker.finish("localhost:8080");
   await worker.woken(() => helper.finish("I have sent it."));
   assert.match(await lead.woken(() => worker.finish("Noted.")), /\nlocalhost:8080\n\nNoted\./);
@@ -211,12 +217,7 @@ for (const [who, isTyped, runs] of [
 }
 
 test("words for the user are not added to a result, although the worker then had only a note from its helper", async (t) => {
-  const { w, lead, worker } = await leadAndWorker(t);
-  const helper = await w.start(SPECS[0], { name: "helper", project: w.newProject("helper") });
-  await worker.woken(() => ask(lead, "worker", "Which URL?"));
-  await helper.woken(() => ask(worker, "helper", "Which port?"));
-  await worker.finish("I have asked.");
-  await worker.woken(() => helper.call({ action: "send", to: "worker", message: "8080" }));
+  const { w, lead, worker, helper } = await wokenByNote(t);
   await worker.finish("I have the port.");
   await worker.woken(() => w.cli(["send", "worker", "A word."], { isTyped: true }));
   await worker.finish("a private matter");

@@ -12,7 +12,7 @@ import { addresseeOf } from "../post/correspondence.ts";
 import { placeOf } from "../post/draft.ts";
 import type { Outbox, Sent } from "../post/outbox.ts";
 import type { Progress } from "../post/progress.ts";
-import { describeProgress, pollAgain, progressOf, withProgress } from "../post/progress.ts";
+import { describeProgress, pollAgain, progressOf, stillWaits, withProgress } from "../post/progress.ts";
 import { answerAsUser, findForUser } from "../session/person.ts";
 import type { ScriptWait } from "../session/script.ts";
 import { askAsScript, askDetached, askedAs, collectAnswer, isOwnWords } from "../session/script.ts";
@@ -76,7 +76,7 @@ async function outputOf(
   if (result.end !== "answer") {
     const progress = await progressOf(outbox, sent);
     const output = timedOut(sent, "No answer came in time.", progress, canResume);
-    const mayYetAnswer = progress.isRead || ["waiting", "held"].includes(progress.state);
+    const mayYetAnswer = progress.isRead || stillWaits(progress.state);
     const hint = ` pi-inbox wait ${shortMessageId(sent.id)} collects its answer.`;
     return mayYetAnswer && !canResume ? { ...output, text: output.text + hint } : output;
   }

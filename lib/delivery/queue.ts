@@ -182,8 +182,8 @@ export class DeliveryQueue implements QueueHandle {
     const record = { ...this.#receiver.newRecord(), route };
     const batches: Batch[] = [];
     let budget = this.#receiver.budget();
-    const alone = offers.filter(({ isAlone }) => isAlone).slice(0, 1);
-    const chosen = alone.length > 0 ? alone : offers;
+    const alone = offers.find(({ isAlone }) => isAlone);
+    const chosen = alone ? [alone] : offers;
     // Low-priority mail goes last, or it would take the place of a message that wants a batch of its own.
     for (const offer of chosen.toSorted((a, b) => Number(a.isPassive ?? false) - Number(b.isPassive ?? false))) {
       try {

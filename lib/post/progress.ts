@@ -61,6 +61,10 @@ export async function progressOf(outbox: Outbox, { id }: { id: string }): Promis
   return { state, isRead, text: failure ? `${text}, as last heard; ${failure.replace(/\.$/, "")}` : text };
 }
 
+export function stillWaits(state: State): boolean {
+  return state === "waiting" || state === "held";
+}
+
 /**
  * Describes the state of a message after a time-out. The sender must be able to tell from the text whether to send again.
  */
@@ -68,8 +72,7 @@ export function describeProgress({ state, isRead, text }: Progress, canResume = 
   const detail = text && `: ${text}`;
   if (canResume) return `It has arrived${detail}. Ask the same within 15 minutes to go on waiting for it.`;
   if (isRead) return `It has been read${detail}. Sending it again would double the work.`;
-  const isOpen = state === "waiting" || state === "held";
-  return `It has not been read${detail}. ${isOpen ? "It still waits, so sending it again would make two." : "It no longer waits."}`;
+  return `It has not been read${detail}. ${stillWaits(state) ? "It still waits, so sending it again would make two." : "It no longer waits."}`;
 }
 
 /** Calls `tell` each second with a line such as `waiting 12 s · api is working`, until `wait` settles. */

@@ -29,8 +29,8 @@ export class Retry implements Source {
   readonly #queue: QueueHandle;
   #attempts = 0;
   #reminders = 0;
-  #line = AFTER_FAILURE;
-  #request?: ResultRequest;
+  /** What the agent is to be told: one of the fixed lines, or a request for a result. */
+  #next: string | ResultRequest = AFTER_FAILURE;
   #isDue = false;
   lastRequest?: SentRequest;
 
@@ -40,8 +40,7 @@ export class Retry implements Source {
 
   /** Schedules the line after a failed run. Returns false if the agent has been asked often enough. */
   schedule(): boolean {
-    this.#line = AFTER_FAILURE;
-    this.#request = undefined;
+    this.#next = AFTER_FAILURE;
     this.#isDue = ++this.#attempts <= MAX_RETRIES;
     return this.#isDue;
   }
@@ -51,8 +50,7 @@ export class Retry implements Source {
    * limited too, because each run that a reminder starts could start more background work.
    */
   remind(): boolean {
-    this.#line = AFTER_WORK;
-    this.#request = undefined;
+    this.#next = AFTER_WORK;
     this.#isDue ||= ++this.#reminders <= MAX_RETRIES;
     this.#queue.requestCheck();
     return this.#isDue;
@@ -61,8 +59,7 @@ export class Retry implements Source {
   /** Schedules a request for a result. Returns false if the same request has been sent often enough. */
   request(request: ResultRequest): boolean {
     if (this.#timesSent(request) >= MAX_RETRIES) return false;
-    this.#line = lineFor(request);
-    this.#request = request;
+    this.#next = request;
     this.#isDue = true;
     this.#queue.requestCheck();
     return true;
@@ -83,7 +80,7 @@ export class Retry implements Source {
 
   /** Whether the line that is due has the agent go on with its work, so that its last closing words are not final. */
   get goesOn(): boolean {
-    return this.#isDue && !this.#request;
+    return this.#isDue && typeof this.#next === "string";
   }
 
   cancel(): void {
@@ -96,19 +93,19 @@ export class Retry implements Source {
     if (!this.#isDue || filter !== "all") return undefined;
     const claim: Offer["claim"] = (record) => {
       this.#isDue = false;
-      const request = this.#request;
-      if (request) this.lastRequest = { ...request, sentIn: record.id, times: this.#timesSent(request) + 1 };
+      const next = this.#next;
+      if (typeof next !== "string") this.lastRequest = { ...next, sentIn: record.id, times: this.#timesSent(next) + 1 };
       const release = (): void => {
         if (this.lastRequest?.sentIn === record.id) this.lastRequest.sentIn = "";
-        this.#isDue = this.#attempts > 0 || this.#line !== AFTER_FAILURE;
+        this.#isDue = this.#attempts > 0 || this.#next !== AFTER_FAILURE;
       };
       return {
-        text: part("session", this.#line, "").trimEnd(),
+        text: part("session", typeof next === "string" ? next : lineFor(next), "").trimEnd(),
         claim: { record, names: ["the request to go on"], commit: () => {}, release },
       };
     };
     // If other mail went along with a request for a result, the closing words could be about that mail instead.
-    return { claim, isAlone: this.#request !== undefined };
+    return { claim, isAlone: typeof this.#next !== "string" };
   }
 
   async claims(): Promise<Claim[]> {

@@ -2,6 +2,7 @@
 // to that question.
 
 import { randomUUID } from "node:crypto";
+import { WHOLE_TEXT_BYTES } from "../inbox/content.ts";
 import { inboxOf } from "../inbox/folder.ts";
 import type { Mail } from "../ledger/fold.ts";
 import { answerTo, isUnread } from "../ledger/fold.ts";
@@ -11,7 +12,7 @@ import type { PeerRecord } from "../ledger/presence.ts";
 import type { AgentSpec } from "../ledger/spec.ts";
 import { formatAddress, parseAddress, sessionPart } from "../message/address.ts";
 import { shortMessageId } from "../message/id.ts";
-import { confirmsNotes, hasClosingWords, isNote, isQuestion, MAX_MESSAGE_BYTES } from "../message/message.ts";
+import { confirmsNotes, hasClosingWords, isNote, isQuestion } from "../message/message.ts";
 import { scriptDeadline, scriptName, shortId } from "../message/names.ts";
 import { oneLine } from "../message/text.ts";
 import type { Target } from "../post/address.ts";
@@ -38,7 +39,7 @@ export type ScriptWait = WaitEnd & {
 const SCRIPT: AgentSpec = {
   agent: "script",
   title: "The script",
-  batchBytes: 2 * MAX_MESSAGE_BYTES,
+  batchBytes: WHOLE_TEXT_BYTES,
   takesLongText: true,
   wakes: "ring",
   fetches: true,
